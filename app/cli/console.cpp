@@ -1,0 +1,84 @@
+#include "app/cli/console.h"
+
+#include <unistd.h>
+
+#include <csignal>
+#include <iostream>
+#include <thread>
+
+namespace quantscope::cli {
+namespace {
+
+constexpr std::size_t barWidth = 28;
+constexpr std::chrono::milliseconds redrawInterval(80);
+constexpr std::string_view eraseLine = "\r\x1b[K";
+
+} // namespace
+
+Console::Console(bool wantsJson)
+    : m_wantsJson(wantsJson)
+    , m_onTerminal(::isatty(STDERR_FILENO) == 1)
+{
+}
+
+Console::~Console()
+{
+    clearProgress();
+}
+
+void Console::print(std::string_view text)
+{
+    clearProgress();
+    if (!(std::cout << text << std::flush))
+        throw failure("Cannot write the results to standard output.");
+}
+
+void Console::message(std::string_view line)
+{
+    clearProgress();
+    std::cerr << line << '\n';
+}
+
+void Console::showProgress(const Progress& progress)
+{
+    const auto now = std::chrono::steady_clock::now();
+    if (!m_onTerminal || (progress.stage == m_stage && now - m_drawnAt < redrawInterval))
+        return;
+    m_stage = progress.stage;
+    m_drawnAt = now;
+    std::string line = concat(eraseLine, progress.stage);
+    if (progress.total > 0) {
+        const std::size_t filled = std::min(barWidth, barWidth * progress.done / progress.total);
+        line += concat(" [", std::string(filled, '='), std::string(barWidth - filled, ' '), "] ",
+                       progress.done, '/', progress.total);
+    }
+    std::cerr << line;
+}
+
+void Console::clearProgress()
+{
+    if (!m_stage.empty())
+        std::cerr << eraseLine;
+    m_stage.clear();
+}
+
+std::stop_token watchForInterrupt()
+{
+    // A handler may not call request_stop(), so a thread waits for the signals instead.
+    sigset_t signals;
+    sigemptyset(&signals);
+    sigaddset(&signals, SIGINT);
+    sigaddset(&signals, SIGTERM);
+    pthread_sigmask(SIG_BLOCK, &signals, nullptr);
+    std::stop_source source;
+    std::thread([signals, source]() mutable {
+        int received = 0;
+        sigwait(&signals, &received);
+        source.request_stop();
+        sigwait(&signals, &received);
+        ::_exit(128 + received);
+    }).detach();
+    return source.get_token();
+}
+
+} // namespace quantscope::cli

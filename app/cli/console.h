@@ -1,0 +1,37 @@
+#pragma once
+
+#include "engine/base/job.h"
+
+#include <chrono>
+
+namespace quantscope::cli {
+
+/// Results go to standard output; messages, and on a terminal a progress bar, to standard error.
+class Console {
+public:
+    explicit Console(bool wantsJson);
+    ~Console();
+    Console(const Console&) = delete;
+    Console& operator=(const Console&) = delete;
+
+    [[nodiscard]] bool wantsJson() const { return m_wantsJson; }
+
+    /// Throws if standard output takes no more.
+    void print(std::string_view text);
+    void message(std::string_view line);
+    void showProgress(const Progress& progress);
+
+private:
+    void clearProgress();
+
+    bool m_wantsJson;
+    bool m_onTerminal;
+    std::string m_stage; ///< Of the bar on show; empty if there is none.
+    std::chrono::steady_clock::time_point m_drawnAt;
+};
+
+/// A token that is stopped by the first SIGINT or SIGTERM. A second one ends the process at once.
+/// Call it before any thread is started.
+[[nodiscard]] std::stop_token watchForInterrupt();
+
+} // namespace quantscope::cli

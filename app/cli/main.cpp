@@ -1,0 +1,234 @@
+#include "app/cli/commands.h"
+#include "app/cli/console.h"
+#include "engine/backends/devices.h"
+#include "engine/base/parallel.h"
+
+#include <CLI/CLI.hpp>
+
+#include <iostream>
+
+namespace quantscope::cli {
+namespace {
+
+constexpr const char* schemeHelp = R"(A SCHEME is FORMAT[:PART...], or none to stay float:
+  format       int8, uint8, int4, uint4
+  granularity  tensor, channel[@AXIS], blockN[@AXIS]
+  symmetry     sym, asym
+  range        minmax, a percentile such as p99.99, mse, entropy
+A PATTERN is a layer's id, a weight's name, a glob over those, or op:Conv.)";
+
+struct Arguments {
+    bool json = false;
+    std::optional<std::size_t> threads;
+    std::string device = "auto";
+    ModelArguments layers;
+    InspectArguments inspect;
+    QuantizeArguments quantize;
+    CompareArguments compare;
+    std::function<ExitCode(const Context&)> run;
+};
+
+CLI::Validator requirement(const char* wanted, bool (*holds)(const std::string&))
+{
+    return {[=](const std::string& text) {
+                return holds(text) ? "" : concat(inQuotes(text), " is not ", wanted);
+            },
+            ""};
+}
+
+CLI::Validator isCount()
+{
+    return requirement("a whole number from 1 on",
+                       [](const std::string& text) { return parseInteger(text).value_or(0) > 0; });
+}
+
+CLI::Validator isNumber()
+{
+    return requirement("a number", [](const std::string& text) {
+        return std::isfinite(parseReal(text).value_or(NAN));
+    });
+}
+
+CLI::Option* addPath(CLI::App& command, const std::string& name, Path& path,
+                     const std::string& help)
+{
+    return command
+        .add_option_function<std::string>(
+            name, [&path](const std::string& text) { path = text; }, help)
+        ->type_name("PATH")
+        ->check(requirement("a path", [](const std::string& text) { return !text.empty(); }));
+}
+
+/// One value for each time that the option is given, so that it never takes the model for one.
+void addList(CLI::App& command, const std::string& name, std::vector<std::string>& values,
+             const char* type, const std::string& help)
+{
+    command
+        .add_option_function<std::string>(
+            name, [&values](const std::string& text) { values.push_back(text); }, help)
+        ->type_name(type)
+        ->trigger_on_parse();
+}
+
+CLI::Option* addData(CLI::App& command, DataSettings& data, const std::string& purpose)
+{
+    CLI::Option* option =
+        addPath(command, "--data", data.calibration,
+                "Samples to " + purpose + ": a .npy or .npz file, or a folder of them");
+    command.add_option("--samples", data.samples, "Use only the first N samples of --data")
+        ->type_name("N")
+        ->check(isCount())
+        ->needs(option);
+    addPath(command, "--eval-data", data.evaluation, "Evaluate on these samples instead")
+        ->needs(option);
+    addPath(command, "--labels", data.labels, "A .npy file of classes for the evaluated samples")
+        ->needs(option);
+    return option;
+}
+
+void addInspect(CLI::App& command, InspectArguments& arguments)
+{
+    addPath(command, "MODEL", arguments.model, "The float model")->required();
+    command.add_option("--layer", arguments.layer, "Only the layers that match")
+        ->type_name("PATTERN");
+    addList(command, "--weights", arguments.weights, "SCHEME",
+            "A scheme to try; repeat it to compare (default: int8:channel)");
+    addList(command, "--activations", arguments.activations, "SCHEME",
+            "The same for the layers' inputs (default with data: uint8)");
+    addData(command, arguments.data, "calibrate on");
+    addPath(command, "--plot", arguments.plot,
+            "Draw the layer, or of several the worst, to this PNG file");
+    command.footer(schemeHelp);
+}
+
+void addQuantize(CLI::App& command, QuantizeArguments& arguments)
+{
+    addPath(command, "MODEL", arguments.model, "The float model")->required();
+    addPath(command, "-o,--output", arguments.output, "The model to write")->required();
+    addPath(command, "--recipe", arguments.recipe, "A recipe, as the window saves it");
+    command.add_option("--weights", arguments.weights, "Default: int8:channel")
+        ->type_name("SCHEME");
+    command
+        .add_option("--activations", arguments.activations,
+                    "Default: uint8 with data, otherwise none")
+        ->type_name("SCHEME");
+    addList(command, "--only", arguments.only, "PATTERN",
+            "Quantize only the layers that match; may be repeated");
+    addList(command, "--skip", arguments.skip, "PATTERN",
+            "Leave the layers that match in float; may be repeated");
+    command.add_option("--target", arguments.target, "The runtime to write for")->type_name("ort");
+    command.add_option("--form", arguments.form, "The operators to write with")->type_name("qdq");
+    addData(command, arguments.data, "calibrate on");
+    command.add_flag("--no-verify", arguments.noVerify, "Do not run the written file");
+    command.footer(schemeHelp);
+}
+
+void addCompare(CLI::App& command, CompareArguments& arguments)
+{
+    addPath(command, "FLOAT", arguments.model, "The float model")->required();
+    addPath(command, "QUANTIZED", arguments.quantized, "The quantized model")->required();
+    addData(command, arguments.data, "run both on")->required();
+    command
+        .add_option("--min-sqnr", arguments.thresholds.minSqnrDb,
+                    "Exit with 1 if an output's SQNR is lower")
+        ->type_name("DB")
+        ->check(isNumber());
+    command
+        .add_option("--max-drop", arguments.thresholds.maxDrop,
+                    "Exit with 1 if top-1 drops by more")
+        ->type_name("POINTS")
+        ->check(isNumber());
+}
+
+void describeCommandLine(CLI::App& app, Arguments& arguments)
+{
+    app.set_version_flag("--version", "QuantScope " QUANTSCOPE_VERSION);
+    app.require_subcommand(0, 1);
+    app.get_formatter()->column_width(26);
+    const auto add = [&](const char* name, const char* help,
+                         const std::function<ExitCode(const Context&)>& run) -> CLI::App& {
+        return *app.add_subcommand(name, help)->callback([&arguments, run] {
+            arguments.run = run;
+        });
+    };
+    CLI::App& layers = add("layers", "List the layers that can be quantized",
+                           std::bind_front(runLayers, std::cref(arguments.layers)));
+    addPath(layers, "MODEL", arguments.layers.model, "The float model")->required();
+    addInspect(add("inspect", "Compare schemes, layer by layer",
+                   std::bind_front(runInspect, std::cref(arguments.inspect))),
+               arguments.inspect);
+    addQuantize(add("quantize", "Write a quantized model and, with data, verify it",
+                    std::bind_front(runQuantize, std::cref(arguments.quantize))),
+                arguments.quantize);
+    addCompare(add("compare", "Run a quantized model against its float model",
+                   std::bind_front(runCompare, std::cref(arguments.compare))),
+               arguments.compare);
+    add("devices", "List the devices that the quantization kernels can run on", runDevices);
+
+    for (CLI::App* command : app.get_subcommands({})) {
+        command->add_flag("--json", arguments.json, "Print one JSON object");
+        command->add_option("--threads", arguments.threads, "Default: one for each core")
+            ->type_name("N")
+            ->check(isCount());
+        command
+            ->add_option("--device", arguments.device,
+                         "For the quantization kernels: auto, cpu, cuda or reference")
+            ->type_name("NAME");
+    }
+}
+
+ExitCode execute(const Arguments& arguments)
+{
+    Console console(arguments.json);
+    try {
+        const Job job{[&](const Progress& progress) { console.showProgress(progress); },
+                      watchForInterrupt()};
+        std::optional<ThreadLimit> limit;
+        if (arguments.threads)
+            limit.emplace(*arguments.threads);
+        return arguments.run({backendFor(arguments.device), job, console});
+    } catch (const std::exception& exception) {
+        const Error error = Error::from(exception);
+        if (error.kind() == Error::Kind::Cancelled) {
+            console.message("Interrupted. Nothing was written.");
+            return ExitCode::Interrupted;
+        }
+        console.message(concat("Error: ", error.what()));
+        return error.kind() == Error::Kind::BadInput ? ExitCode::BadInput : ExitCode::Failure;
+    }
+}
+
+ExitCode runProgram(int argc, char** argv)
+{
+    CLI::App app("QuantScope: inspect, quantize and verify ONNX models.", "quantscope-cli");
+    Arguments arguments;
+    describeCommandLine(app, arguments);
+    try {
+        app.parse(argc, argv);
+    } catch (const CLI::ParseError& error) {
+        if (error.get_exit_code() == 0)
+            return static_cast<ExitCode>(app.exit(error));
+        const std::vector<CLI::App*> used = app.get_subcommands();
+        std::cerr << "Error: " << printable(error.what()) << ". See 'quantscope-cli "
+                  << (used.empty() ? "" : used.front()->get_name() + ' ') << "--help'.\n";
+        return ExitCode::BadInput;
+    }
+    if (!arguments.run) {
+        std::cerr << app.help();
+        return ExitCode::BadInput;
+    }
+    return execute(arguments);
+}
+
+} // namespace
+} // namespace quantscope::cli
+
+int main(int argc, char** argv)
+{
+    try {
+        return static_cast<int>(quantscope::cli::runProgram(argc, argv));
+    } catch (const std::exception& error) {
+        std::cerr << "Error: " << error.what() << '\n';
+        return static_cast<int>(quantscope::cli::ExitCode::Failure);
+    }
+}

@@ -1,0 +1,80 @@
+#include "app/cli/reporting.h"
+
+#include "app/cli/table.h"
+
+namespace quantscope::cli {
+
+void printJson(Console& console, const Json& json)
+{
+    console.print(json.dump(2, ' ', false, Json::error_handler_t::replace) + '\n');
+}
+
+void putSqnr(Json& object, const Sqnr& sqnr)
+{
+    object["sqnr_db"] = sqnr.status == Sqnr::Status::Finite ? Json(sqnr.db) : Json();
+    object["status"] = sqnr.statusName();
+}
+
+void putComparison(Json& object, const Comparison& comparison)
+{
+    object["execution"] = nameOf(Execution::Deployed);
+    object["samples"] = comparison.samples;
+    object["outputs"] = Json::array();
+    for (const auto& [name, agreement] : comparison.outputs) {
+        Json output{{"name", name}};
+        putSqnr(output, agreement.sqnr());
+        const std::optional<double> cosine = agreement.cosine();
+        output["cosine"] = cosine ? Json(*cosine) : Json();
+        if (agreement.shapesDiffered())
+            output["shapes_differ"] = true;
+        object["outputs"].push_back(std::move(output));
+    }
+    if (comparison.top1) {
+        object["top1_float"] = comparison.top1->floatModel;
+        object["top1_quantized"] = comparison.top1->quantized;
+    }
+}
+
+std::string describeComparison(const Comparison& comparison)
+{
+    Table table({"output", ">SQNR", ">cosine"});
+    for (const auto& [name, agreement] : comparison.outputs) {
+        const std::optional<double> cosine = agreement.cosine();
+        table.add({name, agreement.shapesDiffered() ? "shapes differ" : toString(agreement.sqnr()),
+                   cosine ? formatFixed(*cosine, 6) : "-"});
+    }
+    std::string text = concat(
+        "Run as deployed, by ONNX Runtime ", runtimeVersion(), ", on ",
+        countOf(comparison.samples, "sample"), ":\n",
+        comparison.outputs.empty() ? "The model has no float output to compare.\n" : table.text());
+    if (comparison.top1)
+        text += concat("Top-1: ", formatFixed(comparison.top1->floatModel, 2), "% float, ",
+                       formatFixed(comparison.top1->quantized, 2), "% quantized\n");
+    else if (comparison.hasLabels)
+        text += concat("No top-1: ", comparison.whyNoTop1, ".\n");
+    return text;
+}
+
+Json toJson(const std::vector<Skipped>& skipped)
+{
+    Json list = Json::array();
+    for (const auto& [id, reason] : skipped)
+        list.push_back({{"id", id}, {"reason", reason}});
+    return list;
+}
+
+std::string describeSkipped(const std::vector<Skipped>& skipped)
+{
+    Table table({"left in float", "because"});
+    for (const auto& [id, reason] : skipped)
+        table.add({id, reason});
+    return skipped.empty() ? "" : '\n' + table.text();
+}
+
+void warnOfChecker(Console& console, const Model& model)
+{
+    if (const std::optional<std::string>& complaint = model.checkerWarning())
+        console.message("Warning: ONNX's checker objects to the float model: " + *complaint);
+}
+
+} // namespace quantscope::cli

@@ -1,0 +1,86 @@
+#include "ui/main_window.h"
+#include "ui/path_field.h"
+#include "viewers/theme.h"
+
+#include <QApplication>
+#include <QCommandLineParser>
+
+#include <clocale>
+#include <cstdio>
+
+namespace {
+
+using namespace quantscope;
+
+constexpr int badUsage = 2;
+
+struct Request {
+    Path model;
+    DataSettings data;
+    bool sample = false;
+};
+
+int refuse(const QString& message)
+{
+    std::fputs(qPrintable("Error: " + message + '\n'), stderr);
+    return badUsage;
+}
+
+/// Returns an exit code where there is no window to show. It needs no display to do so.
+std::optional<int> parse(int argc, char** argv, Request& request)
+{
+    const QCoreApplication application(argc, argv);
+    QCommandLineParser parser;
+    parser.setApplicationDescription("QuantScope: a quantization inspector for ONNX models.");
+    parser.addPositionalArgument("MODEL", "The float model to open.", "[MODEL]");
+    parser.addOptions(
+        {{"data", "Samples to calibrate on: a .npy or .npz file, or a folder of them.", "PATH"},
+         {"eval-data", "Evaluate on these samples instead.", "PATH"},
+         {"sample", "Open the bundled sample, with its data."},
+         {{"h", "help"}, "Show this help."}});
+    parser.addVersionOption();
+    if (!parser.parse(QCoreApplication::arguments()))
+        return refuse(parser.errorText() + " See 'quantscope --help'.");
+    if (parser.isSet("help"))
+        parser.showHelp();
+    if (parser.isSet("version"))
+        parser.showVersion();
+
+    const QStringList models = parser.positionalArguments();
+    request = {toPath(models.value(0)),
+               {.calibration = toPath(parser.value("data")),
+                .evaluation = toPath(parser.value("eval-data"))},
+               parser.isSet("sample")};
+    if (models.size() + (request.sample ? 1 : 0) > 1)
+        return refuse("Only one model can be open at a time.");
+    if ((parser.isSet("data") && models.isEmpty())
+        || (parser.isSet("eval-data") && !parser.isSet("data")))
+        return refuse("--data needs a model, and --eval-data needs --data.");
+    if (qEnvironmentVariableIsEmpty("DISPLAY") && qEnvironmentVariableIsEmpty("WAYLAND_DISPLAY")
+        && qEnvironmentVariableIsEmpty("QT_QPA_PLATFORM"))
+        return refuse("There is no display to open the window on. quantscope-cli needs none.");
+    return std::nullopt;
+}
+
+} // namespace
+
+int main(int argc, char** argv)
+{
+    QApplication::setApplicationName("QuantScope");
+    QApplication::setApplicationVersion(QUANTSCOPE_VERSION);
+    Request request;
+    if (const std::optional<int> code = parse(argc, argv, request))
+        return *code;
+
+    const QApplication application(argc, argv);
+    // Qt has just adopted the user's locale, but ONNX's libraries read numbers with the C one.
+    std::setlocale(LC_NUMERIC, "C"); // NOLINT(concurrency-mt-unsafe): there is one thread so far.
+    applyTheme(Theme::System);
+    MainWindow window;
+    window.show();
+    if (request.sample)
+        window.openSample();
+    else if (!request.model.empty())
+        window.open(request.model, request.data);
+    return QApplication::exec();
+}

@@ -1,0 +1,335 @@
+#include "engine/backends/cpu/cpu_backend.h"
+
+#include "engine/backends/cpu/kernels.h"
+#include "engine/backends/for_each_group.h"
+#include "engine/base/parallel.h"
+#include "engine/quant/mse_search.h"
+
+#include <algorithm>
+#include <array>
+#include <atomic>
+#include <mutex>
+
+namespace quantscope {
+namespace {
+
+using cpu::Tile;
+using cpu::tileSize;
+
+template <typename T>
+struct alignas(64) TileBuffer : std::array<T, tileSize> {};
+
+/// Elements per task. Even, so that no two tasks share a byte of 4-bit codes.
+constexpr std::size_t taskSize = 64 * tileSize;
+
+/// A fused pass reads a slab twice, and gains only if the second read comes from the L2 cache.
+constexpr std::size_t maxFusedSlab = 512 * tileSize;
+
+/// Consecutive groups, among them all that the elements [begin, end) belong to.
+struct GroupWindow {
+    std::size_t first;
+    std::size_t count;
+};
+
+GroupWindow windowOf(const Grouping& grouping, std::size_t begin, std::size_t end)
+{
+    std::size_t first = grouping.groupOf(begin);
+    std::size_t last = grouping.groupOf(end - 1);
+    if (grouping.isBlocked()) {
+        first -= first % grouping.inner;
+        last += grouping.inner - 1 - (last % grouping.inner);
+    } else if (const std::size_t period = grouping.length * grouping.inner;
+               begin / period != (end - 1) / period) {
+        return {0, grouping.length};
+    }
+    return {first, last - first + 1};
+}
+
+/// Elements per task where each task keeps its own figures for the groups it meets: enough of
+/// them to make those figures a small matter. It depends on the shape alone.
+std::size_t reducingTaskSize(const Grouping& grouping)
+{
+    const std::size_t interleaved = grouping.isBlocked() ? grouping.inner : grouping.length;
+    const std::size_t wanted =
+        std::max(grouping.elementCount() / 64,
+                 grouping.outer == 1 && !grouping.isBlocked() ? 0 : 64 * interleaved);
+    // The upper bound keeps a task's histogram counts within 32 bits.
+    return divideRoundingUp(std::clamp<std::size_t>(wanted, taskSize, 1U << 30U), tileSize)
+        * tileSize;
+}
+
+/// The shortest stretch of elements that repeats through the tensor and holds only whole groups.
+std::size_t slabSize(const Grouping& grouping)
+{
+    if (!grouping.isBlocked())
+        return grouping.outer == 1 ? grouping.inner : grouping.elementCount();
+    const bool ragged = grouping.outer > 1 && grouping.length % grouping.blockSize != 0;
+    return (ragged ? grouping.length : std::min(grouping.blockSize, grouping.length))
+        * grouping.inner;
+}
+
+/// One task's share of a Histogram, in counts narrow enough to stay in the L1 cache.
+class PartialHistogram {
+public:
+    PartialHistogram(const cpu::Kernels& kernels, Histogram& whole)
+        : m_kernels(kernels)
+        , m_whole(whole)
+        , m_counts(whole.counts.size())
+    {
+    }
+
+    void add(const float* values, std::size_t count)
+    {
+        if (!m_counts.empty())
+            m_kernels.addToBins(values, count, m_whole.binning, m_counts.data());
+    }
+
+    void flush() const
+    {
+        std::ranges::transform(m_whole.counts, m_counts, m_whole.counts.begin(), std::plus());
+    }
+
+private:
+    const cpu::Kernels& m_kernels;
+    Histogram& m_whole;
+    std::vector<std::uint32_t> m_counts;
+};
+
+class CpuBackend final : public Backend {
+public:
+    explicit CpuBackend(const cpu::Kernels& kernels)
+        : m_kernels(kernels)
+    {
+    }
+
+    [[nodiscard]] std::string description() const override
+    {
+        return concat("CPU (", m_kernels.name, ')');
+    }
+
+protected:
+    [[nodiscard]] GroupRanges findRanges(const Tensor& tensor,
+                                         const Grouping& grouping) const override
+    {
+        GroupRanges result(grouping.groupCount());
+        std::mutex mutex;
+        parallelChunks(
+            tensor.size(), reducingTaskSize(grouping), [&](std::size_t begin, std::size_t end) {
+                const GroupWindow window = windowOf(grouping, begin, end);
+                const GroupRanges partial = rangesIn(tensor, grouping, begin, end, window);
+                const std::scoped_lock lock(mutex);
+                result.merge(partial, window.first);
+            });
+        return result;
+    }
+
+    [[nodiscard]] Tensor encode(const Tensor& tensor, const QuantParams& params) const override
+    {
+        Tensor codes = Tensor::allocate(infoOf(params.format).storage, tensor.shape());
+        parallelChunks(tensor.size(), taskSize, [&](std::size_t begin, std::size_t end) {
+            encodeInto(codes, tensor, params, begin, end);
+        });
+        return codes;
+    }
+
+    [[nodiscard]] std::optional<QuantizedTensor> encodeMinMax(
+        const Tensor& tensor, const Quantizer& quantizer) const override
+    {
+        const Grouping& grouping = quantizer.grouping;
+        const std::size_t slab = slabSize(grouping);
+        if (slab > maxFusedSlab)
+            return std::nullopt;
+        std::size_t step = divideRoundingUp(4 * tileSize, slab) * slab;
+        step *= 1 + (step % 2);
+
+        QuantizedTensor result{
+            Tensor::allocate(infoOf(quantizer.scheme.format).storage, tensor.shape()),
+            quantizer.blankParams()};
+        std::atomic<bool> hasNonFinite = false;
+        parallelChunks(tensor.size(), step, [&](std::size_t begin, std::size_t end) {
+            const GroupWindow window = windowOf(grouping, begin, end);
+            const GroupRanges found = rangesIn(tensor, grouping, begin, end, window);
+            if (found.hasNonFinite)
+                hasNonFinite = true;
+            for (std::size_t i = 0; i < window.count; ++i) {
+                const Affine affine = quantizer.affine(window.first + i, found[i]);
+                result.params.scales[window.first + i] = affine.scale;
+                result.params.zeroPoints[window.first + i] = affine.zeroPoint;
+            }
+            encodeInto(result.codes, tensor, result.params, begin, end);
+        });
+        if (hasNonFinite)
+            return std::nullopt;
+        return result;
+    }
+
+    [[nodiscard]] Tensor decode(const QuantizedTensor& quantized) const override
+    {
+        Tensor result = Tensor::allocate(DType::Float32, quantized.codes.shape());
+        float* out = result.writable<float>().data();
+        const std::uint8_t* stored = quantized.codes.values<std::uint8_t>().data();
+        const bool packed = bitWidth(quantized.codes.dtype()) == 4;
+        parallelChunks(result.size(), taskSize, [&](std::size_t first, std::size_t end) {
+            TileBuffer<std::uint8_t> unpacked;
+            for (std::size_t begin = first; begin < end; begin += tileSize) {
+                const std::size_t count = std::min(tileSize, end - begin);
+                for (std::size_t i = 0; packed && i < (count + 1) / 2; ++i) {
+                    unpacked[2 * i] = stored[(begin / 2) + i];
+                    unpacked[(2 * i) + 1] = stored[(begin / 2) + i] >> 4U;
+                }
+                m_kernels.decode(packed ? unpacked.data() : stored + begin, begin, count,
+                                 quantized.params, out + begin);
+            }
+        });
+        return result;
+    }
+
+    void searchMse(const Tensor& tensor, const Quantizer& quantizer, GroupRanges& ranges,
+                   const Job& job) const override
+    {
+        const CodeRange codes = quantizer.rule.codes;
+        forEachGroup(
+            tensor, quantizer.grouping, job, [&](std::size_t group, std::span<const float> values) {
+                const float units = errorUnitsPerValue(ranges[group]);
+                ranges.set(group, searchMseRange(ranges[group], quantizer.rule, [&](Affine affine) {
+                               if (values.size() <= 2 * taskSize)
+                                   return m_kernels.searchCost(values, affine, codes, units);
+                               job.throwIfCancelled();
+                               std::atomic<std::uint64_t> cost = 0;
+                               parallelChunks(values.size(), taskSize,
+                                              [&](std::size_t begin, std::size_t end) {
+                                                  cost += m_kernels.searchCost(
+                                                      values.subspan(begin, end - begin), affine,
+                                                      codes, units);
+                                              });
+                               return cost.load();
+                           }));
+            });
+    }
+
+    void gather(const Tensor& tensor, const QuantParams& params, const Grouping& channels,
+                Measurement& result) const override
+    {
+        struct Sums {
+            ErrorStats totals;
+            std::size_t firstChannel = 0;
+            std::vector<double> signal;
+            std::vector<double> noise;
+        };
+        const std::size_t step = reducingTaskSize(channels);
+        std::vector<Sums> tasks(divideRoundingUp(tensor.size(), step));
+        std::mutex mutex;
+        parallelChunks(tensor.size(), step, [&](std::size_t begin, std::size_t end) {
+            const GroupWindow window = windowOf(channels, begin, end);
+            Sums sums{{},
+                      window.first,
+                      std::vector<double>(window.count),
+                      std::vector<double>(window.count)};
+            PartialHistogram valueBins(m_kernels, result.values);
+            PartialHistogram restoredBins(m_kernels, result.dequantized);
+            PartialHistogram errorBins(m_kernels, result.errors);
+            TileBuffer<float> restored;
+            TileBuffer<float> errors;
+            forEachTile(tensor, begin, end, [&](Tile tile) {
+                m_kernels.roundTrip(tile, params, restored.data(), errors.data(), sums.totals);
+                m_kernels.addSquares(tile, errors.data(), channels, window.first,
+                                     sums.signal.data(), sums.noise.data());
+                valueBins.add(tile.values, tile.count);
+                restoredBins.add(restored.data(), tile.count);
+                errorBins.add(errors.data(), tile.count);
+            });
+            tasks[begin / step] = std::move(sums);
+            const std::scoped_lock lock(mutex);
+            valueBins.flush();
+            restoredBins.flush();
+            errorBins.flush();
+        });
+        // Floating-point sums are merged in task order, whichever thread made them.
+        for (const Sums& sums : tasks) {
+            result.totals.merge(sums.totals);
+            for (std::size_t i = 0; i < sums.signal.size(); ++i) {
+                result.channelSignal[sums.firstChannel + i] += sums.signal[i];
+                result.channelNoise[sums.firstChannel + i] += sums.noise[i];
+            }
+        }
+    }
+
+    void addToSummary(const Tensor& tensor, ValueSummary& summary) const override
+    {
+        // After a ReLU every other value is zero, in no order that a branch could predict.
+        TileBuffer<float> nonZero;
+        forEachTile(tensor, 0, tensor.size(), [&](Tile tile) {
+            const std::size_t count =
+                m_kernels.copyNonZero(tile.values, tile.count, nonZero.data());
+            summary.add({nonZero.data(), count});
+            summary.addZeros(tile.count - count);
+        });
+    }
+
+private:
+    template <typename Visitor>
+    void forEachTile(const Tensor& tensor, std::size_t begin, std::size_t end,
+                     const Visitor& visit) const
+    {
+        const std::byte* data = tensor.bytes().data();
+        TileBuffer<float> widened;
+        for (; begin < end; begin += tileSize) {
+            const std::size_t count = std::min(tileSize, end - begin);
+            if (tensor.dtype() == DType::Float32) {
+                visit(Tile{reinterpret_cast<const float*>(data) + begin, begin, count});
+            } else {
+                m_kernels.widen(reinterpret_cast<const std::uint16_t*>(data) + begin, count,
+                                tensor.dtype(), widened.data());
+                visit(Tile{widened.data(), begin, count});
+            }
+        }
+    }
+
+    [[nodiscard]] GroupRanges rangesIn(const Tensor& tensor, const Grouping& grouping,
+                                       std::size_t begin, std::size_t end, GroupWindow window) const
+    {
+        GroupRanges found(window.count);
+        forEachTile(tensor, begin, end, [&](Tile tile) {
+            m_kernels.extendRanges(tile, grouping, window.first, found);
+        });
+        return found;
+    }
+
+    /// `begin` is even.
+    void encodeInto(Tensor& codes, const Tensor& tensor, const QuantParams& params,
+                    std::size_t begin, std::size_t end) const
+    {
+        std::uint8_t* stored = codes.writable<std::uint8_t>().data();
+        const bool packed = bitWidth(codes.dtype()) == 4;
+        TileBuffer<std::uint8_t> unpacked;
+        forEachTile(tensor, begin, end, [&](Tile tile) {
+            m_kernels.encode(tile, params, packed ? unpacked.data() : stored + tile.begin);
+            if (!packed)
+                return;
+            if (tile.count % 2 == 1)
+                unpacked[tile.count] = 0;
+            std::uint8_t* pairs = stored + (tile.begin / 2);
+            for (std::size_t i = 0; i < (tile.count + 1) / 2; ++i)
+                pairs[i] = (unpacked[2 * i] & 0xfU) | (unpacked[(2 * i) + 1] << 4U);
+        });
+    }
+
+    const cpu::Kernels& m_kernels;
+};
+
+} // namespace
+
+std::shared_ptr<const Backend> makeCpuBackend()
+{
+    return makeCpuBackendPerInstructionSet().front();
+}
+
+std::vector<std::shared_ptr<const Backend>> makeCpuBackendPerInstructionSet()
+{
+    std::vector<std::shared_ptr<const Backend>> backends;
+    for (const cpu::Kernels* kernels : cpu::supportedKernels())
+        backends.push_back(std::make_shared<CpuBackend>(*kernels));
+    return backends;
+}
+
+} // namespace quantscope

@@ -1,0 +1,59 @@
+#pragma once
+
+#include "engine/quant/error_stats.h"
+#include "engine/quant/histogram.h"
+#include "engine/quant/quantizer.h"
+
+namespace quantscope::cpu {
+
+/// Elements per tile: the handful of buffers that a fused pass needs stay in the L1 cache.
+constexpr std::size_t tileSize = 1024;
+
+/// `count` consecutive elements of a tensor, from index `begin` on.
+struct Tile {
+    const float* values;
+    std::size_t begin;
+    std::size_t count;
+};
+
+/// The vector loops, compiled for one instruction set. Output buffers need room for one tile.
+struct Kernels {
+    const char* name;
+
+    /// float16 or bfloat16 to float32.
+    void (*widen)(const std::uint16_t* bits, std::size_t count, DType type, float* out);
+
+    /// Widens `ranges`, whose entry 0 stands for the group `firstGroup`.
+    void (*extendRanges)(Tile tile, const Grouping& grouping, std::size_t firstGroup,
+                         GroupRanges& ranges);
+
+    /// Writes the low byte of each code.
+    void (*encode)(Tile tile, const QuantParams& params, std::uint8_t* out);
+
+    /// Reads one byte per code, of which only the format's own bits count.
+    void (*decode)(const std::uint8_t* codes, std::size_t begin, std::size_t count,
+                   const QuantParams& params, float* out);
+
+    /// Writes dequantized values and errors, and updates the clipping figures and greatest error.
+    void (*roundTrip)(Tile tile, const QuantParams& params, float* restored, float* errors,
+                      ErrorStats& totals);
+
+    /// Adds the squares of values and errors to their channels; entry 0 is `firstChannel`.
+    void (*addSquares)(Tile tile, const float* errors, const Grouping& channels,
+                       std::size_t firstChannel, double* signal, double* noise);
+
+    void (*addToBins)(const float* values, std::size_t count, Binning binning,
+                      std::uint32_t* counts);
+
+    /// The sum of `searchCostOf()`, for any number of values.
+    std::uint64_t (*searchCost)(std::span<const float> values, Affine affine, CodeRange codes,
+                                float unitsPerValue);
+
+    /// Returns how many it copied.
+    std::size_t (*copyNonZero)(const float* values, std::size_t count, float* out);
+};
+
+/// One set for each instruction set that this machine runs, the fastest first.
+[[nodiscard]] std::vector<const Kernels*> supportedKernels();
+
+} // namespace quantscope::cpu

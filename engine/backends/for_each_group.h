@@ -1,0 +1,13 @@
+#pragma once
+
+#include "engine/base/job.h"
+#include "engine/quant/grouping.h"
+
+namespace quantscope {
+
+/// Calls `visit(group, values)` for every group, from several threads, with the group's values
+/// side by side as float32. For searches, which read a group many times.
+void forEachGroup(const Tensor& tensor, const Grouping& grouping, const Job& job,
+                  const std::function<void(std::size_t, std::span<const float>)>& visit);
+
+} // namespace quantscope

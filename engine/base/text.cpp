@@ -1,0 +1,156 @@
+#include "engine/base/text.h"
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <iomanip>
+#include <tuple>
+
+namespace quantscope {
+namespace {
+
+template <typename Number>
+std::optional<Number> parseNumber(std::string_view text)
+{
+    Number value{};
+    const char* end = std::to_address(text.end());
+    const auto [stop, error] = std::from_chars(std::to_address(text.begin()), end, value);
+    if (error != std::errc() || stop != end)
+        return std::nullopt;
+    return value;
+}
+
+/// The fewest edits that turn `wanted` into some part of `name`: people type fragments.
+std::size_t editsToPartOf(std::string_view wanted, std::string_view name)
+{
+    std::vector<std::size_t> row(name.size() + 1, 0);
+    for (const char letter : wanted) {
+        std::size_t diagonal = row[0]++;
+        for (std::size_t i = 1; i < row.size(); ++i) {
+            const std::size_t replaced = diagonal + (letter == name[i - 1] ? 0 : 1);
+            diagonal = row[i];
+            row[i] = std::min({replaced, row[i] + 1, row[i - 1] + 1});
+        }
+    }
+    return std::ranges::min(row);
+}
+
+} // namespace
+
+std::string printable(std::string_view text)
+{
+    constexpr std::string_view digits = "0123456789abcdef";
+    std::string result;
+    for (const char letter : text) {
+        const auto code = static_cast<unsigned char>(letter);
+        if (code < 0x20 || code == 0x7f)
+            result += {'\\', 'x', digits[code / 16], digits[code % 16]};
+        else
+            result += letter;
+    }
+    return result;
+}
+
+std::string inQuotes(std::string_view text)
+{
+    return concat('\'', printable(text), '\'');
+}
+
+std::string listOf(const std::vector<std::string>& items, std::size_t limit)
+{
+    std::string result;
+    for (std::size_t i = 0; i < std::min(items.size(), limit); ++i)
+        result += concat(i > 0 ? ", " : "", printable(items[i]));
+    if (items.size() > limit)
+        result += concat(" and ", items.size() - limit, " more");
+    return result;
+}
+
+std::string countOf(std::size_t count, std::string_view noun)
+{
+    return concat(count, ' ', noun, count == 1 ? "" : "s");
+}
+
+std::string lowerCase(std::string_view text)
+{
+    std::string result(text);
+    for (char& letter : result) {
+        if (letter >= 'A' && letter <= 'Z')
+            letter = static_cast<char>(letter - 'A' + 'a');
+    }
+    return result;
+}
+
+std::string_view trimmed(std::string_view text)
+{
+    constexpr std::string_view blanks = " \t\r\n";
+    const std::size_t first = text.find_first_not_of(blanks);
+    if (first == std::string_view::npos)
+        return {};
+    return text.substr(first, text.find_last_not_of(blanks) - first + 1);
+}
+
+std::vector<std::string_view> split(std::string_view text, char separator)
+{
+    std::vector<std::string_view> parts;
+    for (std::size_t end = 0; end != std::string_view::npos; text = text.substr(end + 1)) {
+        end = text.find(separator);
+        parts.push_back(text.substr(0, end));
+    }
+    return parts;
+}
+
+std::optional<std::int64_t> parseInteger(std::string_view text)
+{
+    return parseNumber<std::int64_t>(text);
+}
+
+std::optional<double> parseReal(std::string_view text)
+{
+    return parseNumber<double>(text);
+}
+
+std::string formatReal(double value)
+{
+    std::array<char, 32> buffer{};
+    const auto result = std::to_chars(buffer.data(), buffer.data() + buffer.size(), value);
+    return {buffer.data(), result.ptr};
+}
+
+std::string formatFixed(double value, int decimals)
+{
+    return concat(std::fixed, std::setprecision(decimals), value);
+}
+
+std::string formatBytes(std::uint64_t bytes)
+{
+    if (bytes < 1000)
+        return concat(bytes, " B");
+    constexpr std::array units{"kB", "MB", "GB", "TB"};
+    double amount = static_cast<double>(bytes) / 1000;
+    std::size_t unit = 0;
+    for (; amount >= 999.5 && unit + 1 < units.size(); ++unit)
+        amount /= 1000;
+    return concat(formatFixed(amount, amount < 99.95 ? 1 : 0), ' ', units[unit]);
+}
+
+std::vector<std::string> nearestNames(std::string_view wanted,
+                                      const std::vector<std::string>& names)
+{
+    std::string fragment = lowerCase(wanted.substr(0, 200));
+    std::erase(fragment, '*');
+    std::vector<std::tuple<std::size_t, std::size_t, std::size_t>> ranked;
+    ranked.reserve(names.size());
+    for (std::size_t i = 0; i < names.size(); ++i)
+        ranked.emplace_back(editsToPartOf(fragment, lowerCase(names[i])), names[i].size(), i);
+    std::ranges::sort(ranked);
+
+    std::vector<std::string> nearest;
+    for (const auto& [edits, length, index] : ranked) {
+        if (nearest.size() < 3 && std::ranges::find(nearest, names[index]) == nearest.end())
+            nearest.push_back(names[index]);
+    }
+    return nearest;
+}
+
+} // namespace quantscope

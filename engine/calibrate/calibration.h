@@ -1,0 +1,23 @@
+#pragma once
+
+#include "engine/calibrate/activation_summary.h"
+#include "engine/data/sample_source.h"
+#include "engine/model/model.h"
+
+namespace quantscope {
+
+/// A summary of every activation that any recipe could quantize, so that no change of scheme
+/// needs the model run again.
+struct Calibration {
+    std::size_t samples = 0;
+    std::map<std::string, ActivationSummary> activations;
+
+    /// Null for a value that was not observed.
+    [[nodiscard]] const ActivationSummary* find(const std::string& name) const;
+};
+
+/// Runs the float model over `source` once.
+[[nodiscard]] Calibration calibrate(const Model& model, const SampleSource& source,
+                                    const Backend& backend, const Job& job = {});
+
+} // namespace quantscope

@@ -1,0 +1,181 @@
+#include "engine/data/array_file.h"
+
+#include "engine/base/error.h"
+#include "engine/tensor/tensor_ops.h"
+
+#include <zip.h>
+
+#include <algorithm>
+#include <array>
+#include <fstream>
+
+namespace quantscope {
+namespace {
+
+constexpr std::string_view npyMagic = "\x93NUMPY";
+constexpr std::string_view entrySuffix = ".npy";
+constexpr std::size_t maxHeaderBytes = std::size_t{1} << 20U;
+
+std::shared_ptr<zip_t> openArchive(const Path& path)
+{
+    int code = 0;
+    zip_t* archive = zip_open(path.c_str(), ZIP_RDONLY, &code);
+    if (archive == nullptr)
+        throw badInput(shown(path), " is a damaged or truncated .npz file. Save or copy it again.");
+    return {archive, zip_discard};
+}
+
+ArrayReader openEntry(const Path& path, const std::string& name)
+{
+    const std::string subject = concat("Array ", inQuotes(name), " in ", shown(path));
+    const std::string entryName = concat(name, entrySuffix);
+    const std::shared_ptr<zip_t> archive = openArchive(path);
+    zip_stat_t status;
+    zip_file_t* opened = zip_stat(archive.get(), entryName.c_str(), 0, &status) == 0
+        ? zip_fopen(archive.get(), entryName.c_str(), 0)
+        : nullptr;
+    if (opened == nullptr)
+        throw badInput(subject, " cannot be read: ", zip_strerror(archive.get()), '.');
+
+    const std::shared_ptr<zip_file_t> entry(opened,
+                                            [archive](zip_file_t* file) { zip_fclose(file); });
+    const auto read = [entry, left = status.size](std::span<std::byte> buffer) mutable {
+        const zip_int64_t count = zip_fread(entry.get(), buffer.data(), buffer.size());
+        left -= std::max<zip_int64_t>(count, 0);
+        // libzip compares the checksum only when asked to read past the end.
+        std::byte beyond{};
+        if (count < 0 || (left == 0 && zip_fread(entry.get(), &beyond, 1) < 0))
+            throw badInput("it is damaged (", zip_file_strerror(entry.get()), ").");
+        return static_cast<std::size_t>(count);
+    };
+    return {read, status.size, subject};
+}
+
+ArrayReader::ByteSource openPlain(const Path& path)
+{
+    auto stream = std::make_shared<std::ifstream>(path, std::ios::binary);
+    if (!*stream)
+        throw badInput("Cannot read ", shown(path), ": ", std::generic_category().message(errno),
+                       '.');
+    return [stream](std::span<std::byte> buffer) {
+        stream->read(reinterpret_cast<char*>(buffer.data()), std::ssize(buffer));
+        return static_cast<std::size_t>(stream->gcount());
+    };
+}
+
+} // namespace
+
+ArrayReader::ArrayReader(ByteSource source, std::uint64_t size, std::string subject)
+    : m_source(std::move(source))
+    , m_subject(std::move(subject))
+{
+    about(m_subject, [&] { readHeader(size); });
+}
+
+void ArrayReader::readHeader(std::uint64_t size)
+{
+    std::array<char, npyMagic.size() + 2> start{};
+    readExactly(std::as_writable_bytes(std::span(start)));
+    if (!std::string_view(start.data(), start.size()).starts_with(npyMagic))
+        throw badInput("it is not a NumPy array.");
+
+    std::uint32_t length = 0;
+    const std::size_t lengthBytes = start[npyMagic.size()] == 1 ? 2 : 4;
+    readExactly(std::as_writable_bytes(std::span(&length, 1)).first(lengthBytes));
+    if (length > maxHeaderBytes)
+        throw badInput("its .npy header is damaged.");
+    std::string dictionary(length, ' ');
+    readExactly(std::as_writable_bytes(std::span(dictionary)));
+    m_header = parseNpyHeader(dictionary);
+
+    const std::uint64_t needed =
+        start.size() + lengthBytes + length + storageBytes(dtype(), elementCount(shape()));
+    if (size < needed) {
+        throw badInput("it is cut short: ", nameOf(dtype()), ' ', toString(shape()), " needs ",
+                       needed, " bytes, and there are ", size, '.');
+    }
+}
+
+void ArrayReader::readExactly(std::span<std::byte> buffer)
+{
+    while (!buffer.empty()) {
+        const std::size_t count = m_source(buffer);
+        if (count == 0)
+            throw badInput("it is cut short.");
+        buffer = buffer.subspan(count);
+    }
+}
+
+Tensor ArrayReader::readElements(Shape shape)
+{
+    Tensor tensor = Tensor::allocate(dtype(), std::move(shape));
+    const std::span<std::byte> bytes = tensor.writable<std::byte>();
+    about(m_subject, [&] { readExactly(bytes); });
+    if (m_header.bigEndian) {
+        const std::size_t width = bitWidth(dtype()) / 8;
+        for (std::size_t i = 0; i < bytes.size(); i += width)
+            std::ranges::reverse(bytes.subspan(i, width));
+    }
+    return tensor;
+}
+
+Tensor ArrayReader::readAll()
+{
+    if (m_header.fortranOrder)
+        return transpose(readElements({shape().rbegin(), shape().rend()}));
+    return readElements(shape());
+}
+
+Tensor ArrayReader::readRows(std::size_t count)
+{
+    if (shape().empty() || m_nextRow + count > static_cast<std::size_t>(shape()[0]))
+        throw badInput(m_subject, " has fewer rows than when it was opened.");
+    m_nextRow += count;
+    if (m_header.fortranOrder) {
+        if (!m_whole)
+            m_whole = readAll();
+        return m_whole->rows(m_nextRow - count, count);
+    }
+    Shape part = shape();
+    part[0] = static_cast<std::int64_t>(count);
+    return readElements(std::move(part));
+}
+
+ArrayFile::ArrayFile(Path path)
+    : m_path(std::move(path))
+{
+    if (FileStamp::of(m_path).size == 0)
+        throw badInput(shown(m_path), " is empty.");
+    std::string start(npyMagic.size(), ' ');
+    openPlain(m_path)(std::as_writable_bytes(std::span(start)));
+    m_isArchive = start.starts_with("PK");
+    if (!m_isArchive) {
+        if (start != npyMagic)
+            throw badInput(shown(m_path), " is not a NumPy .npy or .npz file.");
+        m_names.emplace_back();
+        return;
+    }
+    const std::shared_ptr<zip_t> archive = openArchive(m_path);
+    for (zip_int64_t i = 0; i < zip_get_num_entries(archive.get(), 0); ++i) {
+        const char* stored = zip_get_name(archive.get(), i, 0);
+        const std::string_view name = stored == nullptr ? "" : stored;
+        if (name.ends_with(entrySuffix))
+            m_names.emplace_back(name.substr(0, name.size() - entrySuffix.size()));
+    }
+    if (m_names.empty())
+        throw badInput(shown(m_path), " is a zip archive that holds no NumPy arrays.");
+}
+
+bool ArrayFile::contains(const std::string& name) const
+{
+    return std::ranges::find(m_names, name) != m_names.end();
+}
+
+ArrayReader ArrayFile::open(const std::string& name) const
+{
+    if (m_isArchive)
+        return openEntry(m_path, name);
+    return {openPlain(m_path), FileStamp::of(m_path).size, shown(m_path)};
+}
+
+} // namespace quantscope

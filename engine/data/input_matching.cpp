@@ -1,0 +1,118 @@
+#include "engine/data/input_matching.h"
+
+#include "engine/base/error.h"
+#include "engine/tensor/tensor_ops.h"
+
+#include <algorithm>
+#include <cmath>
+
+namespace quantscope {
+namespace {
+
+const char* const labelArray = "labels";
+
+std::string quotedList(std::vector<std::string> names)
+{
+    std::ranges::transform(names, names.begin(), inQuotes);
+    return listOf(names);
+}
+
+std::string inputNames(const std::vector<ValueInfo>& inputs)
+{
+    std::vector<std::string> names(inputs.size());
+    std::ranges::transform(inputs, names.begin(), &ValueInfo::name);
+    return quotedList(std::move(names));
+}
+
+/// Pixels saved as integers would pass for floats and calibrate the model on the wrong scale.
+void requireSameKind(const ArrayReader& array, const ValueInfo& input)
+{
+    if (!isConvertible(input.dtype))
+        throw badInput("The model's input ", inQuotes(input.name),
+                       " is not a tensor of numbers, so no array can feed it.");
+    if (isFloating(array.dtype()) != isFloating(input.dtype)) {
+        throw badInput(array.subject(), " has the type ", nameOf(array.dtype()),
+                       ", but the model's input ", inQuotes(input.name), " takes ",
+                       nameOf(input.dtype), ". Save the values as the model receives them.");
+    }
+}
+
+} // namespace
+
+std::vector<ArrayReader> openInputArrays(const ArrayFile& file, const Path& path,
+                                         const std::vector<ValueInfo>& inputs)
+{
+    if (!file.isArchive() && inputs.size() > 1) {
+        throw badInput(shown(path), " holds one array, but the model has the inputs ",
+                       inputNames(inputs), ". Use a .npz file with an array named after each.");
+    }
+    std::vector<ArrayReader> arrays;
+    for (const ValueInfo& input : inputs) {
+        if (file.isArchive() && !file.contains(input.name)) {
+            throw badInput(shown(path), " has no array named after the model's input ",
+                           inQuotes(input.name), ". It holds ", quotedList(file.names()), '.');
+        }
+        arrays.push_back(file.open(input.name));
+        requireSameKind(arrays.back(), input);
+    }
+    return arrays;
+}
+
+bool fitsInput(const Shape& shape, const ValueInfo& input, std::size_t skippedAxes)
+{
+    if (!input.shape)
+        return true;
+    const Shape& wanted = *input.shape;
+    if (shape.size() != wanted.size())
+        return false;
+    for (std::size_t axis = skippedAxes; axis < shape.size(); ++axis) {
+        if (wanted[axis] != ValueInfo::anyLength && wanted[axis] != shape[axis])
+            return false;
+    }
+    return true;
+}
+
+void refuseShape(const ArrayReader& array, const ValueInfo& input, std::string_view advice)
+{
+    throw badInput(array.subject(), " has the shape ", toString(array.shape()),
+                   ", but the model's input ", inQuotes(input.name), " takes ", describeType(input),
+                   ". ", advice);
+}
+
+NamedTensor asInput(const Tensor& values, const ArrayReader& array, const ValueInfo& input)
+{
+    if (isFloating(values.dtype())) {
+        const Tensor floats = convert(values, DType::Float32);
+        if (std::ranges::count_if(floats.values<float>(),
+                                  [](float value) { return std::isnan(value); })
+            > 0)
+            throw badInput(array.subject(), " holds NaN. Remove or repair those samples.");
+    }
+    return {input.name, about(array.subject(), [&] { return convert(values, input.dtype); })};
+}
+
+bool hasLabelArray(const ArrayFile& file, const std::vector<ValueInfo>& inputs)
+{
+    return file.contains(labelArray)
+        && std::ranges::count(inputs, labelArray, &ValueInfo::name) == 0;
+}
+
+std::vector<std::int64_t> readLabels(const Path& path, std::size_t samples)
+{
+    const ArrayFile file(path);
+    if (file.isArchive() && !file.contains(labelArray))
+        throw badInput(shown(path), " has no array named 'labels'. It holds ",
+                       quotedList(file.names()), '.');
+    ArrayReader array = file.open(labelArray);
+    const std::size_t count = elementCount(array.shape());
+    if (count == 0
+        || (samples > 1
+            && (array.shape().empty() || array.shape()[0] != static_cast<std::int64_t>(samples)))) {
+        throw badInput(array.subject(), " has the shape ", toString(array.shape()),
+                       ", but there must be a label for each of ", countOf(samples, "sample"), '.');
+    }
+    const Tensor labels = array.readAll();
+    return about(array.subject(), [&] { return toVector<std::int64_t>(labels); });
+}
+
+} // namespace quantscope

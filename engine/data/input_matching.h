@@ -1,0 +1,32 @@
+#pragma once
+
+#include "engine/data/array_file.h"
+#include "engine/model/graph.h"
+
+namespace quantscope {
+
+/// One reader for each of the model's inputs, in their order. Throws if an input has no array, or
+/// one of the wrong type.
+[[nodiscard]] std::vector<ArrayReader> openInputArrays(const ArrayFile& file, const Path& path,
+                                                       const std::vector<ValueInfo>& inputs);
+
+/// Whether `shape` is what `input` takes, the first `skippedAxes` lengths aside.
+[[nodiscard]] bool fitsInput(const Shape& shape, const ValueInfo& input,
+                             std::size_t skippedAxes = 0);
+
+/// Throws the message for an array whose shape does not suit its input; `advice` ends it.
+[[noreturn]] void refuseShape(const ArrayReader& array, const ValueInfo& input,
+                              std::string_view advice);
+
+/// `values`, read from `array`, in the input's type. Throws if they hold NaN or do not fit it.
+[[nodiscard]] NamedTensor asInput(const Tensor& values, const ArrayReader& array,
+                                  const ValueInfo& input);
+
+/// Whether the file has an array of labels, as opposed to an input of that name.
+[[nodiscard]] bool hasLabelArray(const ArrayFile& file, const std::vector<ValueInfo>& inputs);
+
+/// The class numbers in a .npy file, or in the array `labels` of a .npz file. Throws unless there
+/// are equally many for each of `samples`.
+[[nodiscard]] std::vector<std::int64_t> readLabels(const Path& path, std::size_t samples);
+
+} // namespace quantscope

@@ -1,0 +1,67 @@
+#include "engine/data/sample_source.h"
+
+#include "engine/base/parallel.h"
+#include "engine/data/array_sources.h"
+
+#include <mutex>
+
+namespace quantscope {
+namespace {
+
+/// Each feed in flight holds a whole run's activations.
+constexpr std::size_t maxFeedsInFlight = 8;
+
+/// Feeds are read ahead in waves, so that threads seldom wait for each other.
+constexpr std::size_t maxWaveFeeds = 128;
+constexpr std::size_t maxWaveBytes = std::size_t{16} << 20U;
+
+} // namespace
+
+std::shared_ptr<const SampleSource> openSamples(const DataSpec& spec,
+                                                const std::vector<ValueInfo>& inputs)
+{
+    if (inputs.empty())
+        throw badInput("The model has no inputs, so it takes no data.");
+    if (spec.samples == 0)
+        throw badInput("The number of samples must be 1 or more.");
+    std::error_code ignored;
+    return std::filesystem::is_directory(spec.path, ignored) ? openFeedFolder(spec, inputs)
+                                                             : openArrayFile(spec, inputs);
+}
+
+void forEachFeed(const SampleSource& source, const std::string& stage, const Job& job,
+                 const std::function<std::function<void()>(std::size_t, const Feed&)>& work)
+{
+    const SampleSource::Reader next = source.read();
+    std::mutex mutex;
+    std::size_t samplesDone = 0;
+    job.report(stage, 0, source.sampleCount());
+    for (std::size_t first = 0; first < source.feedCount();) {
+        std::vector<Feed> wave;
+        std::size_t bytes = 0;
+        while (first + wave.size() < source.feedCount() && wave.size() < maxWaveFeeds
+               && (bytes < maxWaveBytes
+                   || wave.size() % std::min(threadCount(), maxFeedsInFlight) != 0)) {
+            wave.push_back(next());
+            for (const NamedTensor& input : wave.back().inputs)
+                bytes += input.tensor.byteSize();
+        }
+
+        std::vector<std::function<void()>> steps(wave.size());
+        const auto run = [&](std::size_t i) {
+            job.throwIfCancelled();
+            steps[i] = work(first + i, wave[i]);
+            const std::scoped_lock lock(mutex);
+            samplesDone += wave[i].samples;
+            job.report(stage, samplesDone, source.sampleCount());
+        };
+        parallelFor(wave.size(), run, maxFeedsInFlight);
+        for (const std::function<void()>& step : steps) {
+            if (step)
+                step();
+        }
+        first += wave.size();
+    }
+}
+
+} // namespace quantscope

@@ -1,0 +1,58 @@
+#pragma once
+
+#include "engine/base/input_file.h"
+#include "engine/base/job.h"
+#include "engine/model/graph.h"
+
+namespace quantscope {
+
+/// The inputs of one run of a model.
+struct Feed {
+    std::vector<NamedTensor> inputs;
+    std::size_t samples = 1;
+    /// Rows after the samples that repeat them, to fill a batch of fixed size.
+    std::size_t padding = 0;
+    /// The same number for each sample; none for the padding.
+    std::vector<std::int64_t> labels;
+};
+
+/// A set of samples that can be read any number of times, and is never held in memory whole.
+class SampleSource {
+public:
+    /// Each call gives the next feed. It may be called `feedCount()` times.
+    using Reader = std::function<Feed()>;
+
+    SampleSource() = default;
+    virtual ~SampleSource() = default;
+    SampleSource(const SampleSource&) = delete;
+    SampleSource& operator=(const SampleSource&) = delete;
+
+    [[nodiscard]] virtual std::size_t sampleCount() const = 0;
+    [[nodiscard]] virtual std::size_t feedCount() const = 0;
+    [[nodiscard]] virtual bool hasLabels() const = 0;
+
+    /// The files that it reads.
+    [[nodiscard]] virtual std::vector<Path> paths() const = 0;
+
+    /// Starts from the first feed. The reader must not outlive the source.
+    [[nodiscard]] virtual Reader read() const = 0;
+};
+
+struct DataSpec {
+    Path path;                          ///< A .npy or .npz file, or a folder of them.
+    std::optional<std::size_t> samples; ///< Only the first so many.
+    Path labels; ///< A .npy file. Empty: the array `labels`, if there is one.
+};
+
+/// Opens data for a model with these inputs. Throws if names, types or shapes do not suit it.
+[[nodiscard]] std::shared_ptr<const SampleSource> openSamples(const DataSpec& spec,
+                                                              const std::vector<ValueInfo>& inputs);
+
+/// Reads all of `source` and runs `work(index, feed)` on several feeds at once.
+///
+/// `work` returns a step to take afterwards, or none. Those steps run one at a time, in the order
+/// of the feeds, so that what they add up does not depend on the number of threads.
+void forEachFeed(const SampleSource& source, const std::string& stage, const Job& job,
+                 const std::function<std::function<void()>(std::size_t, const Feed&)>& work);
+
+} // namespace quantscope

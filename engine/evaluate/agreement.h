@@ -1,0 +1,36 @@
+#pragma once
+
+#include "engine/data/sample_source.h"
+#include "engine/quant/error_stats.h"
+
+namespace quantscope {
+
+/// How closely one value of a quantized model follows the float model's, pooled over feeds.
+class Agreement {
+public:
+    Agreement() = default;
+
+    /// For one feed. Rows that only pad its batch are left out.
+    Agreement(const Tensor& expected, const Tensor& actual, const Feed& feed);
+
+    void merge(const Agreement& other);
+
+    /// Where the shapes differed there is no ratio, and the status is NonFinite.
+    [[nodiscard]] Sqnr sqnr() const;
+
+    /// Unset where either value is all zero or not finite.
+    [[nodiscard]] std::optional<double> cosine() const;
+    [[nodiscard]] bool shapesDiffered() const { return m_shapesDiffered; }
+
+private:
+    double m_signal = 0;
+    double m_noise = 0;
+    double m_product = 0;
+    double m_actualEnergy = 0;
+    bool m_shapesDiffered = false;
+};
+
+/// `value` without the rows that only pad the feed's batch.
+[[nodiscard]] Tensor withoutPadding(const Tensor& value, const Feed& feed);
+
+} // namespace quantscope

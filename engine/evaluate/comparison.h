@@ -1,0 +1,57 @@
+#pragma once
+
+#include "engine/evaluate/agreement.h"
+#include "engine/model/model.h"
+#include "engine/runtime/session.h"
+
+namespace quantscope {
+
+struct NamedAgreement {
+    std::string name;
+    Agreement agreement;
+};
+
+/// Shares of right answers, in percent.
+struct Top1 {
+    double floatModel = 0;
+    double quantized = 0;
+    double drop = 0; ///< In points; from the counts, so that 3 in 1,000 is exactly 0.3.
+};
+
+/// A quantized model's outputs against the float model's, both run as `deployed`.
+struct Comparison {
+    std::size_t samples = 0;
+    std::vector<NamedAgreement> outputs; ///< The float outputs, in the model's order.
+    bool hasLabels = false;
+    std::optional<Top1> top1; ///< By the first float output.
+    std::string whyNoTop1;    ///< A clause, where `top1` is unset.
+
+    /// Unset where the model has no float output.
+    [[nodiscard]] std::optional<Sqnr> worstSqnr() const;
+};
+
+/// `reference` runs `model`, and `candidate` its quantized form.
+[[nodiscard]] Comparison compareOutputs(const Model& model, const Session& reference,
+                                        const Session& candidate, const SampleSource& source,
+                                        const Job& job = {});
+
+/// By layer id, the error that has built up at the output of each layer that `candidate` has a
+/// value of the same name for. The candidate is run as `exact`, since fusion hides those values.
+[[nodiscard]] std::vector<NamedAgreement> compareLayers(const Model& model,
+                                                        const GraphFile& candidate,
+                                                        const SampleSource& source,
+                                                        const Job& job = {});
+
+/// Throws unless `candidate` takes the model's inputs and has its outputs.
+void requireSameInterface(const Model& model, const GraphFile& candidate);
+
+struct Thresholds {
+    std::optional<double> minSqnrDb;
+    std::optional<double> maxDrop;
+};
+
+/// A sentence for each threshold that is missed. Throws if one cannot be judged.
+[[nodiscard]] std::vector<std::string> missedThresholds(const Comparison& comparison,
+                                                        const Thresholds& thresholds);
+
+} // namespace quantscope

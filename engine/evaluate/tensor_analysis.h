@@ -1,0 +1,59 @@
+#pragma once
+
+#include "engine/calibrate/activation_summary.h"
+
+namespace quantscope {
+
+/// A figure for each channel, or for each run of `step` channels where there are too many to draw.
+/// Keeping a run's least and greatest keeps its outliers. NaN stands where there is no figure.
+struct ChannelSeries {
+    static constexpr std::size_t maxPoints = 2048;
+
+    std::size_t channels = 0;
+    std::size_t step = 1;
+    std::vector<double> least;
+    std::vector<double> greatest;
+
+    ChannelSeries() = default;
+    explicit ChannelSeries(std::size_t channelCount);
+
+    /// Ignores a value that is not finite.
+    void add(std::size_t channel, double value);
+};
+
+enum class Detail { Figures, Plots };
+
+/// What one scheme does to one tensor. Its size does not grow with the tensor's.
+struct TensorAnalysis {
+    static constexpr std::uint32_t histogramBins = 2048;
+
+    Scheme scheme;
+    ErrorStats stats;
+    double bitsPerElement = 32; ///< With scales and zero points counted.
+    bool estimated = false;     ///< Measured on a sample of the values.
+    Range range;                ///< Of the float values.
+    Range representable;        ///< The widest reach of any group's codes.
+    std::size_t scaleCount = 0; ///< 0 where the scheme is `none`.
+
+    // The rest is filled in for Detail::Plots; for `none`, only `values`.
+
+    Histogram values;      ///< The bins depend on the tensor alone, not on the scheme.
+    Histogram dequantized; ///< In the same bins.
+    Histogram errors;
+    Histogram logScales; ///< Of the scales' base-10 logarithms.
+    ChannelSeries scales;
+    ChannelSeries rmsError;
+    ChannelSeries sqnrDb;
+};
+
+/// Exact, with the very parameters that an export would store. No quantizer means `none`.
+[[nodiscard]] TensorAnalysis analyzeWeight(const Tensor& weight, const TensorAxes& axes,
+                                           const std::optional<Quantizer>& quantizer, Detail detail,
+                                           const Backend& backend, const Job& job = {});
+
+/// From the summary alone. `whyNotQuantizable()` must accept the scheme, unless it is `none`.
+[[nodiscard]] TensorAnalysis analyzeActivation(const ActivationSummary& summary,
+                                               const Scheme& scheme, Detail detail,
+                                               const Backend& backend);
+
+} // namespace quantscope

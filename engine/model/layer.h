@@ -1,0 +1,54 @@
+#pragma once
+
+#include "engine/model/graph_index.h"
+#include "engine/quant/quantizer.h"
+
+namespace quantscope {
+
+struct LayerWeight {
+    std::string name;
+    std::size_t input = 0; ///< Which input of the layer's node it is.
+    Tensor values;
+    TensorAxes axes;
+};
+
+/// An input of a layer that is computed while the model runs.
+struct LayerActivation {
+    std::string name;
+    std::size_t input = 0;
+    std::int64_t channelAxis = -1; ///< The axis that the layer sums over.
+};
+
+/// A node that can be quantized.
+struct Layer {
+    std::string id;
+    std::string op;
+    std::size_t node = 0; ///< Its place among the model's nodes.
+    DType dtype = DType::Float32;
+    std::vector<LayerWeight> weights;         ///< None for a MatMul of two activations.
+    std::vector<LayerActivation> activations; ///< None for a Gather.
+
+    /// The layer's result as the next operator that does arithmetic sees it; see Outlet.
+    std::string output;
+
+    [[nodiscard]] std::uint64_t weightBytes() const;
+};
+
+/// Something that stays float, and why.
+struct Skipped {
+    std::string id;
+    std::string reason;
+};
+
+/// Whether nodes like this one are layers, given float operands.
+[[nodiscard]] bool isLayerOperator(const Node& node);
+
+/// The layers of a normalized graph, in running order. `types` is from `inferTypes()`.
+[[nodiscard]] std::vector<Layer> findLayers(const Graph& graph, const GraphIndex& index,
+                                            const std::unordered_map<std::string, DType>& types);
+
+/// The nodes that read a sizeable float constant and are no layer.
+[[nodiscard]] std::vector<Skipped> findOtherWeights(const Graph& graph, const GraphIndex& index,
+                                                    const std::vector<Layer>& layers);
+
+} // namespace quantscope

@@ -1,0 +1,83 @@
+#include "engine/model/model.h"
+
+#include "engine/model/normalize.h"
+#include "engine/model/onnx_checks.h"
+
+#include <algorithm>
+
+namespace quantscope {
+namespace {
+
+constexpr std::int64_t oldestOpset = 7;
+
+GraphFile normalized(GraphFile file)
+{
+    if (file.opsets.contains("") && file.opset() < oldestOpset) {
+        throw badInput("it uses opset ", file.opset(), ", and the oldest that can be read is ",
+                       oldestOpset, ". Export the model again with a newer one.");
+    }
+    if (file.graph.outputs.empty())
+        throw badInput("its graph has no outputs.");
+    normalize(file);
+    return file;
+}
+
+} // namespace
+
+std::shared_ptr<const Model> Model::load(const Path& path, const Job& job)
+{
+    job.report("Reading the model");
+    LoadedFile loaded = readOnnx(path);
+    job.report("Finding the layers");
+    auto model =
+        about(shown(path), [&] { return std::make_shared<Model>(std::move(loaded.content)); });
+    model->m_stamps = std::move(loaded.dataFiles);
+    model->m_stamps.insert(model->m_stamps.begin(), loaded.stamp);
+    return model;
+}
+
+Model::Model(GraphFile file)
+    : m_file(normalized(std::move(file)))
+    , m_index(m_file.graph)
+    , m_layers(findLayers(m_file.graph, m_index, inferTypes(m_file)))
+    , m_outlets(findOutlets(m_file.graph, m_index, m_layers))
+    , m_otherWeights(findOtherWeights(m_file.graph, m_index, m_layers))
+    , m_checkerWarning(checkerComplaint(m_file))
+{
+    for (const Outlet& outlet : m_outlets) {
+        if (const std::optional<std::size_t> layer = layerAt(outlet.node))
+            m_layers[*layer].output = outlet.end();
+    }
+}
+
+std::optional<std::size_t> Model::layerAt(std::size_t node) const
+{
+    const auto found = std::ranges::lower_bound(m_layers, node, {}, &Layer::node);
+    if (found == m_layers.end() || found->node != node)
+        return std::nullopt;
+    return found - m_layers.begin();
+}
+
+std::vector<Path> Model::paths() const
+{
+    std::vector<Path> paths(m_stamps.size());
+    std::ranges::transform(m_stamps, paths.begin(), &FileStamp::path);
+    return paths;
+}
+
+std::uint64_t Model::bytesOnDisk() const
+{
+    std::uint64_t bytes = 0;
+    for (const FileStamp& stamp : m_stamps)
+        bytes += stamp.size;
+    return bytes;
+}
+
+void Model::requireUnchanged() const
+{
+    // The .onnx file itself, which comes first, was copied and is not needed again.
+    for (std::size_t i = 1; i < m_stamps.size(); ++i)
+        m_stamps[i].requireUnchanged();
+}
+
+} // namespace quantscope

@@ -1,0 +1,52 @@
+#pragma once
+
+#include "engine/base/job.h"
+#include "engine/model/onnx_reader.h"
+#include "engine/model/outlet.h"
+
+namespace quantscope {
+
+/// A float model, normalized and with its layers found. Immutable, so threads can share it.
+class Model {
+public:
+    [[nodiscard]] static std::shared_ptr<const Model> load(const Path& path, const Job& job = {});
+
+    /// For a graph that was built in memory. Throws as `load()` does.
+    explicit Model(GraphFile file);
+
+    [[nodiscard]] const GraphFile& file() const { return m_file; }
+    [[nodiscard]] const Graph& graph() const { return m_file.graph; }
+    [[nodiscard]] const GraphIndex& index() const { return m_index; }
+    [[nodiscard]] const std::vector<Layer>& layers() const { return m_layers; }
+    [[nodiscard]] const std::vector<Outlet>& outlets() const { return m_outlets; }
+
+    /// The place in `layers()` of the layer at `node`, if that node is one.
+    [[nodiscard]] std::optional<std::size_t> layerAt(std::size_t node) const;
+
+    /// Sizeable float weights that belong to no layer.
+    [[nodiscard]] const std::vector<Skipped>& otherWeights() const { return m_otherWeights; }
+
+    /// What ONNX's checker dislikes. ONNX Runtime runs many such files, so it is only a warning.
+    [[nodiscard]] const std::optional<std::string>& checkerWarning() const
+    {
+        return m_checkerWarning;
+    }
+
+    /// The .onnx file, then its external data. Empty for a model built in memory.
+    [[nodiscard]] std::vector<Path> paths() const;
+    [[nodiscard]] std::uint64_t bytesOnDisk() const;
+
+    /// Throws if external data was overwritten in place: reading it could now crash.
+    void requireUnchanged() const;
+
+private:
+    GraphFile m_file;
+    GraphIndex m_index;
+    std::vector<Layer> m_layers;
+    std::vector<Outlet> m_outlets;
+    std::vector<Skipped> m_otherWeights;
+    std::optional<std::string> m_checkerWarning;
+    std::vector<FileStamp> m_stamps;
+};
+
+} // namespace quantscope

@@ -1,0 +1,133 @@
+#include "engine/model/onnx_reader.h"
+
+#include "engine/base/error.h"
+#include "engine/model/file_diagnosis.h"
+#include "engine/model/proto_codec.h"
+
+#include <onnx/inliner/inliner.h>
+
+#include <algorithm>
+#include <climits>
+
+namespace quantscope {
+namespace fs = std::filesystem;
+namespace {
+
+bool isInside(const Path& folder, const Path& file)
+{
+    return std::ranges::mismatch(folder, file).in1 == folder.end();
+}
+
+/// Maps the files that a model's tensors name, each once.
+class ExternalData {
+public:
+    explicit ExternalData(const Path& model)
+        : m_folder(fs::canonical(fs::absolute(model).parent_path()))
+        , m_realFolder(fs::canonical(model).parent_path())
+    {
+    }
+
+    Tensor read(const ExternalPlace& place, DType type, const Shape& shape)
+    {
+        const std::shared_ptr<const MappedFile> file = open(place.location);
+        const std::span<const std::byte> all = file->bytes();
+        const std::size_t needed = storageBytes(type, elementCount(shape));
+        if (place.length.value_or(needed) != needed) {
+            throw badInput("its external length, ", *place.length, " bytes, does not match ",
+                           nameOf(type), ' ', toString(shape), ", which needs ", needed, '.');
+        }
+        if (place.offset > all.size() || needed > all.size() - place.offset) {
+            throw badInput("its external data file ", inQuotes(place.location),
+                           " is too short: it has ", all.size(), " bytes, and the tensor ends at ",
+                           place.offset + needed, ". Copy the file again.");
+        }
+        const std::span<const std::byte> bytes = all.subspan(place.offset, needed);
+        if (place.offset % std::max<std::size_t>(bitWidth(type) / 8, 1) != 0
+            || needed < minExternalBytes)
+            return Tensor::fromBytes(type, shape, bytes);
+        return Tensor::view(type, shape, bytes.data(), file);
+    }
+
+    [[nodiscard]] std::vector<FileStamp> stamps() const
+    {
+        std::vector<FileStamp> result;
+        result.reserve(m_files.size());
+        for (const auto& [location, file] : m_files)
+            result.push_back(file->stamp());
+        return result;
+    }
+
+private:
+    std::shared_ptr<const MappedFile> open(const std::string& location)
+    {
+        const Path relative = Path(location).lexically_normal();
+        std::shared_ptr<const MappedFile>& file = m_files[relative];
+        if (!file)
+            file = std::make_shared<MappedFile>(resolve(relative));
+        return file;
+    }
+
+    /// A model must not be able to pull any file of this machine into its export. A link is
+    /// followed only into the folder where the model really lies, as in a Hugging Face cache.
+    [[nodiscard]] Path resolve(const Path& relative) const
+    {
+        const auto outside = [&] {
+            return badInput("its external data, ", shown(relative),
+                            ", lies outside the model's folder. "
+                            "Save the model again with its data beside it.");
+        };
+        if (relative.empty())
+            throw badInput("it is marked as external but names no file.");
+        if (relative.is_absolute() || *relative.begin() == "..")
+            throw outside();
+        for (const Path& folder : {m_folder, m_realFolder}) {
+            std::error_code error;
+            Path real = fs::canonical(folder / relative, error);
+            if (error)
+                continue;
+            if (!isInside(m_folder, real) && !isInside(m_realFolder, real))
+                throw outside();
+            return real;
+        }
+        throw badInput("its external data file ", shown(relative),
+                       " is missing. Put it beside the model.");
+    }
+
+    Path m_folder;
+    Path m_realFolder;
+    std::map<Path, std::shared_ptr<const MappedFile>> m_files;
+};
+
+onnx::ModelProto parse(const MappedFile& file, const Path& path)
+{
+    onnx::ModelProto proto;
+    const std::string_view bytes = file.text();
+    if (bytes.size() > INT_MAX || !proto.ParseFromString(bytes) || !proto.has_graph()
+        || proto.opset_import().empty())
+        throw badInput(shown(path), ' ', whyNotOnnx(bytes));
+    if (proto.functions().empty())
+        return proto;
+    try {
+        onnx::inliner::InlineLocalFunctions(proto, true);
+    } catch (const std::exception& error) {
+        throw badInput(shown(path),
+                       " has local functions that cannot be inlined: ", printable(error.what()));
+    }
+    return proto;
+}
+
+} // namespace
+
+LoadedFile readOnnx(const Path& path)
+{
+    LoadedFile loaded{.stamp = FileStamp::of(path)};
+    onnx::ModelProto proto = parse(MappedFile(path), path);
+    ExternalData external(path);
+    loaded.content = about(shown(path), [&] {
+        return decodeModel(std::move(proto), std::bind_front(&ExternalData::read, &external));
+    });
+    loaded.dataFiles = external.stamps();
+    return loaded;
+}
+
+} // namespace quantscope

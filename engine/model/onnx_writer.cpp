@@ -1,0 +1,73 @@
+#include "engine/model/onnx_writer.h"
+
+#include "engine/base/error.h"
+#include "engine/base/parallel.h"
+#include "engine/model/proto_codec.h"
+
+#include <climits>
+#include <ostream>
+
+namespace quantscope {
+namespace {
+
+/// Readers can map a tensor that starts on a page boundary.
+constexpr std::uint64_t externalAlignment = 4096;
+
+std::uint64_t sizeBound(const GraphFile& file)
+{
+    const StubbedModel model(file);
+    std::uint64_t bytes = model.proto.ByteSizeLong();
+    for (const NamedTensor& stubbed : model.stubbed)
+        bytes += stubbed.tensor.byteSize();
+    return bytes;
+}
+
+void requireEncodable(const onnx::ModelProto& proto)
+{
+    if (proto.ByteSizeLong() > INT_MAX)
+        throw failure("The model's subgraphs hold more than the 2 GB that one ONNX file can.");
+}
+
+} // namespace
+
+void writeOnnx(const GraphFile& file, StagedOutput& output, std::uint64_t inlineLimit)
+{
+    onnx::ModelProto proto;
+    if (sizeBound(file) <= inlineLimit) {
+        proto = encodeModel(file, {});
+    } else {
+        const std::string name = output.fileName() + ".data";
+        output.writeCompanion(name, [&](std::ostream& stream) {
+            std::uint64_t end = 0;
+            proto = encodeModel(file, [&](const NamedTensor& initializer) {
+                const std::span<const char> bytes = initializer.tensor.values<char>();
+                const std::uint64_t offset =
+                    divideRoundingUp(end, externalAlignment) * externalAlignment;
+                stream << std::string(offset - end, '\0');
+                stream.write(bytes.data(), std::ssize(bytes));
+                end = offset + bytes.size();
+                return ExternalPlace{.location = name, .offset = offset};
+            });
+        });
+    }
+    requireEncodable(proto);
+    output.write([&](std::ostream& stream) {
+        if (!proto.SerializeToOstream(&stream))
+            stream.setstate(std::ios::failbit);
+    });
+}
+
+std::uint64_t encodedSize(const GraphFile& file)
+{
+    const std::uint64_t bound = sizeBound(file);
+    return bound <= maxInlineBytes ? encodeModel(file, {}).ByteSizeLong() : bound;
+}
+
+SplitModel encodeSplit(const GraphFile& file)
+{
+    StubbedModel model(file);
+    requireEncodable(model.proto);
+    return {model.proto.SerializeAsString(), std::move(model.stubbed)};
+}
+
+} // namespace quantscope

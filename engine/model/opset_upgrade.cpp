@@ -1,0 +1,112 @@
+#include "engine/model/opset_upgrade.h"
+
+#include "engine/base/error.h"
+#include "engine/model/graph_index.h"
+#include "engine/model/proto_codec.h"
+
+#include <onnx/version_converter/convert.h>
+
+namespace quantscope {
+namespace {
+
+/// The IR version of the ONNX release that brought `opset`.
+std::int64_t irVersionFor(std::int64_t opset)
+{
+    constexpr std::array<std::pair<int, int>, 6> firstOpsetOfVersion{
+        {{25, 13}, {24, 12}, {23, 11}, {21, 10}, {19, 9}, {15, 8}}};
+    for (const auto& [first, version] : firstOpsetOfVersion) {
+        if (opset >= first)
+            return version;
+    }
+    return 7;
+}
+
+/// Before opset 13 Hardmax spans every axis from `axis` on, which the converter overlooks.
+/// On a matrix the old and new meanings agree.
+void flattenAroundHardmax(Graph& graph, NamePool& names)
+{
+    std::vector<Node> nodes;
+    for (Node& node : graph.nodes) {
+        if (!node.is("Hardmax")) {
+            nodes.push_back(std::move(node));
+            continue;
+        }
+        const std::string shape = names.fresh(node.output() + "_shape");
+        const std::string matrix = names.fresh(node.output() + "_matrix");
+        const std::string flat = names.fresh(node.output() + "_flat");
+        nodes.push_back({"Shape", node.inputs, {shape}});
+        nodes.push_back({"Flatten",
+                         node.inputs,
+                         {matrix},
+                         {{"axis", node.attributeOr<std::int64_t>("axis", 1)}}});
+        nodes.push_back({"Hardmax", {matrix}, {flat}, {{"axis", std::int64_t{1}}}, node.name});
+        nodes.push_back({"Reshape", {flat, shape}, node.outputs});
+    }
+    graph.nodes = std::move(nodes);
+}
+
+/// Opset 11 changed where Resize samples by default, and the converter leaves the new default.
+void keepResizeSampling(Graph& graph, const GraphIndex& original)
+{
+    for (Node& node : graph.nodes) {
+        if (!node.is("Resize"))
+            continue;
+        // ONNX Runtime's old nearest mode rounds down when it enlarges and up when it shrinks.
+        const Tensor* scales = original.constant(node.input(2));
+        const bool shrinks = scales != nullptr && scales->dtype() == DType::Float32
+            && std::ranges::all_of(scales->values<float>(), [](float scale) { return scale <= 1; });
+        node.setAttribute("coordinate_transformation_mode", std::string("asymmetric"));
+        node.setAttribute("nearest_mode", std::string(shrinks ? "ceil" : "floor"));
+    }
+}
+
+Graph convertedGraph(GraphFile file, std::int64_t opset)
+{
+    // The converter infers shapes itself, and stops at a declared one that is out of date.
+    file.graph.valueInfo.clear();
+    for (ValueInfo& output : file.graph.outputs) {
+        if (output.dtype != DType::Undefined)
+            output = {output.name, output.dtype, std::nullopt, {}};
+    }
+    const StubbedModel model(file);
+    try {
+        return model
+            .restore(onnx::version_conversion::ConvertVersion(model.proto, static_cast<int>(opset)))
+            .graph;
+    } catch (const std::exception& error) {
+        throw badInput("The export needs opset ", opset,
+                       ", and the model cannot be converted from opset ", file.opset(), ": ",
+                       printable(trimmed(error.what())));
+    }
+}
+
+} // namespace
+
+GraphFile upgradeOpset(GraphFile file, std::int64_t opset)
+{
+    const std::int64_t from = file.opset();
+    if (from >= opset)
+        return file;
+
+    if (from < 13 && opset >= 13) {
+        NamePool names(file.graph);
+        forEachGraph(file.graph, [&](Graph& graph) { flattenAroundHardmax(graph, names); });
+    }
+    Graph converted = convertedGraph(file, opset);
+    const GraphIndex original(file.graph);
+    if (from < 11 && opset >= 11)
+        forEachGraph(converted, [&](Graph& graph) { keepResizeSampling(graph, original); });
+
+    // The converter drops metadata, so only its nodes and constants are taken.
+    for (Node& node : converted.nodes) {
+        if (const std::optional<std::size_t> old = original.producer(node.output()))
+            node.unparsed = file.graph.nodes[*old].unparsed;
+    }
+    file.graph.nodes = std::move(converted.nodes);
+    file.graph.initializers = std::move(converted.initializers);
+    file.opsets[""] = opset;
+    file.irVersion = std::max(file.irVersion, irVersionFor(opset));
+    return file;
+}
+
+} // namespace quantscope

@@ -1,0 +1,44 @@
+#pragma once
+
+#include "engine/calibrate/calibration.h"
+#include "engine/plan/activation_params.h"
+#include "engine/plan/recipe.h"
+
+namespace quantscope {
+
+/// How ONNX Runtime may compute a layer.
+enum class Arithmetic {
+    /// On dequantized values. A quantized input is fenced off, lest the optimizer build an integer
+    /// kernel that fails, computes something else, or quantizes what the user left in float.
+    Float,
+    /// Laid out as for an integer kernel, with an int32 bias, though ONNX Runtime has none for it.
+    IntegerForm,
+    Integer,
+};
+
+/// What becomes of one layer's own weights and inputs.
+struct LayerPlan {
+    LayerSchemes asked;
+    std::vector<std::optional<Quantizer>> weights;       ///< One per weight; unset stays float.
+    std::vector<std::optional<ActivationParams>> inputs; ///< One per activation, likewise.
+    Arithmetic arithmetic = Arithmetic::Float;
+    std::vector<float> bias; ///< To be stored as int32; empty where there is none such.
+
+    /// Where the result differs from what one would expect of `asked`: a clause each.
+    std::vector<std::string> notes;
+
+    [[nodiscard]] bool quantizesWeights() const;
+    [[nodiscard]] bool quantizesInputs() const;
+    [[nodiscard]] bool isQuantized() const { return quantizesWeights() || quantizesInputs(); }
+};
+
+/// Why no model can be written with this activation scheme, as a sentence; nothing if one can.
+[[nodiscard]] std::optional<std::string> whyNotExportable(const Scheme& activations);
+
+/// Reads no weights, so it is quick. Without `calibration`, the inputs stay float.
+/// Throws if the weight scheme names an axis that a weight lacks.
+[[nodiscard]] LayerPlan planLayer(const Model& model, const Layer& layer,
+                                  const LayerSchemes& schemes, const Calibration* calibration,
+                                  const Backend& backend);
+
+} // namespace quantscope

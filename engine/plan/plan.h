@@ -1,0 +1,31 @@
+#pragma once
+
+#include "engine/plan/output_placement.h"
+
+namespace quantscope {
+
+/// Every decision about one model under one recipe. Plots, evaluation and export all follow it.
+struct Plan {
+    std::vector<LayerPlan> layers; ///< One for each of the model's.
+    CodedValues coded;
+
+    std::vector<std::string> quantized; ///< Ids of the layers with a quantized weight or input.
+    std::vector<Skipped> skipped;       ///< Every other layer, and every other float weight.
+    std::vector<Skipped> notes;         ///< The `notes` of the quantized layers.
+};
+
+/// Whether these schemes, one per layer, quantize any activation.
+/// Throws if one of them cannot be exported, or needs data and there is none.
+[[nodiscard]] bool needsCalibration(const Model& model, const std::vector<LayerSchemes>& schemes,
+                                    bool hasData);
+
+/// `schemes` holds one entry per layer. `calibration` may be null unless `needsCalibration()`.
+[[nodiscard]] Plan makePlan(const Model& model, const std::vector<LayerSchemes>& schemes,
+                            const Calibration* calibration, const Backend& backend,
+                            const Job& job = {});
+
+/// In a few sentences, what the plan does to the layer at `index`, and why.
+[[nodiscard]] std::vector<std::string> explainLayer(const Model& model, const Plan& plan,
+                                                    std::size_t index);
+
+} // namespace quantscope

@@ -1,0 +1,90 @@
+#include "engine/plan/recipe_edits.h"
+
+#include "engine/plan/layer_patterns.h"
+
+namespace quantscope {
+namespace {
+
+Rule ruleFor(const std::string& match, const LayerSchemes& schemes = {}, bool hasData = true)
+{
+    return {match, schemes.weights,
+            hasData || schemes.isFloat() ? std::optional(schemes.activations) : std::nullopt};
+}
+
+std::unordered_set<std::string> idsOf(const std::vector<Layer>& layers,
+                                      const std::vector<std::size_t>& chosen)
+{
+    std::unordered_set<std::string> ids;
+    for (const std::size_t layer : chosen)
+        ids.insert(layers.at(layer).id);
+    return ids;
+}
+
+} // namespace
+
+Recipe applyToLayers(Recipe recipe, const std::vector<Layer>& layers,
+                     const std::vector<std::size_t>& chosen, const LayerSchemes& schemes,
+                     bool hasData)
+{
+    const std::unordered_set<std::string> ids = idsOf(layers, chosen);
+    std::erase_if(recipe.rules, [&](const Rule& rule) { return ids.contains(rule.match); });
+    for (const std::size_t layer : chosen)
+        recipe.rules.push_back(ruleFor(layers[layer].id, schemes, hasData));
+    return recipe;
+}
+
+Recipe applyToAll(const Recipe& recipe, const std::vector<Layer>& layers,
+                  const LayerSchemes& schemes, bool hasData)
+{
+    Recipe result{schemes.weights, schemes.activations, {}};
+    if (!hasData)
+        result.activations.reset();
+    if (defaultSchemes(recipe, hasData).isFloat())
+        return result;
+    const std::vector<LayerSchemes> before = schemesByLayer(recipe, layers, hasData);
+    for (std::size_t i = 0; i < layers.size(); ++i) {
+        if (before[i].isFloat())
+            result.rules.push_back(ruleFor(layers[i].id));
+    }
+    return result;
+}
+
+Recipe setQuantized(Recipe recipe, const std::vector<Layer>& layers,
+                    const std::vector<std::size_t>& chosen, bool quantized, bool hasData)
+{
+    const std::unordered_set<std::string> ids = idsOf(layers, chosen);
+    std::erase_if(recipe.rules, [&](const Rule& rule) {
+        return ids.contains(rule.match) && rule == ruleFor(rule.match);
+    });
+
+    LayerSchemes fallback = defaultSchemes(recipe, hasData);
+    if (fallback.isFloat())
+        fallback = defaultSchemes({}, hasData);
+    const std::vector<LayerSchemes> now = schemesByLayer(recipe, layers, hasData);
+    for (const std::size_t layer : chosen) {
+        if (now[layer].isFloat() == quantized)
+            recipe.rules.push_back(
+                ruleFor(layers[layer].id, quantized ? fallback : LayerSchemes(), hasData));
+    }
+    return recipe;
+}
+
+Recipe restrictLayers(Recipe recipe, const std::vector<Layer>& layers,
+                      const std::vector<std::string>& only, const std::vector<std::string>& skip)
+{
+    const LayerPatterns patterns(layers);
+    std::vector<bool> kept(layers.size(), only.empty());
+    for (const auto& [list, keep] : {std::pair(&only, true), std::pair(&skip, false)}) {
+        for (const std::string& pattern : *list) {
+            for (const std::size_t layer : patterns.match(pattern))
+                kept[layer] = keep;
+        }
+    }
+    for (std::size_t i = 0; i < layers.size(); ++i) {
+        if (!kept[i])
+            recipe.rules.push_back(ruleFor(layers[i].id));
+    }
+    return recipe;
+}
+
+} // namespace quantscope

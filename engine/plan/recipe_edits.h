@@ -1,0 +1,33 @@
+#pragma once
+
+// The changes that controls and flags make to a recipe. Layers are given by their place in
+// `layers`.
+// Without data no activation scheme is on offer, so those edits leave the activations to the
+// default.
+
+#include "engine/plan/recipe.h"
+
+namespace quantscope {
+
+/// Gives the chosen layers `schemes`, with one rule each in place of any that named them by id.
+[[nodiscard]] Recipe applyToLayers(Recipe recipe, const std::vector<Layer>& layers,
+                                   const std::vector<std::size_t>& chosen,
+                                   const LayerSchemes& schemes, bool hasData);
+
+/// Makes `schemes` the default and drops every rule, but keeps in float the layers that rules had
+/// left there.
+[[nodiscard]] Recipe applyToAll(const Recipe& recipe, const std::vector<Layer>& layers,
+                                const LayerSchemes& schemes, bool hasData);
+
+/// Leaves the chosen layers in float, or brings them back with the schemes that they had before.
+[[nodiscard]] Recipe setQuantized(Recipe recipe, const std::vector<Layer>& layers,
+                                  const std::vector<std::size_t>& chosen, bool quantized,
+                                  bool hasData);
+
+/// Leaves in float every layer that one of `skip` matches and, unless `only` is empty, every layer
+/// that none of `only` matches. Throws if a pattern matches nothing.
+[[nodiscard]] Recipe restrictLayers(Recipe recipe, const std::vector<Layer>& layers,
+                                    const std::vector<std::string>& only,
+                                    const std::vector<std::string>& skip);
+
+} // namespace quantscope

@@ -1,0 +1,169 @@
+#include "engine/plan/recipe_file.h"
+
+#include "engine/base/error.h"
+#include "engine/base/staged_output.h"
+
+#include <nlohmann/json.hpp>
+
+#include <algorithm>
+#include <set>
+
+namespace quantscope {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+constexpr int currentVersion = 1;
+constexpr int maxNesting = 8;
+
+/// Windows PowerShell redirects text as UTF-16, always with a byte order mark.
+bool isUtf16(std::string_view text)
+{
+    return text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff");
+}
+
+Json parseJson(std::string_view text)
+{
+    // The parser would silently keep the last of two equal keys.
+    std::vector<std::set<std::string>> keys;
+    const auto check = [&](int depth, Json::parse_event_t event, const Json& parsed) {
+        if (depth > maxNesting)
+            throw badInput("it is nested more deeply than any recipe.");
+        if (event == Json::parse_event_t::object_start)
+            keys.emplace_back();
+        else if (event == Json::parse_event_t::object_end)
+            keys.pop_back();
+        else if (event == Json::parse_event_t::key
+                 && !keys.back().insert(parsed.get<std::string>()).second)
+            throw badInput("the key ", inQuotes(parsed.get<std::string>()), " is given twice.");
+        return true;
+    };
+    if (trimmed(text).empty())
+        throw badInput("it is empty.");
+    if (isUtf16(text))
+        throw badInput("it is saved as UTF-16. Save it as UTF-8.");
+    try {
+        return Json::parse(text, check);
+    } catch (const Json::exception& error) {
+        std::string_view detail = error.what();
+        detail.remove_prefix(detail.find("] ") + 2);
+        throw badInput(
+            "it is not valid JSON: ", printable(detail.substr(0, detail.find("; last read"))), '.');
+    }
+}
+
+void requireObject(const Json& json, const std::vector<std::string>& keys)
+{
+    if (!json.is_object())
+        throw badInput("it must be a JSON object, not ", json.type_name(), '.');
+    for (const auto& item : json.items()) {
+        if (std::ranges::find(keys, item.key()) == keys.end())
+            throw badInput("unknown key ", inQuotes(item.key()), ". The keys are ", listOf(keys),
+                           '.');
+    }
+}
+
+std::optional<std::string> textAt(const Json& object, const std::string& key)
+{
+    if (!object.contains(key))
+        return std::nullopt;
+    if (!object[key].is_string())
+        throw badInput(inQuotes(key), " must be a string, not ", object[key].type_name(), '.');
+    return object[key].get<std::string>();
+}
+
+std::optional<Scheme> schemeAt(const Json& object, Role role)
+{
+    const std::optional<std::string> text =
+        textAt(object, role == Role::Weight ? "weights" : "activations");
+    return text ? std::optional(parseScheme(*text, role)) : std::nullopt;
+}
+
+void requireKnownVersion(const Json& json)
+{
+    if (!json.is_object() || !json.contains("version"))
+        return;
+    const Json& version = json["version"];
+    if (!version.is_number_integer() || version < 1)
+        throw badInput("'version' must be a whole number from 1 on.");
+    if (version > currentVersion) {
+        throw badInput("it is of version ", version.dump(),
+                       ", and this QuantScope reads up to version ", currentVersion,
+                       ". Use a newer release.");
+    }
+}
+
+Rule readRule(const Json& json)
+{
+    requireObject(json, {"match", "weights", "activations"});
+    const std::optional<std::string> match = textAt(json, "match");
+    if (!match)
+        throw badInput("it has no 'match'.");
+    Rule rule{*match, schemeAt(json, Role::Weight), schemeAt(json, Role::Activation)};
+    if (!rule.weights && !rule.activations)
+        throw badInput("it sets neither 'weights' nor 'activations'.");
+    return rule;
+}
+
+void putSchemes(Json& object, const std::optional<Scheme>& weights,
+                const std::optional<Scheme>& activations)
+{
+    if (weights)
+        object["weights"] = toString(*weights, Role::Weight);
+    if (activations)
+        object["activations"] = toString(*activations, Role::Activation);
+}
+
+} // namespace
+
+Recipe parseRecipe(std::string_view text)
+{
+    const Json json = parseJson(text);
+    requireKnownVersion(json);
+    requireObject(json, {"version", "target", "form", "weights", "activations", "rules"});
+    if (const std::optional<std::string> target = textAt(json, "target"))
+        requireKnownTarget(*target);
+    if (const std::optional<std::string> form = textAt(json, "form"))
+        requireKnownForm(*form);
+
+    Recipe recipe;
+    recipe.weights = schemeAt(json, Role::Weight).value_or(recipe.weights);
+    recipe.activations = schemeAt(json, Role::Activation);
+    const Json rules = json.value("rules", Json::array());
+    if (!rules.is_array())
+        throw badInput("'rules' must be an array, not ", rules.type_name(), '.');
+    for (const Json& rule : rules)
+        recipe.rules.push_back(
+            about(concat("rule ", recipe.rules.size() + 1), [&] { return readRule(rule); }));
+    return recipe;
+}
+
+std::string toJson(const Recipe& recipe)
+{
+    Json json{{"version", currentVersion}, {"target", targetName}, {"form", formName}};
+    putSchemes(json, recipe.weights, recipe.activations);
+    json["rules"] = Json::array();
+    for (const Rule& rule : recipe.rules) {
+        Json entry{{"match", rule.match}};
+        putSchemes(entry, rule.weights, rule.activations);
+        json["rules"].push_back(std::move(entry));
+    }
+    try {
+        return json.dump(2) + '\n';
+    } catch (const Json::type_error&) {
+        throw badInput("A rule names a layer whose name is not UTF-8, which JSON cannot hold.");
+    }
+}
+
+Recipe loadRecipe(const Path& path)
+{
+    const MappedFile file(path);
+    return about("The recipe " + shown(path), [&] { return parseRecipe(file.text()); });
+}
+
+void saveRecipe(const Recipe& recipe, const Path& path, std::vector<Path> inputs)
+{
+    writeWholeFile(path, toJson(recipe), std::move(inputs));
+}
+
+} // namespace quantscope

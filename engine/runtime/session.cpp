@@ -1,0 +1,150 @@
+#include "engine/runtime/session.h"
+
+#include "engine/model/onnx_writer.h"
+
+#include <onnxruntime_cxx_api.h>
+
+#include <unordered_set>
+
+namespace quantscope {
+namespace {
+
+const Ort::Env& environment()
+{
+    // Its log would repeat on standard error what the exceptions already say.
+    static const Ort::Env instance(ORT_LOGGING_LEVEL_FATAL, "quantscope");
+    return instance;
+}
+
+Ort::SessionOptions optionsFor(Execution execution)
+{
+    Ort::SessionOptions options;
+    options.SetIntraOpNumThreads(1);
+    options.SetGraphOptimizationLevel(execution == Execution::Deployed ? ORT_ENABLE_ALL
+                                                                       : ORT_DISABLE_ALL);
+    // A pattern reserves a second copy of the first run's memory, and gains nothing over the arena.
+    options.DisableMemPattern();
+    return options;
+}
+
+/// ONNX Runtime only reads the values that it is given.
+Ort::Value borrow(const Tensor& tensor)
+{
+    static const Ort::MemoryInfo memory =
+        Ort::MemoryInfo::CreateCpu(OrtDeviceAllocator, OrtMemTypeDefault);
+    return Ort::Value::CreateTensor(memory, const_cast<std::byte*>(tensor.bytes().data()),
+                                    tensor.byteSize(), tensor.shape().data(), tensor.rank(),
+                                    static_cast<ONNXTensorElementDataType>(tensor.dtype()));
+}
+
+Tensor adopt(Ort::Value value)
+{
+    const auto owner = std::make_shared<Ort::Value>(std::move(value));
+    const Ort::TensorTypeAndShapeInfo info = owner->GetTensorTypeAndShapeInfo();
+    return Tensor::view(static_cast<DType>(info.GetElementType()), info.GetShape(),
+                        owner->GetTensorRawData(), owner);
+}
+
+std::string oneLine(const Ort::Exception& error)
+{
+    std::string text(trimmed(error.what()));
+    std::ranges::replace(text, '\n', ' ');
+    return printable(text);
+}
+
+} // namespace
+
+struct Session::State {
+    std::vector<NamedTensor> borrowed;
+    Ort::Session session{nullptr};
+};
+
+std::string_view nameOf(Execution execution)
+{
+    return execution == Execution::Deployed ? "deployed" : "exact";
+}
+
+std::string runtimeVersion()
+{
+    return Ort::GetVersionString();
+}
+
+Session::Session(GraphFile file, Execution execution, const std::vector<std::string>& observed)
+    : m_state(std::make_shared<State>())
+{
+    std::unordered_set<std::string> outputs;
+    for (const ValueInfo& output : file.graph.outputs)
+        outputs.insert(output.name);
+    for (const std::string& name : observed) {
+        if (outputs.insert(name).second)
+            file.graph.outputs.push_back({.name = name});
+    }
+
+    SplitModel model = encodeSplit(file);
+    m_state->borrowed = std::move(model.tensors);
+    try {
+        const Ort::Env& env = environment();
+        std::vector<std::string> names;
+        std::vector<Ort::Value> values;
+        for (const auto& [name, tensor] : m_state->borrowed) {
+            names.push_back(name);
+            values.push_back(borrow(tensor));
+        }
+        Ort::SessionOptions options = optionsFor(execution);
+        options.AddExternalInitializers(names, values);
+        m_state->session = Ort::Session(env, model.encoded.data(), model.encoded.size(), options);
+    } catch (const Ort::Exception& error) {
+        throw badInput("ONNX Runtime cannot load the model: ", oneLine(error));
+    }
+}
+
+Session::Session(const Path& path, Execution execution)
+    : m_state(std::make_shared<State>())
+{
+    try {
+        m_state->session = Ort::Session(environment(), path.c_str(), optionsFor(execution));
+    } catch (const Ort::Exception& error) {
+        throw badInput("ONNX Runtime cannot load ", shown(path.filename()), ": ", oneLine(error));
+    }
+}
+
+DType Session::outputType(const std::string& name) const
+{
+    const std::vector<std::string> names = m_state->session.GetOutputNames();
+    const auto found = std::ranges::find(names, name);
+    if (found == names.end())
+        return DType::Undefined;
+    const Ort::TypeInfo type = m_state->session.GetOutputTypeInfo(found - names.begin());
+    if (type.GetONNXType() != ONNX_TYPE_TENSOR)
+        return DType::Undefined;
+    return static_cast<DType>(type.GetTensorTypeAndShapeInfo().GetElementType());
+}
+
+std::vector<Tensor> Session::run(const std::vector<NamedTensor>& inputs,
+                                 const std::vector<std::string>& outputs, const Job& job) const
+{
+    try {
+        std::vector<const char*> inputNames;
+        std::vector<Ort::Value> values;
+        for (const auto& [name, tensor] : inputs) {
+            inputNames.push_back(name.c_str());
+            values.push_back(borrow(tensor));
+        }
+        std::vector<const char*> outputNames(outputs.size());
+        std::ranges::transform(outputs, outputNames.begin(), &std::string::c_str);
+
+        Ort::RunOptions options;
+        const std::stop_callback onStop(job.stop, [&] { options.SetTerminate(); });
+        std::vector<Tensor> results;
+        for (Ort::Value& value :
+             m_state->session.Run(options, inputNames.data(), values.data(), values.size(),
+                                  outputNames.data(), outputNames.size()))
+            results.push_back(adopt(std::move(value)));
+        return results;
+    } catch (const Ort::Exception& error) {
+        job.throwIfCancelled();
+        throw badInput("ONNX Runtime cannot run the model on this data: ", oneLine(error));
+    }
+}
+
+} // namespace quantscope

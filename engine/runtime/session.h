@@ -1,0 +1,42 @@
+#pragma once
+
+#include "engine/base/input_file.h"
+#include "engine/base/job.h"
+#include "engine/model/graph.h"
+
+namespace quantscope {
+
+enum class Execution {
+    Deployed, ///< Under ONNX Runtime's default optimizations, as users will run the file.
+    Exact,    ///< Node by node, with nothing fused.
+};
+
+[[nodiscard]] std::string_view nameOf(Execution execution);
+[[nodiscard]] std::string runtimeVersion();
+
+/// A model loaded into ONNX Runtime on the CPU.
+///
+/// A run uses one thread, because ONNX Runtime's float sums vary with the way it shares out work.
+/// Callers get their parallelism by running several feeds at once, which is safe.
+class Session {
+public:
+    /// `observed` are inner values that `run()` should be able to return as well.
+    Session(GraphFile file, Execution execution, const std::vector<std::string>& observed = {});
+
+    /// Loads the file itself, as any other program would.
+    Session(const Path& path, Execution execution);
+
+    /// Of an output, as ONNX Runtime has inferred it. Undefined for anything but a tensor.
+    [[nodiscard]] DType outputType(const std::string& name) const;
+
+    /// The values named in `outputs`, which must be tensors of numbers.
+    [[nodiscard]] std::vector<Tensor> run(const std::vector<NamedTensor>& inputs,
+                                          const std::vector<std::string>& outputs,
+                                          const Job& job = {}) const;
+
+private:
+    struct State;
+    std::shared_ptr<State> m_state;
+};
+
+} // namespace quantscope

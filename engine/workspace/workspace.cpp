@@ -1,0 +1,208 @@
+#include "engine/workspace/workspace.h"
+
+#include "engine/export/qdq_export.h"
+#include "engine/model/onnx_checks.h"
+#include "engine/model/onnx_writer.h"
+
+#include <mutex>
+
+namespace quantscope {
+
+struct Workspace::Data {
+    DataSettings settings;
+    std::shared_ptr<const SampleSource> calibration;
+    std::shared_ptr<const SampleSource> evaluation;
+};
+
+/// Results that depend on the model and the data alone: every back end gives the same.
+struct Workspace::Cache {
+    std::mutex calibrating;
+    std::optional<Calibration> calibration;
+
+    std::mutex loading;
+    std::optional<Session> floatSession;
+
+    std::mutex lookingUp;
+    std::map<std::pair<std::size_t, std::string>, LayerAnalysis> figures;
+};
+
+Workspace Workspace::open(const Path& path, std::shared_ptr<const Backend> backend, const Job& job)
+{
+    return {Model::load(path, job), std::move(backend)};
+}
+
+Workspace::Workspace(std::shared_ptr<const Model> model, std::shared_ptr<const Backend> backend)
+    : m_model(std::move(model))
+    , m_backend(std::move(backend))
+    , m_cache(std::make_shared<Cache>())
+{
+}
+
+Workspace Workspace::withData(const DataSettings& settings) const
+{
+    const std::vector<ValueInfo>& inputs = m_model->graph().inputs;
+    const bool separate = !settings.evaluation.empty();
+    Data data{
+        settings,
+        openSamples({settings.calibration, settings.samples, separate ? Path() : settings.labels},
+                    inputs),
+        {}};
+    data.evaluation = separate
+        ? openSamples({settings.evaluation, std::nullopt, settings.labels}, inputs)
+        : data.calibration;
+    Workspace result(m_model, m_backend);
+    result.m_data = std::make_shared<Data>(std::move(data));
+    return result;
+}
+
+Workspace Workspace::withBackend(std::shared_ptr<const Backend> backend) const
+{
+    Workspace result = *this;
+    result.m_backend = std::move(backend);
+    return result;
+}
+
+DataSettings Workspace::dataSettings() const
+{
+    return m_data ? m_data->settings : DataSettings();
+}
+
+std::size_t Workspace::calibrationSamples() const
+{
+    return m_data ? m_data->calibration->sampleCount() : 0;
+}
+
+std::size_t Workspace::evaluationSamples() const
+{
+    return m_data ? m_data->evaluation->sampleCount() : 0;
+}
+
+std::vector<Path> Workspace::inputPaths() const
+{
+    std::vector<Path> paths = m_model->paths();
+    if (m_data) {
+        std::ranges::copy(m_data->calibration->paths(), std::back_inserter(paths));
+        std::ranges::copy(m_data->evaluation->paths(), std::back_inserter(paths));
+    }
+    return paths;
+}
+
+const Calibration* Workspace::calibration(const Job& job) const
+{
+    if (!m_data)
+        return nullptr;
+    const std::scoped_lock lock(m_cache->calibrating);
+    std::optional<Calibration>& cached = m_cache->calibration;
+    if (!cached) {
+        m_model->requireUnchanged();
+        cached = calibrate(*m_model, *m_data->calibration, *m_backend, job);
+    }
+    return &*cached;
+}
+
+Session Workspace::floatSession(const Job& job) const
+{
+    const std::scoped_lock lock(m_cache->loading);
+    std::optional<Session>& cached = m_cache->floatSession;
+    job.report("Loading the models into ONNX Runtime");
+    if (!cached)
+        cached.emplace(m_model->file(), Execution::Deployed);
+    return *cached;
+}
+
+Plan Workspace::plan(const Recipe& recipe, const Job& job) const
+{
+    const std::vector<LayerSchemes> schemes = schemesByLayer(recipe, m_model->layers(), hasData());
+    const bool calibrated = needsCalibration(*m_model, schemes, hasData());
+    return makePlan(*m_model, schemes, calibrated ? calibration(job) : nullptr, *m_backend, job);
+}
+
+LayerAnalysis Workspace::analyze(std::size_t layer, const LayerSchemes& schemes, Detail detail,
+                                 const Job& job) const
+{
+    const std::pair key(layer,
+                        toString(schemes.weights, Role::Weight) + ' '
+                            + toString(schemes.activations, Role::Activation));
+    if (detail == Detail::Figures) {
+        const std::scoped_lock lock(m_cache->lookingUp);
+        if (const auto found = m_cache->figures.find(key); found != m_cache->figures.end())
+            return found->second;
+    }
+    m_model->requireUnchanged();
+    LayerAnalysis result = analyzeLayer(*m_model, m_model->layers().at(layer), schemes,
+                                        calibration(job), detail, *m_backend, job);
+    if (detail == Detail::Figures) {
+        const std::scoped_lock lock(m_cache->lookingUp);
+        m_cache->figures.emplace(key, result);
+    }
+    return result;
+}
+
+GraphFile Workspace::build(const Recipe& recipe, Outcome& outcome, const Job& job) const
+{
+    m_model->requireUnchanged();
+    outcome.inputBytes = m_model->bytesOnDisk();
+    outcome.plan = plan(recipe, job);
+    return buildQdqModel(*m_model, outcome.plan, *m_backend, job);
+}
+
+Outcome Workspace::evaluate(const Recipe& recipe, const Job& job,
+                            const std::function<void(const Outcome&)>& onSize) const
+{
+    Outcome outcome;
+    GraphFile file = build(recipe, outcome, job);
+    outcome.outputBytes = encodedSize(file);
+    if (onSize)
+        onSize(outcome);
+    if (m_data) {
+        const Session reference = floatSession(job);
+        outcome.comparison =
+            compareOutputs(*m_model, reference, Session(std::move(file), Execution::Deployed),
+                           *m_data->evaluation, job);
+    }
+    return outcome;
+}
+
+Outcome Workspace::exportModel(const Recipe& recipe, const ExportOptions& options,
+                               const Job& job) const
+{
+    std::vector<Path> inputs = inputPaths();
+    std::ranges::copy(options.otherInputs, std::back_inserter(inputs));
+    StagedOutput output(options.output, std::move(inputs));
+
+    Outcome outcome;
+    {
+        const GraphFile file = build(recipe, outcome, job);
+        job.report("Writing the model");
+        if (const std::optional<std::string> complaint = checkerComplaint(file);
+            complaint && !m_model->checkerWarning())
+            throw failure("The quantized model fails ONNX's checker, so it was not written: ",
+                          *complaint);
+        writeOnnx(file, output);
+    }
+    outcome.outputBytes = output.bytesWritten();
+    if (m_data && options.verify) {
+        const Session reference = floatSession(job);
+        outcome.comparison =
+            compareOutputs(*m_model, reference, Session(output.stagedPath(), Execution::Deployed),
+                           *m_data->evaluation, job);
+    }
+    job.throwIfCancelled();
+    output.commit();
+    return outcome;
+}
+
+FileComparison Workspace::compareWith(const Path& quantized, const Job& job) const
+{
+    if (!m_data)
+        throw badInput("Comparing two models needs data.");
+    m_model->requireUnchanged();
+    const GraphFile file = readOnnx(quantized).content;
+    about(shown(quantized), [&] { requireSameInterface(*m_model, file); });
+    const Session reference = floatSession(job);
+    const Comparison outputs = compareOutputs(
+        *m_model, reference, Session(quantized, Execution::Deployed), *m_data->evaluation, job);
+    return {outputs, compareLayers(*m_model, file, *m_data->evaluation, job)};
+}
+
+} // namespace quantscope

@@ -1,0 +1,97 @@
+#pragma once
+
+#include "engine/evaluate/comparison.h"
+#include "engine/evaluate/layer_analysis.h"
+#include "engine/plan/plan.h"
+
+namespace quantscope {
+
+struct DataSettings {
+    Path calibration;
+    std::optional<std::size_t> samples; ///< Only the first so many of `calibration`.
+    Path evaluation;                    ///< Empty: evaluate on the calibration samples.
+    Path labels;                        ///< For whichever set is evaluated on.
+
+    bool operator==(const DataSettings&) const = default;
+};
+
+/// What a recipe makes of a model.
+struct Outcome {
+    std::uint64_t inputBytes = 0;
+    std::uint64_t outputBytes = 0;
+    Plan plan;
+    std::optional<Comparison> comparison; ///< Unset where the result was not run.
+};
+
+struct ExportOptions {
+    Path output;
+    bool verify = true;            ///< With data: run the written file against the float model.
+    std::vector<Path> otherInputs; ///< Files besides the model and data that must not be replaced.
+};
+
+/// Another file, run against the workspace's model.
+struct FileComparison {
+    Comparison outputs;
+    std::vector<NamedAgreement> layers;
+};
+
+/// A model with its data and device: everything that the window and the command line both do.
+///
+/// It is a value. Copies are cheap and share what has been computed, such as the calibration, and
+/// any number of threads may use them at once.
+class Workspace {
+public:
+    [[nodiscard]] static Workspace open(const Path& path, std::shared_ptr<const Backend> backend,
+                                        const Job& job = {});
+    Workspace(std::shared_ptr<const Model> model, std::shared_ptr<const Backend> backend);
+
+    /// Checks the data against the model's inputs. Calibration waits until something needs it.
+    [[nodiscard]] Workspace withData(const DataSettings& settings) const;
+    [[nodiscard]] Workspace withBackend(std::shared_ptr<const Backend> backend) const;
+
+    [[nodiscard]] const Model& model() const { return *m_model; }
+    [[nodiscard]] const Backend& backend() const { return *m_backend; }
+    [[nodiscard]] bool hasData() const { return m_data != nullptr; }
+
+    /// Empty without data.
+    [[nodiscard]] DataSettings dataSettings() const;
+    [[nodiscard]] std::size_t calibrationSamples() const;
+    [[nodiscard]] std::size_t evaluationSamples() const;
+
+    /// The files of the model and the data.
+    [[nodiscard]] std::vector<Path> inputPaths() const;
+
+    /// Runs the model the first time. Null without data.
+    const Calibration* calibration(const Job& job = {}) const; // NOLINT(modernize-use-nodiscard)
+
+    [[nodiscard]] Plan plan(const Recipe& recipe, const Job& job = {}) const;
+
+    /// Of the layer at that place in the model's list.
+    [[nodiscard]] LayerAnalysis analyze(std::size_t layer, const LayerSchemes& schemes,
+                                        Detail detail, const Job& job = {}) const;
+
+    /// Builds the export in memory. `onSize` gets the outcome before it is run on the data.
+    [[nodiscard]] Outcome evaluate(const Recipe& recipe, const Job& job = {},
+                                   const std::function<void(const Outcome&)>& onSize = {}) const;
+
+    /// The file appears only once it has passed ONNX's checker, and has run where there is data.
+    [[nodiscard]] Outcome exportModel(const Recipe& recipe, const ExportOptions& options,
+                                      const Job& job = {}) const;
+
+    /// Needs data.
+    [[nodiscard]] FileComparison compareWith(const Path& quantized, const Job& job = {}) const;
+
+private:
+    struct Data;
+    struct Cache;
+
+    [[nodiscard]] GraphFile build(const Recipe& recipe, Outcome& outcome, const Job& job) const;
+    [[nodiscard]] Session floatSession(const Job& job) const;
+
+    std::shared_ptr<const Model> m_model;
+    std::shared_ptr<const Backend> m_backend;
+    std::shared_ptr<const Data> m_data;
+    std::shared_ptr<Cache> m_cache;
+};
+
+} // namespace quantscope

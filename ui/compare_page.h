@@ -1,0 +1,40 @@
+#pragma once
+
+#include "ui/live_results.h"
+
+#include <QTimer>
+#include <QWidget>
+
+class QGraphicsOpacityEffect;
+
+namespace quantscope {
+
+class CompareView;
+class Legend;
+
+/// The scheme cards, and under them the plots of the current layer.
+class ComparePage : public QWidget {
+    Q_OBJECT
+public:
+    ComparePage(Document& document, const LiveResults& results, QWidget* parent = nullptr);
+
+    /// For the View menu.
+    [[nodiscard]] const QList<QAction*>& viewActions() const { return m_actions; }
+
+signals:
+    void dataRequested();
+
+private:
+    [[nodiscard]] QLayout* makeControls();
+    void showResults();
+
+    Document& m_document;
+    const LiveResults& m_results;
+    Legend* m_legend;
+    CompareView* m_view;
+    QList<QAction*> m_actions;
+    QGraphicsOpacityEffect* m_fade;
+    QTimer m_fadeDelay; ///< Outdated plots fade only if the new ones are slow to come.
+};
+
+} // namespace quantscope

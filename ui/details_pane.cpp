@@ -1,0 +1,86 @@
+#include "ui/details_pane.h"
+
+#include "ui/rich_text.h"
+#include "viewers/words.h"
+
+#include <QEvent>
+
+#include <utility>
+
+namespace quantscope {
+
+DetailsPane::DetailsPane(const Document& document, const LiveResults& results, QWidget* parent)
+    : QTextBrowser(parent)
+    , m_document(document)
+    , m_results(results)
+{
+    setObjectName("details");
+    setAccessibleName(tr("Details of the layer"));
+    setTabChangesFocus(true);
+    this->document()->setDocumentMargin(9);
+    connect(&results, &LiveResults::cardsChanged, this, &DetailsPane::refresh);
+    connect(&results, &LiveResults::outcomeChanged, this, &DetailsPane::refresh);
+}
+
+void DetailsPane::changeEvent(QEvent* event)
+{
+    QTextBrowser::changeEvent(event);
+    if (event->type() == QEvent::PaletteChange && m_document.isOpen())
+        refresh();
+}
+
+QString DetailsPane::rangeOf(Part part) const
+{
+    for (const Live<CardResult>& card : m_results.cards()) {
+        if (!card.value || !card.isFresh)
+            continue;
+        if (const std::optional<TensorAnalysis>& analysis = card.value->analysis[part].analysis)
+            return toQString(analysis->range);
+    }
+    return "–";
+}
+
+void DetailsPane::refresh()
+{
+    RichText text(palette());
+    const Model& model = m_document.workspace().model();
+    if (const std::optional<std::size_t> current = m_document.currentLayer()) {
+        const Layer& layer = model.layers()[*current];
+        const LayerSchemes& applied = m_document.appliedTo(*current);
+        text.addHeading(toQString(layer.id) + "  ·  " + toQString(layer.op));
+        for (const LayerWeight& weight : layer.weights) {
+            text.addRow(tr("Weight"), toQString(weight.name));
+            const QString shape =
+                toQString(concat(nameOf(layer.dtype), ' ', toString(weight.values.shape())));
+            text.addRow(tr("Shape"),
+                        weight.axes.channel
+                            ? tr("%1, channels on axis %2").arg(shape).arg(*weight.axes.channel)
+                            : shape);
+            text.addRow(tr("Range"), rangeOf(Part::Weight));
+        }
+        if (m_document.hasData()) {
+            text.addRow(tr("Input"), rangeOf(Part::Input));
+            text.addRow(tr("Output"), rangeOf(Part::Output));
+        }
+        text.addRow(tr("Applied"),
+                    tr("weights %1, activations %2")
+                        .arg(toQString(applied.weights, Role::Weight),
+                             toQString(applied.activations, Role::Activation)));
+        if (const Live<Outcome>& outcome = m_results.outcome(); outcome.isFresh && outcome.value) {
+            for (const std::string& sentence : explainLayer(model, outcome.value->plan, *current))
+                text.addParagraph(toQString(sentence));
+        }
+    } else {
+        text.addParagraph(tr("This model has no Conv, ConvTranspose, Gemm, MatMul or Gather that "
+                             "can be quantized."));
+        for (const auto& [id, reason] : model.otherWeights())
+            text.addParagraph(toQString(concat(id, ": ", reason, '.')));
+    }
+    if (const std::optional<std::string>& complaint = model.checkerWarning())
+        text.addParagraph(
+            tr("ONNX's checker objects to the float model: %1").arg(toQString(*complaint)));
+    if (std::exchange(m_shown, text.html()) != text.html())
+        setHtml(m_shown);
+}
+
+} // namespace quantscope

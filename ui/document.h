@@ -1,0 +1,95 @@
+#pragma once
+
+#include "engine/workspace/workspace.h"
+#include "ui/job_lane.h"
+
+namespace quantscope {
+
+/// A pair of schemes on trial. Its slot gives it a letter and a colour, and never changes.
+struct Card {
+    int slot = 0;
+    LayerSchemes schemes;
+};
+
+/// What the user has opened and chosen. An operation that fails leaves all of it as it was.
+class Document : public QObject {
+    Q_OBJECT
+public:
+    static constexpr std::size_t minCards = 2;
+    static constexpr std::size_t maxCards = 4;
+
+    explicit Document(QObject* parent = nullptr);
+
+    /// These two work in the background, on `loading()`.
+    void open(const Path& model, const DataSettings& data = {});
+    void setData(const DataSettings& data);
+    void setDevice(const std::string& name);
+
+    [[nodiscard]] JobLane& loading() { return m_loading; }
+    [[nodiscard]] bool isOpen() const { return m_workspace != nullptr; }
+    [[nodiscard]] bool hasData() const { return isOpen() && m_workspace->hasData(); }
+    [[nodiscard]] const std::string& device() const { return m_device; }
+
+    /// Only while `isOpen()`.
+    [[nodiscard]] const Workspace& workspace() const { return *m_workspace; }
+    [[nodiscard]] const Path& modelPath() const { return m_modelPath; }
+    [[nodiscard]] std::span<const Layer> layers() const;
+
+    [[nodiscard]] const Recipe& recipe() const { return m_recipe; }
+    [[nodiscard]] const Path& recipePath() const { return m_recipePath; }
+    [[nodiscard]] const LayerSchemes& appliedTo(std::size_t layer) const
+    {
+        return m_applied.at(layer);
+    }
+    void loadRecipeFrom(const Path& path);
+    void saveRecipeTo(const Path& path);
+    void apply(const LayerSchemes& schemes, const std::vector<std::size_t>& layers);
+    void applyEverywhere(const LayerSchemes& schemes);
+    void setLayersQuantized(const std::vector<std::size_t>& layers, bool quantized);
+
+    [[nodiscard]] const std::vector<Card>& cards() const { return m_cards; }
+    void setCard(std::size_t index, const LayerSchemes& schemes);
+    void addCard();
+    void removeCard(std::size_t index);
+
+    /// A card's schemes as they can be used now: without data, activations stay float.
+    [[nodiscard]] LayerSchemes usable(LayerSchemes schemes) const;
+
+    /// Unset where the model has no layers.
+    [[nodiscard]] std::optional<std::size_t> currentLayer() const { return m_current; }
+    [[nodiscard]] const std::vector<std::size_t>& selection() const { return m_selection; }
+    void setCurrentLayer(std::size_t layer);
+    void setSelection(std::vector<std::size_t> layers);
+
+signals:
+    /// Another model is open, with a new recipe and current layer. `workspaceChanged` follows.
+    void modelChanged();
+    /// The model, the data or the device.
+    void workspaceChanged();
+    void recipeChanged();
+    void cardsChanged();
+    void currentLayerChanged();
+    void selectionChanged();
+    void failed(const QString& message);
+
+private:
+    void adoptModel(const Workspace& workspace, const Path& path);
+    void adoptWorkspace(const Workspace& workspace);
+    void setRecipe(Recipe recipe);
+    void attempt(const std::function<void()>& action);
+    [[nodiscard]] int freeSlot() const;
+
+    std::string m_device = "auto";
+    std::shared_ptr<const Backend> m_backend;
+    std::unique_ptr<const Workspace> m_workspace;
+    Path m_modelPath;
+    Recipe m_recipe;
+    Path m_recipePath;
+    std::vector<LayerSchemes> m_applied;
+    std::vector<Card> m_cards;
+    std::optional<std::size_t> m_current;
+    std::vector<std::size_t> m_selection;
+    JobLane m_loading;
+};
+
+} // namespace quantscope

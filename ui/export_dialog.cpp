@@ -1,0 +1,176 @@
+#include "ui/export_dialog.h"
+
+#include "ui/labels.h"
+#include "ui/outcome_strip.h"
+#include "ui/path_field.h"
+#include "ui/progress_strip.h"
+#include "ui/rich_text.h"
+#include "viewers/words.h"
+
+#include <QBoxLayout>
+#include <QCheckBox>
+#include <QPushButton>
+#include <QTextBrowser>
+
+namespace quantscope {
+namespace {
+
+void describe(const Comparison& comparison, RichText& text)
+{
+    text.addHeading(
+        ExportDialog::tr("Verified: run as deployed, by ONNX Runtime %1, on %2")
+            .arg(toQString(runtimeVersion()), toQString(countOf(comparison.samples, "sample"))));
+    for (const auto& [name, agreement] : comparison.outputs) {
+        QString figures = agreement.shapesDiffered()
+            ? ExportDialog::tr("its shape differs from the float model's")
+            : ExportDialog::tr("SQNR %1").arg(toQString(agreement.sqnr()));
+        if (const std::optional<double> cosine = agreement.cosine())
+            figures += ExportDialog::tr(", cosine %1").arg(*cosine, 0, 'f', 6);
+        text.addRow(toQString(name), figures);
+    }
+    if (comparison.top1)
+        text.addRow(ExportDialog::tr("Top-1"), top1Text(*comparison.top1));
+    else if (comparison.hasLabels)
+        text.addParagraph(
+            ExportDialog::tr("There is no top-1: %1.").arg(toQString(comparison.whyNoTop1)));
+}
+
+void describe(const QString& heading, const std::vector<Skipped>& entries, RichText& text)
+{
+    if (!entries.empty())
+        text.addHeading(heading);
+    for (const auto& [id, reason] : entries)
+        text.addParagraph(toQString(concat(id, ": ", reason, '.')));
+}
+
+} // namespace
+
+ExportDialog::ExportDialog(const Document& document, const LiveResults& results, const Path& start,
+                           QWidget* parent)
+    : QDialog(parent)
+    , m_document(document)
+    , m_results(results)
+    , m_path(new PathField("exportPath", tr("The .onnx file to write")))
+    , m_verify(new QCheckBox(tr("&Run the written file against the float model")))
+    , m_size(strong(plainLabel({}, "exportSize"), 1.6))
+    , m_warning(quiet(plainLabel()))
+    , m_report(new QTextBrowser)
+    , m_export(new QPushButton)
+    , m_close(new QPushButton(tr("Close")))
+{
+    setWindowTitle(tr("Export Model"));
+    resize(640, 420);
+    m_path->addButton(
+        tr("Browse…"),
+        {FileQuestion::Kind::SaveFile, windowTitle(), tr("ONNX models (*.onnx)"), start});
+    m_path->setPath(start);
+    m_verify->setChecked(document.hasData());
+    m_verify->setToolTip(document.hasData() ? QString() : tr("This needs data."));
+    m_report->setObjectName("exportReport");
+    m_report->setTabChangesFocus(true);
+    m_report->document()->setDocumentMargin(9);
+    m_export->setObjectName("startExport");
+    m_export->setDefault(true);
+
+    auto* buttons = new QHBoxLayout;
+    buttons->addWidget(new ProgressStrip({&m_lane}), 1);
+    buttons->addSpacing(12);
+    buttons->addWidget(m_close);
+    buttons->addWidget(m_export);
+    auto* layout = new QVBoxLayout(this);
+    layout->setContentsMargins(16, 16, 16, 16);
+    layout->addWidget(m_size);
+    layout->addWidget(m_report, 1);
+    layout->addSpacing(4);
+    layout->addWidget(m_path);
+    layout->addWidget(m_warning);
+    layout->addWidget(m_verify);
+    layout->addLayout(buttons);
+    m_path->setFocus();
+
+    connect(m_export, &QPushButton::clicked, this, &ExportDialog::startExport);
+    connect(m_close, &QPushButton::clicked, this, &QDialog::reject);
+    connect(m_path, &PathField::changed, this, &ExportDialog::updateControls);
+    connect(&m_lane, &JobLane::changed, this, &ExportDialog::updateControls);
+    connect(&m_lane, &JobLane::failed, this,
+            [this](const QString& message) { showProblem(tr("Nothing was written"), message); });
+    connect(&results, &LiveResults::outcomeChanged, this, &ExportDialog::showForecast);
+    showForecast();
+    updateControls();
+}
+
+void ExportDialog::done(int result)
+{
+    m_lane.cancel();
+    QDialog::done(result);
+}
+
+void ExportDialog::showForecast()
+{
+    if (m_started)
+        return;
+    const Live<Outcome>& outcome = m_results.outcome();
+    m_size->setText(bytesText(m_document.workspace().model().bytesOnDisk()) + " → …");
+    m_report->clear();
+    if (outcome.isFresh && outcome.value)
+        showOutcome(*outcome.value, tr("Ready to export"));
+    else if (outcome.isFresh)
+        showProblem(tr("This recipe cannot be exported"), outcome.problem);
+}
+
+void ExportDialog::showOutcome(const Outcome& outcome, const QString& heading)
+{
+    m_size->setText(sizeText(outcome));
+    RichText text(palette());
+    text.addHeading(heading);
+    text.addRow(tr("Quantized"),
+                tr("%1 of %2")
+                    .arg(outcome.plan.quantized.size())
+                    .arg(toQString(countOf(outcome.plan.layers.size(), "layer"))));
+    text.addRow(tr("Form"), tr("QuantizeLinear and DequantizeLinear, for ONNX Runtime"));
+    if (outcome.comparison)
+        describe(*outcome.comparison, text);
+    describe(tr("Left in float"), outcome.plan.skipped, text);
+    describe(tr("Notes"), outcome.plan.notes, text);
+    m_report->setHtml(text.html());
+}
+
+void ExportDialog::showProblem(const QString& heading, const QString& message)
+{
+    RichText text(palette());
+    text.addHeading(heading);
+    text.addParagraph(message);
+    m_report->setHtml(text.html());
+}
+
+void ExportDialog::updateControls()
+{
+    const bool idle = !m_lane.isBusy();
+    const bool isWritten = !m_written.empty() && m_path->path() == m_written;
+    std::error_code ignored;
+    const bool replaces = !isWritten && std::filesystem::is_regular_file(m_path->path(), ignored);
+    m_warning->setText(replaces ? tr("A file of this name exists, and will be replaced.")
+                                : QString());
+    m_export->setText(replaces ? tr("Replace") : tr("Export"));
+    m_export->setEnabled(idle && !isWritten && !m_path->path().empty());
+    (isWritten ? m_close : m_export)->setDefault(true);
+    m_path->setEnabled(idle);
+    m_verify->setEnabled(idle && m_document.hasData());
+}
+
+void ExportDialog::startExport()
+{
+    m_started = true;
+    const ExportOptions options{m_path->path(), m_verify->isChecked(), {m_document.recipePath()}};
+    m_lane.start([this, options, recipe = m_document.recipe(), workspace = m_document.workspace()](
+                     const Job& job, const JobLane::Deliver& deliver) {
+        deliver(
+            [this, path = options.output, outcome = workspace.exportModel(recipe, options, job)] {
+                m_written = path;
+                showOutcome(outcome, tr("Written to %1").arg(fromPath(path)));
+                emit exported(path);
+            });
+    });
+}
+
+} // namespace quantscope

@@ -1,0 +1,36 @@
+#pragma once
+
+#include "ui/live_results.h"
+
+#include <QWidget>
+
+class QLineEdit;
+class QSortFilterProxyModel;
+class QTreeView;
+
+namespace quantscope {
+
+/// The sortable list of layers, under its filter. It sets the document's current layer and
+/// selection.
+class LayerTable : public QWidget {
+    Q_OBJECT
+public:
+    LayerTable(Document& document, const LiveResults& results, QWidget* parent = nullptr);
+
+    void focusFilter();
+
+protected:
+    bool eventFilter(QObject* watched, QEvent* event) override;
+
+private:
+    void startOver();
+    void publishSelection();
+    void addSelectionActions();
+
+    Document& m_document;
+    QLineEdit* m_filter;
+    QSortFilterProxyModel* m_proxy;
+    QTreeView* m_view;
+};
+
+} // namespace quantscope

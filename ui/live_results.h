@@ -1,0 +1,71 @@
+#pragma once
+
+#include "ui/document.h"
+#include "viewers/layer_plots.h"
+
+namespace quantscope {
+
+/// The last value that was computed, and whether an edit has outdated it since.
+template <typename T>
+struct Live {
+    std::optional<T> value;
+    bool isFresh = false;
+    QString problem; ///< Why there is no value, where computing it failed.
+};
+
+/// Everything that is computed from a Document, kept up to date in the background.
+class LiveResults : public QObject {
+    Q_OBJECT
+public:
+    explicit LiveResults(const Document& document, QObject* parent = nullptr);
+
+    /// The current layer under each card, in the cards' order.
+    [[nodiscard]] const std::vector<Live<CardResult>>& cards() const { return m_cards; }
+
+    /// Of the layer's weights under the recipe; of its input, if it has no weights.
+    [[nodiscard]] const Live<Sqnr>& layerSqnr(std::size_t layer) const
+    {
+        return m_layers.at(layer).sqnr;
+    }
+
+    /// The plan and the size, which come first, and then the comparison on the data.
+    [[nodiscard]] const Live<Outcome>& outcome() const { return m_outcome; }
+    [[nodiscard]] const Live<Comparison>& comparison() const { return m_comparison; }
+
+    [[nodiscard]] std::array<JobLane*, 3> lanes()
+    {
+        return {&m_cardLane, &m_outcomeLane, &m_layerLane};
+    }
+
+    /// Computes again whatever is not fresh, such as after a cancellation.
+    void refresh();
+
+signals:
+    void cardsChanged();
+    void layersChanged(std::size_t first, std::size_t last);
+    void outcomeChanged();
+
+private:
+    struct LayerEntry {
+        LayerSchemes schemes;
+        Live<Sqnr> sqnr;
+    };
+
+    void reset();
+    void outdateAll();
+    void updateCards();
+    void updateLayers();
+    void updateOutcome();
+
+    const Document& m_document;
+    std::vector<Live<CardResult>> m_cards;
+    std::optional<std::size_t> m_cardsLayer; ///< Unset where no card's result can be kept.
+    std::vector<LayerEntry> m_layers;
+    Live<Outcome> m_outcome;
+    Live<Comparison> m_comparison;
+    JobLane m_cardLane;
+    JobLane m_layerLane;
+    JobLane m_outcomeLane;
+};
+
+} // namespace quantscope

@@ -1,0 +1,72 @@
+#include "ui/outcome_strip.h"
+
+#include "ui/labels.h"
+#include "viewers/words.h"
+
+#include <QBoxLayout>
+
+namespace quantscope {
+
+QString sizeText(const Outcome& outcome)
+{
+    return bytesText(outcome.inputBytes) + " → " + bytesText(outcome.outputBytes);
+}
+
+QString top1Text(const Top1& top1)
+{
+    return QString("%1% → %2%").arg(top1.floatModel, 0, 'f', 2).arg(top1.quantized, 0, 'f', 2);
+}
+
+OutcomeStrip::OutcomeStrip(const Document& document, const LiveResults& results, QWidget* parent)
+    : QWidget(parent)
+    , m_document(document)
+    , m_results(results)
+    , m_size(strong(plainLabel({}, "size")))
+    , m_sqnr(strong(plainLabel({}, "outputSqnr")))
+    , m_top1(strong(plainLabel({}, "top1")))
+    , m_remark(yielding(quiet(plainLabel({}, "remark"))))
+{
+    auto* layout = new QHBoxLayout(this);
+    layout->setContentsMargins(8, 0, 0, 0);
+    layout->setSpacing(22);
+    for (QLabel* label : {m_size, m_sqnr, m_top1, m_remark})
+        layout->addWidget(label, label == m_remark ? 1 : 0);
+    m_size->setToolTip(tr("The size of the model, and of its export under the present recipe"));
+    connect(&results, &LiveResults::outcomeChanged, this, &OutcomeStrip::refresh);
+}
+
+void OutcomeStrip::refresh()
+{
+    const Live<Outcome>& outcome = m_results.outcome();
+    const Live<Comparison>& comparison = m_results.comparison();
+    const auto show = [](QLabel* label, const QString& text, bool isFresh) {
+        label->setText(text);
+        label->setVisible(!text.isEmpty());
+        label->setEnabled(isFresh);
+    };
+    show(m_size, outcome.value ? sizeText(*outcome.value) : QString(), outcome.isFresh);
+
+    const Comparison found = comparison.value.value_or(Comparison());
+    const std::optional<Sqnr> worst = found.worstSqnr();
+    show(m_sqnr, worst ? tr("output SQNR %1").arg(toQString(*worst)) : QString(),
+         comparison.isFresh);
+    show(m_top1, found.top1 ? tr("top-1 %1").arg(top1Text(*found.top1)) : QString(),
+         comparison.isFresh);
+    QStringList outputs{tr("The lowest among the outputs:")};
+    for (const auto& [name, agreement] : found.outputs)
+        outputs << toQString(name) + ": " + toQString(agreement.sqnr());
+    m_sqnr->setToolTip(asToolTip(outputs.join('\n')));
+
+    QString remark;
+    if (comparison.isFresh && !comparison.problem.isEmpty())
+        remark = comparison.problem;
+    else if (!m_document.hasData())
+        remark = tr("Choose data to quantize activations and to measure the outputs.");
+    else if (comparison.value)
+        remark = tr("run as deployed, by ONNX Runtime, on %1")
+                     .arg(toQString(countOf(found.samples, "sample")));
+    m_remark->setText(remark);
+    m_remark->setToolTip(asToolTip(remark));
+}
+
+} // namespace quantscope

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <QColor>
+
+class QPalette;
+
+namespace quantscope {
+
+/// Stands where a card's slot is asked for and the float tensor is meant.
+constexpr int floatSlot = -1;
+
+[[nodiscard]] bool isDark(const QPalette& palette);
+
+/// The colour that card number `slot` has everywhere: from Okabe and Ito's palette, which
+/// colour-blind people can tell apart.
+[[nodiscard]] QColor slotColor(int slot, const QPalette& palette);
+
+/// "A" for slot 0.
+[[nodiscard]] QString slotLetter(int slot);
+
+/// `share` of the way from the palette's background for content to its text colour.
+[[nodiscard]] QColor inkColor(const QPalette& palette, double share);
+
+[[nodiscard]] QColor withAlpha(QColor color, int alpha);
+
+} // namespace quantscope

@@ -1,0 +1,259 @@
+#include "viewers/plot_canvas.h"
+
+#include "viewers/plot_cursor.h"
+#include "viewers/plot_tickers.h"
+
+#include <algorithm>
+#include <numeric>
+
+namespace quantscope {
+namespace {
+
+/// Where an empty bin is drawn on a logarithmic axis: below anything that it shows.
+constexpr double emptyCount = 1e-3;
+
+/// Calls `visit(index)` for the steps of `series` that reach into `range`.
+template <typename Visitor>
+void forVisible(const PlotSeries& series, const QCPRange& range, const Visitor& visit)
+{
+    for (std::size_t i = 0; i < series.values.size(); ++i) {
+        const double left = series.start + (series.step * static_cast<double>(i));
+        if (left + series.step > range.lower && left < range.upper)
+            visit(i);
+    }
+}
+
+QCPRange spanOf(const PlotData& plot)
+{
+    if (plot.series.empty())
+        return {0, 1};
+    QCPRange span(plot.series.front().start, plot.series.front().end());
+    for (const PlotSeries& series : plot.series)
+        span.expand(QCPRange(series.start, series.end()));
+    return span;
+}
+
+/// As many bins as the pixels allow, but few enough for the values in view to fill them.
+double binsFor(const PlotSeries& histogram, const QCPRange& range, int pixels)
+{
+    double visible = 0;
+    forVisible(histogram, range, [&](std::size_t i) { visible += histogram.values[i]; });
+    return std::clamp(3 * std::sqrt(visible), 48.0,
+                      std::max(48.0, 32 * std::floor(pixels / 128.0)));
+}
+
+} // namespace
+
+PlotCanvas::PlotCanvas(QWidget* parent)
+    : QCustomPlot(parent)
+    , m_cursor(new PlotCursor(this, m_plot, m_drawn))
+{
+    setInteractions(QCP::iRangeDrag | QCP::iRangeZoom);
+    axisRect()->setRangeDrag(Qt::Horizontal);
+    axisRect()->setRangeZoom(Qt::Horizontal);
+    axisRect()->setMinimumMargins({60, 6, 14, 0});
+    setNotAntialiasedElements(QCP::aeGrid | QCP::aeAxes | QCP::aeItems);
+    for (QCPAxis* axis : {xAxis, yAxis}) {
+        axis->setSubTicks(false);
+        axis->setTickLength(0, axis == xAxis ? 3 : 0);
+        axis->setLabelPadding(2);
+        axis->setTickLabelPadding(axis == xAxis ? 2 : 5);
+        axis->setPadding(4);
+    }
+    connect(xAxis, qOverload<const QCPRange&>(&QCPAxis::rangeChanged), this,
+            &PlotCanvas::keepInBounds);
+    applyPalette();
+}
+
+void PlotCanvas::show(PlotData plot)
+{
+    const QCPRange span = spanOf(plot);
+    const bool keepZoom = isZoomed() && plot.link == m_plot.link;
+    m_plot = std::move(plot);
+    m_fullRange = span;
+
+    xAxis->setLabel(m_plot.xLabel);
+    yAxis->setLabel(m_plot.yLabel);
+    xAxis->setTicker(m_plot.xIsExponent ? exponentTicker()
+                                        : linearTicker(m_plot.kind == PlotData::Kind::PerChannel));
+    yAxis->setTicker(m_plot.logY ? logTicker(m_plot.kind == PlotData::Kind::Histogram)
+                                 : linearTicker(m_plot.kind == PlotData::Kind::Histogram));
+    yAxis->setScaleType(m_plot.logY ? QCPAxis::stLogarithmic : QCPAxis::stLinear);
+    const QSignalBlocker silence(xAxis);
+    xAxis->setRange(keepZoom ? xAxis->range().bounded(span.lower, span.upper) : span);
+    redraw();
+}
+
+void PlotCanvas::showAll()
+{
+    xAxis->setRange(m_fullRange);
+}
+
+void PlotCanvas::setCursorPosition(std::optional<double> x)
+{
+    m_cursor->setPosition(x);
+    m_cursor->layer()->replot();
+}
+
+QStringList PlotCanvas::readout() const
+{
+    QStringList lines;
+    for (const PlotCursor::Line& line : m_cursor->lines())
+        lines << line.text;
+    return lines;
+}
+
+void PlotCanvas::changeEvent(QEvent* event)
+{
+    QCustomPlot::changeEvent(event);
+    if (event->type() == QEvent::PaletteChange || event->type() == QEvent::FontChange) {
+        applyPalette();
+        redraw();
+    }
+}
+
+void PlotCanvas::resizeEvent(QResizeEvent* event)
+{
+    // QCustomPlot 2.1.0 reads the pixel ratio only once, before it knows its screen.
+    setBufferDevicePixelRatio(devicePixelRatioF());
+    redraw();
+    QCustomPlot::resizeEvent(event);
+}
+
+void PlotCanvas::applyPalette()
+{
+    setBackground(palette().color(QPalette::Active, QPalette::Base));
+    QFont small = font();
+    small.setPointSizeF(small.pointSizeF() * 0.88);
+    for (QCPAxis* axis : {xAxis, yAxis}) {
+        axis->setBasePen(axis == xAxis ? QPen(inkColor(palette(), 0.35)) : QPen(Qt::NoPen));
+        axis->setTickPen(QPen(inkColor(palette(), 0.35)));
+        axis->setTickLabelColor(inkColor(palette(), 0.7));
+        axis->setLabelColor(inkColor(palette(), 0.7));
+        axis->setTickLabelFont(small);
+        axis->setLabelFont(small);
+        axis->grid()->setPen(QPen(inkColor(palette(), 0.07)));
+        axis->grid()->setZeroLinePen(Qt::NoPen);
+    }
+}
+
+void PlotCanvas::keepInBounds(const QCPRange& range)
+{
+    double finest = m_fullRange.size();
+    for (const PlotSeries& series : m_plot.series)
+        finest = std::min(finest, 4 * series.step);
+    QCPRange allowed = range.size() < 0.999 * finest
+        ? QCPRange(range.center() - (finest / 2), range.center() + (finest / 2))
+        : range;
+    allowed = allowed.size() > 0.9999 * m_fullRange.size()
+        ? m_fullRange
+        : allowed.bounded(m_fullRange.lower, m_fullRange.upper);
+    const QSignalBlocker silence(xAxis);
+    xAxis->setRange(allowed);
+    redraw();
+}
+
+void PlotCanvas::redraw()
+{
+    m_drawn = m_plot.series;
+    if (m_plot.kind == PlotData::Kind::Histogram && !m_drawn.empty()) {
+        const QCPRange range = xAxis->range();
+        const double bins = binsFor(m_drawn.front(), range, width());
+        for (PlotSeries& series : m_drawn)
+            series = rebinned(series, range.size(), bins);
+    }
+    clearItems();
+    clearGraphs();
+    for (const PlotSeries& series : m_drawn) {
+        if (!series.hidden)
+            addSeries(series);
+    }
+    for (const PlotMarker& marker : m_plot.markers) {
+        auto* line = new QCPItemStraightLine(this);
+        QPen pen(slotColor(marker.slot, palette()), 1);
+        // Cards often end at the same value; staggered dashes keep each of them in sight.
+        pen.setDashPattern({4, 4});
+        pen.setDashOffset(4 * (marker.slot % 2) + (2 * (marker.slot / 2 % 2)));
+        line->setPen(pen);
+        line->point1->setCoords(marker.position, 1);
+        line->point2->setCoords(marker.position, 2);
+    }
+    fitYAxis();
+    replot(rpQueuedReplot);
+}
+
+void PlotCanvas::fitYAxis()
+{
+    double least = std::numeric_limits<double>::infinity();
+    double greatest = -least;
+    for (const PlotSeries& series : m_drawn) {
+        forVisible(series, xAxis->range(), [&](std::size_t i) {
+            for (const double value :
+                 {series.values[i], series.least.empty() ? series.values[i] : series.least[i]}) {
+                if (std::isfinite(value) && (value > 0 || !m_plot.logY)) {
+                    least = std::min(least, value);
+                    greatest = std::max(greatest, value);
+                }
+            }
+        });
+    }
+    if (least > greatest)
+        least = greatest = 1;
+    if (m_plot.kind == PlotData::Kind::Histogram) {
+        greatest = std::max(greatest, 2.0);
+        yAxis->setRange(m_plot.logY ? 0.5 : 0,
+                        greatest * (m_plot.logY ? std::pow(2 * greatest, 0.06) : 1.06));
+    } else if (m_plot.logY) {
+        const double margin = std::max(std::pow(greatest / least, 0.1), 1.1);
+        yAxis->setRange(least / margin, greatest * margin);
+    } else {
+        const double margin = std::max(0.1 * (greatest - least), 1.0);
+        yAxis->setRange(least - margin, greatest + margin);
+    }
+}
+
+void PlotCanvas::addSeries(const PlotSeries& series)
+{
+    const bool isHistogram = m_plot.kind == PlotData::Kind::Histogram;
+    const auto addSteps = [&](const std::vector<double>& values) {
+        QVector<QCPGraphData> points;
+        const double ground = m_plot.logY ? emptyCount : 0;
+        if (isHistogram)
+            points.append({series.start, ground});
+        for (std::size_t i = 0; i < values.size(); ++i) {
+            double value = values[i];
+            if (m_plot.logY && value <= 0)
+                value = isHistogram ? emptyCount : qQNaN();
+            points.append({series.start + (series.step * static_cast<double>(i)), value});
+            points.append({series.start + (series.step * static_cast<double>(i + 1)), value});
+        }
+        if (isHistogram)
+            points.append({series.end(), ground});
+        QCPGraph* graph = addGraph();
+        graph->setAdaptiveSampling(false);
+        graph->data()->set(points, true);
+        return graph;
+    };
+
+    const QColor color = slotColor(series.slot, palette());
+    QCPGraph* top = addSteps(series.values);
+    if (series.slot == floatSlot) {
+        top->setPen(Qt::NoPen);
+        top->setBrush(withAlpha(color, 85));
+        return;
+    }
+    // Antialiased pens wider than a pixel take Qt long to stroke.
+    const bool dense = xAxis->range().size() / series.step > width() / 3.0;
+    top->setPen(QPen(withAlpha(color, dense ? 190 : 235), dense ? 1 : 1.4, Qt::SolidLine,
+                     Qt::FlatCap, Qt::BevelJoin));
+    if (isHistogram && m_drawn.front().slot != floatSlot)
+        top->setBrush(withAlpha(color, 40));
+    if (!series.least.empty()) {
+        QCPGraph* bottom = addSteps(series.least);
+        bottom->setPen(QPen(withAlpha(color, 110), 1));
+        top->setBrush(withAlpha(color, 45));
+        top->setChannelFillGraph(bottom);
+    }
+}
+
+} // namespace quantscope

@@ -1,0 +1,87 @@
+#include "viewers/plot_picture.h"
+
+#include "viewers/compare_view.h"
+#include "viewers/legend.h"
+#include "viewers/plot_panel.h"
+#include "viewers/plot_view.h"
+#include "viewers/theme.h"
+#include "viewers/words.h"
+
+#include <QApplication>
+#include <QBoxLayout>
+#include <QBuffer>
+#include <QLabel>
+
+namespace quantscope {
+namespace {
+
+QString schemesText(const LayerAnalysis& card)
+{
+    QStringList parts;
+    if (card[Part::Weight].analysis)
+        parts << CompareView::tr("weights %1").arg(toQString(card.schemes.weights, Role::Weight));
+    if (card[Part::Output].analysis)
+        parts << CompareView::tr("activations %1")
+                     .arg(toQString(card.schemes.activations, Role::Activation));
+    return parts.join(", ");
+}
+
+QPixmap drawPage(const QString& title, const std::vector<LayerAnalysis>& cards)
+{
+    QWidget page;
+    auto* heading = new QLabel(title);
+    heading->setTextFormat(Qt::PlainText);
+    heading->setFont(
+        QFont(heading->font().family(), heading->font().pointSize() + 3, QFont::DemiBold));
+    auto* legend = new Legend;
+    auto* view = new CompareView;
+    auto* layout = new QVBoxLayout(&page);
+    layout->addWidget(heading);
+    layout->addWidget(legend);
+    layout->addWidget(view, 1);
+
+    std::vector<CardResult> results;
+    std::vector<Legend::Entry> entries{{floatSlot, CompareView::tr("float")}};
+    for (const LayerAnalysis& card : cards) {
+        results.push_back({static_cast<int>(results.size()), card});
+        entries.push_back({results.back().slot, schemesText(card)});
+        for (PartAnalysis& part : results.back().analysis.parts)
+            part.needsData = false; // A picture has no use for a button.
+    }
+    legend->setEntries(std::move(entries));
+    view->setResults(std::move(results));
+    for (PlotPanel* panel : view->panels())
+        panel->hideControls();
+
+    page.setFixedSize(1200, 760);
+    page.show();
+    QApplication::processEvents();
+    for (PlotView* plot : view->plots())
+        plot->flush();
+    return page.grab();
+}
+
+} // namespace
+
+std::string drawLayerPicture(const std::string& title, const std::vector<LayerAnalysis>& cards)
+{
+    qputenv("QT_QPA_PLATFORM", "offscreen");
+    qputenv("QT_SCALE_FACTOR", "1.5");
+    // Qt's remarks on the missing desktop mean nothing to someone who asked for a file.
+    qInstallMessageHandler(
+        [](QtMsgType type, const QMessageLogContext& /*context*/, const QString& text) {
+            if (type == QtFatalMsg)
+                std::fputs(qPrintable(text + '\n'), stderr);
+        });
+    std::string program = "quantscope";
+    std::array<char*, 2> arguments{program.data(), nullptr};
+    int count = 1;
+    const QApplication application(count, arguments.data());
+    applyTheme(Theme::Light);
+
+    QBuffer png;
+    drawPage(toQString(title), cards).save(&png, "PNG");
+    return png.data().toStdString();
+}
+
+} // namespace quantscope

@@ -1,0 +1,27 @@
+#pragma once
+
+// Engine values as the window spells them.
+
+#include "engine/quant/arithmetic.h"
+#include "engine/quant/error_stats.h"
+#include "engine/quant/scheme.h"
+
+#include <QString>
+
+namespace quantscope {
+
+/// Any text from the engine or a model, with control characters spelled out.
+[[nodiscard]] QString toQString(std::string_view text);
+
+/// Plain text in a form that a tooltip shows as it is, whatever markup it resembles.
+[[nodiscard]] QString asToolTip(const QString& text);
+
+/// Three significant digits: "0.0123", "1.2e-5", "45.6k".
+[[nodiscard]] QString shortNumber(double value);
+
+[[nodiscard]] QString toQString(const Sqnr& sqnr);
+[[nodiscard]] QString toQString(const Scheme& scheme, Role role);
+[[nodiscard]] QString toQString(Range range);
+[[nodiscard]] QString bytesText(std::uint64_t bytes);
+
+} // namespace quantscope
