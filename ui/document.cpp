@@ -143,6 +143,13 @@ void Document::apply(const LayerSchemes& schemes, const std::vector<std::size_t>
     setRecipe(applyToLayers(m_recipe, workspace().model().layers(), layers, schemes, hasData()));
 }
 
+void Document::setTargetCpu(TargetCpu cpu)
+{
+    Recipe changed = m_recipe;
+    changed.targetCpu = cpu;
+    setRecipe(std::move(changed));
+}
+
 void Document::applyEverywhere(const LayerSchemes& schemes)
 {
     setRecipe(applyToAll(m_recipe, workspace().model().layers(), schemes, hasData()));

@@ -44,6 +44,7 @@ public:
     void loadRecipeFrom(const Path& path);
     void saveRecipeTo(const Path& path);
     void apply(const LayerSchemes& schemes, const std::vector<std::size_t>& layers);
+    void setTargetCpu(TargetCpu cpu);
     void applyEverywhere(const LayerSchemes& schemes);
     void setLayersQuantized(const std::vector<std::size_t>& layers, bool quantized);
 

@@ -17,7 +17,7 @@ namespace {
 
 using Columns = LayerTableModel;
 
-/// Gives the rows some air, and draws a bar under each SQNR.
+/// Gives the rows some air, and draws a bar behind each SQNR.
 class LayerDelegate : public QStyledItemDelegate {
 public:
     using QStyledItemDelegate::QStyledItemDelegate;
@@ -39,11 +39,11 @@ public:
         const QColor color = option.palette.color(option.state.testFlag(QStyle::State_Selected)
                                                       ? QPalette::HighlightedText
                                                       : QPalette::Link);
-        QRect bar(option.rect.left() + 3, option.rect.bottom() - 4, option.rect.width() - 8, 3);
-        painter->fillRect(bar, withAlpha(color, 40));
+        QRect bar = option.rect.adjusted(0, 3, -4, -3);
+        painter->fillRect(bar, withAlpha(color, 14));
         bar.setWidth(qRound(share * bar.width()));
         painter->fillRect(bar,
-                          withAlpha(color, index.data(Columns::OutdatedRole).toBool() ? 50 : 210));
+                          withAlpha(color, index.data(Columns::OutdatedRole).toBool() ? 20 : 62));
     }
 
 protected:
@@ -53,8 +53,8 @@ protected:
         const int column = index.column();
         // Long names from a model differ at their ends.
         option->textElideMode = column == Columns::Name ? Qt::ElideLeft : Qt::ElideRight;
-        if (column == Columns::Quality)
-            option->displayAlignment = Qt::AlignLeft | Qt::AlignTop;
+        if (column == Columns::Size)
+            option->text += "  ";
         if (column == Columns::Quality && index.data(Columns::OutdatedRole).toBool())
             option->palette.setColor(QPalette::Text, inkColor(option->palette, 0.4));
         else if (column != Columns::Name && column != Columns::Quality)
@@ -158,7 +158,7 @@ void LayerTable::startOver()
     };
     fit(Columns::Number, QString(QString::number(m_proxy->rowCount()).size(), '0'), 31);
     fit(Columns::Operator, "MatMul", 9);
-    fit(Columns::Size, "00.0 MB", 9);
+    fit(Columns::Size, "00.0 MB", 16);
     fit(Columns::Applied, "int8:channel", 12);
     fit(Columns::Quality, "00.0 dB", 20);
     m_view->setCurrentIndex(m_proxy->index(0, 0));

@@ -136,8 +136,8 @@ QVariant LayerTableModel::headerData(int section, Qt::Orientation orientation, i
     if (orientation != Qt::Horizontal || section < 0 || section >= ColumnCount)
         return {};
     if (role == Qt::DisplayRole)
-        return QStringList{"#", tr("Layer"), tr("Op"), tr("Size"), tr("Scheme"), tr("SQNR")}.at(
-            section);
+        return QStringList{"#", tr("Layer"), tr("Op"), tr("Size") + "  ", tr("Scheme"), tr("SQNR")}
+            .at(section);
     if (role == Qt::TextAlignmentRole)
         return (Qt::AlignVCenter | (section == Size ? Qt::AlignRight : Qt::AlignLeft)).toInt();
     if (role == Qt::ToolTipRole && section == Quality)

@@ -13,6 +13,7 @@
 #include "ui/outcome_strip.h"
 #include "ui/path_field.h"
 #include "ui/progress_strip.h"
+#include "ui/target_box.h"
 #include "viewers/theme.h"
 #include "viewers/words.h"
 
@@ -182,7 +183,7 @@ void MainWindow::addTopBar()
     row->addSpacing(8);
     row->addWidget(m_summary, 1);
     row->addWidget(quiet(plainLabel(tr("Target"))));
-    row->addWidget(plainLabel(tr("ONNX Runtime")));
+    row->addWidget(new TargetBox(m_document));
     row->addSpacing(12);
     row->addWidget(quiet(plainLabel(tr("Device"))));
     row->addWidget(new DeviceBox(m_document));
@@ -232,7 +233,7 @@ QWidget* MainWindow::makeWorkPage()
     };
     QSplitter* side =
         split(Qt::Vertical, m_table, new DetailsPane(m_document, m_results), {440, 200});
-    QSplitter* page = split(Qt::Horizontal, side, m_compare, {420, 930});
+    QSplitter* page = split(Qt::Horizontal, side, m_compare, {436, 914});
     page->setContentsMargins(8, 6, 8, 2);
     return page;
 }

@@ -25,7 +25,7 @@ QString headline(const View& view, const TensorAnalysis& analysis)
     const QString about = analysis.estimated ? "≈" : "";
     if (view.figure == Figure::Values || view.figure == Figure::SqnrPerChannel)
         return about + toQString(analysis.stats.sqnr());
-    return about + shortNumber(std::sqrt(analysis.stats.mse()));
+    return PlotPanel::tr("%1 RMS").arg(about + shortNumber(std::sqrt(analysis.stats.mse())));
 }
 
 } // namespace

@@ -35,7 +35,8 @@ protected:
         if (m_spacing == Spacing::Exponents)
             return shortNumber(std::pow(10, tick));
         // Zoomed far in, neighbouring ticks differ only in their later digits.
-        const bool isRound = QString::number(tick, 'g', 3) == QString::number(tick, 'g', 8);
+        const bool isRound =
+            QString::number(tick, 'g', 3).toDouble() == QString::number(tick, 'g', 8).toDouble();
         return isRound ? shortNumber(tick) : QString::number(tick, 'g', 8);
     }
 

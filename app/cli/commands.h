@@ -43,6 +43,7 @@ struct QuantizeArguments : ModelArguments {
     std::vector<std::string> only;
     std::vector<std::string> skip;
     std::string target{targetName};
+    std::optional<std::string> targetCpu;
     std::string form{formName};
     bool noVerify = false;
 };

@@ -117,6 +117,10 @@ void addQuantize(CLI::App& command, QuantizeArguments& arguments)
     addList(command, "--skip", arguments.skip, "PATTERN",
             "Leave the layers that match in float; may be repeated");
     command.add_option("--target", arguments.target, "The runtime to write for")->type_name("ort");
+    command
+        .add_option("--target-cpu", arguments.targetCpu,
+                    "Where it must run right: this (the default), any, or vnni for VNNI and Arm")
+        ->type_name("NAME");
     command.add_option("--form", arguments.form, "The operators to write with")->type_name("qdq");
     addData(command, arguments.data, "calibrate on");
     command.add_flag("--no-verify", arguments.noVerify, "Do not run the written file");

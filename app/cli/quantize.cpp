@@ -11,6 +11,8 @@ Recipe recipeFrom(const QuantizeArguments& arguments)
     requireKnownTarget(arguments.target);
     requireKnownForm(arguments.form);
     Recipe recipe = arguments.recipe.empty() ? Recipe() : loadRecipe(arguments.recipe);
+    if (arguments.targetCpu)
+        recipe.targetCpu = parseTargetCpu(*arguments.targetCpu);
     if (arguments.weights)
         recipe.weights = parseScheme(*arguments.weights, Role::Weight);
     if (arguments.activations)
@@ -20,11 +22,10 @@ Recipe recipeFrom(const QuantizeArguments& arguments)
 
 Json toJson(const Outcome& outcome)
 {
-    Json json{{"input_bytes", outcome.inputBytes},
-              {"output_bytes", outcome.outputBytes},
-              {"quantized", outcome.plan.quantized},
-              {"skipped", cli::toJson(outcome.plan.skipped)},
-              {"notes", cli::toJson(outcome.plan.notes)}};
+    Json json{
+        {"input_bytes", outcome.inputBytes},        {"output_bytes", outcome.outputBytes},
+        {"quantized", outcome.plan.quantized},      {"skipped", cli::toJson(outcome.plan.skipped)},
+        {"notes", cli::toJson(outcome.plan.notes)}, {"warnings", outcome.plan.warnings}};
     if (outcome.comparison)
         putComparison(json, *outcome.comparison);
     return json;
@@ -57,6 +58,8 @@ ExitCode runQuantize(const QuantizeArguments& arguments, const Context& context)
         recipe, {arguments.output, !arguments.noVerify, {arguments.recipe}}, context.job);
 
     warnOfChecker(context.console, workspace.model());
+    for (const std::string& warning : outcome.plan.warnings)
+        context.console.message("Note: " + warning);
     if (context.console.wantsJson())
         printJson(context.console, toJson(outcome));
     else

@@ -3,6 +3,7 @@
 #include "engine/export/qdq_builder.h"
 #include "engine/model/normalize.h"
 #include "engine/model/opset_upgrade.h"
+#include "engine/plan/saturation.h"
 
 #include <algorithm>
 
@@ -122,10 +123,12 @@ private:
             if (!quantizer)
                 continue;
             const LayerWeight& weight = layer.weights[i];
-            const QuantizedTensor quantized = about("The weight " + inQuotes(weight.name), [&] {
+            QuantizedTensor quantized = about("The weight " + inQuotes(weight.name), [&] {
                 return m_backend.quantize(weight.values, *quantizer, m_job);
             });
-            node.inputs[weight.input] = quantizedWeight(node, weight, quantized, plan.arithmetic);
+            if (plan.saturation == Saturation::Guarded)
+                quantized = shiftedToUnsigned(std::move(quantized));
+            node.inputs[weight.input] = quantizedWeight(node, weight, quantized);
             if (!plan.bias.empty())
                 node.inputs[biasInput] = m_builder.storeBias(
                     original[biasInput],
@@ -150,7 +153,7 @@ private:
     }
 
     std::string quantizedWeight(const Node& node, const LayerWeight& weight,
-                                const QuantizedTensor& quantized, Arithmetic /*arithmetic*/)
+                                const QuantizedTensor& quantized)
     {
         const std::string restored = once(m_weights, weight.name, quantized.params, [&] {
             return m_builder.storeWeight(weight.name, quantized, weight.values.dtype());

@@ -16,6 +16,9 @@ enum class Arithmetic {
     Integer,
 };
 
+/// See saturation.h.
+enum class Saturation { None, Possible, Guarded };
+
 /// What becomes of one layer's own weights and inputs.
 struct LayerPlan {
     LayerSchemes asked;
@@ -23,6 +26,7 @@ struct LayerPlan {
     std::vector<std::optional<ActivationParams>> inputs; ///< One per activation, likewise.
     Arithmetic arithmetic = Arithmetic::Float;
     std::vector<float> bias; ///< To be stored as int32; empty where there is none such.
+    Saturation saturation = Saturation::None; ///< `makePlan()` decides it.
 
     /// Where the result differs from what one would expect of `asked`: a clause each.
     std::vector<std::string> notes;

@@ -1,6 +1,7 @@
 #include "engine/plan/plan.h"
 
 #include "engine/base/parallel.h"
+#include "engine/plan/saturation.h"
 
 namespace quantscope {
 namespace {
@@ -35,6 +36,27 @@ void listOutcomes(const Model& model, Plan& plan)
     }
     plan.skipped.insert(plan.skipped.end(), model.otherWeights().begin(),
                         model.otherWeights().end());
+}
+
+void planSaturation(const Model& model, const Calibration& calibration, TargetCpu cpu, Plan& plan)
+{
+    std::size_t atRisk = 0;
+    for (std::size_t i = 0; i < plan.layers.size(); ++i) {
+        const Layer& layer = model.layers()[i];
+        if (mightSaturate(model.graph().nodes[layer.node], layer, plan.layers[i], calibration)) {
+            plan.layers[i].saturation =
+                guardsAgainstSaturation(cpu) ? Saturation::Guarded : Saturation::Possible;
+            ++atRisk;
+        }
+    }
+    if (atRisk == 0)
+        return;
+    plan.warnings.push_back(
+        concat("The int8 weights of ", countOf(atRisk, "layer"),
+               " would saturate ONNX Runtime's kernels on x86 CPUs without VNNI. ",
+               guardsAgainstSaturation(cpu)
+                   ? "They are stored as uint8, with the same values, which do not."
+                   : "If the model is to run on those, set the target CPU to 'any'."));
 }
 
 std::string explainArithmetic(const Layer& layer, const LayerPlan& plan, bool outputIsCoded)
@@ -73,7 +95,7 @@ bool needsCalibration(const Model& model, const std::vector<LayerSchemes>& schem
     return needed;
 }
 
-Plan makePlan(const Model& model, const std::vector<LayerSchemes>& schemes,
+Plan makePlan(const Model& model, const std::vector<LayerSchemes>& schemes, TargetCpu cpu,
               const Calibration* calibration, const Backend& backend, const Job& job)
 {
     const bool calibrated = needsCalibration(model, schemes, calibration != nullptr);
@@ -84,8 +106,10 @@ Plan makePlan(const Model& model, const std::vector<LayerSchemes>& schemes,
         job.throwIfCancelled();
         plan.layers[i] = planLayer(model, model.layers()[i], schemes[i], calibration, backend);
     });
-    if (calibrated && calibration != nullptr)
+    if (calibrated && calibration != nullptr) {
         plan.coded = placeOutputQuantizers(model, plan.layers, *calibration, backend);
+        planSaturation(model, *calibration, cpu, plan);
+    }
     listOutcomes(model, plan);
     return plan;
 }
@@ -98,6 +122,11 @@ std::vector<std::string> explainLayer(const Model& model, const Plan& plan, std:
         return {concat("It stays float: ", whyFloat(layer, planned), '.')};
     std::vector<std::string> sentences{
         explainArithmetic(layer, planned, plan.coded.contains(layer.output))};
+    if (planned.saturation == Saturation::Guarded)
+        sentences.emplace_back(
+            "Its weights are stored as uint8, since int8 would saturate without VNNI.");
+    else if (planned.saturation == Saturation::Possible)
+        sentences.emplace_back("Its int8 weights would saturate on x86 CPUs without VNNI.");
     for (const std::string& note : planned.notes)
         sentences.push_back(concat("Note that ", note, '.'));
     return sentences;

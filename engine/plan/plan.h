@@ -12,6 +12,7 @@ struct Plan {
     std::vector<std::string> quantized; ///< Ids of the layers with a quantized weight or input.
     std::vector<Skipped> skipped;       ///< Every other layer, and every other float weight.
     std::vector<Skipped> notes;         ///< The `notes` of the quantized layers.
+    std::vector<std::string> warnings;  ///< Sentences about the model as a whole.
 };
 
 /// Whether these schemes, one per layer, quantize any activation.
@@ -21,7 +22,7 @@ struct Plan {
 
 /// `schemes` holds one entry per layer. `calibration` may be null unless `needsCalibration()`.
 [[nodiscard]] Plan makePlan(const Model& model, const std::vector<LayerSchemes>& schemes,
-                            const Calibration* calibration, const Backend& backend,
+                            TargetCpu cpu, const Calibration* calibration, const Backend& backend,
                             const Job& job = {});
 
 /// In a few sentences, what the plan does to the layer at `index`, and why.

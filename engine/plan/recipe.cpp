@@ -3,7 +3,29 @@
 #include "engine/base/error.h"
 #include "engine/plan/layer_patterns.h"
 
+#include <algorithm>
+#include <array>
+
 namespace quantscope {
+namespace {
+
+constexpr std::array<std::string_view, 3> cpuNames{"this", "any", "vnni"};
+
+} // namespace
+
+TargetCpu parseTargetCpu(std::string_view name)
+{
+    const auto* found = std::ranges::find(cpuNames, lowerCase(name));
+    if (found == cpuNames.end())
+        throw badInput("Unknown target CPU ", inQuotes(name),
+                       ". The choices are this, any and vnni.");
+    return static_cast<TargetCpu>(found - cpuNames.begin());
+}
+
+std::string_view nameOf(TargetCpu cpu)
+{
+    return cpuNames.at(static_cast<std::size_t>(cpu));
+}
 
 void requireKnownTarget(std::string_view name)
 {

@@ -30,12 +30,20 @@ struct Rule {
     bool operator==(const Rule&) const = default;
 };
 
+/// The CPUs that the export must be right on; see saturation.h.
+enum class TargetCpu { This, Any, Vnni };
+
+/// "this", "any" or "vnni".
+[[nodiscard]] TargetCpu parseTargetCpu(std::string_view name);
+[[nodiscard]] std::string_view nameOf(TargetCpu cpu);
+
 /// What the user wants, and no results. The window and the command line both export from one.
 struct Recipe {
     Scheme weights{.format = Format::Int8, .granularity = Granularity::Channel};
     /// Unset: `usualActivations()` where there is data, and none otherwise.
     std::optional<Scheme> activations;
     std::vector<Rule> rules; ///< The last match wins.
+    TargetCpu targetCpu = TargetCpu::This;
 
     bool operator==(const Recipe&) const = default;
 };

@@ -36,7 +36,7 @@ Recipe applyToLayers(Recipe recipe, const std::vector<Layer>& layers,
 Recipe applyToAll(const Recipe& recipe, const std::vector<Layer>& layers,
                   const LayerSchemes& schemes, bool hasData)
 {
-    Recipe result{schemes.weights, schemes.activations, {}};
+    Recipe result{schemes.weights, schemes.activations, {}, recipe.targetCpu};
     if (!hasData)
         result.activations.reset();
     if (defaultSchemes(recipe, hasData).isFloat())

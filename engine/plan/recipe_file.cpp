@@ -120,13 +120,16 @@ Recipe parseRecipe(std::string_view text)
 {
     const Json json = parseJson(text);
     requireKnownVersion(json);
-    requireObject(json, {"version", "target", "form", "weights", "activations", "rules"});
+    requireObject(json,
+                  {"version", "target", "target_cpu", "form", "weights", "activations", "rules"});
     if (const std::optional<std::string> target = textAt(json, "target"))
         requireKnownTarget(*target);
     if (const std::optional<std::string> form = textAt(json, "form"))
         requireKnownForm(*form);
 
     Recipe recipe;
+    if (const std::optional<std::string> cpu = textAt(json, "target_cpu"))
+        recipe.targetCpu = parseTargetCpu(*cpu);
     recipe.weights = schemeAt(json, Role::Weight).value_or(recipe.weights);
     recipe.activations = schemeAt(json, Role::Activation);
     const Json rules = json.value("rules", Json::array());
@@ -141,6 +144,8 @@ Recipe parseRecipe(std::string_view text)
 std::string toJson(const Recipe& recipe)
 {
     Json json{{"version", currentVersion}, {"target", targetName}, {"form", formName}};
+    if (recipe.targetCpu != Recipe().targetCpu)
+        json["target_cpu"] = nameOf(recipe.targetCpu);
     putSchemes(json, recipe.weights, recipe.activations);
     json["rules"] = Json::array();
     for (const Rule& rule : recipe.rules) {

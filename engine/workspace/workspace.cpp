@@ -114,7 +114,8 @@ Plan Workspace::plan(const Recipe& recipe, const Job& job) const
 {
     const std::vector<LayerSchemes> schemes = schemesByLayer(recipe, m_model->layers(), hasData());
     const bool calibrated = needsCalibration(*m_model, schemes, hasData());
-    return makePlan(*m_model, schemes, calibrated ? calibration(job) : nullptr, *m_backend, job);
+    return makePlan(*m_model, schemes, recipe.targetCpu, calibrated ? calibration(job) : nullptr,
+                    *m_backend, job);
 }
 
 LayerAnalysis Workspace::analyze(std::size_t layer, const LayerSchemes& schemes, Detail detail,

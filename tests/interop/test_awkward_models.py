@@ -1,0 +1,46 @@
+"""The models of tests/conformance/awkward_models.py."""
+
+import json
+import subprocess
+import sys
+
+import numpy as np
+import onnx
+import pytest
+from support import ROOT, cli_json, refusal, run, worst_sqnr
+
+sys.path.insert(0, str(ROOT / "tests/conformance"))
+import awkward_models
+
+
+@pytest.fixture(scope="module")
+def cases(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("awkward")
+    subprocess.run([sys.executable, awkward_models.__file__, folder], check=True)
+    return folder
+
+
+@pytest.mark.parametrize("name", [case.__name__ for case in awkward_models.VALID])
+def test_a_valid_model_exports_and_runs(cases, name, out):
+    folder = cases / "valid" / name
+    report = cli_json("quantize", folder / "model.onnx", "-o", out, "--data", folder / "data")
+    onnx.checker.check_model(out)
+    feeds = [dict(np.load(path)) for path in sorted((folder / "data").iterdir())]
+    assert worst_sqnr(run(folder / "model.onnx", feeds), run(out, feeds)) >= 28
+
+    # Its weights are either stored as integers or listed with a reason.
+    weight_bytes = json.loads((folder / "case.json").read_text())["quantizable_weight_bytes"]
+    saved = report["input_bytes"] - report["output_bytes"]
+    assert report["skipped"] or saved > 0.35 * weight_bytes
+
+
+@pytest.mark.parametrize("name", [case.__name__ for case, _ in awkward_models.INVALID])
+def test_a_broken_file_is_refused_by_name(cases, name, out):
+    folder = cases / "invalid" / name
+    if name == "two_nodes_called_dense":
+        quantized = cli_json("quantize", folder / "model.onnx", "-o", out)["quantized"]
+        assert len(set(quantized)) == 2
+        return
+    message = refusal("quantize", folder / "model.onnx", "-o", out).replace(name, "").lower()
+    assert any(word in message for word in json.loads((folder / "case.json").read_text())["message_any_of"])
+    assert list(out.parent.iterdir()) == []
