@@ -1,0 +1,39 @@
+find_package(Qt6 REQUIRED COMPONENTS Test)
+
+quantscope_library(conformance conformance PUBLIC quantscope_backends)
+target_compile_definitions(quantscope_conformance
+    PRIVATE VECTORS_FILE="${CMAKE_CURRENT_SOURCE_DIR}/conformance/vectors.json")
+
+set(CMAKE_AUTOMOC ON)
+
+# quantscope_tests(FOLDER libraries...): a Qt Test program for each tst_*.cpp in FOLDER.
+function(quantscope_tests folder)
+    file(GLOB sources CONFIGURE_DEPENDS "${folder}/tst_*.cpp")
+    foreach(source IN LISTS sources)
+        cmake_path(GET source STEM name)
+        add_executable(${name} "${source}")
+        target_link_libraries(${name} PRIVATE Qt6::Test ${ARGN})
+        target_compile_definitions(${name} PRIVATE
+            SOURCE_FOLDER="${PROJECT_SOURCE_DIR}" CLI_PROGRAM="$<TARGET_FILE:quantscope-cli>")
+        # Beside bin, so that the window finds the sample from here too.
+        set_target_properties(${name} PROPERTIES
+            RUNTIME_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
+        add_test(NAME ${name} COMMAND ${name})
+        set_tests_properties(${name} PROPERTIES ENVIRONMENT QT_QPA_PLATFORM=offscreen TIMEOUT 600)
+    endforeach()
+endfunction()
+
+quantscope_tests(base quantscope_base)
+quantscope_tests(tensor quantscope_tensor)
+quantscope_tests(quant quantscope_backends)
+quantscope_tests(backends quantscope_conformance)
+quantscope_tests(model quantscope_runtime)
+quantscope_tests(plan quantscope_plan)
+quantscope_tests(evaluate quantscope_workspace)
+quantscope_tests(viewers quantscope_viewers)
+quantscope_tests(ui quantscope_ui)
+add_dependencies(tst_window quantscope-cli)
+
+add_test(NAME includes_point_one_way
+         COMMAND "${CMAKE_COMMAND}" "-DROOT=${PROJECT_SOURCE_DIR}"
+                 -P "${CMAKE_CURRENT_SOURCE_DIR}/check_includes.cmake")

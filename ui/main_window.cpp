@@ -151,6 +151,7 @@ void MainWindow::addViewMenu()
                                    &LayerTable::focusFilter);
     m_needModel << menu->addAction(tr("&Refresh Figures"), QKeySequence::Refresh, &m_results,
                                    &LiveResults::refresh);
+    m_needModel.back()->setObjectName("refresh");
     menu->addSeparator();
     QMenu* themes = menu->addMenu(tr("&Theme"));
     auto* group = new QActionGroup(this);

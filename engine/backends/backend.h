@@ -36,6 +36,9 @@ struct Measurement {
 /// depend on the thread count. A back end may be called from several threads at once.
 class Backend {
 public:
+    /// How far, relative to their size, two back ends' sums of squares may differ.
+    static constexpr double sumTolerance = 1e-6;
+
     Backend() = default;
     virtual ~Backend() = default;
     Backend(const Backend&) = delete;

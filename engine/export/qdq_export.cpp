@@ -74,8 +74,8 @@ public:
         for (std::size_t i = 0; i < m_plan.layers.size(); ++i)
             layerByOutput.emplace(m_model.graph().nodes[m_model.layers()[i].node].output(), i);
 
-        for (Node& node : m_nodes) {
-            const std::vector<std::string> original = node.inputs;
+        for (const Node& original : m_nodes) {
+            Node node = original;
             for (std::string& input : node.inputs) {
                 if (const auto coded = m_coded.find(input); coded != m_coded.end())
                     input = coded->second;
@@ -83,11 +83,11 @@ public:
             if (const auto layer = layerByOutput.find(node.output());
                 layer != layerByOutput.end()) {
                 m_job.report("Quantizing", layer->second, m_plan.layers.size());
-                quantizeLayer(node, original, m_model.layers()[layer->second],
+                quantizeLayer(node, original.inputs, m_model.layers()[layer->second],
                               m_plan.layers[layer->second]);
             }
-            m_builder.append(node);
-            quantizeOutput(node.output());
+            m_builder.append(std::move(node));
+            quantizeOutput(original.output());
         }
     }
 
@@ -138,6 +138,22 @@ private:
             keepApartFromAdd(node);
     }
 
+    /// Whether `value` comes from a part that the model had quantized already. A quantizer right
+    /// behind it would change how ONNX Runtime runs that part.
+    [[nodiscard]] bool followsOwnQuantizer(const std::string& value) const
+    {
+        const auto isDequantized = [this](const std::string& name) {
+            const std::optional<std::size_t> producer = m_index.producer(name);
+            return producer && m_nodes[*producer].op == "DequantizeLinear";
+        };
+        std::optional<std::size_t> at = m_index.producer(value);
+        while (at && commutesWithRounding(m_nodes[*at]))
+            at = m_index.producer(m_nodes[*at].input(0));
+        return at
+            && (m_nodes[*at].op == "DequantizeLinear"
+                || std::ranges::any_of(m_nodes[*at].inputs, isDequantized));
+    }
+
     std::string quantizedInput(const std::string& value, const ActivationParams& params,
                                Arithmetic arithmetic)
     {
@@ -146,8 +162,8 @@ private:
             coded != m_coded.end() ? coded->second : once(m_inputs, value, params, [&] {
                 // The optimizer takes every quantizer for 8 bits per tensor: it drops a Relu before
                 // one, and moves it above a MaxPool that has no kernel for it.
-                return m_builder.round(params.isBytePerTensor() ? value : m_builder.fence(value),
-                                       params);
+                const bool fenced = !params.isBytePerTensor() || followsOwnQuantizer(value);
+                return m_builder.round(fenced ? m_builder.fence(value) : value, params);
             });
         return arithmetic == Arithmetic::Float ? m_builder.fence(rounded) : rounded;
     }

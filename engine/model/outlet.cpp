@@ -5,13 +5,6 @@
 namespace quantscope {
 namespace {
 
-bool commutesWithRounding(const Node& node)
-{
-    return node.outputs.size() == 1
-        && node.isAnyOf(
-            {"Relu", "Clip", "MaxPool", "Reshape", "Flatten", "Squeeze", "Unsqueeze", "Transpose"});
-}
-
 Outlet follow(const Graph& graph, const GraphIndex& index, std::size_t node)
 {
     Outlet outlet{node, {graph.nodes[node].output()}};
@@ -23,6 +16,13 @@ Outlet follow(const Graph& graph, const GraphIndex& index, std::size_t node)
 }
 
 } // namespace
+
+bool commutesWithRounding(const Node& node)
+{
+    return node.outputs.size() == 1
+        && node.isAnyOf(
+            {"Relu", "Clip", "MaxPool", "Reshape", "Flatten", "Squeeze", "Unsqueeze", "Transpose"});
+}
 
 std::vector<Outlet> findOutlets(const Graph& graph, const GraphIndex& index,
                                 const std::vector<Layer>& layers)

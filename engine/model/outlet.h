@@ -18,6 +18,9 @@ struct Outlet {
     [[nodiscard]] const std::string& end() const { return values.back(); }
 };
 
+/// With respect to its first input.
+[[nodiscard]] bool commutesWithRounding(const Node& node);
+
 /// In running order.
 [[nodiscard]] std::vector<Outlet> findOutlets(const Graph& graph, const GraphIndex& index,
                                               const std::vector<Layer>& layers);

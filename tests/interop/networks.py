@@ -75,7 +75,9 @@ def attention(folder):
         "b1": normal(rng, 600, scale=0.2),
         "w2": normal(rng, 600, 33, scale=0.05),
     }
-    return finish(folder, nodes, [{"tokens": rng.integers(0, 50, (2, 9))} for _ in range(8)], weights)
+    return finish(
+        folder, nodes, [{"tokens": rng.integers(0, 50, (2, 9))} for _ in range(8)], weights
+    )
 
 
 def unusual_layers(folder):

@@ -52,7 +52,9 @@ def run(model, feeds, *, exact=False):
     """Each output, flattened and joined over the feeds."""
     loaded = session(model, exact=exact)
     results = [loaded.run(None, feed) for feed in feeds]
-    return [np.concatenate([part.ravel() for part in parts]) for parts in zip(*results, strict=True)]
+    return [
+        np.concatenate([part.ravel() for part in parts]) for parts in zip(*results, strict=True)
+    ]
 
 
 def sqnr(expected, actual):

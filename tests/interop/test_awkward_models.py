@@ -42,5 +42,7 @@ def test_a_broken_file_is_refused_by_name(cases, name, out):
         assert len(set(quantized)) == 2
         return
     message = refusal("quantize", folder / "model.onnx", "-o", out).replace(name, "").lower()
-    assert any(word in message for word in json.loads((folder / "case.json").read_text())["message_any_of"])
+    assert any(
+        word in message for word in json.loads((folder / "case.json").read_text())["message_any_of"]
+    )
     assert list(out.parent.iterdir()) == []

@@ -28,7 +28,11 @@ def test_layers_gives_each_operator_its_axis(tmp_path):
     found = {}
     for make in networks.ALL:
         for layer in cli_json("layers", make(tmp_path).model)["layers"]:
-            found[layer["op"], layer["id"]] = (layer["weight"], layer["shape"], layer["channel_axis"])
+            found[layer["op"], layer["id"]] = (
+                layer["weight"],
+                layer["shape"],
+                layer["channel_axis"],
+            )
     assert found["Conv", "stem"] == ("w1", [24, 3, 3, 3], 0)
     assert found["ConvTranspose", "up"] == ("w1", [6, 8, 2], 1)
     assert found["Gemm", "head"] == ("w5", [11, 40], 0)
@@ -44,14 +48,23 @@ def test_inspect_answers_in_the_order_asked(cnn):
     asked += ["--activations", "uint4", "--activations", "uint8:channel"]
     (layer,) = cli_json("inspect", *asked, cnn.model, "--layer", "w5", "--data", cnn.data)["layers"]
     assert [entry["scheme"] for entry in layer["weights"]] == ["int4:block8", "none", "int8:tensor"]
-    assert [entry["bits_per_element"] for entry in layer["weights"]] == [8, 32, pytest.approx(8 + 32 / 440)]
+    assert [entry["bits_per_element"] for entry in layer["weights"]] == [
+        8,
+        32,
+        pytest.approx(8 + 32 / 440),
+    ]
     assert (layer["weights"][1]["sqnr_db"], layer["weights"][1]["status"]) == (None, "exact")
-    assert [(entry["scheme"], entry["estimated"]) for entry in layer["activations"]] == [("uint4", False), ("uint8:channel", True)]
+    assert [(entry["scheme"], entry["estimated"]) for entry in layer["activations"]] == [
+        ("uint4", False),
+        ("uint8:channel", True),
+    ]
 
 
 def test_inspect_plots_without_a_display(tmp_path):
     picture = tmp_path / "plots.png"
-    bare = {key: value for key, value in os.environ.items() if key not in ("DISPLAY", "QT_QPA_PLATFORM")}
+    bare = {
+        key: value for key, value in os.environ.items() if key not in ("DISPLAY", "QT_QPA_PLATFORM")
+    }
     cli("inspect", MODEL, "--weights", "int8", "--weights", "int4", "--plot", picture, env=bare)
     assert picture.read_bytes().startswith(b"\x89PNG")
     assert picture.stat().st_size > 30_000
@@ -62,13 +75,18 @@ def test_compare_agrees_with_numpy_and_judges_thresholds(out):
     test = np.load(SAMPLE / "test.npz")
     feeds = [{"image": test["image"][:200]}]
     expected, actual = run(MODEL, feeds)[0], run(out, feeds)[0]
-    top1 = [100 * np.mean(x.reshape(-1, 10).argmax(1) == test["labels"][:200]) for x in (expected, actual)]
+    top1 = [
+        100 * np.mean(x.reshape(-1, 10).argmax(1) == test["labels"][:200])
+        for x in (expected, actual)
+    ]
 
     command = ["compare", MODEL, out, "--data", SAMPLE / "test.npz", "--samples", 200]
     report = cli_json(*command)
     (output,) = report["outputs"]
     assert output["sqnr_db"] == pytest.approx(sqnr(expected, actual), abs=0.01)
-    assert output["cosine"] == pytest.approx(expected @ actual / np.linalg.norm(expected) / np.linalg.norm(actual), abs=1e-5)
+    assert output["cosine"] == pytest.approx(
+        expected @ actual / np.linalg.norm(expected) / np.linalg.norm(actual), abs=1e-5
+    )
     assert [report["top1_float"], report["top1_quantized"]] == pytest.approx(top1)
     assert len(report["layers"]) == 14
     assert report["layers"][-1]["sqnr_db"] == pytest.approx(output["sqnr_db"], abs=0.01)
@@ -84,31 +102,47 @@ def test_flags_rules_and_skips_take_their_turns(cnn, tmp_path, out):
     recipe = tmp_path / "recipe.json"
     rules = [{"match": "op:Conv", "weights": "uint8"}, {"match": "*wise", "weights": "uint4"}]
     recipe.write_text(json.dumps({"version": 1, "weights": "int8", "rules": rules}))
-    report = cli_json("quantize", cnn.model, "-o", out, "--recipe", recipe, "--weights", "int4", "--skip", "w3")
-    types = {t.name: onnx.TensorProto.DataType.Name(t.data_type) for t in onnx.load(out).graph.initializer}
+    report = cli_json(
+        "quantize", cnn.model, "-o", out, "--recipe", recipe, "--weights", "int4", "--skip", "w3"
+    )
+    types = {
+        t.name: onnx.TensorProto.DataType.Name(t.data_type)
+        for t in onnx.load(out).graph.initializer
+    }
     assert [types[f"w{i}_quantized"] for i in (1, 2, 4, 5)] == ["UINT8", "UINT4", "UINT8", "INT4"]
     assert types["w3"] == "FLOAT"
     assert report["quantized"] == ["stem", "depthwise", "grouped", "head"]
-    assert (report["input_bytes"], report["output_bytes"]) == (cnn.model.stat().st_size, out.stat().st_size)
+    assert (report["input_bytes"], report["output_bytes"]) == (
+        cnn.model.stat().st_size,
+        out.stat().st_size,
+    )
     assert "outputs" not in report
 
-    only = cli_json("quantize", cnn.model, "-o", out, "--only", "op:Conv", "--only", "head", "--skip", "*wise")
+    only = cli_json(
+        "quantize", cnn.model, "-o", out, "--only", "op:Conv", "--only", "head", "--skip", "*wise"
+    )
     assert only["quantized"] == ["stem", "grouped", "head"]
 
 
 def test_a_version_1_recipe_still_exports(out):
     recipe = ROOT / "tests/fixtures/recipe_v1.json"
-    report = cli_json("quantize", MODEL, "-o", out, "--recipe", recipe, "--data", DATA, "--no-verify")
+    report = cli_json(
+        "quantize", MODEL, "-o", out, "--recipe", recipe, "--data", DATA, "--no-verify"
+    )
     assert [entry["id"] for entry in report["skipped"]] == ["head.fc"]
     assert "outputs" not in report
 
 
-@pytest.mark.parametrize("choices", [[], ["--weights", "int4:block16:mse", "--activations", "uint8:channel:p99"]])
+@pytest.mark.parametrize(
+    "choices", [[], ["--weights", "int4:block16:mse", "--activations", "uint8:channel:p99"]]
+)
 def test_bytes_do_not_depend_on_threads_or_device(choices, tmp_path):
     results = set()
     for option in (["--threads", 1], ["--threads", 5], ["--device", "reference"]):
         path = tmp_path / "out.onnx"
-        report = cli("quantize", MODEL, "-o", path, "--data", DATA, "--json", *choices, *option).stdout
+        report = cli(
+            "quantize", MODEL, "-o", path, "--data", DATA, "--json", *choices, *option
+        ).stdout
         results.add((path.read_bytes(), report))
     assert len(results) == 1
 
@@ -154,7 +188,9 @@ def test_a_bad_choice_is_named_and_the_old_file_is_kept(choices, cause, out):
 def test_data_that_does_not_suit_is_named(arrays, cause, tmp_path, out):
     np.savez(tmp_path / "bad.npz", **arrays)
     assert cause in refusal("quantize", MODEL, "-o", out, "--data", tmp_path / "bad.npz")
-    assert cause in refusal("quantize", MODEL, "-o", out, "--data", DATA, "--eval-data", tmp_path / "bad.npz")
+    assert cause in refusal(
+        "quantize", MODEL, "-o", out, "--data", DATA, "--eval-data", tmp_path / "bad.npz"
+    )
     assert not out.exists()
 
 
@@ -165,7 +201,9 @@ def test_data_that_does_not_suit_is_named(arrays, cause, tmp_path, out):
         lambda path, x: np.save(path / "x.npy", x[:, None]),
         lambda path, x: np.save(path / "x.npy", np.asfortranarray(x.astype(">f8"))),
         lambda path, x: np.savez_compressed(path / "x.npz", image=x),
-        lambda path, x: [np.save(path / f"{i}.npy", part) for i, part in enumerate(np.split(x, [3, 4]))],
+        lambda path, x: [
+            np.save(path / f"{i}.npy", part) for i, part in enumerate(np.split(x, [3, 4]))
+        ],
     ],
     ids=["npy", "whole feeds", "fortran big-endian float64", "compressed", "folder"],
 )
@@ -174,7 +212,9 @@ def test_every_layout_of_the_same_samples_gives_the_same_ranges(save, tmp_path):
     save(tmp_path, images)
     files = list(tmp_path.iterdir())
     command = ["inspect", MODEL, "--layer", "stem.conv", "--activations", "uint4:p90", "--data"]
-    assert cli_json(*command, files[0] if len(files) == 1 else tmp_path) == cli_json(*command, DATA, "--samples", 12)
+    assert cli_json(*command, files[0] if len(files) == 1 else tmp_path) == cli_json(
+        *command, DATA, "--samples", 12
+    )
 
 
 def test_a_fixed_batch_is_filled_and_the_filling_is_not_counted(cnn, tmp_path, out):
@@ -194,7 +234,9 @@ def test_no_input_is_overwritten_under_any_name(tmp_path):
     (tmp_path / "hard.onnx").hardlink_to(model)
     before = {path: path.read_bytes() for path in tmp_path.iterdir()}
     for output in [*before, tmp_path / ".." / tmp_path.name / "model.onnx"]:
-        assert "same file" in refusal("quantize", model, "-o", output, "--data", data, "--recipe", recipe)
+        assert "same file" in refusal(
+            "quantize", model, "-o", output, "--data", data, "--recipe", recipe
+        )
     assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
 
 
@@ -206,7 +248,12 @@ def test_an_unwritable_output_is_named(tmp_path):
 def test_names_cannot_steer_a_terminal(tmp_path):
     rng = np.random.default_rng(0)
     name = "\x1b[2Jé<b>"
-    model = save_model(tmp_path / "m.onnx", [node("MatMul", "x w", name)], {"x": normal(rng, 1, 4)}, {"w": normal(rng, 4, 4)})
+    model = save_model(
+        tmp_path / "m.onnx",
+        [node("MatMul", "x w", name)],
+        {"x": normal(rng, 1, 4)},
+        {"w": normal(rng, 4, 4)},
+    )
     assert "\x1b" not in cli("layers", model).stdout
     assert cli_json("layers", model)["layers"][0]["id"] == name
 
@@ -225,7 +272,9 @@ def test_an_interrupt_exits_130_and_leaves_nothing(tmp_path):
     np.save(tmp_path / "many.npy", np.tile(np.load(DATA)["image"], (80, 1, 1, 1)))
     folder = tmp_path / "out"
     folder.mkdir()
-    with subprocess.Popen([CLI, "quantize", MODEL, "-o", folder / "q.onnx", "--data", tmp_path / "many.npy"]) as process:
+    with subprocess.Popen(
+        [CLI, "quantize", MODEL, "-o", folder / "q.onnx", "--data", tmp_path / "many.npy"]
+    ) as process:
         while process.poll() is None and not any(folder.iterdir()):
             time.sleep(0.005)
         process.send_signal(signal.SIGINT)

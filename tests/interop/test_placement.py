@@ -87,7 +87,9 @@ def test_weights_that_would_saturate_are_stored_unsigned_with_the_same_values(tm
     weight = rng.uniform(0.5, 1, (64, 32)).astype(np.float32)
     network = networks.finish(tmp_path, [node("MatMul", "x w", "y")], feeds, {"w": weight})
     plain, guarded, here = (tmp_path / f"{name}.onnx" for name in ("vnni", "any", "this"))
-    reports = [quantize(network, path, "--target-cpu", path.stem) for path in (plain, guarded, here)]
+    reports = [
+        quantize(network, path, "--target-cpu", path.stem) for path in (plain, guarded, here)
+    ]
     assert all("saturate" in report["warnings"][0] for report in reports)
 
     signed = constants(onnx.load(plain).graph)["w_quantized"]
@@ -109,7 +111,12 @@ def test_an_input_that_held_infinity_stays_float(tmp_path, out):
     network = networks.finish(tmp_path, nodes, feeds, {"w": normal(rng, 4, 4)})
     report = quantize(network, out)
     assert "infinity" in report["notes"][0]["reason"]
-    assert report["outputs"][0] | {"cosine": 0} == {"name": "y", "sqnr_db": None, "status": "nonfinite", "cosine": 0}
+    assert report["outputs"][0] | {"cosine": 0} == {
+        "name": "y",
+        "sqnr_db": None,
+        "status": "nonfinite",
+        "cosine": 0,
+    }
     assert operators(onnx.load(out).graph)["QuantizeLinear"] == 0
     cli("compare", network.model, out, "--data", network.data, "--min-sqnr", "-100", expect=1)
 
@@ -135,7 +142,9 @@ def test_an_old_opset_is_upgraded_without_changing_results(opset, tail, weights,
     weight[:, 0] = top
     tensors = {"w": weight, "scales": np.array([1, 1, 2.5, 2.5], np.float32)}
     feeds = [{"x": normal(rng, 1, 4, 5, 5, scale=0.05)}]
-    network = networks.finish(tmp_path, [node("Conv", "x w", "conv"), tail], feeds, tensors, opset=opset)
+    network = networks.finish(
+        tmp_path, [node("Conv", "x w", "conv"), tail], feeds, tensors, opset=opset
+    )
     cli("quantize", network.model, "-o", out, "--weights", weights)
     onnx.checker.check_model(out, full_check=True)
     assert onnx.load(out).opset_import[0].version == (13 if weights == "int8" else 21)

@@ -99,17 +99,23 @@ def test_weights_equal_numpy_and_inspect(cnn, scheme, bits, axis, block, symmetr
     original = constants(onnx.load(cnn.model).graph)
     for layer, figures, actual in zip(layers, inspected, restored, strict=True):
         weight = original[layer["weight"]]
-        np.testing.assert_array_equal(actual, fake_quantize(weight, bits, axis, block, symmetric).ravel())
+        np.testing.assert_array_equal(
+            actual, fake_quantize(weight, bits, axis, block, symmetric).ravel()
+        )
         found = figures["weights"][0]
         if found["status"] == "ok":
             assert found["sqnr_db"] == pytest.approx(sqnr(weight.ravel(), actual), abs=1e-4)
         assert found["max_abs_error"] == pytest.approx(np.abs(weight.ravel() - actual).max())
 
 
-@pytest.mark.parametrize("scheme", ["uint8", "int8", "uint4", "uint8:p99", "int8:mse", "int8:entropy"])
+@pytest.mark.parametrize(
+    "scheme", ["uint8", "int8", "uint4", "uint8:p99", "int8:mse", "int8:entropy"]
+)
 def test_activation_figures_match_the_exported_quantizer(cnn, scheme, out):
     chosen = ["--activations", scheme, "--data", cnn.data]
-    figures = cli_json("inspect", cnn.model, "--layer", "stem", *chosen)["layers"][0]["activations"][0]
+    figures = cli_json("inspect", cnn.model, "--layer", "stem", *chosen)["layers"][0][
+        "activations"
+    ][0]
     cli("quantize", cnn.model, "-o", out, *chosen)
 
     model = onnx.load(out)
@@ -117,4 +123,6 @@ def test_activation_figures_match_the_exported_quantizer(cnn, scheme, out):
         onnx.ValueInfoProto(name=next(n for n in model.graph.node if n.name == "stem").input[0])
     )
     values = np.concatenate([feed["x"].ravel() for feed in cnn.feeds])
-    assert figures["sqnr_db"] == pytest.approx(sqnr(values, run(model, cnn.feeds, exact=True)[0]), abs=0.1)
+    assert figures["sqnr_db"] == pytest.approx(
+        sqnr(values, run(model, cnn.feeds, exact=True)[0]), abs=0.1
+    )

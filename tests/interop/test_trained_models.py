@@ -15,7 +15,9 @@ PUBLIC = Path(os.environ.get("QUANTSCOPE_MODELS", ROOT / "build/models"))
 
 
 def read_idx(name, header):
-    return np.frombuffer(gzip.decompress((FASHION_MNIST / name).read_bytes()), np.uint8, offset=header)
+    return np.frombuffer(
+        gzip.decompress((FASHION_MNIST / name).read_bytes()), np.uint8, offset=header
+    )
 
 
 class Batches(quantization.CalibrationDataReader):
@@ -31,14 +33,27 @@ def test_the_sample_on_all_test_images_against_quantize_static(tmp_path, out):
     images = (read_idx("t10k-images-idx3-ubyte.gz", 16) / np.float32(255)).reshape(-1, 1, 28, 28)
     labels = read_idx("t10k-labels-idx1-ubyte.gz", 8)
     np.savez(tmp_path / "all.npz", image=images, labels=labels)
-    model, calibration, theirs = SAMPLE / "model.onnx", SAMPLE / "calibration.npz", tmp_path / "ort.onnx"
-    report = cli_json("quantize", model, "-o", out, "--data", calibration, "--eval-data", tmp_path / "all.npz")
-    quantization.quantize_static(model, theirs, Batches(np.load(calibration)["image"]), per_channel=True)
+    model, calibration, theirs = (
+        SAMPLE / "model.onnx",
+        SAMPLE / "calibration.npz",
+        tmp_path / "ort.onnx",
+    )
+    report = cli_json(
+        "quantize", model, "-o", out, "--data", calibration, "--eval-data", tmp_path / "all.npz"
+    )
+    quantization.quantize_static(
+        model, theirs, Batches(np.load(calibration)["image"]), per_channel=True
+    )
 
     feeds = [{"image": batch} for batch in np.split(images, 100)]
-    logits = {name: run(path, feeds)[0] for name, path in [("float", model), ("ours", out), ("theirs", theirs)]}
+    logits = {
+        name: run(path, feeds)[0]
+        for name, path in [("float", model), ("ours", out), ("theirs", theirs)]
+    }
     logits["theirs, unfused"] = run(theirs, feeds, exact=True)[0]
-    top1 = {name: 100 * np.mean(x.reshape(-1, 10).argmax(1) == labels) for name, x in logits.items()}
+    top1 = {
+        name: 100 * np.mean(x.reshape(-1, 10).argmax(1) == labels) for name, x in logits.items()
+    }
     ratio = {name: sqnr(logits["float"], x) for name, x in logits.items()}
     print(top1, ratio, out.stat().st_size, theirs.stat().st_size)
 
@@ -52,7 +67,10 @@ def test_the_sample_on_all_test_images_against_quantize_static(tmp_path, out):
 
 def test_the_sample_is_small_and_its_sets_are_disjoint():
     assert sum(path.stat().st_size for path in SAMPLE.iterdir() if path.is_file()) < 1_500_000
-    sets = [{image.tobytes() for image in np.load(SAMPLE / name)["image"]} for name in ("calibration.npz", "test.npz")]
+    sets = [
+        {image.tobytes() for image in np.load(SAMPLE / name)["image"]}
+        for name in ("calibration.npz", "test.npz")
+    ]
     assert not sets[0] & sets[1]
 
 
@@ -80,11 +98,15 @@ def test_a_public_model(name, activations, least, out):
     if not folder.exists():
         pytest.skip("set QUANTSCOPE_MODELS to the folder of public models")
     data = ["--data", folder / "calib.npz", "--eval-data", folder / "eval.npz"]
-    report = cli_json("quantize", folder / "model.onnx", "-o", out, "--activations", activations, *data)
+    report = cli_json(
+        "quantize", folder / "model.onnx", "-o", out, "--activations", activations, *data
+    )
     onnx.checker.check_model(out)
     feeds = feeds_of(folder)
     measured = worst_sqnr(run(folder / "model.onnx", feeds), run(out, feeds))
     print(name, activations, measured, report["input_bytes"], report["output_bytes"])
     assert measured >= least
-    assert min(output["sqnr_db"] for output in report["outputs"]) == pytest.approx(measured, abs=1.0)
+    assert min(output["sqnr_db"] for output in report["outputs"]) == pytest.approx(
+        measured, abs=1.0
+    )
     assert report["output_bytes"] < 0.45 * report["input_bytes"]

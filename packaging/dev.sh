@@ -1,0 +1,84 @@
+#!/usr/bin/env bash
+# Sets up, builds, runs and tests QuantScope. Everything but apt's packages goes under build/.
+set -euo pipefail
+
+caller_folder=$PWD
+cd "$(dirname "$(readlink -f "$0")")/.."
+# shellcheck source=packaging/setup.sh
+source packaging/setup.sh
+
+bin=$PWD/build/release/bin
+
+usage() {
+    cat <<'END'
+Usage: packaging/dev.sh COMMAND
+
+  run [ARGUMENT...]  Open the window, on the sample unless given a model.
+                     With no display, compare, plot and export the sample instead.
+  build              Build quantscope and quantscope-cli into build/release/bin.
+  test               Build everything and run all tests.
+  lint               Check the format and run the linters.
+
+Each command first installs whatever it needs and is missing.
+END
+}
+
+# build TARGET...
+build() {
+    install_conda build/prefix packaging/conda-packages.txt
+    install_apt build
+    say "Building"
+    cmake --preset release --log-level=WARNING \
+        "-DCMAKE_COMPILE_WARNING_AS_ERROR=${QUANTSCOPE_WERROR:-OFF}" >&2
+    cmake --build --preset release --parallel "$(nproc)" --target "$@" >&2
+}
+
+run_headless() {
+    local sample=build/release/share/quantscope/sample results=build/sample
+    mkdir -p "$results"
+    say "There is no display, so here is the same job on the command line."
+    "$bin/quantscope-cli" inspect "$sample/model.onnx" --data "$sample/calibration.npz" \
+        --weights int8:tensor --activations uint8:p99.9 --weights int8:channel --activations uint8 \
+        --plot "$results/plots.png"
+    echo
+    "$bin/quantscope-cli" quantize "$sample/model.onnx" -o "$results/model.quantized.onnx" \
+        --data "$sample/calibration.npz" --eval-data "$sample/test.npz"
+}
+
+run() {
+    build quantscope quantscope-cli
+    if (($# > 0)); then
+        cd "$caller_folder"
+        exec "$bin/quantscope" "$@"
+    elif [[ -n ${DISPLAY:-}${WAYLAND_DISPLAY:-} ]]; then
+        exec "$bin/quantscope" --sample
+    fi
+    run_headless
+}
+
+run_tests() {
+    build all
+    install_apt test
+    install_python
+    ctest --preset release --parallel "$(nproc)"
+    build/venv/bin/pytest -q
+}
+
+lint() {
+    build all # The tests include files that moc generates.
+    install_apt test lint
+    install_python
+    packaging/lint.sh
+}
+
+case ${1:-} in
+run) run "${@:2}" ;;
+build) build quantscope quantscope-cli ;;
+test) run_tests ;;
+lint) lint ;;
+-h | --help) usage ;;
+*)
+    usage >&2
+    exit 2
+    ;;
+esac

@@ -1,0 +1,74 @@
+#include "engine/base/staged_output.h"
+#include "tests/support/helpers.h"
+
+using namespace quantscope;
+using namespace quantscope::test;
+
+class TestBase : public QObject {
+    Q_OBJECT
+private slots:
+    void aFileAppearsOnlyWhenCommitted()
+    {
+        const Scratch folder;
+        writeWholeFile(folder / "a", "old");
+        {
+            StagedOutput output(folder / "a");
+            output.writeCompanion("a.data", [](std::ostream& stream) { stream << "data"; });
+            output.write([](std::ostream& stream) { stream << "new"; });
+            QCOMPARE(contentOf(folder / "a"), "old");
+            QCOMPARE(contentOf(output.stagedPath()), "new");
+            output.commit();
+            QCOMPARE(output.bytesWritten(), 7U);
+        }
+        QCOMPARE(folder.entries(), (QStringList{"a", "a.data"}));
+        QCOMPARE(contentOf(folder / "a"), "new");
+    }
+
+    void aFailedWriteLeavesNothing()
+    {
+        const Scratch folder;
+        const auto write = [&] {
+            StagedOutput(folder / "a").write([](std::ostream& stream) {
+                stream.setstate(std::ios::badbit);
+            });
+        };
+        VERIFY_CONTAINS(errorOf(write), "Cannot write");
+        QCOMPARE(folder.entries(), QStringList());
+    }
+
+    void aCompanionMayNotReplaceAnInput()
+    {
+        const Scratch folder;
+        writeWholeFile(folder / "a.data", "weights");
+        StagedOutput output(folder / "a", {folder / "a.data"});
+        VERIFY_CONTAINS(errorOf([&] { output.writeCompanion("a.data", [](std::ostream&) {}); }),
+                        "same file");
+    }
+
+    void aFileRewrittenInPlaceIsNoticed()
+    {
+        const Scratch folder;
+        writeWholeFile(folder / "a", "0123456789");
+        const FileStamp stamp = FileStamp::of(folder / "a");
+        QCOMPARE(errorOf([&] { stamp.requireUnchanged(); }), "");
+        std::filesystem::resize_file(folder / "a", 4);
+        VERIFY_CONTAINS(errorOf([&] { stamp.requireUnchanged(); }), "changed");
+    }
+
+    void sizesAreSpelledInPowersOfAThousand()
+    {
+        QCOMPARE(formatBytes(999), "999 B");
+        QCOMPARE(formatBytes(13'640'000), "13.6 MB");
+        QCOMPARE(formatBytes(999'700), "1.0 MB");
+    }
+
+    void nearNamesComeBestFirst()
+    {
+        const std::vector<std::string> names{"/head/fc", "/stem/Conv", "/block1/Conv"};
+        QCOMPARE(nearestNames("blok1", names).front(), "/block1/Conv");
+        QCOMPARE(nearestNames("*HEAD*", names).front(), "/head/fc");
+    }
+};
+
+QTEST_APPLESS_MAIN(TestBase)
+#include "tst_base.moc"

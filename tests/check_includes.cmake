@@ -1,0 +1,38 @@
+# Fails unless the includes follow docs/architecture.md. Run it with -DROOT=<the source folder>.
+cmake_minimum_required(VERSION 3.25)
+
+set(folders
+    engine/base engine/tensor engine/quant engine/backends engine/model engine/data engine/runtime
+    engine/calibrate engine/plan engine/export engine/evaluate engine/workspace viewers ui app)
+
+# A library's headers, and the folders that may include them.
+set(fences
+    "<Q=viewers|ui|app" "<qcustomplot=viewers" "<onnx/=engine/model" "proto_codec=engine/model"
+    "<onnxruntime=engine/runtime" "<hwy/=engine/backends" "<cuda=engine/backends"
+    "<oneapi/=engine/base")
+
+set(allowed "")
+foreach(folder IN LISTS folders)
+    list(APPEND allowed "${folder}")
+    list(JOIN allowed "|" pattern)
+    file(GLOB_RECURSE sources "${ROOT}/${folder}/*.h" "${ROOT}/${folder}/*.cpp" "${ROOT}/${folder}/*.cu")
+    if(NOT sources)
+        message(SEND_ERROR "${folder} has no sources")
+    endif()
+    foreach(source IN LISTS sources)
+        file(STRINGS "${source}" includes REGEX "^#include")
+        foreach(include IN LISTS includes)
+            if(include MATCHES "^#include \"" AND NOT include MATCHES "^#include \"(${pattern})/")
+                message(SEND_ERROR "${source} reaches down: ${include}")
+            endif()
+            foreach(fence IN LISTS fences)
+                string(REPLACE "=" ";" fence "${fence}")
+                list(GET fence 0 header)
+                list(GET fence 1 owners)
+                if(include MATCHES "${header}" AND NOT folder MATCHES "^(${owners})$")
+                    message(SEND_ERROR "${source} may not have: ${include}")
+                endif()
+            endforeach()
+        endforeach()
+    endforeach()
+endforeach()

@@ -1,0 +1,42 @@
+#pragma once
+
+// The checks that every back end must pass. They need no Qt, so they also build on a GPU server.
+
+#include "engine/backends/backend.h"
+
+namespace quantscope::conformance {
+
+struct Check {
+    std::string name;
+    std::function<void(const Backend&)> run; ///< Throws, saying what differs.
+};
+
+/// The `onnx` cases of vectors.json, for the formats that exist: values that ONNX's reference and
+/// ONNX Runtime produced.
+[[nodiscard]] std::vector<Check> recordedVectors();
+
+/// Every kernel against the reference back end, on awkward shapes, groupings and values.
+[[nodiscard]] std::vector<Check> againstReference();
+
+[[nodiscard]] inline std::vector<Check> allChecks()
+{
+    std::vector<Check> checks = recordedVectors();
+    for (Check& check : againstReference())
+        checks.push_back(std::move(check));
+    return checks;
+}
+
+/// Throws at the first element that differs.
+template <typename Values>
+void requireEqual(const char* what, const Values& actual, const Values& expected)
+{
+    if (actual.size() != expected.size())
+        throw failure(what, ": ", actual.size(), " values, not ", expected.size());
+    for (std::size_t i = 0; i < actual.size(); ++i) {
+        if (actual[i] != expected[i])
+            throw failure(what, '[', i, "] is ", formatReal(static_cast<double>(actual[i])),
+                          ", not ", formatReal(static_cast<double>(expected[i])));
+    }
+}
+
+} // namespace quantscope::conformance

@@ -1,0 +1,138 @@
+#include "engine/plan/integer_bias.h"
+#include "engine/plan/layer_patterns.h"
+#include "engine/plan/recipe_edits.h"
+#include "engine/plan/recipe_file.h"
+#include "tests/support/helpers.h"
+
+using namespace quantscope;
+using namespace quantscope::test;
+
+namespace {
+
+using Places = std::vector<std::size_t>;
+
+std::vector<Layer> someLayers()
+{
+    return {{.id = "/a/b/Conv", .op = "Conv", .weights = {{"shared"}}},
+            {.id = "x[0]", .op = "Conv", .weights = {{"shared"}}},
+            {.id = "x0", .op = "Gemm", .weights = {{"w"}}}};
+}
+
+LayerSchemes schemesOf(const char* weights, const char* activations)
+{
+    return {parseScheme(weights, Role::Weight), parseScheme(activations, Role::Activation)};
+}
+
+QString summaryOf(const Recipe& recipe, bool hasData = true)
+{
+    QStringList parts;
+    for (const LayerSchemes& schemes : schemesByLayer(recipe, someLayers(), hasData))
+        parts << QString::fromStdString(concat(infoOf(schemes.weights.format).name, '/',
+                                               infoOf(schemes.activations.format).name));
+    return parts.join(' ');
+}
+
+} // namespace
+
+class TestRecipe : public QObject {
+    Q_OBJECT
+private slots:
+    void patternsMatch()
+    {
+        const std::vector<Layer> layers = someLayers();
+        const LayerPatterns patterns(layers);
+        QCOMPARE(patterns.match("x[0]"), Places{1});
+        QCOMPARE(patterns.match("x[0-9]"), Places{2});
+        QCOMPARE(patterns.match("/a*"), Places{0});
+        QCOMPARE(patterns.match("shared"), (Places{0, 1}));
+        QCOMPARE(patterns.match("OP:gemm"), Places{2});
+        VERIFY_CONTAINS(errorOf([&] { return patterns.match("Conv"); }),
+                        "nearest names are '/a/b/Conv'");
+    }
+
+    void theVersion1FixtureOpensWhole()
+    {
+        const Recipe recipe = loadRecipe(sourceFile("tests/fixtures/recipe_v1.json"));
+        const Scheme blocks{Format::Int4, Granularity::Block, {}, 32, false, RangeMethod::Mse};
+        const Recipe expected{
+            {Format::Int8, Granularity::Channel},
+            Scheme{
+                Format::UInt8, Granularity::Tensor, {}, 0, false, RangeMethod::Percentile, 99.99},
+            {{"*.pw", blocks, {}}, {"op:Gemm", Scheme(), Scheme()}},
+            TargetCpu::Any};
+        QCOMPARE(recipe, expected);
+        QCOMPARE(parseRecipe(toJson(recipe)), expected);
+    }
+
+    void textAsEditorsSaveItIsRead()
+    {
+        QCOMPARE(parseRecipe("\xef\xbb\xbf{\r\n\t\"weights\": \"int4\"\r\n}\r\n").weights.format,
+                 Format::Int4);
+        QCOMPARE(parseRecipe("{}"), Recipe());
+    }
+
+    void aFaultIsNamed_data()
+    {
+        QTest::addColumn<QString>("cause");
+        QTest::newRow(" ") << "empty";
+        QTest::newRow("{\"weights\": }") << "line 1, column 13";
+        QTest::newRow("[]") << "must be a JSON object";
+        QTest::newRow("{\"version\": 2, \"novel\": 1}") << "of version 2";
+        QTest::newRow("{\"weigths\": 1}") << "unknown key 'weigths'";
+        QTest::newRow("{\"weights\": 8}") << "'weights' must be a string";
+        QTest::newRow("{\"rules\": [], \"rules\": []}") << "given twice";
+        QTest::newRow("{\"rules\": [{\"weights\": \"int8\"}]}") << "rule 1: it has no 'match'";
+        QTest::newRow("[[[[[[[[[[[[[[[[") << "nested";
+    }
+
+    void aFaultIsNamed()
+    {
+        QFETCH(QString, cause);
+        VERIFY_CONTAINS(errorOf([] { return parseRecipe(QTest::currentDataTag()); }), cause);
+    }
+
+    void untickingAndTickingRestoresTheSchemes()
+    {
+        const Recipe custom = applyToLayers({}, someLayers(), {1}, schemesOf("int4", "int8"), true);
+        QCOMPARE(summaryOf(custom), "int8/uint8 int4/int8 int8/uint8");
+        const Recipe off = setQuantized(custom, someLayers(), {0, 1}, false, true);
+        QCOMPARE(summaryOf(off), "none/none none/none int8/uint8");
+        QCOMPARE(setQuantized(off, someLayers(), {0, 1}, true, true), custom);
+    }
+
+    void tickingOverridesAPattern()
+    {
+        const Recipe recipe{.rules = {{"op:Conv", Scheme(), Scheme()}}};
+        QCOMPARE(summaryOf(setQuantized(recipe, someLayers(), {1}, true, true)),
+                 "none/none int8/uint8 int8/uint8");
+    }
+
+    void applyingToAllKeepsUntickedLayersFloat()
+    {
+        const Recipe recipe{
+            .rules = {{"x0", Scheme(), Scheme()}, {"x[0]", Scheme{Format::UInt8}, {}}}};
+        QCOMPARE(summaryOf(applyToAll(recipe, someLayers(), schemesOf("int4", "int8"), true)),
+                 "int4/int8 int4/int8 none/none");
+    }
+
+    void editsWithoutDataLeaveActivationsToLater()
+    {
+        Recipe recipe = applyToAll({}, someLayers(), schemesOf("int4", "none"), false);
+        recipe = applyToLayers(recipe, someLayers(), {0}, schemesOf("uint4", "none"), false);
+        QCOMPARE(summaryOf(recipe, false), "uint4/none int4/none int4/none");
+        QCOMPARE(summaryOf(recipe, true), "uint4/uint8 int4/uint8 int4/uint8");
+    }
+
+    void theOverflowGuardLeavesRoomForTheProducts()
+    {
+        const std::vector bias{0.0F, -1000.0F};
+        const std::vector<float> least = leastWeightScales(bias, 0.5F, 2, 100);
+        QCOMPARE(least[0], 0.0F);
+        const std::int64_t code = quantizeBias(bias, 0.5F, std::array{1.0F, least[1]}).codes[1];
+        const std::int64_t room = (1LL << 31) - 1 - (100LL * 255 * 255);
+        QVERIFY(-code <= room && -code > room / 1000 * 999);
+    }
+};
+
+QTEST_APPLESS_MAIN(TestRecipe)
+#include "tst_recipe.moc"
