@@ -40,13 +40,13 @@ Document::Document(QObject* parent)
     connect(&m_loading, &JobLane::failed, this, &Document::failed);
 }
 
-void Document::open(const Path& model, const DataSettings& data)
+void Document::open(const Path& model, const DataSettings& data, std::size_t firstLayer)
 {
-    m_loading.start([this, model, data, backend = m_backend](const Job& job,
-                                                             const JobLane::Deliver& deliver) {
+    m_loading.start([this, model, data, firstLayer,
+                     backend = m_backend](const Job& job, const JobLane::Deliver& deliver) {
         const Workspace opened = Workspace::open(model, backend, job);
         job.throwIfCancelled();
-        deliver([this, opened, model] { adoptModel(opened, model); });
+        deliver([this, opened, model, firstLayer] { adoptModel(opened, model, firstLayer); });
         if (!data.calibration.empty())
             deliver([this, withData = calibrated(opened, data, job)] { adoptWorkspace(withData); });
     });
@@ -70,14 +70,15 @@ void Document::setDevice(const std::string& name)
     });
 }
 
-void Document::adoptModel(const Workspace& workspace, const Path& path)
+void Document::adoptModel(const Workspace& workspace, const Path& path, std::size_t firstLayer)
 {
     m_workspace = std::make_unique<Workspace>(workspace.withBackend(m_backend));
     m_modelPath = path;
     m_recipe = {};
     m_recipePath.clear();
     m_applied = schemesByLayer(m_recipe, workspace.model().layers(), false);
-    m_current = m_applied.empty() ? std::nullopt : std::optional<std::size_t>(0);
+    m_current = m_applied.empty() ? std::nullopt
+                                  : std::optional(std::min(firstLayer, m_applied.size() - 1));
     m_selection.clear();
     emit modelChanged();
     emit workspaceChanged();

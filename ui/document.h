@@ -21,7 +21,7 @@ public:
     explicit Document(QObject* parent = nullptr);
 
     /// These two work in the background, on `loading()`.
-    void open(const Path& model, const DataSettings& data = {});
+    void open(const Path& model, const DataSettings& data = {}, std::size_t firstLayer = 0);
     void setData(const DataSettings& data);
     void setDevice(const std::string& name);
 
@@ -74,7 +74,7 @@ signals:
     void failed(const QString& message);
 
 private:
-    void adoptModel(const Workspace& workspace, const Path& path);
+    void adoptModel(const Workspace& workspace, const Path& path, std::size_t firstLayer);
     void adoptWorkspace(const Workspace& workspace);
     void setRecipe(Recipe recipe);
     void attempt(const std::function<void()>& action);

@@ -161,7 +161,8 @@ void LayerTable::startOver()
     fit(Columns::Size, "00.0 MB", 16);
     fit(Columns::Applied, "int8:channel", 12);
     fit(Columns::Quality, "00.0 dB", 20);
-    m_view->setCurrentIndex(m_proxy->index(0, 0));
+    const auto current = static_cast<int>(m_document.currentLayer().value_or(0));
+    m_view->setCurrentIndex(m_proxy->mapFromSource(m_proxy->sourceModel()->index(current, 0)));
     m_view->setFocus();
 }
 

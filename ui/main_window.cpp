@@ -247,7 +247,8 @@ void MainWindow::open(const Path& model, const DataSettings& settings)
 
 void MainWindow::openSample()
 {
-    open(sample().model, sample().data);
+    m_lastData = sample().data;
+    m_document.open(sample().model, m_lastData, sample().layerToShow);
 }
 
 void MainWindow::chooseData()

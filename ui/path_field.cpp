@@ -66,7 +66,8 @@ Path PathField::path() const
 
 void PathField::setPath(const Path& path)
 {
-    m_edit->setText(fromPath(path));
+    std::error_code ignored;
+    m_edit->setText(fromPath(std::filesystem::absolute(path, ignored)));
 }
 
 } // namespace quantscope

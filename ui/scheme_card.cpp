@@ -203,7 +203,7 @@ void SchemeCard::resizeEvent(QResizeEvent* event)
 {
     QFrame::resizeEvent(event);
     // In steps, so that cards that differ by a pixel fold together.
-    const bool folded = width() / 8 * 8 - (2 * margin) < m_weights->unfoldedWidth();
+    const bool folded = (width() / 8 * 8) - (2 * margin) < m_weights->unfoldedWidth();
     m_weights->setFolded(folded);
     m_activations->setFolded(folded);
 }

@@ -55,7 +55,7 @@ SchemeEditor::SchemeEditor(Role role, QWidget* parent)
     setFolded(false);
 }
 
-QString SchemeEditor::labelFor(const QString& part) const
+QString SchemeEditor::labelFor(const QString& part)
 {
     const QHash<QString, QString> labels{
         {"none", tr("float")},     {"tensor", tr("per tensor")}, {"channel", tr("per channel")},

@@ -34,7 +34,7 @@ private:
     void choose(Box box, const QString& part);
     void onChosen(Box box);
     void askForNumber(Box box);
-    [[nodiscard]] QString labelFor(const QString& part) const;
+    [[nodiscard]] static QString labelFor(const QString& part);
 
     Role m_role;
     Scheme m_scheme;

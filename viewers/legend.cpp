@@ -22,45 +22,54 @@ Legend::Legend(QWidget* parent)
 void Legend::setEntries(std::vector<Entry> entries)
 {
     m_entries = std::move(entries);
-    QStringList texts;
-    for (const Entry& entry : m_entries)
-        texts << entry.text;
-    setAccessibleName(texts.join(", "));
+    setAccessibleName(texts(false).join(", "));
     update();
 }
 
-int Legend::widthOf(const Entry& entry) const
+QStringList Legend::texts(bool brief) const
 {
-    return chip + afterChip + fontMetrics().horizontalAdvance(entry.text) + afterText;
+    QStringList all;
+    for (const Entry& entry : m_entries) {
+        const bool withUnit = !entry.unit.isEmpty() && (!brief || &entry == &m_entries.back());
+        all << (withUnit ? entry.text + ' ' + entry.unit : entry.text);
+    }
+    return all;
+}
+
+int Legend::widthOf(const QStringList& texts) const
+{
+    int total = -afterText;
+    for (const QString& text : texts)
+        total += chip + afterChip + fontMetrics().horizontalAdvance(text) + 1 + afterText;
+    return total;
 }
 
 QSize Legend::sizeHint() const
 {
-    int total = 0;
-    for (const Entry& entry : m_entries)
-        total += widthOf(entry);
-    return {total, fontMetrics().height() + 4};
+    return {widthOf(texts(false)), fontMetrics().height() + 4};
 }
 
 void Legend::paintEvent(QPaintEvent* /*event*/)
 {
+    const QStringList shown = texts(sizeHint().width() > width());
+    // Last of all the chips go, and the text takes their colour.
+    const bool withChips = widthOf(shown) <= width();
     QPainter painter(this);
     painter.setRenderHint(QPainter::Antialiasing);
-    const double squeeze =
-        std::min(1.0, (width() + afterText) / std::max<double>(sizeHint().width(), 1));
-    double left = 0;
-    for (const Entry& entry : m_entries) {
-        const double room = widthOf(entry) * squeeze;
-        painter.setPen(Qt::NoPen);
-        painter.setBrush(withAlpha(slotColor(entry.slot, palette()),
-                                   entry.slot == floatSlot || !isEnabled() ? 110 : 255));
-        painter.drawRoundedRect(QRectF(left, (height() - chip) / 2.0, chip, chip), 2, 2);
-        const QRectF text(left + chip + afterChip, 0, room - chip - afterChip - 2, height());
-        painter.setPen(inkColor(palette(), isEnabled() ? 0.85 : 0.4));
-        painter.drawText(
-            text, Qt::AlignVCenter,
-            fontMetrics().elidedText(entry.text, Qt::ElideRight, static_cast<int>(text.width())));
-        left += room;
+    int left = 0;
+    for (qsizetype i = 0; i < shown.size(); ++i) {
+        const int slot = m_entries[i].slot;
+        if (withChips) {
+            painter.setPen(Qt::NoPen);
+            painter.setBrush(withAlpha(slotColor(slot, palette()), slot == floatSlot ? 110 : 255));
+            painter.drawRoundedRect(QRectF(left, (height() - chip) / 2.0, chip, chip), 2, 2);
+            left += chip + afterChip;
+        }
+        const QRect room(left, 0, std::max(width() - left, 0), height());
+        painter.setPen(withChips ? inkColor(palette(), 0.85) : slotColor(slot, palette()));
+        painter.drawText(room, Qt::AlignVCenter,
+                         fontMetrics().elidedText(shown[i], Qt::ElideRight, room.width()));
+        left += fontMetrics().horizontalAdvance(shown[i]) + (withChips ? afterText : chip);
     }
 }
 

@@ -6,12 +6,13 @@
 
 namespace quantscope {
 
-/// A row of colour chips, each with a text, which is cut short where room is lacking.
+/// A row of colour chips, each with a text.
 class Legend : public QWidget {
 public:
     struct Entry {
         int slot;
         QString text;
+        QString unit; ///< Where room is short, only the last entry shows its unit.
     };
 
     explicit Legend(QWidget* parent = nullptr);
@@ -24,7 +25,8 @@ protected:
     void paintEvent(QPaintEvent* event) override;
 
 private:
-    [[nodiscard]] int widthOf(const Entry& entry) const;
+    [[nodiscard]] QStringList texts(bool brief) const;
+    [[nodiscard]] int widthOf(const QStringList& texts) const;
 
     std::vector<Entry> m_entries;
 };

@@ -173,7 +173,7 @@ void PlotCanvas::redraw()
         QPen pen(slotColor(marker.slot, palette()), 1);
         // Cards often end at the same value; staggered dashes keep each of them in sight.
         pen.setDashPattern({4, 4});
-        pen.setDashOffset(4 * (marker.slot % 2) + (2 * (marker.slot / 2 % 2)));
+        pen.setDashOffset((4 * (marker.slot % 2)) + (2 * (marker.slot / 2 % 2)));
         line->setPen(pen);
         line->point1->setCoords(marker.position, 1);
         line->point2->setCoords(marker.position, 2);

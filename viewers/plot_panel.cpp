@@ -14,18 +14,20 @@ namespace quantscope {
 namespace {
 
 /// The one number that sums up what `view` shows of a card.
-QString headline(const View& view, const TensorAnalysis& analysis)
+Legend::Entry headline(int slot, const View& view, const TensorAnalysis& analysis)
 {
-    if (analysis.scheme.isNone())
-        return PlotPanel::tr("float");
-    if (view.topic == Topic::Scales)
-        return analysis.scaleCount == 1
-            ? PlotPanel::tr("1 scale")
-            : PlotPanel::tr("%1 scales").arg(shortNumber(static_cast<double>(analysis.scaleCount)));
     const QString about = analysis.estimated ? "≈" : "";
-    if (view.figure == Figure::Values || view.figure == Figure::SqnrPerChannel)
-        return about + toQString(analysis.stats.sqnr());
-    return PlotPanel::tr("%1 RMS").arg(about + shortNumber(std::sqrt(analysis.stats.mse())));
+    const Sqnr sqnr = analysis.stats.sqnr();
+    if (analysis.scheme.isNone())
+        return {slot, PlotPanel::tr("float")};
+    if (view.topic == Topic::Scales)
+        return {slot, shortNumber(static_cast<double>(analysis.scaleCount)),
+                analysis.scaleCount == 1 ? PlotPanel::tr("scale") : PlotPanel::tr("scales")};
+    if (view.figure != Figure::Values && view.figure != Figure::SqnrPerChannel)
+        return {slot, about + shortNumber(std::sqrt(analysis.stats.mse())), PlotPanel::tr("RMS")};
+    if (sqnr.status != Sqnr::Status::Finite)
+        return {slot, toQString(sqnr)};
+    return {slot, about + QString::number(sqnr.db, 'f', 1), PlotPanel::tr("dB")};
 }
 
 } // namespace
@@ -52,7 +54,7 @@ PlotPanel::PlotPanel(Topic topic, bool inColumns, QWidget* parent)
     m_views->setMaxVisibleItems(m_views->count());
     m_views->setSizeAdjustPolicy(inColumns ? QComboBox::AdjustToContents
                                            : QComboBox::AdjustToMinimumContentsLengthWithIcon);
-    m_views->setMinimumContentsLength(9);
+    m_views->setMinimumContentsLength(8);
     m_views->view()->setMinimumWidth(m_views->view()->sizeHintForColumn(0) + 32);
     connect(m_views, &QComboBox::currentIndexChanged, this, &PlotPanel::viewChosen);
     QFont bold = m_title->font();
@@ -70,10 +72,8 @@ PlotPanel::PlotPanel(Topic topic, bool inColumns, QWidget* parent)
     layout->setSpacing(2);
     layout->addLayout(header);
     layout->addLayout(m_row, 1);
-    // A choice of one keeps its room, so that the plots of a row stay level.
-    QSizePolicy policy = m_views->sizePolicy();
-    policy.setRetainSizeWhenHidden(true);
-    m_views->setSizePolicy(policy);
+    // With or without a choice, so that the plots of a row are level.
+    header->addStrut(m_views->sizeHint().height());
     m_views->setVisible(m_views->count() > 1);
     m_title->setVisible(!inColumns);
 }
@@ -87,7 +87,7 @@ void PlotPanel::hideControls()
 {
     if (m_views->count() > 1)
         m_title->setText(topicName(view().topic) + ", " + viewName(view()));
-    m_views->setSizePolicy({});
+
     m_views->hide();
 }
 
@@ -101,7 +101,7 @@ void PlotPanel::setResults(const std::vector<CardResult>& cards, bool logCounts)
     std::vector<Legend::Entry> figures;
     for (const CardResult& card : cards) {
         if (const std::optional<TensorAnalysis>& analysis = card.analysis[view().part].analysis)
-            figures.push_back({card.slot, headline(view(), *analysis)});
+            figures.push_back(headline(card.slot, view(), *analysis));
     }
     m_figures->setEntries(std::move(figures));
 

@@ -70,8 +70,8 @@ std::stop_token watchForInterrupt()
     sigaddset(&signals, SIGINT);
     sigaddset(&signals, SIGTERM);
     pthread_sigmask(SIG_BLOCK, &signals, nullptr);
-    std::stop_source source;
-    std::thread([signals, source]() mutable {
+    const std::stop_source source;
+    std::thread([signals, source]() {
         int received = 0;
         sigwait(&signals, &received);
         source.request_stop();

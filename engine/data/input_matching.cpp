@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 namespace quantscope {
 namespace {
@@ -107,7 +108,7 @@ std::vector<std::int64_t> readLabels(const Path& path, std::size_t samples)
     const std::size_t count = elementCount(array.shape());
     if (count == 0
         || (samples > 1
-            && (array.shape().empty() || array.shape()[0] != static_cast<std::int64_t>(samples)))) {
+            && (array.shape().empty() || std::cmp_not_equal(array.shape()[0], samples)))) {
         throw badInput(array.subject(), " has the shape ", toString(array.shape()),
                        ", but there must be a label for each of ", countOf(samples, "sample"), '.');
     }

@@ -131,7 +131,8 @@ void foldWeightExpressions(Graph& graph)
 {
     const GraphIndex index(graph);
     std::unordered_set<std::string> wanted;
-    for (auto node = graph.nodes.rbegin(); node != graph.nodes.rend(); ++node) {
+    for (std::size_t i = graph.nodes.size(); i-- > 0;) {
+        const Node* node = &graph.nodes[i];
         if (isLayerOperator(*node) || node->is("BatchNormalization"))
             wanted.insert(node->inputs.begin(), node->inputs.end());
         else if (node->isAnyOf({"Identity", "Transpose", "Cast"})

@@ -32,7 +32,7 @@ public:
         const std::shared_ptr<const MappedFile> file = open(place.location);
         const std::span<const std::byte> all = file->bytes();
         const std::size_t needed = storageBytes(type, elementCount(shape));
-        if (place.length.value_or(needed) != needed) {
+        if (place.length && *place.length != needed) {
             throw badInput("its external length, ", *place.length, " bytes, does not match ",
                            nameOf(type), ' ', toString(shape), ", which needs ", needed, '.');
         }

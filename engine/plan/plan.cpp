@@ -55,7 +55,7 @@ void planSaturation(const Model& model, const Calibration& calibration, TargetCp
         concat("The int8 weights of ", countOf(atRisk, "layer"),
                " would saturate ONNX Runtime's kernels on x86 CPUs without VNNI. ",
                guardsAgainstSaturation(cpu)
-                   ? "They are stored as uint8, with the same values, which do not."
+                   ? "To prevent that they are stored as uint8, with the same values."
                    : "If the model is to run on those, set the target CPU to 'any'."));
 }
 

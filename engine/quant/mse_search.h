@@ -55,9 +55,9 @@ template <typename CostFunction>
             break;
     }
 
-    float stride = rule.symmetric ? 0.02F : 0.16F;
-    for (; stride > 0.004F; stride /= 2) {
-        const float grow = 1 + stride;
+    // From steps of 2%, or 16%, down to 0.5%.
+    for (int halfPercents = rule.symmetric ? 4 : 32; halfPercents > 0; halfPercents /= 2) {
+        const float grow = 1 + (0.005F * static_cast<float>(halfPercents));
         Range from = best;
         if (rule.symmetric) {
             attempt(inside(-from.amax() * grow, from.amax() * grow));

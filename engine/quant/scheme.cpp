@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <map>
 
 namespace quantscope {
@@ -70,7 +71,7 @@ std::string_view readPart(std::string_view part, Scheme& scheme)
         scheme.method = part == "mse" ? RangeMethod::Mse : RangeMethod::Entropy;
     } else if (const auto percentile =
                    part.starts_with('p') ? parseReal(part.substr(1)) : std::nullopt) {
-        if (!(*percentile > 0 && *percentile <= 100))
+        if (std::isnan(*percentile) || *percentile <= 0 || *percentile > 100)
             throw badInput("the percentile in ", inQuotes(part),
                            " must be above 0 and at most 100.");
         scheme.method = RangeMethod::Percentile;

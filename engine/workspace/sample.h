@@ -8,6 +8,7 @@ namespace quantscope {
 struct Sample {
     Path model;
     DataSettings data;
+    std::size_t layerToShow = 8; ///< block4.pw, which has enough weights to fill a histogram.
 };
 
 /// `programFolder` is where the running program lies.

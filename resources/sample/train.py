@@ -79,7 +79,8 @@ class Network(nn.Module):
 def train(images: torch.Tensor, labels: torch.Tensor, epochs: int) -> Network:
     """Fit a new network with a one-cycle schedule and random horizontal flips."""
     torch.manual_seed(0)
-    network = Network().to(memory_format=torch.channels_last)
+    network = Network()
+    network.to(memory_format=torch.channels_last)
     optimizer = torch.optim.AdamW(network.parameters(), weight_decay=0.05)
     steps = len(images) // BATCH
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimizer, 8e-3, total_steps=epochs * steps)
@@ -95,7 +96,8 @@ def train(images: torch.Tensor, labels: torch.Tensor, epochs: int) -> Network:
             schedule.step()
             total += loss.item()
         print(f"epoch {epoch + 1}: loss {total / steps:.4f}", flush=True)
-    return network.eval()
+    network.eval()
+    return network
 
 
 def to_onnx(network: Network) -> onnx.ModelProto:

@@ -44,7 +44,7 @@ private slots:
 
     void everyInstructionSetConforms()
     {
-        QFETCH(int, index);
+        QFETCH(const int, index);
         verifyAll(conformance::allChecks(), *makeCpuBackendPerInstructionSet().at(index));
     }
 
@@ -75,7 +75,7 @@ private slots:
 
     void resultsDoNotDependOnTheThreadCount()
     {
-        QFETCH(QString, scheme);
+        QFETCH(const QString, scheme);
         const Tensor tensor = Tensor::from({601, 999}, gaussian(601UL * 999));
         const auto run = [&](std::size_t threads) {
             const ThreadLimit limit(threads);

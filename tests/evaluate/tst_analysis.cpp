@@ -67,7 +67,7 @@ private slots:
 
     void aSummaryPredictsTheError()
     {
-        QFETCH(double, toleranceDb);
+        QFETCH(const double, toleranceDb);
         // As after ReLU6: much of the mass sits on two values.
         std::vector<float> values = gaussian(400'000);
         for (float& value : values)

@@ -75,19 +75,19 @@ private slots:
     {
         QTest::addColumn<QString>("cause");
         QTest::newRow(" ") << "empty";
-        QTest::newRow("{\"weights\": }") << "line 1, column 13";
+        QTest::newRow(R"({"weights": })") << "line 1, column 13";
         QTest::newRow("[]") << "must be a JSON object";
-        QTest::newRow("{\"version\": 2, \"novel\": 1}") << "of version 2";
-        QTest::newRow("{\"weigths\": 1}") << "unknown key 'weigths'";
-        QTest::newRow("{\"weights\": 8}") << "'weights' must be a string";
-        QTest::newRow("{\"rules\": [], \"rules\": []}") << "given twice";
-        QTest::newRow("{\"rules\": [{\"weights\": \"int8\"}]}") << "rule 1: it has no 'match'";
+        QTest::newRow(R"({"version": 2, "novel": 1})") << "of version 2";
+        QTest::newRow(R"({"weigths": 1})") << "unknown key 'weigths'";
+        QTest::newRow(R"({"weights": 8})") << "'weights' must be a string";
+        QTest::newRow(R"({"rules": [], "rules": []})") << "given twice";
+        QTest::newRow(R"({"rules": [{"weights": "int8"}]})") << "rule 1: it has no 'match'";
         QTest::newRow("[[[[[[[[[[[[[[[[") << "nested";
     }
 
     void aFaultIsNamed()
     {
-        QFETCH(QString, cause);
+        QFETCH(const QString, cause);
         VERIFY_CONTAINS(errorOf([] { return parseRecipe(QTest::currentDataTag()); }), cause);
     }
 

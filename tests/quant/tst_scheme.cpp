@@ -46,7 +46,7 @@ private slots:
 
     void namesTheFault()
     {
-        QFETCH(QString, cause);
+        QFETCH(const QString, cause);
         VERIFY_CONTAINS(errorOf([] { return parseScheme(QTest::currentDataTag(), Role::Weight); }),
                         cause);
     }
@@ -69,8 +69,8 @@ private slots:
 
     void choosesScales()
     {
-        QFETCH(float, lower);
-        QFETCH(float, upper);
+        QFETCH(const float, lower);
+        QFETCH(const float, upper);
         const Affine affine = affineFor(
             {lower, upper},
             scaleRuleFor(parseScheme(QTest::currentDataTag(), Role::Weight), Role::Weight));

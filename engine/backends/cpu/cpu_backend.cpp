@@ -104,7 +104,7 @@ public:
 
     [[nodiscard]] std::string description() const override
     {
-        return concat("CPU (", m_kernels.name, ')');
+        return concat("CPU (", m_kernels.name(), ')');
     }
 
 protected:

@@ -131,13 +131,13 @@ void widen(const std::uint16_t* bits, std::size_t count, DType type, float* out)
         const hn::Rebind<decltype(half), FloatTag> dh;
         forVectors(df, count, [&](std::size_t i, auto lanes) HWY_ATTR {
             const auto narrow = load(d16, bits + i, lanes);
-            Floats wide = hn::PromoteTo(df, hn::BitCast(dh, narrow));
-            if constexpr (std::is_same_v<decltype(half), hwy::float16_t>) {
-                // Highway's emulation, on targets without F16C, takes infinity for a number.
-                const auto special = hn::Gt(hn::Abs(wide), hn::Set(df, 65504));
-                wide = hn::IfThenElse(special, hn::Or(wide, hn::Set(df, infinity)), wide);
-            }
-            store(wide, df, out + i, lanes);
+            const Floats wide = hn::PromoteTo(df, hn::BitCast(dh, narrow));
+            // Highway's float16 emulation, on targets without F16C, takes infinity for a number.
+            const auto special = hn::Gt(
+                hn::Abs(wide),
+                hn::Set(df, std::is_same_v<decltype(half), hwy::float16_t> ? 65504 : infinity));
+            store(hn::IfThenElse(special, hn::Or(wide, hn::Set(df, infinity)), wide), df, out + i,
+                  lanes);
         });
     };
     if (type == DType::Float16)
@@ -320,16 +320,8 @@ std::size_t copyNonZero(const float* values, std::size_t count, float* out)
     return copied;
 }
 
-const Kernels kernels{HWY_TARGET == HWY_AVX3 ? "AVX-512" : hwy::TargetName(HWY_TARGET),
-                      widen,
-                      extendRanges,
-                      encode,
-                      decode,
-                      roundTrip,
-                      addSquares,
-                      addToBins,
-                      searchCost,
-                      copyNonZero};
+constexpr Kernels kernels{HWY_TARGET, widen,      extendRanges, encode,     decode,
+                          roundTrip,  addSquares, addToBins,    searchCost, copyNonZero};
 
 } // namespace
 } // namespace quantscope::cpu::HWY_NAMESPACE
@@ -351,6 +343,11 @@ std::vector<const Kernels*> supportedKernels()
             supported.push_back(kernels);
     }
     return supported;
+}
+
+const char* Kernels::name() const
+{
+    return target == HWY_AVX3 ? "AVX-512" : hwy::TargetName(target);
 }
 
 } // namespace quantscope::cpu

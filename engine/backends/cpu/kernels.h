@@ -18,7 +18,8 @@ struct Tile {
 
 /// The vector loops, compiled for one instruction set. Output buffers need room for one tile.
 struct Kernels {
-    const char* name;
+    std::int64_t target; ///< As Highway numbers them.
+    [[nodiscard]] const char* name() const;
 
     /// float16 or bfloat16 to float32.
     void (*widen)(const std::uint16_t* bits, std::size_t count, DType type, float* out);
