@@ -1,14 +1,18 @@
 # Each library links only those above it.
 
-quantscope_library(base base PRIVATE TBB::tbb)
+quantscope_library(base base)
+if(TARGET TBB::tbb)
+    target_link_libraries(quantscope_base PRIVATE TBB::tbb)
+else()
+    target_compile_definitions(quantscope_base PRIVATE QUANTSCOPE_SINGLE_THREADED)
+endif()
 quantscope_library(tensor tensor PUBLIC quantscope_base)
 quantscope_library(quant quant PUBLIC quantscope_tensor)
 
-quantscope_library(backends backends PUBLIC quantscope_quant PRIVATE hwy::hwy)
-target_sources(quantscope_backends PRIVATE backends/cpu/cpu_backend.cpp backends/cpu/kernels.cpp)
-# The kernels use nothing that the later AVX-512 extensions add, and need two lanes or more.
-target_compile_definitions(quantscope_backends PRIVATE
-    "HWY_DISABLED_TARGETS=(HWY_AVX10_2|HWY_AVX3_SPR|HWY_AVX3_ZEN4|HWY_AVX3_DL|HWY_SSSE3|HWY_SCALAR|HWY_ALL_SVE)")
+add_subdirectory(backends)
+if(QUANTSCOPE_KERNELS_ONLY)
+    return()
+endif()
 
 quantscope_library(model model
     PUBLIC quantscope_quant PRIVATE ONNX::onnx ONNX::onnx_proto protobuf::libprotobuf)

@@ -1,9 +1,10 @@
+add_subdirectory(conformance)
+add_subdirectory(gpu)
+if(QUANTSCOPE_KERNELS_ONLY)
+    return()
+endif()
+
 find_package(Qt6 REQUIRED COMPONENTS Test)
-
-quantscope_library(conformance conformance PUBLIC quantscope_backends)
-target_compile_definitions(quantscope_conformance
-    PRIVATE VECTORS_FILE="${CMAKE_CURRENT_SOURCE_DIR}/conformance/vectors.json")
-
 set(CMAKE_AUTOMOC ON)
 
 # quantscope_tests(FOLDER libraries...): a Qt Test program for each tst_*.cpp in FOLDER.
@@ -26,7 +27,8 @@ endfunction()
 quantscope_tests(base quantscope_base)
 quantscope_tests(tensor quantscope_tensor)
 quantscope_tests(quant quantscope_backends)
-quantscope_tests(backends quantscope_conformance)
+quantscope_tests(backends quantscope_backends quantscope_conformance)
+add_subdirectory(cuda)
 quantscope_tests(model quantscope_runtime)
 quantscope_tests(plan quantscope_plan)
 quantscope_tests(evaluate quantscope_workspace)

@@ -32,6 +32,10 @@ DeviceBox::DeviceBox(Document& document, QWidget* parent)
     setSizeAdjustPolicy(AdjustToMinimumContentsLengthWithIcon);
     setMinimumContentsLength(15);
     view()->setMinimumWidth(view()->sizeHintForColumn(0) + 24);
+    connect(&document, &Document::deviceFellBack, this, [this](const QString& notice) {
+        setItemText(0, tr("Auto: %1").arg(toQString(backendFor("cpu")->description())));
+        setToolTip(asToolTip(notice));
+    });
     connect(this, &QComboBox::activated, this, [this, &document] {
         document.setDevice(currentData().toString().toStdString());
         setCurrentIndex(findData(toQString(document.device())));

@@ -34,7 +34,7 @@ Workspace calibrated(const Workspace& workspace, const DataSettings& data, const
 
 Document::Document(QObject* parent)
     : QObject(parent)
-    , m_backend(backendFor(m_device))
+    , m_backend(makeBackend(m_device))
     , m_cards{starterCard(0), starterCard(1)}
 {
     connect(&m_loading, &JobLane::failed, this, &Document::failed);
@@ -60,10 +60,20 @@ void Document::setData(const DataSettings& data)
         });
 }
 
+std::shared_ptr<const Backend> Document::makeBackend(const std::string& device)
+{
+    // Every job has ended before the document goes, so `this` outlives the calls.
+    return backendFor(device, [this](const std::string& notice) {
+        QMetaObject::invokeMethod(
+            this, [this, notice] { emit deviceFellBack(QString::fromStdString(notice)); },
+            Qt::QueuedConnection);
+    });
+}
+
 void Document::setDevice(const std::string& name)
 {
     attempt([&] {
-        m_backend = backendFor(name);
+        m_backend = makeBackend(name);
         m_device = name;
         if (isOpen())
             adoptWorkspace(workspace());

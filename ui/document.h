@@ -72,10 +72,12 @@ signals:
     void currentLayerChanged();
     void selectionChanged();
     void failed(const QString& message);
+    void deviceFellBack(const QString& notice);
 
 private:
     void adoptModel(const Workspace& workspace, const Path& path, std::size_t firstLayer);
     void adoptWorkspace(const Workspace& workspace);
+    [[nodiscard]] std::shared_ptr<const Backend> makeBackend(const std::string& device);
     void setRecipe(Recipe recipe);
     void attempt(const std::function<void()>& action);
     [[nodiscard]] int freeSlot() const;

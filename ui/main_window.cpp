@@ -71,6 +71,7 @@ MainWindow::MainWindow(QWidget* parent)
     resize(1366, 768);
 
     connect(&m_document, &Document::failed, this, &MainWindow::showError);
+    connect(&m_document, &Document::deviceFellBack, this, &MainWindow::showError);
     connect(&m_document, &Document::workspaceChanged, this, &MainWindow::showWorkspace);
     connect(&m_document, &Document::modelChanged, this,
             [this] { m_exportPath = besideModel(m_document.modelPath(), ".quantized.onnx"); });

@@ -28,6 +28,7 @@ Console::~Console()
 
 void Console::print(std::string_view text)
 {
+    const std::scoped_lock lock(m_mutex);
     clearProgress();
     if (!(std::cout << text << std::flush))
         throw failure("Cannot write the results to standard output.");
@@ -35,12 +36,14 @@ void Console::print(std::string_view text)
 
 void Console::message(std::string_view line)
 {
+    const std::scoped_lock lock(m_mutex);
     clearProgress();
     std::cerr << line << '\n';
 }
 
 void Console::showProgress(const Progress& progress)
 {
+    const std::scoped_lock lock(m_mutex);
     const auto now = std::chrono::steady_clock::now();
     if (!m_onTerminal || (progress.stage == m_stage && now - m_drawnAt < redrawInterval))
         return;

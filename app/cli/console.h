@@ -3,6 +3,7 @@
 #include "engine/base/job.h"
 
 #include <chrono>
+#include <mutex>
 
 namespace quantscope::cli {
 
@@ -24,6 +25,7 @@ public:
 private:
     void clearProgress();
 
+    std::mutex m_mutex; ///< A notice from the back end may come from any thread.
     bool m_wantsJson;
     bool m_onTerminal;
     std::string m_stage; ///< Of the bar on show; empty if there is none.

@@ -190,7 +190,10 @@ ExitCode execute(const Arguments& arguments)
         std::optional<ThreadLimit> limit;
         if (arguments.threads)
             limit.emplace(*arguments.threads);
-        return arguments.run({backendFor(arguments.device), job, console});
+        return arguments.run(
+            {backendFor(arguments.device,
+                        [&](const std::string& notice) { console.message("Note: " + notice); }),
+             job, console});
     } catch (const std::exception& exception) {
         const Error error = Error::from(exception);
         if (error.kind() == Error::Kind::Cancelled) {

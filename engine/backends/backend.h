@@ -72,6 +72,8 @@ public:
     void summarize(const Tensor& tensor, ValueSummary& summary) const;
 
 protected:
+    friend class OffloadingBackend;
+
     // The public functions check their arguments and deal with empty tensors before calling these.
 
     [[nodiscard]] virtual GroupRanges findRanges(const Tensor& tensor,

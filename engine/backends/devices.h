@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/backends/backend.h"
+#include "engine/backends/offloading_backend.h"
 
 namespace quantscope {
 
@@ -16,6 +16,8 @@ struct DeviceInfo {
 [[nodiscard]] std::vector<DeviceInfo> listDevices();
 
 /// The back end for "auto" or a name from `listDevices()`. Throws with the reason if there is none.
-[[nodiscard]] std::shared_ptr<const Backend> backendFor(std::string_view device);
+/// `onNotice` hears of it if "auto" gives up the GPU.
+[[nodiscard]] std::shared_ptr<const Backend> backendFor(std::string_view device,
+                                                        NoticeHandler onNotice = {});
 
 } // namespace quantscope

@@ -6,7 +6,6 @@
 #include <algorithm>
 
 namespace quantscope {
-namespace {
 
 std::span<const float> valuesOf(const Tensor& tensor, const GroupExtent& extent,
                                 std::vector<float>& buffer)
@@ -22,8 +21,6 @@ std::span<const float> valuesOf(const Tensor& tensor, const GroupExtent& extent,
     }
     return buffer;
 }
-
-} // namespace
 
 void forEachGroup(const Tensor& tensor, const Grouping& grouping, const Job& job,
                   const std::function<void(std::size_t, std::span<const float>)>& visit)

@@ -1,12 +1,40 @@
 #include "engine/base/parallel.h"
 
+#include <algorithm>
+
+// A build of the kernels alone, on a GPU server, does without oneTBB where there is none.
+#ifndef QUANTSCOPE_SINGLE_THREADED
 #include <oneapi/tbb/global_control.h>
 #include <oneapi/tbb/parallel_for.h>
 #include <oneapi/tbb/task_arena.h>
-
-#include <algorithm>
+#endif
 
 namespace quantscope {
+
+void parallelChunks(std::size_t count, std::size_t step,
+                    const std::function<void(std::size_t, std::size_t)>& task)
+{
+    parallelFor(divideRoundingUp(count, step),
+                [&](std::size_t i) { task(i * step, std::min(count, (i + 1) * step)); });
+}
+
+#ifdef QUANTSCOPE_SINGLE_THREADED
+
+void parallelFor(std::size_t count, const std::function<void(std::size_t)>& task,
+                 std::size_t /*width*/)
+{
+    for (std::size_t i = 0; i < count; ++i)
+        task(i);
+}
+
+std::size_t threadCount()
+{
+    return 1;
+}
+
+ThreadLimit::ThreadLimit(std::size_t /*threads*/) {}
+
+#else
 
 void parallelFor(std::size_t count, const std::function<void(std::size_t)>& task, std::size_t width)
 {
@@ -25,13 +53,6 @@ void parallelFor(std::size_t count, const std::function<void(std::size_t)>& task
         tbb::task_arena(static_cast<int>(width)).execute(loop);
 }
 
-void parallelChunks(std::size_t count, std::size_t step,
-                    const std::function<void(std::size_t, std::size_t)>& task)
-{
-    parallelFor(divideRoundingUp(count, step),
-                [&](std::size_t i) { task(i * step, std::min(count, (i + 1) * step)); });
-}
-
 std::size_t threadCount()
 {
     return tbb::global_control::active_value(tbb::global_control::max_allowed_parallelism);
@@ -42,5 +63,7 @@ ThreadLimit::ThreadLimit(std::size_t threads)
                                                       std::max<std::size_t>(threads, 1)))
 {
 }
+
+#endif
 
 } // namespace quantscope

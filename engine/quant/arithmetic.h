@@ -2,6 +2,8 @@
 
 // The arithmetic of one element and one scale. Every back end must agree with it bit for bit.
 
+#include "engine/base/host_device.h"
+
 #include <cfloat>
 #include <cmath>
 #include <cstdint>
@@ -12,10 +14,16 @@ struct Range {
     float lower = 0;
     float upper = 0;
 
-    [[nodiscard]] float amax() const { return -lower > upper ? -lower : upper; }
+    [[nodiscard]] QUANTSCOPE_HOST_DEVICE float amax() const
+    {
+        return -lower > upper ? -lower : upper;
+    }
 
     /// Zero must have a code of its own, or padding and pruned weights would gain an error.
-    [[nodiscard]] Range withZero() const { return {lower < 0 ? lower : 0, upper > 0 ? upper : 0}; }
+    [[nodiscard]] QUANTSCOPE_HOST_DEVICE Range withZero() const
+    {
+        return {lower < 0 ? lower : 0, upper > 0 ? upper : 0};
+    }
 
     bool operator==(const Range&) const = default;
 };
@@ -44,7 +52,8 @@ struct ScaleRule {
 };
 
 /// The scale is at least `minScale`. A range that is all zero gets scale 1, as in ONNX Runtime.
-[[nodiscard]] inline Affine affineFor(Range range, ScaleRule rule, float minScale = 0)
+[[nodiscard]] QUANTSCOPE_HOST_DEVICE inline Affine affineFor(Range range, ScaleRule rule,
+                                                             float minScale = 0)
 {
     range = range.withZero();
     const CodeRange codes = rule.codes;
@@ -65,13 +74,14 @@ struct ScaleRule {
 }
 
 /// The code before it is clamped: ONNX divides, rounds ties to even, then shifts.
-[[nodiscard]] inline float unclampedCode(float value, Affine affine)
+[[nodiscard]] QUANTSCOPE_HOST_DEVICE inline float unclampedCode(float value, Affine affine)
 {
     return std::rint(value / affine.scale) + static_cast<float>(affine.zeroPoint);
 }
 
 /// NaN becomes the lowest code, as in ONNX Runtime.
-[[nodiscard]] inline std::int32_t quantizeValue(float value, Affine affine, CodeRange codes)
+[[nodiscard]] QUANTSCOPE_HOST_DEVICE inline std::int32_t quantizeValue(float value, Affine affine,
+                                                                       CodeRange codes)
 {
     const float code = unclampedCode(value, affine);
     if (code >= static_cast<float>(codes.highest))
@@ -79,25 +89,27 @@ struct ScaleRule {
     return code > static_cast<float>(codes.lowest) ? static_cast<std::int32_t>(code) : codes.lowest;
 }
 
-[[nodiscard]] inline float dequantizeValue(std::int32_t code, Affine affine)
+[[nodiscard]] QUANTSCOPE_HOST_DEVICE inline float dequantizeValue(std::int32_t code, Affine affine)
 {
     return static_cast<float>(code - affine.zeroPoint) * affine.scale;
 }
 
-[[nodiscard]] inline float roundTrip(float value, Affine affine, CodeRange codes)
+[[nodiscard]] QUANTSCOPE_HOST_DEVICE inline float roundTrip(float value, Affine affine,
+                                                            CodeRange codes)
 {
     return dequantizeValue(quantizeValue(value, affine, codes), affine);
 }
 
 /// Whether `value` would round to a code that does not exist.
-[[nodiscard]] inline bool isClipped(float value, Affine affine, CodeRange codes)
+[[nodiscard]] QUANTSCOPE_HOST_DEVICE inline bool isClipped(float value, Affine affine,
+                                                           CodeRange codes)
 {
     const float code = unclampedCode(value, affine);
     return code < static_cast<float>(codes.lowest) || code > static_cast<float>(codes.highest);
 }
 
 /// The least and greatest values that have a code.
-[[nodiscard]] inline Range representable(Affine affine, CodeRange codes)
+[[nodiscard]] QUANTSCOPE_HOST_DEVICE inline Range representable(Affine affine, CodeRange codes)
 {
     return {dequantizeValue(codes.lowest, affine), dequantizeValue(codes.highest, affine)};
 }

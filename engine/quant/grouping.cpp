@@ -47,4 +47,18 @@ Shape Grouping::scaleShape(Shape shape) const
     return shape;
 }
 
+GroupWindow windowOf(const Grouping& grouping, std::size_t begin, std::size_t end)
+{
+    std::size_t first = grouping.groupOf(begin);
+    std::size_t last = grouping.groupOf(end - 1);
+    if (grouping.isBlocked()) {
+        first -= first % grouping.inner;
+        last += grouping.inner - 1 - (last % grouping.inner);
+    } else if (const std::size_t period = grouping.length * grouping.inner;
+               begin / period != (end - 1) / period) {
+        return {0, grouping.length};
+    }
+    return {first, last - first + 1};
+}
+
 } // namespace quantscope

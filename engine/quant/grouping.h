@@ -1,5 +1,6 @@
 #pragma once
 
+#include "engine/base/host_device.h"
 #include "engine/quant/scheme.h"
 #include "engine/tensor/tensor.h"
 
@@ -26,7 +27,10 @@ struct Grouping {
     /// Per channel where there is an axis, otherwise per tensor.
     [[nodiscard]] static Grouping byChannel(const Shape& shape, std::optional<std::int64_t> axis);
 
-    [[nodiscard]] bool isBlocked() const { return granularity == Granularity::Block; }
+    [[nodiscard]] QUANTSCOPE_HOST_DEVICE bool isBlocked() const
+    {
+        return granularity == Granularity::Block;
+    }
     [[nodiscard]] std::size_t elementCount() const { return outer * length * inner; }
     [[nodiscard]] std::size_t groupCount() const
     {
@@ -55,10 +59,11 @@ struct GroupExtent {
     std::size_t runLength = 0;
     std::size_t stride = 0;
 
-    [[nodiscard]] std::size_t size() const { return runs * runLength; }
+    [[nodiscard]] QUANTSCOPE_HOST_DEVICE std::size_t size() const { return runs * runLength; }
 };
 
-[[nodiscard]] inline GroupExtent extentOf(const Grouping& grouping, std::size_t group)
+[[nodiscard]] QUANTSCOPE_HOST_DEVICE inline GroupExtent extentOf(const Grouping& grouping,
+                                                                 std::size_t group)
 {
     const std::size_t inner = grouping.inner;
     if (!grouping.isBlocked())
@@ -71,5 +76,14 @@ struct GroupExtent {
         ((((block / grouping.blocks) * grouping.length) + start) * inner) + (group % inner);
     return inner == 1 ? GroupExtent{first, 1, size, 0} : GroupExtent{first, size, 1, inner};
 }
+
+/// Consecutive groups.
+struct GroupWindow {
+    std::size_t first;
+    std::size_t count;
+};
+
+/// A window that holds every group that the elements [begin, end) belong to.
+[[nodiscard]] GroupWindow windowOf(const Grouping& grouping, std::size_t begin, std::size_t end);
 
 } // namespace quantscope

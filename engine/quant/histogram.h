@@ -24,7 +24,7 @@ struct Binning {
 
     [[nodiscard]] double upper() const { return lower + (bins / double{binsPerUnit}); }
 
-    [[nodiscard]] std::uint32_t binOf(float value) const
+    [[nodiscard]] QUANTSCOPE_HOST_DEVICE std::uint32_t binOf(float value) const
     {
         const float position = (value - lower) * binsPerUnit;
         if (position >= static_cast<float>(bins - 1))

@@ -6,14 +6,15 @@ namespace quantscope {
 
 /// Errors are counted in whole units of amax / 2^18. Sums of integers do not depend on their order,
 /// so every back end, vector width and thread count finds the same range.
-[[nodiscard]] inline float errorUnitsPerValue(Range full)
+[[nodiscard]] QUANTSCOPE_HOST_DEVICE inline float errorUnitsPerValue(Range full)
 {
     return 0x1p18F / full.withZero().amax();
 }
 
 /// One element's share of a candidate's cost.
-[[nodiscard]] inline std::uint64_t searchCostOf(float value, Affine affine, CodeRange codes,
-                                                float unitsPerValue)
+[[nodiscard]] QUANTSCOPE_HOST_DEVICE inline std::uint64_t searchCostOf(float value, Affine affine,
+                                                                       CodeRange codes,
+                                                                       float unitsPerValue)
 {
     const float error = roundTrip(value, affine, codes) - value;
     const auto units = static_cast<std::int64_t>(std::rint(error * unitsPerValue));
@@ -26,7 +27,8 @@ namespace quantscope {
 /// before finer steps win it back, so that walk ends only past twice the best cost. It then
 /// refines the cap, or each end by itself where the rule is asymmetric.
 template <typename CostFunction>
-[[nodiscard]] Range searchMseRange(Range full, ScaleRule rule, const CostFunction& cost)
+[[nodiscard]] QUANTSCOPE_HOST_DEVICE Range searchMseRange(Range full, ScaleRule rule,
+                                                          const CostFunction& cost)
 {
     full = full.withZero();
     if (full.amax() < 1e-30F)

@@ -31,6 +31,16 @@ void ValueSummary::add(std::span<const float> values)
     }
 }
 
+void ValueSummary::addBin(std::uint32_t nearest, std::uint32_t farthest, std::uint64_t count)
+{
+    Page& page = m_pages[nearest >> 23U];
+    page.resize(cellsPerPage);
+    Cell& cell = page[(nearest >> 16U) % cellsPerPage];
+    cell.count += count;
+    cell.least = std::min(cell.least, static_cast<std::uint16_t>(nearest));
+    cell.greatest = std::max(cell.greatest, static_cast<std::uint16_t>(farthest));
+}
+
 void ValueSummary::mergePage(Page& into, const Page& from)
 {
     into.resize(std::max(into.size(), from.size()));

@@ -34,6 +34,10 @@ public:
     void addZeros(std::uint64_t count) { m_zeros += count; }
     void merge(const ValueSummary& other);
 
+    /// Adds `count` values that are not zero and share their top 16 bits, by the representations of
+    /// the one nearest to zero and the one farthest from it.
+    void addBin(std::uint32_t nearest, std::uint32_t farthest, std::uint64_t count);
+
     /// The finite values, ascending. Exact zeros have a bin of their own.
     [[nodiscard]] std::vector<Bin> bins() const;
 

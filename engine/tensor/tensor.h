@@ -69,6 +69,9 @@ public:
         return {static_cast<T*>(const_cast<void*>(m_data)), byteSize() / sizeof(T)};
     }
 
+    /// What keeps the elements alive; null for a view of memory that is someone else's.
+    [[nodiscard]] const std::shared_ptr<const void>& owner() const { return m_owner; }
+
     /// The same elements under another shape. Throws if their number differs.
     [[nodiscard]] Tensor reshaped(Shape shape) const;
 

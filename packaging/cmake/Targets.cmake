@@ -12,6 +12,7 @@ target_compile_options(quantscope_options INTERFACE
 find_program(CCACHE_PROGRAM ccache)
 if(CCACHE_PROGRAM AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
     set(CMAKE_CXX_COMPILER_LAUNCHER "${CCACHE_PROGRAM}")
+    set(CMAKE_CUDA_COMPILER_LAUNCHER "${CCACHE_PROGRAM}")
 endif()
 
 # quantscope_library(NAME FOLDER [PUBLIC targets...] [PRIVATE targets...])

@@ -1,28 +1,10 @@
 #include "engine/backends/cpu/cpu_backend.h"
 #include "engine/backends/devices.h"
 #include "engine/base/parallel.h"
-#include "tests/conformance/suite.h"
-#include "tests/support/helpers.h"
+#include "tests/support/conformance.h"
 
 using namespace quantscope;
 using namespace quantscope::test;
-
-namespace {
-
-void verifyAll(const std::vector<conformance::Check>& checks, const Backend& backend)
-{
-    for (const conformance::Check& check : checks) {
-        const QString problem = errorOf([&] { check.run(backend); });
-        QVERIFY2(problem.isEmpty(), qPrintable(check.name.c_str() + (": " + problem)));
-    }
-}
-
-Quantizer quantizerFor(const char* scheme, const Tensor& tensor)
-{
-    return Quantizer::fit(parseScheme(scheme, Role::Weight), Role::Weight, tensor.shape(), {0, 1});
-}
-
-} // namespace
 
 class TestBackends : public QObject {
     Q_OBJECT
@@ -31,7 +13,7 @@ private slots:
     {
         // 18 cases of int8, 12 of uint8, 9 of int4 and 12 of uint4.
         QCOMPARE(conformance::recordedVectors().size(), 51U);
-        verifyAll(conformance::recordedVectors(), *backendFor("reference"));
+        verifyConformance(conformance::recordedVectors(), *backendFor("reference"));
     }
 
     void everyInstructionSetConforms_data()
@@ -45,7 +27,12 @@ private slots:
     void everyInstructionSetConforms()
     {
         QFETCH(const int, index);
-        verifyAll(conformance::allChecks(), *makeCpuBackendPerInstructionSet().at(index));
+        verifyConformance(conformance::allChecks(), *makeCpuBackendPerInstructionSet().at(index));
+    }
+
+    void largeTensorsConform()
+    {
+        verifyConformance(conformance::largeTensors(), *makeCpuBackend());
     }
 
     void measuresAsCalculatedByHand()

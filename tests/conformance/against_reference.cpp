@@ -19,6 +19,7 @@ std::vector<Layout> layouts()
             {{33}, "channel@0"},       {{33}, "block4@0"},        {{1031}, "tensor"},
             {{70001}, "tensor"},       {{5, 3}, "channel@0"},     {{5, 3}, "channel@1"},
             {{9, 257}, "channel@0"},   {{8, 2048}, "channel@0"},  {{3, 23001}, "channel@0"},
+            {{2, 32768}, "channel@0"}, {{37, 576}, "channel@0"},  {{300, 4}, "channel@0"},
             {{300, 9}, "channel@0"},   {{257, 19}, "channel@1"},  {{67, 1100}, "channel@1"},
             {{3, 5, 49}, "channel@1"}, {{40, 3, 2}, "channel@1"}, {{2, 3, 1500}, "channel@1"},
             {{7, 45}, "block16@1"},    {{16, 256}, "block32@1"},  {{45, 7}, "block16@0"},
@@ -115,8 +116,9 @@ void compareEverything(const Backend& backend, const Tensor& tensor, const std::
                            Binning::over(-20 * magnitude, 30 * magnitude, 2048),
                            {},
                            Binning::over(-magnitude, magnitude, 101)};
-    request.dequantized =
-        variant % 2 == 0 ? request.values : Binning::over(-9 * magnitude, 9 * magnitude, 64);
+    request.dequantized = variant % 2 == 0
+        ? request.values
+        : Binning::over(-9 * magnitude, 9 * magnitude, variant % 3 == 0 ? 5000 : 64);
     compareMeasurements(backend, tensor, tight, request);
     compareMeasurements(backend, tensor, expected.params, {});
 }
@@ -136,15 +138,15 @@ void compareSummaries(const Backend& backend, const Tensor& tensor)
 void checkSpecialValues(const Backend& backend, DType type)
 {
     constexpr float infinity = std::numeric_limits<float>::infinity();
-    std::vector<float> values = toVector<float>(awkwardTensor({6, 43}, DType::Float32, 0));
+    std::vector<float> values = toVector<float>(awkwardTensor({6, 44}, DType::Float32, 0));
     const std::array specials{NAN,   infinity, -infinity, -0.0F, 1e-40F,
                               6e-8F, 65504.0F, -3e38F,    -NAN};
     for (std::size_t i = 0; i < specials.size(); ++i)
         values[i * 29] = specials.at(i);
-    const Tensor tensor = convert(Tensor::from({6, 43}, values), type);
+    const Tensor tensor = convert(Tensor::from({6, 44}, values), type);
     compareSummaries(backend, tensor);
     for (const char* scheme :
-         {"int8:tensor", "uint8:channel@0", "int4:channel@1", "uint4:block8@1"}) {
+         {"int8:tensor", "uint8:channel@0", "int4:channel@1", "uint4:block8@1", "int8:block4@1"}) {
         const Quantizer quantizer =
             Quantizer::fit(parseScheme(scheme, Role::Weight), Role::Weight, tensor.shape(), {});
         compareRanges(backend, tensor, quantizer.grouping);
@@ -216,6 +218,21 @@ std::vector<Check> againstReference()
                               checkExtremeMagnitude(backend, magnitude);
                           }});
     checks.push_back({"least scales", checkLeastScales});
+    return checks;
+}
+
+std::vector<Check> largeTensors()
+{
+    std::vector<Check> checks;
+    for (const char* scheme : {"int8:channel@0", "uint8:channel@1", "int4:block32@1",
+                               "uint4:block64@0", "int4:tensor:mse"}) {
+        checks.push_back(
+            {concat("large, ", scheme), [scheme](const Backend& backend) {
+                 const Shape shape = std::string_view(scheme).ends_with("mse") ? Shape{700, 801}
+                                                                               : Shape{520, 11008};
+                 compareEverything(backend, awkwardTensor(shape, DType::Float32, 0), scheme, 0);
+             }});
+    }
     return checks;
 }
 

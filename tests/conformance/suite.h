@@ -18,6 +18,10 @@ struct Check {
 /// Every kernel against the reference back end, on awkward shapes, groupings and values.
 [[nodiscard]] std::vector<Check> againstReference();
 
+/// The same on millions of elements, which is too many for an emulated device.
+[[nodiscard]] std::vector<Check> largeTensors();
+
+/// All but `largeTensors()`.
 [[nodiscard]] inline std::vector<Check> allChecks()
 {
     std::vector<Check> checks = recordedVectors();

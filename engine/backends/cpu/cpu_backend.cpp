@@ -25,26 +25,6 @@ constexpr std::size_t taskSize = 64 * tileSize;
 /// A fused pass reads a slab twice, and gains only if the second read comes from the L2 cache.
 constexpr std::size_t maxFusedSlab = 512 * tileSize;
 
-/// Consecutive groups, among them all that the elements [begin, end) belong to.
-struct GroupWindow {
-    std::size_t first;
-    std::size_t count;
-};
-
-GroupWindow windowOf(const Grouping& grouping, std::size_t begin, std::size_t end)
-{
-    std::size_t first = grouping.groupOf(begin);
-    std::size_t last = grouping.groupOf(end - 1);
-    if (grouping.isBlocked()) {
-        first -= first % grouping.inner;
-        last += grouping.inner - 1 - (last % grouping.inner);
-    } else if (const std::size_t period = grouping.length * grouping.inner;
-               begin / period != (end - 1) / period) {
-        return {0, grouping.length};
-    }
-    return {first, last - first + 1};
-}
-
 /// Elements per task where each task keeps its own figures for the groups it meets: enough of
 /// them to make those figures a small matter. It depends on the shape alone.
 std::size_t reducingTaskSize(const Grouping& grouping)

@@ -1,0 +1,32 @@
+# Enables CUDA where nvcc is found. CMAKE_CUDA_COMPILER is false afterwards if it is not.
+
+option(QUANTSCOPE_CUDA "Build the CUDA back end where nvcc is found" ON)
+
+include(CheckLanguage)
+if(QUANTSCOPE_CUDA)
+    check_language(CUDA)
+else()
+    set(CMAKE_CUDA_COMPILER NOTFOUND)
+endif()
+if(NOT CMAKE_CUDA_COMPILER)
+    message(STATUS "Building without the CUDA back end")
+    return()
+endif()
+
+# Newer GPUs compile sm_90's PTX when they first load it.
+if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES)
+    set(CMAKE_CUDA_ARCHITECTURES 75-real 80-real 86-real 89-real 90)
+endif()
+enable_language(CUDA)
+if(CMAKE_CUDA_COMPILER_VERSION VERSION_LESS 12)
+    message(WARNING "nvcc ${CMAKE_CUDA_COMPILER_VERSION} has no C++20, so there is no CUDA back end")
+    set(CMAKE_CUDA_COMPILER NOTFOUND)
+    return()
+endif()
+set(CMAKE_CUDA_STANDARD 20)
+set(CMAKE_CUDA_EXTENSIONS OFF)
+if(CMAKE_VERSION VERSION_LESS 3.25.2) # It does not know that nvcc has C++20.
+    set(CMAKE_CUDA20_STANDARD_COMPILE_OPTION -std=c++20)
+endif()
+# The static runtime loads the driver only when called, so the programs start without one.
+find_package(CUDAToolkit REQUIRED)
