@@ -4,6 +4,7 @@
 
 #include <QApplication>
 #include <QCommandLineParser>
+#include <QScreen>
 
 #include <clocale>
 #include <cstdio>
@@ -77,6 +78,11 @@ int main(int argc, char** argv)
     std::setlocale(LC_NUMERIC, "C"); // NOLINT(concurrency-mt-unsafe): there is one thread so far.
     applyTheme(Theme::System);
     MainWindow window;
+    // The title bar and a panel need room too.
+    const bool fits =
+        window.screen()->availableSize().shrunkBy({0, 60, 0, 0}).boundedTo(window.size())
+        == window.size();
+    window.setWindowState(fits ? Qt::WindowNoState : Qt::WindowMaximized);
     window.show();
     if (request.sample)
         window.openSample();

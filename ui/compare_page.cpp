@@ -113,7 +113,7 @@ void ComparePage::showResults()
         QString text = toQString(schemes.weights, Role::Weight);
         if (m_document.hasData() && results.size() <= 3)
             text += " + " + toQString(schemes.activations, Role::Activation);
-        entries.push_back({card.slot, text});
+        entries.push_back({card.slot, slotLetter(card.slot) + "  " + text});
 
         CardResult failed{card.slot, {}};
         failed.analysis.parts.fill({.absence = results[i].problem.toStdString()});

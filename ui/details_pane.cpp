@@ -1,5 +1,6 @@
 #include "ui/details_pane.h"
 
+#include "engine/plan/explanations.h"
 #include "ui/rich_text.h"
 #include "viewers/words.h"
 

@@ -9,6 +9,7 @@
 
 #include <QBoxLayout>
 #include <QCheckBox>
+#include <QMessageBox>
 #include <QPushButton>
 #include <QTextBrowser>
 
@@ -53,9 +54,9 @@ ExportDialog::ExportDialog(const Document& document, const LiveResults& results,
     , m_path(new PathField("exportPath", tr("The .onnx file to write")))
     , m_verify(new QCheckBox(tr("&Run the written file against the float model")))
     , m_size(strong(plainLabel({}, "exportSize"), 1.6))
-    , m_warning(quiet(plainLabel()))
+
     , m_report(new QTextBrowser)
-    , m_export(new QPushButton)
+    , m_export(new QPushButton(tr("Export")))
     , m_close(new QPushButton(tr("Close")))
 {
     setWindowTitle(tr("Export Model"));
@@ -83,12 +84,12 @@ ExportDialog::ExportDialog(const Document& document, const LiveResults& results,
     layout->addWidget(m_report, 1);
     layout->addSpacing(4);
     layout->addWidget(m_path);
-    layout->addWidget(m_warning);
+
     layout->addWidget(m_verify);
     layout->addLayout(buttons);
     m_path->setFocus();
 
-    connect(m_export, &QPushButton::clicked, this, &ExportDialog::startExport);
+    connect(m_export, &QPushButton::clicked, this, &ExportDialog::confirmAndExport);
     connect(m_close, &QPushButton::clicked, this, &QDialog::reject);
     connect(m_path, &PathField::changed, this, &ExportDialog::updateControls);
     connect(&m_lane, &JobLane::changed, this, &ExportDialog::updateControls);
@@ -149,15 +150,31 @@ void ExportDialog::updateControls()
 {
     const bool idle = !m_lane.isBusy();
     const bool isWritten = !m_written.empty() && m_path->path() == m_written;
-    std::error_code ignored;
-    const bool replaces = !isWritten && std::filesystem::is_regular_file(m_path->path(), ignored);
-    m_warning->setText(replaces ? tr("A file of this name exists, and will be replaced.")
-                                : QString());
-    m_export->setText(replaces ? tr("Replace") : tr("Export"));
     m_export->setEnabled(idle && !isWritten && !m_path->path().empty());
     (isWritten ? m_close : m_export)->setDefault(true);
     m_path->setEnabled(idle);
     m_verify->setEnabled(idle && m_document.hasData());
+}
+
+void ExportDialog::confirmAndExport()
+{
+    std::error_code ignored;
+    if (Path path = m_path->path();
+        path.has_filename() && !path.has_extension() && !std::filesystem::exists(path, ignored))
+        m_path->setPath(path += ".onnx");
+    if (!std::filesystem::is_regular_file(m_path->path(), ignored)) {
+        startExport();
+        return;
+    }
+    auto* question =
+        new QMessageBox(QMessageBox::Question, windowTitle(), {}, QMessageBox::Cancel, this);
+    question->setAttribute(Qt::WA_DeleteOnClose);
+    question->setTextFormat(Qt::PlainText);
+    question->setText(tr("%1 exists already. Replace it?").arg(fromPath(m_path->path())));
+    QPushButton* replace = question->addButton(tr("Replace"), QMessageBox::AcceptRole);
+    replace->setObjectName("replace");
+    connect(replace, &QPushButton::clicked, this, &ExportDialog::startExport);
+    question->open();
 }
 
 void ExportDialog::startExport()

@@ -28,6 +28,7 @@ signals:
     void exported(const quantscope::Path& path);
 
 private:
+    void confirmAndExport();
     void startExport();
     void showForecast();
     void showOutcome(const Outcome& outcome, const QString& heading);
@@ -39,7 +40,7 @@ private:
     PathField* m_path;
     QCheckBox* m_verify;
     QLabel* m_size;
-    QLabel* m_warning;
+
     QTextBrowser* m_report;
     QPushButton* m_export;
     QPushButton* m_close;

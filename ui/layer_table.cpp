@@ -82,11 +82,15 @@ LayerTable::LayerTable(Document& document, const LiveResults& results, QWidget* 
         // Names are full of brackets and slashes, so only * and ? are special.
         const QString pattern =
             QRegularExpression::escape(text.trimmed()).replace("\\*", ".*").replace("\\?", ".");
+        m_filtering = true;
         m_proxy->setFilterRegularExpression(
             QRegularExpression(pattern, QRegularExpression::CaseInsensitiveOption));
+        m_filtering = false;
+        showCurrent();
     });
 
     m_view->setObjectName("layers");
+    m_view->setMinimumWidth(380);
     m_view->setAccessibleName(tr("Layers"));
     m_view->setModel(m_proxy);
     m_view->setItemDelegate(new LayerDelegate(this));
@@ -112,7 +116,7 @@ LayerTable::LayerTable(Document& document, const LiveResults& results, QWidget* 
             &LayerTable::publishSelection);
     connect(m_view->selectionModel(), &QItemSelectionModel::currentRowChanged, this,
             [this](const QModelIndex& current) {
-                if (current.isValid())
+                if (current.isValid() && !m_filtering)
                     m_document.setCurrentLayer(m_proxy->mapToSource(current).row());
             });
 }
@@ -161,9 +165,16 @@ void LayerTable::startOver()
     fit(Columns::Size, "00.0 MB", 16);
     fit(Columns::Applied, "int8:channel", 12);
     fit(Columns::Quality, "00.0 dB", 20);
-    const auto current = static_cast<int>(m_document.currentLayer().value_or(0));
-    m_view->setCurrentIndex(m_proxy->mapFromSource(m_proxy->sourceModel()->index(current, 0)));
+    showCurrent();
     m_view->setFocus();
+}
+
+void LayerTable::showCurrent()
+{
+    const auto current = static_cast<int>(m_document.currentLayer().value_or(0));
+    const QModelIndex row = m_proxy->mapFromSource(m_proxy->sourceModel()->index(current, 0));
+    if (!m_view->selectionModel()->isSelected(row))
+        m_view->setCurrentIndex(row);
 }
 
 void LayerTable::publishSelection()

@@ -24,6 +24,7 @@ protected:
 
 private:
     void startOver();
+    void showCurrent();
     void publishSelection();
     void addSelectionActions();
 
@@ -31,6 +32,7 @@ private:
     QLineEdit* m_filter;
     QSortFilterProxyModel* m_proxy;
     QTreeView* m_view;
+    bool m_filtering = false; ///< Hiding the current layer's row does not choose another.
 };
 
 } // namespace quantscope

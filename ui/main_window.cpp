@@ -31,6 +31,7 @@
 #include <QToolBar>
 
 #include <algorithm>
+#include <utility>
 
 namespace quantscope {
 namespace {
@@ -242,6 +243,7 @@ QWidget* MainWindow::makeWorkPage()
 
 void MainWindow::open(const Path& model, const DataSettings& settings)
 {
+    m_dataIsFromDialog = false;
     m_lastData = settings;
     m_document.open(model, settings);
 }
@@ -261,6 +263,7 @@ void MainWindow::chooseData()
     connect(dialog, &QDialog::accepted, this, [this, dialog] {
         m_lastData = dialog->settings();
         m_document.setData(m_lastData);
+        m_dataIsFromDialog = true;
     });
     dialog->open();
 }
@@ -278,6 +281,7 @@ void MainWindow::showExportDialog()
 
 void MainWindow::showWorkspace()
 {
+    m_dataIsFromDialog = false;
     const bool isOpen = m_document.isOpen();
     for (QAction* each : std::as_const(m_needModel))
         each->setEnabled(isOpen);
@@ -303,6 +307,8 @@ void MainWindow::showError(const QString& message)
     box->setAttribute(Qt::WA_DeleteOnClose);
     box->setTextFormat(Qt::PlainText);
     box->setText(message);
+    if (std::exchange(m_dataIsFromDialog, false))
+        connect(box, &QDialog::finished, this, &MainWindow::chooseData);
     box->open();
 }
 

@@ -53,6 +53,7 @@ private:
     QLabel* m_summary;
     QList<QAction*> m_needModel;
     DataSettings m_lastData; ///< As last asked for, so that a mistake need not be typed again.
+    bool m_dataIsFromDialog = false; ///< If it is refused, the dialog comes back.
     Path m_exportPath;
 };
 

@@ -23,6 +23,7 @@ void FileQuestion::ask(QWidget* parent, const std::function<void(const Path&)>& 
     dialog->setAttribute(Qt::WA_DeleteOnClose);
     if (kind == Kind::SaveFile) {
         dialog->setAcceptMode(QFileDialog::AcceptSave);
+        dialog->setOption(QFileDialog::DontConfirmOverwrite, !confirmsReplacing);
         dialog->setDefaultSuffix(fromPath(start.extension()));
     } else {
         dialog->setFileMode(kind == Kind::OpenFolder ? QFileDialog::Directory
@@ -53,6 +54,7 @@ void PathField::addButton(const QString& text, const FileQuestion& question)
     layout()->addWidget(button);
     connect(button, &QPushButton::clicked, this, [this, question] {
         FileQuestion here = question;
+        here.confirmsReplacing = false; // Whoever writes to the field's path asks.
         here.start = path().empty() ? question.start : path();
         here.ask(this, [this](const Path& chosen) { setPath(chosen); });
     });

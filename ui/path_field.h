@@ -19,6 +19,7 @@ struct FileQuestion {
     QString title;
     QString filter;
     Path start;
+    bool confirmsReplacing = true;
 
     void ask(QWidget* parent, const std::function<void(const Path&)>& onChosen) const;
 };

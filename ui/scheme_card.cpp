@@ -88,7 +88,8 @@ SchemeCard::SchemeCard(Document& document, const LiveResults& results, std::size
         });
     }
     setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Fixed);
-    setMinimumWidth(170);
+    setMinimumWidth(fontMetrics().horizontalAdvance(tr("Activations") + "  ≈00.0 dB · 00.0 bit")
+                    + (2 * margin));
 
     connect(m_remove, &QToolButton::clicked, this, [this] { m_document.removeCard(m_index); });
     connect(&document, &Document::cardsChanged, this, &SchemeCard::showSchemes);

@@ -216,6 +216,14 @@ ExitCode runProgram(int argc, char** argv)
         if (error.get_exit_code() == 0)
             return static_cast<ExitCode>(app.exit(error));
         const std::vector<CLI::App*> used = app.get_subcommands();
+        if (used.empty() && argc > 1 && argv[1][0] != '-') {
+            std::vector<std::string> names;
+            for (const CLI::App* command : app.get_subcommands({}))
+                names.push_back(command->get_name());
+            std::cerr << "Error: Unknown command " << inQuotes(argv[1]) << ". The commands are "
+                      << listOf(names) << ".\n";
+            return ExitCode::BadInput;
+        }
         std::cerr << "Error: " << printable(error.what()) << ". See 'quantscope-cli "
                   << (used.empty() ? "" : used.front()->get_name() + ' ') << "--help'.\n";
         return ExitCode::BadInput;

@@ -38,6 +38,18 @@ void requireSameKind(const ArrayReader& array, const ValueInfo& input)
     }
 }
 
+/// Whether the array is channels-last and the input channels-first, or the other way round.
+bool fitsWithChannelsMoved(const Shape& shape, const ValueInfo& input)
+{
+    if (shape.size() < 3)
+        return false;
+    Shape first = shape;
+    Shape last = shape;
+    std::rotate(first.begin() + 1, first.end() - 1, first.end());
+    std::rotate(last.begin() + 1, last.begin() + 2, last.end());
+    return !fitsInput(shape, input, 1) && (fitsInput(first, input, 1) || fitsInput(last, input, 1));
+}
+
 } // namespace
 
 std::vector<ArrayReader> openInputArrays(const ArrayFile& file, const Path& path,
@@ -77,7 +89,10 @@ void refuseShape(const ArrayReader& array, const ValueInfo& input, std::string_v
 {
     throw badInput(array.subject(), " has the shape ", toString(array.shape()),
                    ", but the model's input ", inQuotes(input.name), " takes ", describeType(input),
-                   ". ", advice);
+                   ". ",
+                   fitsWithChannelsMoved(array.shape(), input)
+                       ? "Its channels are on another axis than the model's: transpose it."
+                       : advice);
 }
 
 NamedTensor asInput(const Tensor& values, const ArrayReader& array, const ValueInfo& input)

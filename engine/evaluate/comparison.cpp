@@ -48,7 +48,9 @@ Score scoreFeed(const std::string& name, const Tensor& expected, const Tensor& a
         || std::ranges::none_of(scores.shape(), isClassAxis))
         return {.obstacle =
                     concat("the output ", inQuotes(name), ", of shape ", toString(expected.shape()),
-                           ", is not one row of class scores for each label")};
+                           ", is not one row of class scores for each of ",
+                           countOf(feed.labels.size(), "label"),
+                           classes == 1 ? ". Labels are class numbers, not one-hot rows" : "")};
     for (const std::int64_t label : feed.labels) {
         if (label < 0 || std::cmp_greater_equal(label, classes))
             return {.obstacle = concat("a label is ", label, ", but the output ", inQuotes(name),

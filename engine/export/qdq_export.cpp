@@ -80,6 +80,8 @@ public:
                 if (const auto coded = m_coded.find(input); coded != m_coded.end())
                     input = coded->second;
             }
+            if (isIrregularPool(node) && !m_coded.empty())
+                node.inputs[0] = m_builder.fence(node.inputs[0]);
             if (const auto layer = layerByOutput.find(node.output());
                 layer != layerByOutput.end()) {
                 m_job.report("Quantizing", layer->second, m_plan.layers.size());

@@ -158,10 +158,23 @@ void foldWeightExpressions(Graph& graph)
     });
 }
 
+/// Exporters spell this default out, and ONNX Runtime's integer kernel knows no such attribute.
+void dropUnitDilations(Graph& graph)
+{
+    for (Node& node : graph.nodes) {
+        const auto* dilations = node.attribute<Shape>("dilations");
+        if (node.is("AveragePool") && dilations != nullptr
+            && std::ranges::count(*dilations, 1) == std::ssize(*dilations))
+            std::erase_if(node.attributes,
+                          [](const Attribute& each) { return each.name == "dilations"; });
+    }
+}
+
 } // namespace
 
 void normalize(GraphFile& file)
 {
+    dropUnitDilations(file.graph);
     Graph& graph = file.graph;
     // From IR version 4 on, an initializer need not be listed as an input.
     file.irVersion = std::max<std::int64_t>(file.irVersion, 4);

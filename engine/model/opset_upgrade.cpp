@@ -60,6 +60,58 @@ void keepResizeSampling(Graph& graph, const GraphIndex& original)
     }
 }
 
+/// The zeros that an AveragePool counts before and after each axis of its input, as Pad takes them;
+/// nothing unless they are uneven.
+std::optional<Shape> unevenPoolPadding(const Node& node)
+{
+    const auto isSet = [&](std::string_view name) {
+        return node.attributeOr<std::int64_t>(name, 0) != 0;
+    };
+    if (!node.is("AveragePool") || !isSet("count_include_pad")
+        || node.attributeOr<std::string>("auto_pad", "NOTSET") != "NOTSET")
+        return std::nullopt;
+    const auto kernel = node.attributeOr<Shape>("kernel_shape", {});
+    const std::size_t axes = kernel.size();
+    const auto strides = node.attributeOr("strides", Shape(axes, 1));
+    const auto pads = node.attributeOr("pads", Shape(2 * axes));
+    if (axes == 0 || strides.size() != axes || pads.size() != 2 * axes)
+        return std::nullopt;
+    Shape padding(2 * (2 + axes));
+    bool isEven = true;
+    for (std::size_t axis = 0; axis < axes; ++axis) {
+        const std::int64_t after = pads[axes + axis] + (isSet("ceil_mode") ? strides[axis] - 1 : 0);
+        if (after >= kernel[axis])
+            return std::nullopt;
+        padding[2 + axis] = pads[axis];
+        padding[4 + axes + axis] = after;
+        isEven = isEven && after == pads.front() && pads[axis] == pads.front();
+    }
+    return isEven ? std::nullopt : std::optional(padding);
+}
+
+/// From opset 19 on, ONNX Runtime has another kernel, which leaves uneven padding and the overhang
+/// of `ceil_mode` out of the divisor. Real zeros count in both; the Sum keeps its optimizer from
+/// turning them back into padding.
+void keepPoolDivisors(Graph& graph, NamePool& names)
+{
+    std::vector<Node> nodes;
+    for (Node& node : graph.nodes) {
+        if (const std::optional<Shape> padding = unevenPoolPadding(node)) {
+            const std::string pads = names.fresh(node.output() + "_pads");
+            const std::string padded = names.fresh(node.output() + "_padded");
+            graph.initializers.push_back({pads, Tensor::from({std::ssize(*padding)}, *padding)});
+            nodes.push_back({"Pad", {node.input(0), pads}, {padded}});
+            node.inputs = {names.fresh(padded + "_fenced")};
+            nodes.push_back({"Sum", {padded}, node.inputs});
+            std::erase_if(node.attributes, [](const Attribute& each) {
+                return each.name == "pads" || each.name == "ceil_mode";
+            });
+        }
+        nodes.push_back(std::move(node));
+    }
+    graph.nodes = std::move(nodes);
+}
+
 Graph convertedGraph(GraphFile file, std::int64_t opset)
 {
     // The converter infers shapes itself, and stops at a declared one that is out of date.
@@ -92,10 +144,16 @@ GraphFile upgradeOpset(GraphFile file, std::int64_t opset)
         NamePool names(file.graph);
         forEachGraph(file.graph, [&](Graph& graph) { flattenAroundHardmax(graph, names); });
     }
+
     Graph converted = convertedGraph(file, opset);
     const GraphIndex original(file.graph);
     if (from < 11 && opset >= 11)
         forEachGraph(converted, [&](Graph& graph) { keepResizeSampling(graph, original); });
+
+    if (from < 19 && opset >= 19) {
+        NamePool names(converted);
+        forEachGraph(converted, [&](Graph& graph) { keepPoolDivisors(graph, names); });
+    }
 
     // The converter drops metadata, so only its nodes and constants are taken.
     for (Node& node : converted.nodes) {

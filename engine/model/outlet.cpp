@@ -24,6 +24,13 @@ bool commutesWithRounding(const Node& node)
             {"Relu", "Clip", "MaxPool", "Reshape", "Flatten", "Squeeze", "Unsqueeze", "Transpose"});
 }
 
+bool isIrregularPool(const Node& node)
+{
+    return node.is("AveragePool")
+        && (node.attribute<Shape>("dilations") != nullptr
+            || node.attributeOr<std::int64_t>("ceil_mode", 0) != 0);
+}
+
 std::vector<Outlet> findOutlets(const Graph& graph, const GraphIndex& index,
                                 const std::vector<Layer>& layers)
 {
@@ -33,7 +40,7 @@ std::vector<Outlet> findOutlets(const Graph& graph, const GraphIndex& index,
     for (std::size_t i = 0; i < graph.nodes.size(); ++i) {
         const Node& node = graph.nodes[i];
         const bool joins = node.isAnyOf({"Add", "AveragePool", "GlobalAveragePool"})
-            && std::ranges::all_of(node.inputs, isEnd);
+            && !isIrregularPool(node) && std::ranges::all_of(node.inputs, isEnd);
         if (!joins && !std::ranges::binary_search(layers, i, {}, &Layer::node))
             continue;
         outlets.push_back(follow(graph, index, i));

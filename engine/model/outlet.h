@@ -21,6 +21,10 @@ struct Outlet {
 /// With respect to its first input.
 [[nodiscard]] bool commutesWithRounding(const Node& node);
 
+/// Whether this is an AveragePool that ONNX Runtime would fuse into an integer kernel which refuses
+/// its dilations, or divides the windows that overhang the edge by another count.
+[[nodiscard]] bool isIrregularPool(const Node& node);
+
 /// In running order.
 [[nodiscard]] std::vector<Outlet> findOutlets(const Graph& graph, const GraphIndex& index,
                                               const std::vector<Layer>& layers);

@@ -122,6 +122,17 @@ bool LayerPlan::quantizesInputs() const
     return std::ranges::any_of(inputs, isSet);
 }
 
+std::string LayerPlan::whyFloat(const Layer& layer) const
+{
+    if (!notes.empty())
+        return notes.front();
+    if (asked.isFloat())
+        return "it was chosen to stay float";
+    if (layer.weights.empty())
+        return "it has no weights, and its activations were not to be quantized";
+    return "its weights were chosen to stay float, and it reads no activations";
+}
+
 std::optional<std::string> whyNotExportable(const Scheme& activations)
 {
     if (activations.isNone() || activations.granularity != Granularity::Block)

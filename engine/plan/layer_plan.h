@@ -34,6 +34,9 @@ struct LayerPlan {
     [[nodiscard]] bool quantizesWeights() const;
     [[nodiscard]] bool quantizesInputs() const;
     [[nodiscard]] bool isQuantized() const { return quantizesWeights() || quantizesInputs(); }
+
+    /// A clause, unless `isQuantized()`.
+    [[nodiscard]] std::string whyFloat(const Layer& layer) const;
 };
 
 /// Why no model can be written with this activation scheme, as a sentence; nothing if one can.

@@ -19,6 +19,14 @@ bool isSeenThrough(const Node& node, const GraphIndex& index)
                          "Flatten", "Identity", "Dropout", "Cast", "Expand", "Pad"});
 }
 
+/// Whether a rounding error in the node's input can come out of it many times larger.
+bool magnifiesErrors(const Node& node)
+{
+    return node.isAnyOf({"Log", "Exp", "Pow", "Sqrt", "Reciprocal", "Softmax", "LogSoftmax",
+                         "Hardmax", "Sin", "Cos", "Tan", "ArgMax", "ArgMin", "TopK", "GridSample",
+                         "Floor", "Ceil", "Round", "Sign"});
+}
+
 class Placer {
 public:
     Placer(const Model& model, const std::vector<LayerPlan>& layers, const Calibration& calibration,
@@ -74,7 +82,11 @@ private:
                     .insert(node.inputs[input]);
             return;
         }
-        if (!node.isAnyOf({"Shape", "Size"}) && anyOutputIn(m_reachesQuantized))
+        if (node.isAnyOf({"Shape", "Size"}))
+            return;
+        if (magnifiesErrors(node) || anyOutputIn(m_reachesMagnifier))
+            m_reachesMagnifier.insert(node.inputs.begin(), node.inputs.end());
+        if (anyOutputIn(m_reachesQuantized))
             m_reachesQuantized.insert(node.inputs.begin(), node.inputs.end());
         if (isSeenThrough(node, m_model.index()) && anyOutputIn(m_reachesFloat))
             m_reachesFloat.insert(node.inputs.begin(), node.inputs.end());
@@ -103,7 +115,7 @@ private:
         const std::string& end = outlet.end();
         const std::optional<Scheme> scheme = integerScheme(outlet.node);
         if (!scheme || m_model.index().escapes(end) || !m_reachesQuantized.contains(end)
-            || m_reachesFloat.contains(end))
+            || m_reachesFloat.contains(end) || m_reachesMagnifier.contains(end))
             return std::nullopt;
 
         // Layers that read the value must get what their own schemes promise.
@@ -139,6 +151,8 @@ private:
     std::unordered_set<std::string> m_reachesQuantized;
     /// Values that a layer reads in float, directly or as good as.
     std::unordered_set<std::string> m_reachesFloat;
+    /// Values that flow into a node that `magnifiesErrors()`, through anything but a layer.
+    std::unordered_set<std::string> m_reachesMagnifier;
     CodedValues m_coded;
 };
 

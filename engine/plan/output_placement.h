@@ -12,7 +12,8 @@ using CodedValues = std::map<std::string, ActivationParams>;
 ///
 /// ONNX Runtime runs a Conv, an Add or an average pool on integers only if its result is quantized
 /// too. That costs accuracy, so it is done only where the value flows on into another quantized
-/// layer; never for a graph output, nor where a layer that was left in float would read it.
+/// layer; never for a graph output, nor where a layer that was left in float, or an operator
+/// such as Log or Exp, would read it.
 [[nodiscard]] CodedValues placeOutputQuantizers(const Model& model,
                                                 const std::vector<LayerPlan>& layers,
                                                 const Calibration& calibration,

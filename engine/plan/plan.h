@@ -25,8 +25,4 @@ struct Plan {
                             TargetCpu cpu, const Calibration* calibration, const Backend& backend,
                             const Job& job = {});
 
-/// In a few sentences, what the plan does to the layer at `index`, and why.
-[[nodiscard]] std::vector<std::string> explainLayer(const Model& model, const Plan& plan,
-                                                    std::size_t index);
-
 } // namespace quantscope

@@ -7,6 +7,19 @@
 #include <mutex>
 
 namespace quantscope {
+namespace {
+
+/// The float model has loaded by now, so a refusal is not the user's doing.
+Session loadExport(const Path& path)
+{
+    try {
+        return {path, Execution::Deployed};
+    } catch (const Error& error) {
+        throw failure("The export was not written. ", error.what());
+    }
+}
+
+} // namespace
 
 struct Workspace::Data {
     DataSettings settings;
@@ -184,9 +197,8 @@ Outcome Workspace::exportModel(const Recipe& recipe, const ExportOptions& option
     outcome.outputBytes = output.bytesWritten();
     if (m_data && options.verify) {
         const Session reference = floatSession(job);
-        outcome.comparison =
-            compareOutputs(*m_model, reference, Session(output.stagedPath(), Execution::Deployed),
-                           *m_data->evaluation, job);
+        outcome.comparison = compareOutputs(*m_model, reference, loadExport(output.stagedPath()),
+                                            *m_data->evaluation, job);
     }
     job.throwIfCancelled();
     output.commit();

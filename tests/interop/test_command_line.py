@@ -177,7 +177,8 @@ def test_a_bad_choice_is_named_and_the_old_file_is_kept(choices, cause, out):
     ("arrays", "cause"),
     [
         ({"pixels": np.zeros((2, 1, 28, 28), np.float32)}, "'image'"),
-        ({"image": np.zeros((2, 28, 28, 1), np.float32)}, "[2, 28, 28, 1]"),
+        ({"image": np.zeros((2, 28, 28, 1), np.float32)}, "transpose"),
+        ({"image": np.zeros((2, 1, 32, 32), np.float32)}, "[2, 1, 32, 32]"),
         ({"image": np.zeros((2, 1, 28, 28), np.uint8)}, "uint8"),
         ({"image": np.zeros((0, 1, 28, 28), np.float32)}, "no samples"),
         ({"image": np.full((2, 1, 28, 28), np.nan, np.float32)}, "NaN"),

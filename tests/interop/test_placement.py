@@ -1,5 +1,7 @@
 """What ONNX Runtime's optimizer makes of an export."""
 
+import platform
+
 import networks
 import numpy as np
 import onnx
@@ -149,3 +151,58 @@ def test_an_old_opset_is_upgraded_without_changing_results(opset, tail, weights,
     onnx.checker.check_model(out, full_check=True)
     assert onnx.load(out).opset_import[0].version == (13 if weights == "int8" else 21)
     assert worst_sqnr(run(network.model, feeds), run(out, feeds)) > 100
+
+
+def between_convs(folder, middle, tensors=None, opset=17):
+    """Conv, then the `middle` nodes from "first" to "middle", then another Conv."""
+    rng = np.random.default_rng(0)
+    nodes = [node("Conv", "x w1", "first"), *middle, node("Conv", "middle w2", "y")]
+    weights = {"w1": normal(rng, 8, 8, 1, 1), "w2": normal(rng, 8, 8, 1, 1), **(tensors or {})}
+    feeds = [{"x": normal(rng, 1, 8, 8, 8)} for _ in range(4)]
+    return networks.finish(folder, nodes, feeds, weights, opset=opset)
+
+
+@pytest.mark.parametrize("weights", ["int8", "int8:block4"])
+@pytest.mark.parametrize(
+    ("opset", "attributes"),
+    [
+        (19, {"dilations": [1, 1]}),
+        (19, {"dilations": [2, 2]}),
+        (17, {"strides": [2, 2], "ceil_mode": 1, "count_include_pad": 1}),
+        (17, {"strides": [2, 2], "ceil_mode": 1}),
+        (17, {"pads": [0, 0, 1, 1], "count_include_pad": 1}),
+        (17, {"pads": [1, 1, 1, 1], "count_include_pad": 1}),
+    ],
+)
+def test_every_average_pool_keeps_its_meaning(opset, attributes, weights, tmp_path, out):
+    pool = node("AveragePool", "first", "middle", kernel_shape=[3, 3], **attributes)
+    network = between_convs(tmp_path, [pool], opset=opset)
+    report = quantize(network, out, "--weights", weights)
+    expected = run(network.model, network.feeds)
+    assert report["outputs"][0]["sqnr_db"] > 30
+    assert worst_sqnr(expected, run(out, network.feeds)) > 30
+    assert worst_sqnr(expected, run(out, network.feeds, exact=True)) > 30
+
+
+def test_a_result_is_not_rounded_before_a_logarithm(tmp_path, out):
+    middle = [node("Mul", "first first", "power"), node("Log", "power", "middle")]
+    quantize(between_convs(tmp_path, middle), out)
+    assert [each.op_type for each in onnx.load(out).graph.node if "first" in each.input] == ["Mul"]
+
+
+@pytest.mark.parametrize("activations", ["uint8", "int8"])
+def test_the_report_says_when_int8_keeps_layers_in_float(cnn, activations, out):
+    warnings = quantize(cnn, out, "--activations", activations)["warnings"]
+    warned = any("several readers" in text for text in warnings)
+    if platform.machine() != "x86_64":
+        pytest.skip("the limit is x86's")
+    found = operators(optimized(out))
+    assert warned == (found["Conv"] + found["FusedConv"] > 0)
+
+
+def test_the_report_warns_where_the_runtime_may_round_more(tmp_path, out):
+    network = networks.attention(tmp_path)
+    (warning,) = quantize(network, out, "--activations", "none")["warnings"]
+    assert f"of {operators(optimized(out))['MatMulNBits']} layers" in warning
+    again = cli_json("quantize", out, "-o", tmp_path / "again.onnx")["warnings"]
+    assert "quantized already" in again[0]

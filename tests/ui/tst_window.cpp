@@ -150,6 +150,7 @@ private slots:
         QCOMPARE(user.cell(0, Column::Applied), "float");
         QTest::keyClicks(user.find<QLineEdit>("layerFilter"), "BLOCK*.dw");
         QCOMPARE(user.table()->model()->rowCount(), 6);
+        QCOMPARE(user.window.document().currentLayer(), 12U);
         user.drop({sample("model.onnx")});
         QCOMPARE(user.table()->model()->rowCount(), 14);
     }
@@ -204,6 +205,23 @@ private slots:
         QCOMPARE(user.window.document().recipe(), recipe);
         QCOMPARE(user.text("outputSqnr"), sqnr);
         QVERIFY(user.window.document().hasData());
+    }
+
+    void aFileIsReplacedOnlyOnceThatIsConfirmed()
+    {
+        const Scratch folder;
+        writeWholeFile(folder / "keep.onnx", "precious");
+        WindowDriver user;
+        user.drop({saveTinyModel(folder / "tiny.onnx")});
+        user.trigger("export");
+        user.find<QLineEdit>("exportPath")->setText(fromPath(folder / "keep"));
+        user.find<QPushButton>("startExport")->click();
+        const QString question = user.takeMessages().value(0);
+        VERIFY_CONTAINS(question, "keep.onnx exists");
+        user.find<ExportDialog>()->close();
+        QCOMPARE(contentOf(folder / "keep.onnx"), "precious");
+        user.exportTo(folder / "keep.onnx");
+        QVERIFY(contentOf(folder / "keep.onnx").contains("DequantizeLinear"));
     }
 
     void namesStayText()

@@ -115,6 +115,8 @@ public:
         auto* dialog = find<ExportDialog>();
         find<QLineEdit>("exportPath")->setText(fromPath(path));
         QTest::mouseClick(find<QPushButton>("startExport"), Qt::LeftButton);
+        if (!dialog->lane().isBusy())
+            find<QPushButton>("replace")->click();
         if (!QTest::qWaitFor([dialog] { return !dialog->lane().isBusy(); }, 120'000))
             throw failure("The export does not end.");
         const QString report = find<QTextBrowser>("exportReport")->toPlainText();

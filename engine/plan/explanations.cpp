@@ -1,0 +1,126 @@
+#include "engine/plan/explanations.h"
+
+#include <algorithm>
+
+namespace quantscope {
+namespace {
+
+/// On x86, ONNX Runtime has kernels for uint8 activations only, and shifts int8 ones to that only
+/// where they have a single reader.
+bool hasSharedInt8(const Model& model, const Plan& plan, std::size_t index)
+{
+    const Layer& layer = model.layers()[index];
+    const LayerPlan& planned = plan.layers[index];
+    const auto isShared = [&](const std::string& name) {
+        return model.index().uses(name).size() > 1;
+    };
+    if (planned.arithmetic != Arithmetic::Integer
+        || planned.asked.activations.format != Format::Int8)
+        return false;
+    return std::ranges::any_of(layer.activations, isShared, &LayerActivation::name)
+        || (plan.coded.contains(layer.output) && isShared(layer.output));
+}
+
+/// Whether some release of ONNX Runtime makes a MatMulNBits of it.
+bool mayBecomeNBits(const Layer& layer, const LayerPlan& plan)
+{
+    return (layer.op == "MatMul" || layer.op == "Gemm") && plan.quantizesWeights()
+        && !plan.quantizesInputs() && layer.weights.back().input == 1
+        && layer.weights.back().values.rank() == 2 && layer.weights.back().axes.channel == 1;
+}
+
+std::string explainArithmetic(const Model& model, const Plan& plan, std::size_t index)
+{
+    const Layer& layer = model.layers()[index];
+    const LayerPlan& planned = plan.layers[index];
+    if (mayBecomeNBits(layer, planned))
+        return "The weights are stored as integers. ONNX Runtime may round the input to int8 of "
+               "its own accord.";
+    if (!planned.quantizesInputs())
+        return "The weights are stored as integers, and ONNX Runtime computes in float.";
+    if (planned.arithmetic != Arithmetic::Integer)
+        return "ONNX Runtime has no integer kernel for this, and computes on the rounded values in "
+               "float.";
+    if (hasSharedInt8(model, plan, index))
+        return "On x86, ONNX Runtime may compute this in float, since an int8 activation has "
+               "several "
+               "readers. With uint8 it would not.";
+    if (plan.coded.contains(layer.output))
+        return "It runs on integers, and its output is quantized for what follows.";
+    if (layer.op == "Conv")
+        return "Its output stays float, so ONNX Runtime computes on the rounded values in float.";
+    return "It runs on integers, and its output stays float.";
+}
+
+bool isQuantizedOperator(const Node& node)
+{
+    return node.op.starts_with("QLinear") || node.op.ends_with("Integer")
+        || node.op == "DequantizeLinear" || node.op == "MatMulNBits";
+}
+
+bool clipsMost(const Scheme& scheme)
+{
+    return scheme.method == RangeMethod::Percentile && scheme.percentile < 50;
+}
+
+} // namespace
+
+std::vector<std::string> explainLayer(const Model& model, const Plan& plan, std::size_t index)
+{
+    const Layer& layer = model.layers().at(index);
+    const LayerPlan& planned = plan.layers.at(index);
+    if (!planned.isQuantized())
+        return {concat("It stays float: ", planned.whyFloat(layer), '.')};
+    std::vector<std::string> sentences{explainArithmetic(model, plan, index)};
+    if (planned.saturation == Saturation::Guarded)
+        sentences.emplace_back(
+            "Its weights are stored as uint8, since int8 would saturate without VNNI.");
+    else if (planned.saturation == Saturation::Possible)
+        sentences.emplace_back("Its int8 weights would saturate on x86 CPUs without VNNI.");
+    for (const std::string& note : planned.notes)
+        sentences.push_back(concat("Note that ", note, '.'));
+    return sentences;
+}
+
+std::vector<std::string> warningsAbout(const Model& model, const Plan& plan)
+{
+    std::vector<std::string> warnings;
+    if (std::ranges::any_of(model.graph().nodes, isQuantizedOperator))
+        warnings.emplace_back(
+            "Parts of the model are quantized already. They are left as they are.");
+    if (plan.quantized.empty())
+        warnings.emplace_back("No layer is quantized.");
+
+    const auto warn = [&](const char* before, const char* after,
+                          const std::function<bool(std::size_t)>& applies) {
+        std::size_t count = 0;
+        for (std::size_t i = 0; i < plan.layers.size(); ++i)
+            count += applies(i) ? 1 : 0;
+        if (count > 0)
+            warnings.push_back(concat(before, countOf(count, "layer"), after));
+    };
+    warn("The int8 weights of ",
+         " would saturate ONNX Runtime's kernels on x86 CPUs without VNNI. To prevent that they "
+         "are stored as uint8, with the same values.",
+         [&](std::size_t i) { return plan.layers[i].saturation == Saturation::Guarded; });
+    warn("The int8 weights of ",
+         " would saturate ONNX Runtime's kernels on x86 CPUs without VNNI. If the model is to run "
+         "on those, set the target CPU to 'any'.",
+         [&](std::size_t i) { return plan.layers[i].saturation == Saturation::Possible; });
+    warn("On x86, ONNX Runtime may run ",
+         " in float because an int8 activation has several readers. With uint8 activations it "
+         "would use integers.",
+         [&](std::size_t i) { return hasSharedInt8(model, plan, i); });
+    warn("ONNX Runtime, 1.26 in particular, may round the float input of ",
+         " to int8, which loses more where that input has outliers. The session option "
+         "session.qdq_matmulnbits_accuracy_level=1 prevents it.",
+         [&](std::size_t i) { return mayBecomeNBits(model.layers()[i], plan.layers[i]); });
+    warn("A percentile under 50 clips most values of ",
+         ". Percentiles are in percent, as in p99.9.", [&](std::size_t i) {
+             return clipsMost(plan.layers[i].asked.weights)
+                 || clipsMost(plan.layers[i].asked.activations);
+         });
+    return warnings;
+}
+
+} // namespace quantscope
