@@ -18,19 +18,27 @@ Usage: packaging/dev.sh COMMAND
   build              Build quantscope and quantscope-cli into build/release/bin.
   test               Build everything and run all tests.
   lint               Check the format and run the linters.
+  bench [PART...]    Time the kernels, the pipeline and the window against their peers.
 
 Each command first installs whatever it needs and is missing.
 END
 }
 
-# build TARGET...
+# build APT_SECTIONS TARGET...
 build() {
     install_conda build/prefix packaging/conda-packages.txt
-    install_apt build
+    local sections
+    read -ra sections <<<"$1"
+    shift
+    install_apt "${sections[@]}"
     say "Building"
     cmake --preset release --log-level=WARNING \
         "-DCMAKE_COMPILE_WARNING_AS_ERROR=${QUANTSCOPE_WERROR:-OFF}" >&2
     cmake --build --preset release --parallel "$(nproc)" --target "$@" >&2
+}
+
+build_programs() {
+    build build quantscope quantscope-cli
 }
 
 run_headless() {
@@ -46,7 +54,7 @@ run_headless() {
 }
 
 run() {
-    build quantscope quantscope-cli
+    build_programs
     if (($# > 0)); then
         cd "$caller_folder"
         exec "$bin/quantscope" "$@"
@@ -57,25 +65,36 @@ run() {
 }
 
 run_tests() {
-    build all
-    install_apt test
+    build 'build test' all
     install_python
     ctest --preset release --parallel "$(nproc)"
     build/venv/bin/pytest -q
 }
 
 lint() {
-    build all # The tests include files that moc generates.
-    install_apt test lint
+    build 'build test bench lint' all # The tests include files that moc generates.
     install_python
     packaging/lint.sh
 }
 
+bench() {
+    build 'build test bench' quantscope-cli bench_kernels bench_window
+    install_python
+    install_conda build/torch packaging/bench-packages.txt
+    build/venv/bin/python tests/benchmarks/run.py build/release build/torch/bin/python "$@"
+    if "$bin/quantscope-cli" devices --device cuda >/dev/null; then
+        packaging/gpu-check.sh
+    else
+        say "So the GPU is not measured."
+    fi
+}
+
 case ${1:-} in
 run) run "${@:2}" ;;
-build) build quantscope quantscope-cli ;;
+build) build_programs ;;
 test) run_tests ;;
 lint) lint ;;
+bench) bench "${@:2}" ;;
 -h | --help) usage ;;
 *)
     usage >&2

@@ -4,6 +4,8 @@ if(QUANTSCOPE_KERNELS_ONLY)
     return()
 endif()
 
+add_subdirectory(benchmarks)
+
 find_package(Qt6 REQUIRED COMPONENTS Test)
 set(CMAKE_AUTOMOC ON)
 

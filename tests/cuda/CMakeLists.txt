@@ -1,5 +1,10 @@
 # The CUDA back end's source, compiled as C++ against the stand-in headers in host/.
-find_package(Boost REQUIRED COMPONENTS context CONFIG)
+find_package(Boost QUIET COMPONENTS context CONFIG)
+if(NOT TARGET Boost::context)
+    add_test(NAME tst_cuda_on_host COMMAND "${CMAKE_COMMAND}" -E echo "Skipped: needs Boost.Context")
+    set_tests_properties(tst_cuda_on_host PROPERTIES SKIP_REGULAR_EXPRESSION Skipped)
+    return()
+endif()
 
 file(GLOB kernels CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/engine/backends/cuda/*.cu")
 set_source_files_properties(${kernels} PROPERTIES LANGUAGE CXX)

@@ -1,0 +1,11 @@
+# Built and run by `packaging/dev.sh bench`. They are no tests: CTest does not know them.
+find_package(benchmark QUIET)
+if(NOT benchmark_FOUND)
+    return()
+endif()
+
+add_executable(bench_kernels bench_kernels.cpp)
+target_link_libraries(bench_kernels PRIVATE quantscope_evaluate benchmark::benchmark)
+
+add_executable(bench_window bench_window.cpp)
+target_link_libraries(bench_window PRIVATE quantscope_ui benchmark::benchmark)

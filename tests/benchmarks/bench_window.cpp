@@ -1,0 +1,76 @@
+// From a change on a card to finished plots, in the real window, on a model's largest layer.
+// Usage: bench_window [benchmark options] MODEL DATA
+#include "ui/main_window.h"
+#include "viewers/theme.h"
+
+#include <QApplication>
+#include <benchmark/benchmark.h>
+
+#include <algorithm>
+
+namespace {
+
+using namespace quantscope;
+
+/// Returns once the results are in, and the plots have been drawn and painted.
+void settle(MainWindow& window)
+{
+    while (window.isBusy())
+        QApplication::processEvents(QEventLoop::WaitForMoreEvents);
+    for (int turn = 0; turn < 3; ++turn)
+        QApplication::processEvents();
+}
+
+void add(MainWindow& window, const char* scheme, Role role)
+{
+    const auto time = [&window, scheme, role](benchmark::State& state) {
+        const LayerSchemes before{parseScheme("uint8:tensor", Role::Weight),
+                                  parseScheme("int8", Role::Activation)};
+        LayerSchemes after = before;
+        (role == Role::Weight ? after.weights : after.activations) = parseScheme(scheme, role);
+        for ([[maybe_unused]] const auto iteration : state) {
+            state.PauseTiming();
+            window.document().setCard(0, before);
+            settle(window);
+            state.ResumeTiming();
+            window.document().setCard(0, after);
+            settle(window);
+        }
+    };
+    benchmark::RegisterBenchmark(
+        concat(role == Role::Weight ? "weights " : "activations ", scheme).c_str(), time)
+        ->UseRealTime()
+        ->Unit(benchmark::kMillisecond)
+        ->Iterations(3);
+}
+
+} // namespace
+
+int main(int argc, char** argv) // NOLINT(bugprone-exception-escape)
+{
+    benchmark::Initialize(&argc, argv);
+    if (argc != 3)
+        return 2;
+    qputenv("QT_QPA_PLATFORM", "offscreen");
+    const QApplication application(argc, argv);
+    applyTheme(Theme::Light);
+    MainWindow window;
+    window.show();
+    window.open(argv[1], {argv[2]});
+    settle(window);
+    if (!window.document().hasData())
+        return 2;
+    const std::span<const Layer> layers = window.document().layers();
+    window.document().setCurrentLayer(std::ranges::max_element(layers, {}, &Layer::weightBytes)
+                                      - layers.begin());
+
+    for (const char* scheme :
+         {"int8:tensor", "int8:channel", "int4:block32", "int8:channel:p99.9", "int8:tensor:p99.99",
+          "int8:channel:entropy", "int8:tensor:entropy", "int8:channel:mse", "int4:channel:mse",
+          "int4:tensor:mse", "uint4:channel:mse", "int4:block32:mse"})
+        add(window, scheme, Role::Weight);
+    for (const char* scheme : {"uint8:p99.99", "uint8:mse", "uint8:entropy"})
+        add(window, scheme, Role::Activation);
+    benchmark::RunSpecifiedBenchmarks();
+    return 0;
+}

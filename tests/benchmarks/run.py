@@ -1,0 +1,191 @@
+"""Run our benchmarks and the peers', on the same two cores, and print the ratios as Markdown.
+
+Usage: python run.py BUILD_FOLDER TORCH_PYTHON [kernels] [pipeline] [window]
+"""
+
+from __future__ import annotations
+
+import json
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import resnet50
+
+HERE = Path(__file__).parent
+Command = Sequence[str | Path]
+
+KERNELS = {
+    "per_channel": "Ranges and int8 codes, per channel",
+    "given_scale": "int8 codes, per tensor, with a given scale",
+    "per_tensor": "Range and int8 codes, per tensor",
+    "last_axis": "Ranges and int8 codes, per channel on the last axis",
+    "blocks": "Ranges and int4 codes, in blocks of 32 on the last axis",
+    "blocks_first_axis": "The same on the first axis",
+    "bfloat16": "Ranges and int8 codes, per channel, from bfloat16",
+    "dequantize": "Dequantizing int8 per channel",
+    "analysis": "Analysis: ranges, error sums per channel, value and error histograms",
+    "plots": "The same with the dequantized histogram, as the window does it",
+}
+
+
+class Cost(NamedTuple):
+    """Of one whole process."""
+
+    seconds: float
+    megabytes: float
+
+
+def output_of(command: Command) -> Any:
+    """Run a program that prints JSON."""
+    return json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout)
+
+
+def google_benchmark(command: Command) -> tuple[dict[str, float], dict[str, Any]]:
+    """Return each benchmark's median time in milliseconds, and the context."""
+    options = ["format=json", "repetitions=7", "min_time=0.2", "enable_random_interleaving=true"]
+    report = output_of([*command, *(f"--benchmark_{option}" for option in options)])
+    medians = [each for each in report["benchmarks"] if each.get("aggregate_name") == "median"]
+    medians.sort(key=lambda each: each["family_index"])
+    return {each["run_name"].split("/")[0]: each["real_time"] for each in medians}, report[
+        "context"
+    ]
+
+
+def cost_of(command: Command, runs: int = 3) -> Cost:
+    """Return the median wall time and peak resident memory, as GNU time reports them."""
+    costs = []
+    for _ in range(runs):
+        timed: Command = ["/usr/bin/time", "--format", "%e %M", *command]
+        result = subprocess.run(timed, check=True, capture_output=True, text=True)
+        seconds, kibibytes = result.stderr.splitlines()[-1].split()
+        costs.append((float(seconds), int(kibibytes) * 1.024 / 1000))
+    return Cost(*map(statistics.median, zip(*costs, strict=True)))
+
+
+def print_table(headings: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
+    """Print a Markdown table."""
+    for cells in (headings, ["---"] * len(headings), *rows):
+        print("| " + " | ".join(cells) + " |")
+    print(flush=True)
+
+
+def kernels(build: Path, torch_python: str) -> None:
+    """Compare the CPU kernels with a plain read and with PyTorch."""
+    ours, context = google_benchmark([build / "bin/bench_kernels"])
+    peer = output_of([torch_python, HERE / "pytorch_peer.py"])
+    theirs = {name: min(times) for name, times in peer["times"].items()}
+    print(f"{context['backend']} against PyTorch {peer['version']}.")
+    print(f"A plain read takes {ours['read@1']:.1f} ms, or {ours['read@2']:.1f} ms on two threads.")
+    print(
+        f"torch.quantize_per_channel, with ranges, takes {peer['times']['per_channel@1'][0]:.0f} ms.\n"
+    )
+    rows = []
+    for name, work in KERNELS.items():
+        one, two = ours[f"{name}@1"], ours[f"{name}@2"]
+        first = [
+            f"{one:.1f} ms",
+            f"{one / ours['read@1']:.2f}",
+            f"{theirs[f'{name}@1'] / one:.1f}x",
+        ]
+        rows.append([work, *first, f"{one / two:.2f}x", f"{theirs[f'{name}@2'] / two:.1f}x"])
+    print_table(
+        [
+            "Work",
+            "One thread",
+            "In reads",
+            "Against PyTorch",
+            "Gain from two",
+            "Against PyTorch on two",
+        ],
+        rows,
+    )
+
+
+def pipeline(build: Path, folder: Path) -> None:
+    """Compare calibrating and exporting ResNet-50 with ONNX Runtime's quantizer."""
+    model, output = folder / "model.onnx", folder / "out.onnx"
+    resnet50.write_samples(folder / "320.npy", 320)
+
+    def ours(samples: int, *options: str) -> Cost:
+        command: Command = [
+            build / "bin/quantscope-cli",
+            "quantize",
+            model,
+            "-o",
+            output,
+            "--device",
+            "cpu",
+        ]
+        return cost_of(
+            [
+                *command,
+                "--data",
+                folder / f"{samples}.npy",
+                "--activations",
+                "uint8:p99.999",
+                *options,
+            ],
+            5,
+        )
+
+    def theirs(method: str) -> Cost:
+        return cost_of(
+            [sys.executable, HERE / "ort_peer.py", method, model, folder / "32.npy", output]
+        )
+
+    base = ours(32, "--no-verify")
+    costs = {
+        "QuantScope, percentile": base,
+        "ONNX Runtime, percentile": theirs("Percentile"),
+        "ONNX Runtime, minmax": theirs("MinMax"),
+        "ONNX Runtime, float inference alone": theirs("float"),
+        "QuantScope, percentile, 320 samples": ours(320, "--no-verify"),
+        "QuantScope, percentile, with verification": ours(32),
+    }
+    rows = [
+        [
+            name,
+            f"{seconds:.2f} s",
+            f"{seconds / base.seconds:.2f}x",
+            f"{size:.0f} MB",
+            f"{size / base.megabytes:.2f}x",
+        ]
+        for name, (seconds, size) in costs.items()
+    ]
+    print_table(["ResNet-50, 32 samples", "Time", "Ratio", "Peak memory", "Ratio"], rows)
+
+
+def window(build: Path, folder: Path) -> None:
+    """Time a change of scheme in the window."""
+    times, _ = google_benchmark(
+        [build / "bin/bench_window", folder / "model.onnx", folder / "32.npy"]
+    )
+    rows = [["{} `{}`".format(*name.split()), f"{time:.0f} ms"] for name, time in times.items()]
+    print_table(["Changing a card to", "Until the plots are painted"], rows)
+
+
+def main() -> None:
+    """Run the parts that are named, or all."""
+    build, torch_python = Path(sys.argv[1]), sys.argv[2]
+    parts = sys.argv[3:] or ["kernels", "pipeline", "window"]
+    os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:2])
+    if "kernels" in parts:
+        kernels(build, torch_python)
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        resnet50.write_model(folder / "model.onnx")
+        resnet50.write_samples(folder / "32.npy", 32)
+        if "pipeline" in parts:
+            pipeline(build, folder)
+        if "window" in parts:
+            window(build, folder)
+
+
+if __name__ == "__main__":
+    main()
