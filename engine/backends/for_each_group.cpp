@@ -11,8 +11,7 @@ std::span<const float> valuesOf(const Tensor& tensor, const GroupExtent& extent,
                                 std::vector<float>& buffer)
 {
     if (extent.runs == 1 && tensor.dtype() == DType::Float32)
-        return {reinterpret_cast<const float*>(tensor.bytes().data()) + extent.first,
-                extent.runLength};
+        return {static_cast<const float*>(tensor.data()) + extent.first, extent.runLength};
     buffer.resize(extent.size());
     float* next = buffer.data();
     for (std::size_t run = 0; run < extent.runs; ++run) {

@@ -2,12 +2,16 @@
 
 #include <algorithm>
 #include <limits>
+#include <numbers>
 
 namespace quantscope {
 namespace {
 
 constexpr std::size_t maxBins = 2048;
 constexpr std::size_t minValuesPerLevel = 8;
+
+/// Only clipping a large share of the values costs this much, and a lower cap clips more.
+constexpr double hopelessNats = 0.1;
 
 /// Lowers each bin that towers over its neighbours to their level.
 ///
@@ -18,22 +22,40 @@ std::vector<double> withoutSpikes(const std::vector<double>& counts)
 {
     constexpr std::ptrdiff_t reach = 4;
     std::vector<double> result = counts;
-    std::vector<double> window;
+    // Four standard deviations of a count leave chance alone.
+    std::vector<double> ceilings(counts.size());
+    std::ranges::transform(counts, ceilings.begin(),
+                           [](double count) { return count + (4 * std::sqrt(count + 1)); });
     for (std::ptrdiff_t i = 0; i < std::ssize(counts); ++i) {
-        window.assign(counts.begin() + std::max<std::ptrdiff_t>(i - reach, 0),
-                      counts.begin() + std::min(i + reach + 1, std::ssize(counts)));
-        const auto middle = window.begin() + (std::ssize(window) / 2);
-        std::ranges::nth_element(window, middle);
-        // Four standard deviations of a count leave chance alone.
-        if (counts[i] > *middle + (4 * std::sqrt(*middle + 1)))
-            result[i] = std::max(*middle, 1.0);
+        const std::ptrdiff_t first = std::max<std::ptrdiff_t>(i - reach, 0);
+        const std::ptrdiff_t end = std::min(i + reach + 1, std::ssize(counts));
+        const std::ptrdiff_t half = (end - first) / 2;
+        if (std::count_if(&ceilings[first], ceilings.data() + end,
+                          [&](double ceiling) { return ceiling < counts[i]; })
+            <= half)
+            continue;
+        std::vector<double> window(counts.begin() + first, counts.begin() + end);
+        std::ranges::nth_element(window, window.begin() + half);
+        result[i] = std::max(window[half], 1.0);
     }
     return result;
 }
 
-double xLogX(double x)
+/// Of a whole number; most are small, and a search takes tens of thousands.
+double logOfCount(double count)
 {
-    return x > 0 ? x * std::log(x) : 0;
+    static const std::vector<double> table = [] {
+        std::vector<double> logs(4096);
+        for (std::size_t i = 1; i < logs.size(); ++i)
+            logs[i] = std::log(static_cast<double>(i));
+        return logs;
+    }();
+    return count < 4096 ? table[static_cast<int>(count)] : std::log(count);
+}
+
+double xLogX(double count)
+{
+    return count * logOfCount(count);
 }
 
 /// Running sums over the bins, which make one candidate cost a step per code and not per bin.
@@ -58,17 +80,26 @@ public:
         const double tail = m_sums.back().all - m_sums[kept].all;
         const double last = m_smooth[kept - 1];
         double sum = m_sums[kept].entropy - xLogX(last) + xLogX(last + tail);
+        // Level n ends at bin n * kept / m_levels.
+        const std::size_t width = kept / m_levels;
+        const std::size_t excess = kept % m_levels;
+        const Sums* from = m_sums.data();
+        std::size_t carried = 0;
+        double logDensity = 0;
         for (std::size_t level = 0; level < m_levels; ++level) {
-            const Sums& from = m_sums[level * kept / m_levels];
-            const Sums& to = m_sums[(level + 1) * kept / m_levels];
-            const double mass = to.mass - from.mass;
-            const double used = to.used - from.used;
-            // Q has nothing where the tail lands; half a count keeps the logarithm finite.
-            const double density = used > 0 ? mass / used : 0.5;
-            sum -= (mass + (level + 1 == m_levels ? tail : 0)) * std::log(density);
+            carried += excess;
+            const bool isWider = carried >= m_levels;
+            carried -= isWider ? m_levels : 0;
+            const Sums* to = from + width + (isWider ? 1 : 0);
+            const double mass = to->mass - from->mass;
+            const double used = to->used - from->used;
+            // Where Q has nothing, half a count keeps the logarithm finite.
+            logDensity = used > 0 ? logOfCount(mass) - logOfCount(used) : -std::numbers::ln2;
             // Sampling noise alone adds half a nat per free bin, and would favour a small cap.
-            sum -= std::max(used - 1, 0.0) / 2;
+            sum -= (mass * logDensity) + (std::max(used - 1, 0.0) / 2);
+            from = to;
         }
+        sum -= tail * logDensity;
         const double inside = std::max(m_sums[kept].mass, 0.5);
         return (sum / (inside + tail)) + std::log(inside / (inside + tail));
     }
@@ -144,14 +175,22 @@ Range EntropySearch::bestRange() const
     const Divergence divergence(m_counts, m_levels);
     std::size_t best = m_counts.size();
     double least = std::numeric_limits<double>::infinity();
-    // Where nearly everything is clipped, P and Q collapse into one bin and agree perfectly.
-    for (std::size_t kept = best; kept >= m_levels && divergence.clippedShare(kept) < 0.5;
-         kept -= std::max<std::size_t>(kept / 100, 1)) {
-        if (const double candidate = divergence.at(kept); candidate < least) {
-            least = candidate;
-            best = kept;
+    // Lowers the cap from `from` to `to`, by `percent` a step.
+    const auto walk = [&](std::size_t from, std::size_t to, std::size_t percent) {
+        // Where nearly everything is clipped, P and Q collapse into one bin and agree perfectly.
+        for (std::size_t kept = from; kept >= to && divergence.clippedShare(kept) < 0.5;
+             kept -= std::clamp<std::size_t>(kept * percent / 100, 1, kept)) {
+            const double candidate = divergence.at(kept);
+            if (candidate > least + hopelessNats)
+                break;
+            if (candidate < least) {
+                least = candidate;
+                best = kept;
+            }
         }
-    }
+    };
+    walk(m_counts.size(), m_levels, 4);
+    walk(std::min(best * 103 / 100, m_counts.size()), std::max(best * 97 / 100, m_levels), 1);
     if (best == m_counts.size())
         return m_full;
     const auto cap = static_cast<float>(static_cast<double>(best) / m_binsPerUnit);

@@ -47,6 +47,14 @@ Shape Grouping::scaleShape(Shape shape) const
     return shape;
 }
 
+std::size_t runLengthOf(const Grouping& grouping)
+{
+    if (!grouping.isBlocked())
+        return grouping.outer == 1 ? grouping.inner : 0;
+    return grouping.inner == 1 && grouping.length % grouping.blockSize == 0 ? grouping.blockSize
+                                                                            : 0;
+}
+
 GroupWindow windowOf(const Grouping& grouping, std::size_t begin, std::size_t end)
 {
     std::size_t first = grouping.groupOf(begin);

@@ -77,6 +77,9 @@ struct GroupExtent {
     return inner == 1 ? GroupExtent{first, 1, size, 0} : GroupExtent{first, size, 1, inner};
 }
 
+/// The length of the groups, where they are equal and lie one after another; otherwise 0.
+[[nodiscard]] std::size_t runLengthOf(const Grouping& grouping);
+
 /// Consecutive groups.
 struct GroupWindow {
     std::size_t first;

@@ -60,6 +60,7 @@ public:
     {
         return {static_cast<const T*>(m_data), byteSize() / sizeof(T)};
     }
+    [[nodiscard]] const void* data() const { return m_data; }
     [[nodiscard]] std::span<const std::byte> bytes() const { return values<std::byte>(); }
 
     /// For filling a tensor that `allocate()` has just made.

@@ -20,10 +20,9 @@ namespace quantscope {
 /// One element of a float32, float16 or bfloat16 tensor.
 [[nodiscard]] inline float floatAt(const Tensor& tensor, std::size_t index)
 {
-    const std::byte* data = tensor.bytes().data();
     if (tensor.dtype() == DType::Float32)
-        return reinterpret_cast<const float*>(data)[index];
-    const std::uint16_t bits = reinterpret_cast<const std::uint16_t*>(data)[index];
+        return static_cast<const float*>(tensor.data())[index];
+    const std::uint16_t bits = static_cast<const std::uint16_t*>(tensor.data())[index];
     return tensor.dtype() == DType::Float16 ? fromFloat16(bits) : fromBFloat16(bits);
 }
 

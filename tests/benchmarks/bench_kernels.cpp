@@ -38,6 +38,17 @@ void readOnce(const std::span<const std::byte> zeros)
                    });
 }
 
+/// What the operating system takes to hand out, and clear, the pages for the codes.
+void touchFreshOutput(const Shape& shape)
+{
+    Tensor codes = Tensor::allocate(DType::Int8, shape);
+    const std::span<std::byte> bytes = codes.writable<std::byte>();
+    for (std::size_t i = 0; i < bytes.size(); i += 4096)
+        bytes[i] = {};
+    benchmark::DoNotOptimize(bytes.data());
+    benchmark::ClobberMemory();
+}
+
 /// Ranges, error sums per channel, and histograms of values and errors.
 Measurement analyze(const Backend& backend, const Tensor& weight)
 {
@@ -87,6 +98,7 @@ int main(int argc, char** argv) // NOLINT(bugprone-exception-escape)
     const QuantizedTensor codes = cpu->quantize(weight, quantizerFor("int8", weight));
 
     add("read", [&] { readOnce(zeros.bytes()); });
+    add("fresh_output", [&] { touchFreshOutput(weight.shape()); });
     add("per_channel", quantize(weight, "int8"));
     add("given_scale", [&] { benchmark::DoNotOptimize(cpu->quantize(weight, given)); });
     add("per_tensor", quantize(weight, "int8:tensor"));

@@ -12,6 +12,18 @@ namespace {
 
 using namespace quantscope;
 
+/// Counts the times that a plot is painted.
+class PaintCounter : public QObject {
+public:
+    int paints = 0;
+
+    bool eventFilter(QObject* watched, QEvent* event) override
+    {
+        paints += event->type() == QEvent::Paint && watched->objectName() == "canvas" ? 1 : 0;
+        return false;
+    }
+};
+
 /// Returns once the results are in, and the plots have been drawn and painted.
 void settle(MainWindow& window)
 {
@@ -32,9 +44,15 @@ void add(MainWindow& window, const char* scheme, Role role)
             state.PauseTiming();
             window.document().setCard(0, before);
             settle(window);
+            PaintCounter counter;
+            qApp->installEventFilter(&counter);
             state.ResumeTiming();
             window.document().setCard(0, after);
             settle(window);
+            if (counter.paints < 4) {
+                state.SkipWithError("the four plots were not painted");
+                break;
+            }
         }
     };
     benchmark::RegisterBenchmark(

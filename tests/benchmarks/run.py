@@ -81,6 +81,7 @@ def kernels(build: Path, torch_python: str) -> None:
     peer = output_of([torch_python, HERE / "pytorch_peer.py"])
     theirs = {name: min(times) for name, times in peer["times"].items()}
     print(f"{context['backend']} against PyTorch {peer['version']}.")
+    print(f"Fresh pages for the codes take {ours['fresh_output@1']:.1f} ms.")
     print(f"A plain read takes {ours['read@1']:.1f} ms, or {ours['read@2']:.1f} ms on two threads.")
     print(
         f"torch.quantize_per_channel, with ranges, takes {peer['times']['per_channel@1'][0]:.0f} ms.\n"

@@ -135,6 +135,18 @@ void compareSummaries(const Backend& backend, const Tensor& tensor)
         throw failure("the summaries differ");
 }
 
+void requireRefusal(const Backend& backend, const Tensor& tensor, const Quantizer& quantizer)
+{
+    try {
+        static_cast<void>(backend.quantize(tensor, quantizer));
+    } catch (const Error& error) {
+        if (error.kind() == Error::Kind::BadInput)
+            return;
+        throw;
+    }
+    throw failure("scales were chosen for values that are not finite");
+}
+
 void checkSpecialValues(const Backend& backend, DType type)
 {
     constexpr float infinity = std::numeric_limits<float>::infinity();
@@ -152,13 +164,7 @@ void checkSpecialValues(const Backend& backend, DType type)
         compareRanges(backend, tensor, quantizer.grouping);
         compareCodes(backend.quantize(tensor, quantizer.blankParams()),
                      makeReferenceBackend()->quantize(tensor, quantizer.blankParams()));
-        try {
-            static_cast<void>(backend.quantize(tensor, quantizer));
-        } catch (const Error& error) {
-            if (error.kind() == Error::Kind::BadInput)
-                continue;
-        }
-        throw failure(scheme, " did not refuse to choose scales for NaN");
+        requireRefusal(backend, tensor, quantizer);
     }
 }
 
@@ -170,6 +176,24 @@ void checkExtremeMagnitude(const Backend& backend, float magnitude)
         values[i] *= i / 1300 == 2 ? 0 : magnitude;
     for (const char* scheme : {"int8:channel@0", "uint4:block32@1:mse", "uint8:channel@1"})
         compareEverything(backend, Tensor::from({5, 1300}, values), scheme, 0, magnitude);
+}
+
+/// One value that is not finite must be noticed wherever it lies, and large finite ones must pass.
+void checkLoneValue(const Backend& backend, float value)
+{
+    for (const std::size_t place : {0, 31, 200, 299, 300, 777, 899}) {
+        std::vector<float> values(900, 1);
+        std::fill_n(values.begin() + place, std::isfinite(value) ? 900 - place : 1, value);
+        const Tensor tensor = Tensor::from({3, 300}, values);
+        const Quantizer quantizer =
+            Quantizer::fit(parseScheme("int8", Role::Weight), Role::Weight, tensor.shape(), {0, 1});
+        compareRanges(backend, tensor, quantizer.grouping);
+        if (std::isfinite(value))
+            compareCodes(backend.quantize(tensor, quantizer),
+                         makeReferenceBackend()->quantize(tensor, quantizer));
+        else
+            requireRefusal(backend, tensor, quantizer);
+    }
 }
 
 void checkLeastScales(const Backend& backend)
@@ -217,6 +241,9 @@ std::vector<Check> againstReference()
         checks.push_back({concat("values around ", magnitude), [magnitude](const Backend& backend) {
                               checkExtremeMagnitude(backend, magnitude);
                           }});
+    for (const float value : {NAN, INFINITY, -INFINITY, 3e38F})
+        checks.push_back({concat("the value ", value, " anywhere"),
+                          [value](const Backend& backend) { checkLoneValue(backend, value); }});
     checks.push_back({"least scales", checkLeastScales});
     return checks;
 }

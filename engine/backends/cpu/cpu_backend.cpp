@@ -13,6 +13,7 @@
 namespace quantscope {
 namespace {
 
+using cpu::Prefetch;
 using cpu::Tile;
 using cpu::tileSize;
 
@@ -46,6 +47,32 @@ std::size_t slabSize(const Grouping& grouping)
     const bool ragged = grouping.outer > 1 && grouping.length % grouping.blockSize != 0;
     return (ragged ? grouping.length : std::min(grouping.blockSize, grouping.length))
         * grouping.inner;
+}
+
+/// Makes a pass over the elements from `begin` on fetch those from `target` on, so many quarters of
+/// an element for each of its own.
+Prefetch fetching(const Tensor& tensor, std::size_t begin, std::size_t target, std::size_t quarters)
+{
+    const std::size_t width = bitWidth(tensor.dtype()) / 8;
+    const std::size_t pace = divideRoundingUp(width * quarters, 4);
+    return {reinterpret_cast<std::uintptr_t>(tensor.bytes().data()) + (target * width)
+                - (begin * pace),
+            pace};
+}
+
+/// For a pass that goes straight on: far enough ahead to hide the latency of memory.
+Prefetch fetchingAhead(const Tensor& tensor)
+{
+    return fetching(tensor, 0, 2 * tileSize, 4);
+}
+
+/// Puts the low four bits of each two codes into one byte.
+void packPairs(std::span<const std::uint8_t> codes, std::uint8_t* pairs)
+{
+    for (std::size_t i = 0; i < codes.size() / 2; ++i)
+        pairs[i] = (codes[2 * i] & 0xfU) | (codes[(2 * i) + 1] << 4U);
+    if (codes.size() % 2 == 1)
+        pairs[codes.size() / 2] = codes.back() & 0xfU;
 }
 
 /// One task's share of a Histogram, in counts narrow enough to stay in the L1 cache.
@@ -96,7 +123,8 @@ protected:
         parallelChunks(
             tensor.size(), reducingTaskSize(grouping), [&](std::size_t begin, std::size_t end) {
                 const GroupWindow window = windowOf(grouping, begin, end);
-                const GroupRanges partial = rangesIn(tensor, grouping, begin, end, window);
+                const GroupRanges partial =
+                    rangesIn(tensor, grouping, begin, end, window, fetchingAhead(tensor));
                 const std::scoped_lock lock(mutex);
                 result.merge(partial, window.first);
             });
@@ -107,7 +135,7 @@ protected:
     {
         Tensor codes = Tensor::allocate(infoOf(params.format).storage, tensor.shape());
         parallelChunks(tensor.size(), taskSize, [&](std::size_t begin, std::size_t end) {
-            encodeInto(codes, tensor, params, begin, end);
+            encodeInto(codes, tensor, params, begin, end, fetchingAhead(tensor));
         });
         return codes;
     }
@@ -119,7 +147,11 @@ protected:
         const std::size_t slab = slabSize(grouping);
         if (slab > maxFusedSlab)
             return std::nullopt;
-        std::size_t step = divideRoundingUp(4 * tileSize, slab) * slab;
+        const std::size_t run = tensor.dtype() == DType::Float32 ? runLengthOf(grouping) : 0;
+        // The first run of a task is read by itself, so a task has many where the tensor allows.
+        const std::size_t wanted =
+            run > 0 ? std::clamp(tensor.size() / 16, taskSize, 8 * taskSize) : 4 * tileSize;
+        std::size_t step = divideRoundingUp(wanted, slab) * slab;
         step *= 1 + (step % 2);
 
         QuantizedTensor result{
@@ -127,16 +159,9 @@ protected:
             quantizer.blankParams()};
         std::atomic<bool> hasNonFinite = false;
         parallelChunks(tensor.size(), step, [&](std::size_t begin, std::size_t end) {
-            const GroupWindow window = windowOf(grouping, begin, end);
-            const GroupRanges found = rangesIn(tensor, grouping, begin, end, window);
-            if (found.hasNonFinite)
+            if (!(run > 0 ? encodeRuns(tensor, quantizer, begin, end, result)
+                          : encodeSlabs(tensor, quantizer, begin, end, result)))
                 hasNonFinite = true;
-            for (std::size_t i = 0; i < window.count; ++i) {
-                const Affine affine = quantizer.affine(window.first + i, found[i]);
-                result.params.scales[window.first + i] = affine.scale;
-                result.params.zeroPoints[window.first + i] = affine.zeroPoint;
-            }
-            encodeInto(result.codes, tensor, result.params, begin, end);
         });
         if (hasNonFinite)
             return std::nullopt;
@@ -210,7 +235,7 @@ protected:
             PartialHistogram errorBins(m_kernels, result.errors);
             TileBuffer<float> restored;
             TileBuffer<float> errors;
-            forEachTile(tensor, begin, end, [&](Tile tile) {
+            forEachTile(tensor, begin, end, fetchingAhead(tensor), [&](Tile tile) {
                 m_kernels.roundTrip(tile, params, restored.data(), errors.data(), sums.totals);
                 m_kernels.addSquares(tile, errors.data(), channels, window.first,
                                      sums.signal.data(), sums.noise.data());
@@ -238,7 +263,7 @@ protected:
     {
         // After a ReLU every other value is zero, in no order that a branch could predict.
         TileBuffer<float> nonZero;
-        forEachTile(tensor, 0, tensor.size(), [&](Tile tile) {
+        forEachTile(tensor, 0, tensor.size(), {}, [&](Tile tile) {
             const std::size_t count =
                 m_kernels.copyNonZero(tile.values, tile.count, nonZero.data());
             summary.add({nonZero.data(), count});
@@ -247,51 +272,90 @@ protected:
     }
 
 private:
+    /// Float32 is read where it lies, in pieces of `longest`; other types are widened tile by tile.
+
     template <typename Visitor>
-    void forEachTile(const Tensor& tensor, std::size_t begin, std::size_t end,
-                     const Visitor& visit) const
+    void forEachTile(const Tensor& tensor, std::size_t begin, std::size_t end, Prefetch prefetch,
+                     const Visitor& visit, std::size_t longest = tileSize) const
     {
         const std::byte* data = tensor.bytes().data();
+        if (tensor.dtype() == DType::Float32) {
+            for (; begin < end; begin += longest)
+                visit(Tile{reinterpret_cast<const float*>(data) + begin, begin,
+                           std::min(longest, end - begin), prefetch});
+            return;
+        }
         TileBuffer<float> widened;
         for (; begin < end; begin += tileSize) {
             const std::size_t count = std::min(tileSize, end - begin);
-            if (tensor.dtype() == DType::Float32) {
-                visit(Tile{reinterpret_cast<const float*>(data) + begin, begin, count});
-            } else {
-                m_kernels.widen(reinterpret_cast<const std::uint16_t*>(data) + begin, count,
-                                tensor.dtype(), widened.data());
-                visit(Tile{widened.data(), begin, count});
-            }
+            m_kernels.widen(reinterpret_cast<const std::uint16_t*>(data) + begin, count,
+                            tensor.dtype(), widened.data());
+            visit(Tile{widened.data(), begin, count, prefetch});
         }
     }
 
     [[nodiscard]] GroupRanges rangesIn(const Tensor& tensor, const Grouping& grouping,
-                                       std::size_t begin, std::size_t end, GroupWindow window) const
+                                       std::size_t begin, std::size_t end, GroupWindow window,
+                                       Prefetch prefetch) const
     {
         GroupRanges found(window.count);
-        forEachTile(tensor, begin, end, [&](Tile tile) {
-            m_kernels.extendRanges(tile, grouping, window.first, found);
-        });
+        forEachTile(
+            tensor, begin, end, prefetch,
+            [&](Tile tile) { m_kernels.extendRanges(tile, grouping, window.first, found); },
+            end - begin);
         return found;
+    }
+
+    // These two find the parameters and codes of the whole groups in [begin, end), and return false
+    // if
+    // a value may not be finite.
+
+    bool encodeRuns(const Tensor& tensor, const Quantizer& quantizer, std::size_t begin,
+                    std::size_t end, QuantizedTensor& result) const
+    {
+        std::uint8_t* stored = result.codes.writable<std::uint8_t>().data();
+        const Tile tile{tensor.values<float>().data() + begin, begin, end - begin,
+                        fetchingAhead(tensor)};
+        const std::size_t run = runLengthOf(quantizer.grouping);
+        if (bitWidth(result.codes.dtype()) == 8)
+            return m_kernels.encodeRuns(tile, run, quantizer, result.params, stored + begin);
+        std::vector<std::uint8_t> unpacked(tile.count);
+        const bool isFinite =
+            m_kernels.encodeRuns(tile, run, quantizer, result.params, unpacked.data());
+        packPairs(unpacked, stored + (begin / 2));
+        return isFinite;
+    }
+
+    bool encodeSlabs(const Tensor& tensor, const Quantizer& quantizer, std::size_t begin,
+                     std::size_t end, QuantizedTensor& result) const
+    {
+        // Between them the two passes fetch what comes next, so that memory is never idle.
+        const GroupWindow window = windowOf(quantizer.grouping, begin, end);
+        const GroupRanges found = rangesIn(tensor, quantizer.grouping, begin, end, window,
+                                           fetching(tensor, begin, end, 1));
+        for (std::size_t i = 0; i < window.count; ++i) {
+            const Affine affine = quantizer.affine(window.first + i, found[i]);
+            result.params.scales[window.first + i] = affine.scale;
+            result.params.zeroPoints[window.first + i] = affine.zeroPoint;
+        }
+        encodeInto(result.codes, tensor, result.params, begin, end,
+                   fetching(tensor, begin, end + ((end - begin) / 4), 3));
+        return !found.hasNonFinite;
     }
 
     /// `begin` is even.
     void encodeInto(Tensor& codes, const Tensor& tensor, const QuantParams& params,
-                    std::size_t begin, std::size_t end) const
+                    std::size_t begin, std::size_t end, Prefetch prefetch) const
     {
         std::uint8_t* stored = codes.writable<std::uint8_t>().data();
         const bool packed = bitWidth(codes.dtype()) == 4;
         TileBuffer<std::uint8_t> unpacked;
-        forEachTile(tensor, begin, end, [&](Tile tile) {
+        const auto encodeTile = [&](Tile tile) {
             m_kernels.encode(tile, params, packed ? unpacked.data() : stored + tile.begin);
-            if (!packed)
-                return;
-            if (tile.count % 2 == 1)
-                unpacked[tile.count] = 0;
-            std::uint8_t* pairs = stored + (tile.begin / 2);
-            for (std::size_t i = 0; i < (tile.count + 1) / 2; ++i)
-                pairs[i] = (unpacked[2 * i] & 0xfU) | (unpacked[(2 * i) + 1] << 4U);
-        });
+            if (packed)
+                packPairs({unpacked.data(), tile.count}, stored + (tile.begin / 2));
+        };
+        forEachTile(tensor, begin, end, prefetch, encodeTile, packed ? tileSize : end - begin);
     }
 
     const cpu::Kernels& m_kernels;

@@ -9,14 +9,23 @@ namespace quantscope::cpu {
 /// Elements per tile: the handful of buffers that a fused pass needs stay in the L1 cache.
 constexpr std::size_t tileSize = 1024;
 
+/// What a loop fetches from memory while it computes: with the tensor's element `i`, the address
+/// `origin + i * bytesPerElement`. That may lie outside the tensor.
+struct Prefetch {
+    std::uintptr_t origin = 0;
+    std::size_t bytesPerElement = 0;
+};
+
 /// `count` consecutive elements of a tensor, from index `begin` on.
 struct Tile {
     const float* values;
     std::size_t begin;
     std::size_t count;
+    Prefetch prefetch;
 };
 
-/// The vector loops, compiled for one instruction set. Output buffers need room for one tile.
+/// The vector loops, compiled for one instruction set. Output buffers need room for the tile.
+/// `addToBins` takes `tileSize` values at most.
 struct Kernels {
     std::int64_t target; ///< As Highway numbers them.
     [[nodiscard]] const char* name() const;
@@ -30,6 +39,13 @@ struct Kernels {
 
     /// Writes the low byte of each code.
     void (*encode)(Tile tile, const QuantParams& params, std::uint8_t* out);
+
+    /// For a tile of whole groups of `runLength` consecutive elements: sets their minmax parameters
+    /// and
+    /// writes the low byte of each code. Returns false if it may have met a value that is not
+    /// finite.
+    bool (*encodeRuns)(Tile tile, std::size_t runLength, const Quantizer& quantizer,
+                       QuantParams& params, std::uint8_t* out);
 
     /// Reads one byte per code, of which only the format's own bits count.
     void (*decode)(const std::uint8_t* codes, std::size_t begin, std::size_t count,

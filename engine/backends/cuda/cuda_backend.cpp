@@ -48,15 +48,6 @@ void downloadFlag(Lane& lane, const std::uint32_t* flag, bool& raised)
     });
 }
 
-/// The length of the groups, where they are equal and lie one after another; otherwise 0.
-std::size_t runLengthOf(const Grouping& grouping)
-{
-    if (!grouping.isBlocked())
-        return grouping.outer == 1 ? grouping.inner : 0;
-    return grouping.inner == 1 && grouping.length % grouping.blockSize == 0 ? grouping.blockSize
-                                                                            : 0;
-}
-
 void queueMeasurement(Lane& lane, Queue queue, const Chunk& chunk, const QuantParams& params,
                       const Grouping& channels, Measurement& result)
 {
