@@ -16,7 +16,8 @@ endif()
 
 quantscope_library(model model
     PUBLIC quantscope_quant PRIVATE ONNX::onnx ONNX::onnx_proto protobuf::libprotobuf)
-quantscope_library(data data PUBLIC quantscope_model PRIVATE PkgConfig::libzip)
+quantscope_library(images data/images PUBLIC quantscope_base PRIVATE Qt6::Gui)
+quantscope_library(data data PUBLIC quantscope_model quantscope_images PRIVATE PkgConfig::libzip)
 quantscope_library(runtime runtime PUBLIC quantscope_model PRIVATE onnxruntime::onnxruntime)
 quantscope_library(calibrate calibrate
     PUBLIC quantscope_backends quantscope_data quantscope_runtime)

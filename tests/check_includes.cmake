@@ -7,7 +7,7 @@ set(folders
 
 # A library's headers, and the folders that may include them.
 set(fences
-    "<Q=viewers|ui|app" "<qcustomplot=viewers" "<onnx/=engine/model" "proto_codec=engine/model"
+    "<Q=engine/data/images|viewers|ui|app" "<qcustomplot=viewers" "<onnx/=engine/model" "proto_codec=engine/model"
     "<onnxruntime=engine/runtime" "<hwy/=engine/backends" "<cuda=engine/backends"
     "<oneapi/=engine/base")
 
@@ -20,6 +20,7 @@ foreach(folder IN LISTS folders)
         message(SEND_ERROR "${folder} has no sources")
     endif()
     foreach(source IN LISTS sources)
+        file(RELATIVE_PATH relative "${ROOT}" "${source}")
         file(STRINGS "${source}" includes REGEX "^#include")
         foreach(include IN LISTS includes)
             if(include MATCHES "^#include \"" AND NOT include MATCHES "^#include \"(${pattern})/")
@@ -29,7 +30,7 @@ foreach(folder IN LISTS folders)
                 string(REPLACE "=" ";" fence "${fence}")
                 list(GET fence 0 header)
                 list(GET fence 1 owners)
-                if(include MATCHES "${header}" AND NOT folder MATCHES "^(${owners})$")
+                if(include MATCHES "${header}" AND NOT relative MATCHES "^(${owners})/")
                     message(SEND_ERROR "${source} may not have: ${include}")
                 endif()
             endforeach()

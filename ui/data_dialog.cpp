@@ -2,6 +2,7 @@
 
 #include "ui/labels.h"
 #include "ui/path_field.h"
+#include "ui/picture_options.h"
 #include "viewers/words.h"
 
 #include <QDialogButtonBox>
@@ -14,18 +15,23 @@ namespace quantscope {
 DataDialog::DataDialog(const Document& document, const DataSettings& start, QWidget* parent)
     : QDialog(parent)
     , m_calibration(
-          new PathField("calibrationPath", tr("A .npy or .npz file, or a folder of them")))
+          new PathField("calibrationPath", tr("A .npy or .npz file, a folder, or the word random")))
     , m_samples(new QSpinBox)
     , m_evaluation(new PathField("evaluationPath", tr("The calibration samples")))
-    , m_labels(new PathField("labelsPath", tr("The array “labels” of the evaluation data, if any")))
+    , m_labels(new PathField("labelsPath", tr("Those of the evaluation data, if it has any")))
+    , m_pictures(
+          new PictureOptions(document.workspace().model().graph().inputs, start.preprocessing))
 {
     setWindowTitle(tr("Choose Data"));
     setMinimumWidth(640);
     const Path folder = document.modelPath().parent_path();
     const QString arrays = tr("NumPy arrays (*.npz *.npy);;All files (*)");
     for (PathField* field : {m_calibration, m_evaluation, m_labels}) {
-        field->addButton(tr("File…"),
-                         {FileQuestion::Kind::OpenFile, windowTitle(), arrays, folder});
+        field->addButton(
+            tr("File…"),
+            {FileQuestion::Kind::OpenFile, windowTitle(),
+             field == m_labels ? tr("Labels (*.npy *.csv *.tsv *.txt);;All files (*)") : arrays,
+             folder});
         if (field != m_labels)
             field->addButton(tr("Folder…"),
                              {FileQuestion::Kind::OpenFolder, windowTitle(), {}, folder});
@@ -50,9 +56,16 @@ DataDialog::DataDialog(const Document& document, const DataSettings& start, QWid
     auto* buttons = new QDialogButtonBox(QDialogButtonBox::Ok | QDialogButtonBox::Cancel);
     QPushButton* calibrate = buttons->button(QDialogButtonBox::Ok);
     calibrate->setText(tr("Calibrate"));
-    calibrate->setEnabled(!start.calibration.empty());
-    connect(m_calibration, &PathField::changed, this,
-            [this, calibrate] { calibrate->setEnabled(!m_calibration->path().empty()); });
+
+    connect(m_pictures, &PictureOptions::changed, this, [this, calibrate] {
+        calibrate->setEnabled(!m_calibration->path().empty() && m_pictures->isValid());
+    });
+    const auto preview = [this] {
+        m_pictures->setFolders({m_calibration->path(), m_evaluation->path()});
+    };
+    connect(m_calibration, &PathField::changed, this, preview);
+    connect(m_evaluation, &PathField::changed, this, preview);
+    preview();
     connect(buttons, &QDialogButtonBox::accepted, this, &QDialog::accept);
     connect(buttons, &QDialogButtonBox::rejected, this, &QDialog::reject);
 
@@ -68,6 +81,7 @@ DataDialog::DataDialog(const Document& document, const DataSettings& start, QWid
     form->addRow(tr("&Samples"), m_samples);
     form->addRow(tr("&Evaluation"), m_evaluation);
     form->addRow(tr("&Labels"), m_labels);
+    form->addRow(m_pictures);
     form->addRow(buttons);
 }
 
@@ -75,7 +89,8 @@ DataSettings DataDialog::settings() const
 {
     const auto samples =
         m_samples->value() == 0 ? std::nullopt : std::optional<std::size_t>(m_samples->value());
-    return {m_calibration->path(), samples, m_evaluation->path(), m_labels->path()};
+    return {m_calibration->path(), samples, m_evaluation->path(), m_labels->path(),
+            m_pictures->preprocessing()};
 }
 
 } // namespace quantscope

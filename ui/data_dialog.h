@@ -9,6 +9,7 @@ class QSpinBox;
 namespace quantscope {
 
 class PathField;
+class PictureOptions;
 
 /// Asks for the calibration and evaluation data of the open model.
 class DataDialog : public QDialog {
@@ -23,6 +24,7 @@ private:
     QSpinBox* m_samples;
     PathField* m_evaluation;
     PathField* m_labels;
+    PictureOptions* m_pictures;
 };
 
 } // namespace quantscope

@@ -57,7 +57,9 @@ void DetailsPane::refresh()
                         weight.axes.channel
                             ? tr("%1, channels on axis %2").arg(shape).arg(*weight.axes.channel)
                             : shape);
-            text.addRow(tr("Range"), rangeOf(Part::Weight));
+            text.addRow(
+                tr("Range"),
+                rangeOf(&weight == layer.weights.data() ? Part::Weight : Part::SecondWeight));
         }
         if (m_document.hasData()) {
             text.addRow(tr("Input"), rangeOf(Part::Input));
@@ -72,8 +74,7 @@ void DetailsPane::refresh()
                 text.addParagraph(toQString(sentence));
         }
     } else {
-        text.addParagraph(tr("This model has no Conv, ConvTranspose, Gemm, MatMul or Gather that "
-                             "can be quantized."));
+        text.addParagraph(tr("This model has no layer that can be quantized."));
         for (const auto& [id, reason] : model.otherWeights())
             text.addParagraph(toQString(concat(id, ": ", reason, '.')));
     }

@@ -25,7 +25,7 @@ Card starterCard(int slot)
 
 Workspace calibrated(const Workspace& workspace, const DataSettings& data, const Job& job)
 {
-    Workspace result = workspace.withData(data);
+    Workspace result = workspace.withData(data, job);
     result.calibration(job);
     return result;
 }

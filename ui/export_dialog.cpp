@@ -131,6 +131,8 @@ void ExportDialog::showOutcome(const Outcome& outcome, const QString& heading)
     text.addRow(tr("Form"), tr("QuantizeLinear and DequantizeLinear, for ONNX Runtime"));
     if (outcome.comparison)
         describe(*outcome.comparison, text);
+    for (const std::string& warning : m_document.workspace().dataWarnings())
+        text.addParagraph(toQString(warning));
     for (const std::string& warning : outcome.plan.warnings)
         text.addParagraph(toQString(warning));
     describe(tr("Left in float"), outcome.plan.skipped, text);

@@ -297,8 +297,12 @@ void MainWindow::showWorkspace()
         facts << tr("calibrated on %1")
                      .arg(
                          toQString(countOf(m_document.workspace().calibrationSamples(), "sample")));
+    const std::vector<std::string> warnings = m_document.workspace().dataWarnings();
+    for (const std::string& warning : warnings)
+        facts << toQString(warning);
     m_summary->setText(facts.join("  ·  "));
-    m_summary->setToolTip(asToolTip(fromPath(m_document.modelPath())));
+    m_summary->setToolTip(
+        asToolTip(fromPath(m_document.modelPath()) + '\n' + facts.mid(1).join('\n')));
 }
 
 void MainWindow::showError(const QString& message)

@@ -65,6 +65,8 @@ void OutcomeStrip::refresh()
     else if (comparison.value)
         remark = tr("run as deployed, by ONNX Runtime, on %1")
                      .arg(toQString(countOf(found.samples, "sample")));
+    if (m_document.workspace().hasRandomData() && comparison.problem.isEmpty())
+        remark = tr("from random noise, which says little about real inputs");
     m_remark->setText(remark);
     m_remark->setToolTip(asToolTip(remark));
 }

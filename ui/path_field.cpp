@@ -69,7 +69,7 @@ Path PathField::path() const
 void PathField::setPath(const Path& path)
 {
     std::error_code ignored;
-    m_edit->setText(fromPath(std::filesystem::absolute(path, ignored)));
+    m_edit->setText(fromPath(path == "random" ? path : std::filesystem::absolute(path, ignored)));
 }
 
 } // namespace quantscope

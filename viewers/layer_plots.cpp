@@ -15,6 +15,8 @@ struct Plots {
 
 constexpr std::array viewTable{
     View{Topic::Weights, Part::Weight, Figure::Values, QT_TRANSLATE_NOOP("Plots", "histogram")},
+    View{Topic::Weights, Part::SecondWeight, Figure::Values,
+         QT_TRANSLATE_NOOP("Plots", "second weight")},
     View{Topic::Activations, Part::Input, Figure::Values, QT_TRANSLATE_NOOP("Plots", "input")},
     View{Topic::Activations, Part::SecondInput, Figure::Values,
          QT_TRANSLATE_NOOP("Plots", "second input")},
@@ -23,6 +25,8 @@ constexpr std::array viewTable{
          QT_TRANSLATE_NOOP("Plots", "per channel")},
     View{Topic::Scales, Part::Weight, Figure::ScaleDistribution,
          QT_TRANSLATE_NOOP("Plots", "distribution")},
+    View{Topic::Scales, Part::SecondWeight, Figure::ScalePerChannel,
+         QT_TRANSLATE_NOOP("Plots", "second weight")},
     View{Topic::Scales, Part::Input, Figure::ScalePerChannel,
          QT_TRANSLATE_NOOP("Plots", "of the input")},
     View{Topic::Error, Part::Weight, Figure::ErrorPerChannel,
@@ -31,6 +35,8 @@ constexpr std::array viewTable{
          QT_TRANSLATE_NOOP("Plots", "SQNR per channel")},
     View{Topic::Error, Part::Weight, Figure::ErrorHistogram,
          QT_TRANSLATE_NOOP("Plots", "histogram")},
+    View{Topic::Error, Part::SecondWeight, Figure::ErrorPerChannel,
+         QT_TRANSLATE_NOOP("Plots", "second weight")},
     View{Topic::Error, Part::Input, Figure::SqnrPerChannel,
          QT_TRANSLATE_NOOP("Plots", "input SQNR per channel")},
     View{Topic::Error, Part::Input, Figure::ErrorHistogram,
@@ -75,11 +81,12 @@ PlotSeries seriesOf(int slot, const TensorAnalysis& analysis, Figure figure)
 
 PlotData axesFor(const View& view, bool logCounts)
 {
-    const bool isWeight = view.part == Part::Weight;
-    const QString count = isWeight ? Plots::tr("weights per bin") : Plots::tr("values per bin");
-    const QString channel = isWeight ? Plots::tr("output channel") : Plots::tr("input channel");
+    const bool ofWeight = isWeight(view.part);
+    const QString count = ofWeight ? Plots::tr("weights per bin") : Plots::tr("values per bin");
+    const QString channel = ofWeight ? Plots::tr("output channel") : Plots::tr("input channel");
     const std::array values{Plots::tr("weight"), Plots::tr("input value"),
-                            Plots::tr("second input's value"), Plots::tr("output value")};
+                            Plots::tr("second input's value"), Plots::tr("output value"),
+                            Plots::tr("second weight")};
     constexpr auto histogram = PlotData::Kind::Histogram;
     constexpr auto perChannel = PlotData::Kind::PerChannel;
     switch (view.figure) {
@@ -93,7 +100,7 @@ PlotData axesFor(const View& view, bool logCounts)
         return {perChannel, channel, Plots::tr("RMS error"), true};
     case Figure::SqnrPerChannel:
         return {perChannel, channel,
-                isWeight ? Plots::tr("SQNR (dB)") : Plots::tr("SQNR (dB), estimated")};
+                ofWeight ? Plots::tr("SQNR (dB)") : Plots::tr("SQNR (dB), estimated")};
     case Figure::ErrorHistogram:
         break;
     }

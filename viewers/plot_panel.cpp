@@ -74,7 +74,7 @@ PlotPanel::PlotPanel(Topic topic, bool inColumns, QWidget* parent)
     layout->addLayout(m_row, 1);
     // With or without a choice, so that the plots of a row are level.
     header->addStrut(m_views->sizeHint().height());
-    m_views->setVisible(m_views->count() > 1);
+
     m_title->setVisible(!inColumns);
 }
 
@@ -85,7 +85,7 @@ const View& PlotPanel::view() const
 
 void PlotPanel::hideControls()
 {
-    if (m_views->count() > 1)
+    if (view().topic != Topic::Weights)
         m_title->setText(topicName(view().topic) + ", " + viewName(view()));
 
     m_views->hide();
@@ -105,12 +105,17 @@ void PlotPanel::setResults(const std::vector<CardResult>& cards, bool logCounts)
     }
     m_figures->setEntries(std::move(figures));
 
+    int offered = 0;
     auto* list = qobject_cast<QListView*>(m_views->view());
     for (int row = 0; list != nullptr && !cards.empty() && row < m_views->count(); ++row) {
         const Part part = allViews()[m_views->itemData(row).toUInt()].part;
+        const bool isRare = part == Part::SecondInput || part == Part::SecondWeight;
         list->setRowHidden(row,
-                           part == Part::SecondInput && cards.front().analysis[part].name.empty());
+                           isRare && cards.front().analysis[part].name.empty()
+                               && row != m_views->currentIndex());
+        offered += list->isRowHidden(row) ? 0 : 1;
     }
+    m_views->setVisible(offered > 1);
 }
 
 void PlotPanel::setPlotCount(std::size_t count)

@@ -21,12 +21,7 @@ struct ModelArguments {
     DataSettings data; ///< No data where `calibration` is empty.
 };
 
-[[nodiscard]] inline Workspace openWorkspace(const ModelArguments& arguments,
-                                             const Context& context)
-{
-    const Workspace workspace = Workspace::open(arguments.model, context.backend, context.job);
-    return arguments.data.calibration.empty() ? workspace : workspace.withData(arguments.data);
-}
+[[nodiscard]] Workspace openWorkspace(const ModelArguments& arguments, const Context& context);
 
 struct InspectArguments : ModelArguments {
     std::optional<std::string> layer;

@@ -5,8 +5,8 @@ namespace quantscope::cli {
 
 ExitCode runCompare(const CompareArguments& arguments, const Context& context)
 {
-    const FileComparison comparison =
-        openWorkspace(arguments, context).compareWith(arguments.quantized, context.job);
+    const Workspace workspace = openWorkspace(arguments, context);
+    const FileComparison comparison = workspace.compareWith(arguments.quantized, context.job);
     const std::vector<std::string> missed =
         missedThresholds(comparison.outputs, arguments.thresholds);
 
@@ -16,8 +16,9 @@ ExitCode runCompare(const CompareArguments& arguments, const Context& context)
         table.add({id, toString(agreement.sqnr())});
         putSqnr(layers.emplace_back(Json{{"id", id}}), agreement.sqnr());
     }
+    Json json = Json::object();
+    warnOfInputs(context.console, workspace, json);
     if (context.console.wantsJson()) {
-        Json json;
         putComparison(json, comparison.outputs);
         json["layers_execution"] = nameOf(Execution::Exact);
         json["layers"] = std::move(layers);

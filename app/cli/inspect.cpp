@@ -59,31 +59,41 @@ std::vector<std::string> toRow(const PartAnalysis& part, const Scheme& scheme, R
     return row;
 }
 
-void print(const Model& model, const Inspection& inspection,
+void print(const Workspace& workspace, const Inspection& inspection,
            const std::vector<LayerInspection>& results, Console& console)
 {
     Table table(
         {"layer", "tensor", "scheme", ">SQNR", ">MSE", ">max error", ">clipped", ">bits", ""});
     Json layers = Json::array();
     for (const LayerInspection& result : results) {
-        std::string id = model.layers()[result.layer].id;
+        std::string id = workspace.model().layers()[result.layer].id;
         Json json{{"id", id}, {"weights", Json::array()}, {"activations", Json::array()}};
         const auto add = [&](Part which, Role role, const std::vector<Scheme>& schemes) {
             for (std::size_t i = 0; i < schemes.size() && !result.cards[i][which].name.empty();
                  ++i) {
                 json[role == Role::Weight ? "weights" : "activations"].push_back(
                     toJson(result.cards[i][which], schemes[i], role));
+
                 std::vector<std::string> row = toRow(result.cards[i][which], schemes[i], role);
                 row.front() = std::exchange(id, {});
                 table.add(std::move(row));
+                if (const PartAnalysis& second = result.cards[i][Part::SecondWeight];
+                    role == Role::Weight && second.analysis) {
+                    json["second_weights"].push_back(toJson(second, schemes[i], role));
+                    row = toRow(second, schemes[i], role);
+                    row[1] = "second weights";
+                    table.add(std::move(row));
+                }
             }
         };
         add(Part::Weight, Role::Weight, inspection.weights);
         add(Part::Input, Role::Activation, inspection.activations);
         layers.push_back(std::move(json));
     }
+    Json whole{{"layers", layers}};
+    warnOfInputs(console, workspace, whole);
     if (console.wantsJson())
-        printJson(console, {{"layers", layers}});
+        printJson(console, whole);
     else
         console.print(table.text());
 }
@@ -109,7 +119,8 @@ ExitCode runInspect(const InspectArguments& arguments, const Context& context)
         const LayerInspection worst = plotWorstLayer(workspace, inspection, results, context.job);
         const Layer& layer = workspace.model().layers()[worst.layer];
         const std::string png = drawLayerPicture(
-            concat(arguments.model.filename().string(), ": ", layer.id, " (", layer.op, ')'),
+            concat(arguments.model.filename().string(), ": ", layer.id, " (", layer.op, ')',
+                   workspace.hasRandomData() ? ", on random data" : ""),
             worst.cards);
         picture->write([&](std::ostream& stream) { stream << png; });
         context.job.throwIfCancelled();
@@ -119,8 +130,7 @@ ExitCode runInspect(const InspectArguments& arguments, const Context& context)
                    results.size() > 1 ? ", the layer with the lowest SQNR," : "", " to ",
                    shown(arguments.plot), '.'));
     }
-    warnOfChecker(context.console, workspace.model());
-    print(workspace.model(), inspection, results, context.console);
+    print(workspace, inspection, results, context.console);
     return ExitCode::Done;
 }
 

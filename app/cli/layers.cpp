@@ -53,7 +53,8 @@ ExitCode runLayers(const ModelArguments& arguments, const Context& context)
 {
     const Workspace workspace = openWorkspace(arguments, context);
     const Model& model = workspace.model();
-    warnOfChecker(context.console, model);
+    Json json = Json::object();
+    warnOfInputs(context.console, workspace, json);
     if (!context.console.wantsJson()) {
         context.console.print(describe(model));
         return ExitCode::Done;
@@ -61,8 +62,8 @@ ExitCode runLayers(const ModelArguments& arguments, const Context& context)
     Json layers = Json::array();
     for (const Layer& layer : model.layers())
         layers.push_back(toJson(layer));
-    printJson(context.console,
-              {{"layers", layers}, {"skipped", cli::toJson(model.otherWeights())}});
+    json.update({{"layers", layers}, {"skipped", cli::toJson(model.otherWeights())}});
+    printJson(context.console, json);
     return ExitCode::Done;
 }
 

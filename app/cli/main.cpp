@@ -74,15 +74,47 @@ CLI::Option* addData(CLI::App& command, DataSettings& data, const std::string& p
 {
     CLI::Option* option =
         addPath(command, "--data", data.calibration,
-                "Samples to " + purpose + ": a .npy or .npz file, or a folder of them");
+                "Samples to " + purpose
+                    + ": a .npy or .npz file, a folder of those or of pictures, or random");
     command.add_option("--samples", data.samples, "Use only the first N samples of --data")
         ->type_name("N")
         ->check(isCount())
         ->needs(option);
     addPath(command, "--eval-data", data.evaluation, "Evaluate on these samples instead")
         ->needs(option);
-    addPath(command, "--labels", data.labels, "A .npy file of classes for the evaluated samples")
+    addPath(command, "--labels", data.labels,
+            "A .npy, CSV or text file of classes for the evaluated samples")
         ->needs(option);
+
+    Preprocessing& steps = data.preprocessing;
+    const auto addStep = [&](const char* name, const char* type, const char* help,
+                             const std::function<void(const std::string&)>& set) {
+        const auto setOrRefuse = [set](const std::string& text) {
+            try {
+                set(text);
+            } catch (const Error& error) {
+                const std::string_view message = error.what();
+                throw CLI::ValidationError(std::string(message.substr(0, message.size() - 1)));
+            }
+        };
+        command.add_option_function<std::string>(name, setOrRefuse, help)
+            ->type_name(type)
+            ->needs(option)
+            ->group("For pictures");
+    };
+    addStep("--preprocess", "NAME", "unit for 0 to 1 (the default), imagenet, or raw for 0 to 255",
+            [&steps](const std::string& text) { steps.scaling = parseScaling(text); });
+    addStep("--mean", "M[,M,M]", "Then subtract this",
+            [&steps](const std::string& text) { steps.mean = parseChannelValues(text); });
+    addStep("--std", "S[,S,S]", "And divide by this",
+            [&steps](const std::string& text) { steps.deviation = parseChannelValues(text); });
+    addStep("--size", "WxH", "Default: the model's",
+            [&steps](const std::string& text) { steps.size = parseSize(text); });
+    addStep("--fit", "NAME", "stretch (the default), crop or pad",
+            [&steps](const std::string& text) { steps.fit = parseFit(text); });
+    command.add_flag("--bgr", steps.bgr, "The model takes blue first")
+        ->needs(option)
+        ->group("For pictures");
     return option;
 }
 

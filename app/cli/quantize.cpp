@@ -57,11 +57,12 @@ ExitCode runQuantize(const QuantizeArguments& arguments, const Context& context)
     const Outcome outcome = workspace.exportModel(
         recipe, {arguments.output, !arguments.noVerify, {arguments.recipe}}, context.job);
 
-    warnOfChecker(context.console, workspace.model());
+    Json json = toJson(outcome);
+    warnOfInputs(context.console, workspace, json);
     for (const std::string& warning : outcome.plan.warnings)
         context.console.message("Note: " + warning);
     if (context.console.wantsJson())
-        printJson(context.console, toJson(outcome));
+        printJson(context.console, json);
     else
         context.console.print(describe(outcome, arguments.output));
     return ExitCode::Done;

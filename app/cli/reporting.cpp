@@ -4,6 +4,13 @@
 
 namespace quantscope::cli {
 
+Workspace openWorkspace(const ModelArguments& arguments, const Context& context)
+{
+    const Workspace workspace = Workspace::open(arguments.model, context.backend, context.job);
+    return arguments.data.calibration.empty() ? workspace
+                                              : workspace.withData(arguments.data, context.job);
+}
+
 void printJson(Console& console, const Json& json)
 {
     console.print(json.dump(2, ' ', false, Json::error_handler_t::replace) + '\n');
@@ -71,10 +78,15 @@ std::string describeSkipped(const std::vector<Skipped>& skipped)
     return skipped.empty() ? "" : '\n' + table.text();
 }
 
-void warnOfChecker(Console& console, const Model& model)
+void warnOfInputs(Console& console, const Workspace& workspace, Json& json)
 {
-    if (const std::optional<std::string>& complaint = model.checkerWarning())
+    if (const std::optional<std::string>& complaint = workspace.model().checkerWarning())
         console.message("Warning: ONNX's checker objects to the float model: " + *complaint);
+    for (const std::string& warning : workspace.dataWarnings())
+        console.message("Warning: " + warning);
+    if (workspace.hasData())
+        json.update({{"random_data", workspace.hasRandomData()},
+                     {"data_warnings", workspace.dataWarnings()}});
 }
 
 } // namespace quantscope::cli

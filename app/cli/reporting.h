@@ -24,6 +24,7 @@ void putComparison(Json& object, const Comparison& comparison);
 /// Empty where nothing is skipped.
 [[nodiscard]] std::string describeSkipped(const std::vector<Skipped>& skipped);
 
-void warnOfChecker(Console& console, const Model& model);
+/// Gives the warnings about the model and the data, and adds those about the data to `json`.
+void warnOfInputs(Console& console, const Workspace& workspace, Json& json);
 
 } // namespace quantscope::cli

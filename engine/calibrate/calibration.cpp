@@ -17,8 +17,8 @@ std::map<std::string, ActivationSummary> blankSummaries(const Model& model)
             summaries.try_emplace(activation.name, activation.channelAxis);
     }
     for (const Outlet& outlet : model.outlets()) {
-        const bool channelsLast =
-            model.graph().nodes[outlet.node].isAnyOf({"MatMul", "Gemm", "Gather"});
+        const bool channelsLast = model.graph().nodes[outlet.node].isAnyOf(
+            {"MatMul", "Gemm", "Gather", "LSTM", "GRU", "RNN"});
         summaries.try_emplace(outlet.end(), channelsLast ? -1 : 1);
     }
     return summaries;

@@ -1,6 +1,7 @@
 #include "engine/base/parallel.h"
 #include "engine/data/array_sources.h"
 #include "engine/data/input_matching.h"
+#include "engine/data/labels.h"
 
 #include <algorithm>
 #include <utility>

@@ -8,8 +8,12 @@ namespace quantscope {
 [[nodiscard]] std::shared_ptr<const SampleSource> openArrayFile(
     const DataSpec& spec, const std::vector<ValueInfo>& inputs);
 
-/// A folder in which each .npy or .npz file is one whole feed.
+/// Seeded noise in the shapes of the inputs.
+[[nodiscard]] std::shared_ptr<const SampleSource> openRandom(const DataSpec& spec,
+                                                             const std::vector<ValueInfo>& inputs);
+
+/// Each of `feeds` is one whole feed: a .npy or .npz file, or a folder of input_N.pb files.
 [[nodiscard]] std::shared_ptr<const SampleSource> openFeedFolder(
-    const DataSpec& spec, const std::vector<ValueInfo>& inputs);
+    const DataSpec& spec, const std::vector<Path>& feeds, const std::vector<ValueInfo>& inputs);
 
 } // namespace quantscope

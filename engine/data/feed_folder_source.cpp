@@ -1,47 +1,44 @@
 #include "engine/data/array_sources.h"
+#include "engine/data/folder_listing.h"
 #include "engine/data/input_matching.h"
+#include "engine/data/labels.h"
+#include "engine/model/onnx_reader.h"
 
 #include <algorithm>
-#include <cstring>
 
 namespace quantscope {
-namespace fs = std::filesystem;
 namespace {
 
-/// In natural order, 2 before 10, since labels from a file go by position.
-std::vector<Path> feedFilesIn(const DataSpec& spec)
+/// A feed in the layout of the ONNX model zoo. A tensor feeds the input that it is named after, and
+/// otherwise the one of its file's number.
+std::vector<NamedTensor> readZooFeed(const Path& folder, const std::vector<ValueInfo>& inputs)
 {
-    std::vector<Path> files;
-    std::error_code error;
-    for (const fs::directory_entry& entry : fs::directory_iterator(spec.path, error)) {
-        const Path& path = entry.path();
-        const std::string extension = lowerCase(path.extension().string());
-        std::error_code ignored;
-        if ((extension == ".npy" || extension == ".npz")
-            && !path.filename().string().starts_with('.')
-            && !fs::equivalent(path, spec.labels, ignored))
-            files.push_back(path);
+    std::vector<NamedTensor> feed;
+    for (std::size_t i = 0; i < inputs.size(); ++i) {
+        const Path path = folder / concat("input_", i, ".pb");
+        const auto [name, tensor] = readTensorFile(path);
+        const auto named = std::ranges::find(inputs, name, &ValueInfo::name);
+        const ValueInfo& input = named != inputs.end() ? *named : inputs[i];
+        if (tensor.dtype() != input.dtype || !fitsInput(tensor.shape(), input))
+            throw badInput(shown(path), " holds ", nameOf(tensor.dtype()), ' ',
+                           toString(tensor.shape()), ", but the model's input ",
+                           inQuotes(input.name), " takes ", describeType(input), '.');
+        feed.push_back({input.name, tensor});
     }
-    if (error)
-        throw badInput("Cannot read ", shown(spec.path), ": ", error.message(), '.');
-    if (files.empty())
-        throw badInput("The folder ", shown(spec.path), " holds no .npy or .npz files.");
-    std::ranges::sort(
-        files, [](const Path& a, const Path& b) { return ::strverscmp(a.c_str(), b.c_str()) < 0; });
-    return files;
+    return feed;
 }
 
 class FeedFolderSource final : public SampleSource {
 public:
-    FeedFolderSource(const DataSpec& spec, std::vector<ValueInfo> inputs)
+    FeedFolderSource(const DataSpec& spec, std::vector<Path> files, std::vector<ValueInfo> inputs)
         : m_inputs(std::move(inputs))
-        , m_files(feedFilesIn(spec))
+        , m_files(std::move(files))
         , m_labelPath(spec.labels)
         , m_samples(std::min(m_files.size(), spec.samples.value_or(m_files.size())))
     {
         if (!m_labelPath.empty())
-            m_labels = readLabels(m_labelPath, m_files.size());
-        else
+            m_labels = readLabelsFor(m_labelPath, spec.path, m_files);
+        else if (!isFolder(m_files.front()))
             m_filesHaveLabels = hasLabelArray(ArrayFile(m_files.front()), m_inputs);
         // A fault common to all files shows now, before any long job.
         std::ignore = feedAt(0);
@@ -67,8 +64,12 @@ private:
     [[nodiscard]] Feed feedAt(std::size_t index) const
     {
         const Path& path = m_files[index];
-        std::vector<ArrayReader> arrays = openInputArrays(ArrayFile(path), path, m_inputs);
         Feed feed;
+        std::vector<ArrayReader> arrays;
+        if (isFolder(path))
+            feed.inputs = readZooFeed(path, m_inputs);
+        else
+            arrays = openInputArrays(ArrayFile(path), path, m_inputs);
         for (std::size_t i = 0; i < arrays.size(); ++i) {
             if (!fitsInput(arrays[i].shape(), m_inputs[i]))
                 refuseShape(arrays[i], m_inputs[i], "In a folder, each file is one whole feed.");
@@ -92,9 +93,10 @@ private:
 } // namespace
 
 std::shared_ptr<const SampleSource> openFeedFolder(const DataSpec& spec,
+                                                   const std::vector<Path>& feeds,
                                                    const std::vector<ValueInfo>& inputs)
 {
-    return std::make_shared<FeedFolderSource>(spec, inputs);
+    return std::make_shared<FeedFolderSource>(spec, feeds, inputs);
 }
 
 } // namespace quantscope

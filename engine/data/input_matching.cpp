@@ -5,18 +5,9 @@
 
 #include <algorithm>
 #include <cmath>
-#include <utility>
 
 namespace quantscope {
 namespace {
-
-const char* const labelArray = "labels";
-
-std::string quotedList(std::vector<std::string> names)
-{
-    std::ranges::transform(names, names.begin(), inQuotes);
-    return listOf(names);
-}
 
 std::string inputNames(const std::vector<ValueInfo>& inputs)
 {
@@ -51,6 +42,12 @@ bool fitsWithChannelsMoved(const Shape& shape, const ValueInfo& input)
 }
 
 } // namespace
+
+std::string quotedList(std::vector<std::string> names)
+{
+    std::ranges::transform(names, names.begin(), inQuotes);
+    return listOf(names);
+}
 
 std::vector<ArrayReader> openInputArrays(const ArrayFile& file, const Path& path,
                                          const std::vector<ValueInfo>& inputs)
@@ -111,24 +108,6 @@ bool hasLabelArray(const ArrayFile& file, const std::vector<ValueInfo>& inputs)
 {
     return file.contains(labelArray)
         && std::ranges::count(inputs, labelArray, &ValueInfo::name) == 0;
-}
-
-std::vector<std::int64_t> readLabels(const Path& path, std::size_t samples)
-{
-    const ArrayFile file(path);
-    if (file.isArchive() && !file.contains(labelArray))
-        throw badInput(shown(path), " has no array named 'labels'. It holds ",
-                       quotedList(file.names()), '.');
-    ArrayReader array = file.open(labelArray);
-    const std::size_t count = elementCount(array.shape());
-    if (count == 0
-        || (samples > 1
-            && (array.shape().empty() || std::cmp_not_equal(array.shape()[0], samples)))) {
-        throw badInput(array.subject(), " has the shape ", toString(array.shape()),
-                       ", but there must be a label for each of ", countOf(samples, "sample"), '.');
-    }
-    const Tensor labels = array.readAll();
-    return about(array.subject(), [&] { return toVector<std::int64_t>(labels); });
 }
 
 } // namespace quantscope

@@ -5,6 +5,11 @@
 
 namespace quantscope {
 
+/// The name of the array that holds labels.
+constexpr const char* labelArray = "labels";
+
+[[nodiscard]] std::string quotedList(std::vector<std::string> names);
+
 /// One reader for each of the model's inputs, in their order. Throws if an input has no array, or
 /// one of the wrong type.
 [[nodiscard]] std::vector<ArrayReader> openInputArrays(const ArrayFile& file, const Path& path,
@@ -24,9 +29,5 @@ namespace quantscope {
 
 /// Whether the file has an array of labels, as opposed to an input of that name.
 [[nodiscard]] bool hasLabelArray(const ArrayFile& file, const std::vector<ValueInfo>& inputs);
-
-/// The class numbers in a .npy file, or in the array `labels` of a .npz file. Throws unless there
-/// are equally many for each of `samples`.
-[[nodiscard]] std::vector<std::int64_t> readLabels(const Path& path, std::size_t samples);
 
 } // namespace quantscope

@@ -2,6 +2,8 @@
 
 #include "engine/base/parallel.h"
 #include "engine/data/array_sources.h"
+#include "engine/data/folder_listing.h"
+#include "engine/data/image_folder.h"
 
 #include <mutex>
 
@@ -15,18 +17,39 @@ constexpr std::size_t maxFeedsInFlight = 8;
 constexpr std::size_t maxWaveFeeds = 128;
 constexpr std::size_t maxWaveBytes = std::size_t{16} << 20U;
 
+std::shared_ptr<const SampleSource> openFolder(const DataSpec& spec,
+                                               const std::vector<ValueInfo>& inputs, const Job& job)
+{
+    std::vector<Path> feeds = entriesOf(spec.path);
+    std::erase_if(feeds, [&](const Path& entry) {
+        std::error_code ignored;
+        if (isFolder(entry))
+            return !entry.filename().string().starts_with("test_data_set_");
+        return !hasExtension(entry, {".npy", ".npz"})
+            || std::filesystem::equivalent(entry, spec.labels, ignored);
+    });
+    if (!feeds.empty())
+        return openFeedFolder(spec, feeds, inputs);
+    if (const std::vector<Path> pictures = picturesIn(spec.path, SIZE_MAX, job); !pictures.empty())
+        return openPictures(spec, pictures, inputs, job);
+    throw badInput("The folder ", shown(spec.path),
+                   " holds no .npy or .npz files, no test_data_set folders, and no JPEG, PNG, BMP "
+                   "or WebP pictures.");
+}
+
 } // namespace
 
 std::shared_ptr<const SampleSource> openSamples(const DataSpec& spec,
-                                                const std::vector<ValueInfo>& inputs)
+                                                const std::vector<ValueInfo>& inputs,
+                                                const Job& job)
 {
     if (inputs.empty())
         throw badInput("The model has no inputs, so it takes no data.");
     if (spec.samples == 0)
         throw badInput("The number of samples must be 1 or more.");
-    std::error_code ignored;
-    return std::filesystem::is_directory(spec.path, ignored) ? openFeedFolder(spec, inputs)
-                                                             : openArrayFile(spec, inputs);
+    if (spec.path == "random")
+        return openRandom(spec, inputs);
+    return isFolder(spec.path) ? openFolder(spec, inputs, job) : openArrayFile(spec, inputs);
 }
 
 void forEachFeed(const SampleSource& source, const std::string& stage, const Job& job,

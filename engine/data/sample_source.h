@@ -2,6 +2,7 @@
 
 #include "engine/base/input_file.h"
 #include "engine/base/job.h"
+#include "engine/data/preprocessing.h"
 #include "engine/model/graph.h"
 
 namespace quantscope {
@@ -31,6 +32,12 @@ public:
     [[nodiscard]] virtual std::size_t feedCount() const = 0;
     [[nodiscard]] virtual bool hasLabels() const = 0;
 
+    /// Whether it is noise, so that figures from it say nothing of real inputs.
+    [[nodiscard]] virtual bool isRandom() const { return false; }
+
+    /// The samples that were left out, each with the reason.
+    [[nodiscard]] virtual std::vector<std::string> unreadable() const { return {}; }
+
     /// The files that it reads.
     [[nodiscard]] virtual std::vector<Path> paths() const = 0;
 
@@ -38,15 +45,18 @@ public:
     [[nodiscard]] virtual Reader read() const = 0;
 };
 
+/// See docs/data.md.
 struct DataSpec {
-    Path path;                          ///< A .npy or .npz file, or a folder of them.
+    Path path;                          ///< A .npy or .npz file, a folder, or the word `random`.
     std::optional<std::size_t> samples; ///< Only the first so many.
-    Path labels; ///< A .npy file. Empty: the array `labels`, if there is one.
+    Path labels; ///< A .npy or text file. Empty: whatever labels the data has itself.
+    Preprocessing preprocessing; ///< For a folder of pictures.
 };
 
 /// Opens data for a model with these inputs. Throws if names, types or shapes do not suit it.
 [[nodiscard]] std::shared_ptr<const SampleSource> openSamples(const DataSpec& spec,
-                                                              const std::vector<ValueInfo>& inputs);
+                                                              const std::vector<ValueInfo>& inputs,
+                                                              const Job& job = {});
 
 /// Reads all of `source` and runs `work(index, feed)` on several feeds at once.
 ///

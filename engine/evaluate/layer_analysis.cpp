@@ -1,5 +1,7 @@
 #include "engine/evaluate/layer_analysis.h"
 
+#include <algorithm>
+
 namespace quantscope {
 namespace {
 
@@ -19,12 +21,13 @@ PartAnalysis analyzeValue(const std::string& name, const Scheme& scheme,
 
 Sqnr LayerAnalysis::sqnr() const
 {
-    for (const Part part : {Part::Weight, Part::Input}) {
-        if (const std::optional<TensorAnalysis>& analysis = (*this)[part].analysis;
-            analysis && !analysis->scheme.isNone())
-            return analysis->stats.sqnr();
-    }
-    return {};
+    const auto sqnrOf = [this](Part part) {
+        const std::optional<TensorAnalysis>& analysis = (*this)[part].analysis;
+        return analysis ? analysis->stats.sqnr() : Sqnr();
+    };
+    if (!(*this)[Part::Weight].analysis || schemes.weights.isNone())
+        return sqnrOf(Part::Input);
+    return std::ranges::min(sqnrOf(Part::Weight), sqnrOf(Part::SecondWeight), {}, &Sqnr::rank);
 }
 
 LayerAnalysis analyzeLayer(const Model& model, const Layer& layer, const LayerSchemes& schemes,
@@ -33,18 +36,25 @@ LayerAnalysis analyzeLayer(const Model& model, const Layer& layer, const LayerSc
 {
     LayerAnalysis result{.schemes = schemes};
     result[Part::Weight].absence = "This layer multiplies two activations, and has no weights.";
-    result[Part::Input].absence = "This layer reads no float activation.";
+    result[Part::Input].absence = "Only the weights of this kind of layer are quantized.";
     result[Part::SecondInput].absence = "Only a product of two activations has a second input.";
 
-    if (!layer.weights.empty()) {
-        const LayerWeight& weight = layer.weights.front();
-        const LayerPlan plan = planLayer(model, layer, schemes, calibration, backend);
+    result[Part::SecondWeight].absence = "This layer has no second weight.";
+
+    const LayerPlan plan = planLayer(model, layer, schemes, calibration, backend);
+    for (std::size_t i = 0; i < layer.weights.size(); ++i) {
+        const LayerWeight& weight = layer.weights[i];
         const auto analyze = [&] {
-            return analyzeWeight(weight.values, weight.axes, plan.weights.front(), detail, backend,
-                                 job);
+            return analyzeWeight(weight.values, weight.axes, plan.weights[i], detail, backend, job);
         };
-        result[Part::Weight] = {
+        result[i == 0 ? Part::Weight : Part::SecondWeight] = {
             weight.name, about("The weight " + inQuotes(weight.name), analyze), {}};
+    }
+    if (layer.isNested) {
+        result[Part::Input].absence =
+            "This layer lies in a subgraph, whose values cannot be observed. They stay float.";
+        result[Part::Output] = {layer.output, std::nullopt, result[Part::Input].absence};
+        return result;
     }
     for (std::size_t i = 0; i < layer.activations.size(); ++i)
         result[i == 0 ? Part::Input : Part::SecondInput] = analyzeValue(

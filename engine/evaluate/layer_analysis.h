@@ -6,8 +6,13 @@
 namespace quantscope {
 
 /// The tensors of a layer that can be inspected. Only a product of two activations has a second
-/// input.
-enum class Part { Weight, Input, SecondInput, Output };
+/// input; a recurrent layer has a second weight, for its state.
+enum class Part { Weight, Input, SecondInput, Output, SecondWeight };
+
+[[nodiscard]] constexpr bool isWeight(Part part)
+{
+    return part == Part::Weight || part == Part::SecondWeight;
+}
 
 /// One tensor under one scheme, or the reason that there is nothing to show.
 struct PartAnalysis {
@@ -21,9 +26,9 @@ struct PartAnalysis {
 /// What one pair of schemes does to one layer.
 struct LayerAnalysis {
     LayerSchemes schemes;
-    std::array<PartAnalysis, 4> parts;
+    std::array<PartAnalysis, 5> parts;
 
-    /// Of the weight; of the input where the weight stays float or there is none.
+    /// Of the worse weight; of the input where the weight stays float or there is none.
     [[nodiscard]] Sqnr sqnr() const;
 
     [[nodiscard]] const PartAnalysis& operator[](Part part) const

@@ -7,6 +7,7 @@ namespace quantscope {
 
 QdqBuilder::QdqBuilder(Graph& graph)
     : m_graph(graph)
+    , m_current(&graph)
     , m_names(graph)
 {
 }
@@ -18,11 +19,17 @@ std::vector<Node> QdqBuilder::takeNodes()
 
 void QdqBuilder::append(Node node)
 {
-    m_graph.nodes.push_back(std::move(node));
+    m_current->nodes.push_back(std::move(node));
 }
 
-std::string QdqBuilder::storeWeight(const std::string& name, const QuantizedTensor& weight,
-                                    DType type)
+void QdqBuilder::within(Graph& subgraph, const std::function<void(std::vector<Node>)>& refill)
+{
+    Graph* outside = std::exchange(m_current, &subgraph);
+    refill(std::exchange(subgraph.nodes, {}));
+    m_current = outside;
+}
+
+QdqBuilder::Weight QdqBuilder::storeWeight(const std::string& name, const QuantizedTensor& weight)
 {
     const QuantParams& params = weight.params;
     const Grouping& grouping = params.grouping;
@@ -33,11 +40,18 @@ std::string QdqBuilder::storeWeight(const std::string& name, const QuantizedTens
     const std::string codes = store(name + "_quantized", weight.codes);
     const Operands operands = storeParams(name, params, grouping.scaleShape(weight.codes.shape()),
                                           static_cast<std::int64_t>(grouping.axis), withZeroPoints);
-    std::string restored = apply("DequantizeLinear", codes, operands, name + "_dequantized");
+    return {name, codes, operands};
+}
+
+std::string QdqBuilder::dequantize(const Weight& weight, DType type)
+{
+    std::string restored =
+        apply("DequantizeLinear", weight.codes, weight.operands, weight.name + "_dequantized");
     if (type == DType::Float32)
         return restored;
     // Scales of the weight's own type would not be the scales that were inspected.
-    return apply("Cast", restored, {{}, {{"to", static_cast<std::int64_t>(type)}}}, name + "_cast");
+    return apply("Cast", restored, {{}, {{"to", static_cast<std::int64_t>(type)}}},
+                 weight.name + "_cast");
 }
 
 std::string QdqBuilder::storeBias(const std::string& name, const IntegerBias& bias)

@@ -7,18 +7,33 @@
 namespace quantscope {
 
 /// Refills a graph with nodes, in running order, and spells quantizers as QuantizeLinear and
-/// DequantizeLinear. Each function returns the name of the float value that it leaves.
+/// DequantizeLinear. A function that returns a name gives that of the float value that it leaves.
 class QdqBuilder {
 public:
+    /// The inputs and attributes that a QuantizeLinear and its DequantizeLinear have in common.
+    struct Operands {
+        std::vector<std::string> inputs;
+        std::vector<Attribute> attributes;
+    };
+
+    /// Initializers of the main graph, which every subgraph can read.
+    struct Weight {
+        std::string name;
+        std::string codes;
+        Operands operands;
+    };
+
     /// Takes the nodes out of `graph`; `takeNodes()` hands them over, to be put back one by one.
     explicit QdqBuilder(Graph& graph);
     [[nodiscard]] std::vector<Node> takeNodes();
 
     void append(Node node);
 
-    /// Stores the codes of the weight `name`, and dequantizes them to `type`.
-    [[nodiscard]] std::string storeWeight(const std::string& name, const QuantizedTensor& weight,
-                                          DType type);
+    /// Hands the nodes of `subgraph` to `refill`. Until that returns, nodes go into the subgraph.
+    void within(Graph& subgraph, const std::function<void(std::vector<Node>)>& refill);
+
+    [[nodiscard]] Weight storeWeight(const std::string& name, const QuantizedTensor& weight);
+    [[nodiscard]] std::string dequantize(const Weight& weight, DType type);
     [[nodiscard]] std::string storeBias(const std::string& name, const IntegerBias& bias);
 
     /// Quantizes and dequantizes the activation `value`.
@@ -28,12 +43,6 @@ public:
     [[nodiscard]] std::string fence(const std::string& value);
 
 private:
-    /// The inputs and attributes that a QuantizeLinear and its DequantizeLinear have in common.
-    struct Operands {
-        std::vector<std::string> inputs;
-        std::vector<Attribute> attributes;
-    };
-
     [[nodiscard]] Operands storeParams(const std::string& name, const QuantParams& params,
                                        const Shape& scaleShape, std::int64_t axis,
                                        bool withZeroPoints);
@@ -42,6 +51,7 @@ private:
                                     const Operands& operands, const std::string& result);
 
     Graph& m_graph;
+    Graph* m_current; ///< Where nodes go.
     NamePool m_names;
 };
 

@@ -6,6 +6,7 @@
 #include "engine/plan/saturation.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace quantscope {
 namespace {
@@ -69,10 +70,8 @@ public:
 
     void write()
     {
-        // A change of opset moves nodes and may rename a layer's inputs, but not its output.
-        std::unordered_map<std::string, std::size_t> layerByOutput;
         for (std::size_t i = 0; i < m_plan.layers.size(); ++i)
-            layerByOutput.emplace(m_model.graph().nodes[m_model.layers()[i].node].output(), i);
+            m_layerByResult.emplace(m_model.layers()[i].result, i);
 
         for (const Node& original : m_nodes) {
             Node node = original;
@@ -82,25 +81,42 @@ public:
             }
             if (isIrregularPool(node) && !m_coded.empty())
                 node.inputs[0] = m_builder.fence(node.inputs[0]);
-            if (const auto layer = layerByOutput.find(node.output());
-                layer != layerByOutput.end()) {
-                m_job.report("Quantizing", layer->second, m_plan.layers.size());
-                quantizeLayer(node, original.inputs, m_model.layers()[layer->second],
-                              m_plan.layers[layer->second]);
-            }
+            rewrite(node, original.inputs);
             m_builder.append(std::move(node));
             quantizeOutput(original.output());
         }
     }
 
 private:
-    template <typename Params>
-    using Made = std::unordered_map<std::string, std::vector<std::pair<Params, std::string>>>;
+    template <typename Params, typename Result = std::string>
+    using Made = std::unordered_map<std::string, std::vector<std::pair<Params, Result>>>;
+
+    /// If the node is a layer, puts its quantizers before it; and so in each of its subgraphs.
+    void rewrite(Node& node, const std::vector<std::string>& originalInputs)
+    {
+        if (const auto layer = m_layerByResult.find(node.firstOutput());
+            layer != m_layerByResult.end()) {
+            m_job.report("Quantizing", layer->second, m_plan.layers.size());
+            quantizeLayer(node, originalInputs, m_model.layers()[layer->second],
+                          m_plan.layers[layer->second]);
+        }
+        for (Graph& subgraph : node.subgraphs) {
+            // A weight is dequantized in the graph that reads it, so only if that graph runs.
+            Made<QuantParams> outside = std::exchange(m_weights, {});
+            m_builder.within(subgraph, [&](std::vector<Node> nodes) {
+                for (Node& inner : nodes) {
+                    rewrite(inner, std::vector(inner.inputs));
+                    m_builder.append(std::move(inner));
+                }
+            });
+            m_weights = std::move(outside);
+        }
+    }
 
     /// What `make()` returned for this name and these parameters; it is called only the first time.
-    template <typename Params, typename Make>
-    static std::string once(Made<Params>& made, const std::string& name, const Params& params,
-                            const Make& make)
+    template <typename Params, typename Result, typename Make>
+    static Result once(Made<Params, Result>& made, const std::string& name, const Params& params,
+                       const Make& make)
     {
         for (const auto& [earlier, result] : made[name]) {
             if (earlier == params)
@@ -130,7 +146,7 @@ private:
             });
             if (plan.saturation == Saturation::Guarded)
                 quantized = shiftedToUnsigned(std::move(quantized));
-            node.inputs[weight.input] = quantizedWeight(node, weight, quantized);
+            node.inputs[weight.input] = quantizedWeight(layer, weight, quantized);
             if (!plan.bias.empty())
                 node.inputs[biasInput] = m_builder.storeBias(
                     original[biasInput],
@@ -170,15 +186,18 @@ private:
         return arithmetic == Arithmetic::Float ? m_builder.fence(rounded) : rounded;
     }
 
-    std::string quantizedWeight(const Node& node, const LayerWeight& weight,
+    std::string quantizedWeight(const Layer& layer, const LayerWeight& weight,
                                 const QuantizedTensor& quantized)
     {
         const std::string restored = once(m_weights, weight.name, quantized.params, [&] {
-            return m_builder.storeWeight(weight.name, quantized, weight.values.dtype());
+            const auto store = [&] { return m_builder.storeWeight(weight.name, quantized); };
+            return m_builder.dequantize(once(m_stored, weight.name, quantized.params, store),
+                                        weight.values.dtype());
         });
         const Grouping& grouping = quantized.params.grouping;
-        const bool misfused = node.isAnyOf({"MatMul", "Gemm"}) && grouping.isBlocked()
-            && grouping.blockSize > maxFusedBlockSize;
+        // In a subgraph that fusion fails to load, since it looks for the weight there alone.
+        const bool misfused = (layer.op == "MatMul" || layer.op == "Gemm")
+            && (layer.isNested || (grouping.isBlocked() && grouping.blockSize > maxFusedBlockSize));
         return misfused ? m_builder.fence(restored) : restored;
     }
 
@@ -213,7 +232,10 @@ private:
     std::vector<Node> m_nodes;
     std::unordered_map<std::string, std::string> m_coded; ///< What to read in a value's place.
     Made<ActivationParams> m_inputs;
-    Made<QuantParams> m_weights;
+    Made<QuantParams> m_weights; ///< In the graph that is being written.
+    Made<QuantParams, QdqBuilder::Weight> m_stored;
+    /// A change of opset moves nodes and may rename a layer's inputs, but not its result.
+    std::unordered_map<std::string, std::size_t> m_layerByResult;
 };
 
 } // namespace

@@ -25,6 +25,20 @@ void visitGraphs(GraphType& graph, const Visitor& visit)
     }
 }
 
+void visitNodes(const Node& node, const NodePlace& place,
+                const std::function<void(const Node&, const NodePlace&)>& visit)
+{
+    visit(node, place);
+    for (const Graph& subgraph : node.subgraphs) {
+        const NodePlace inside{place.outermost,
+                               concat(place.scope,
+                                      node.name.empty() ? node.firstOutput() : node.name, '/',
+                                      subgraph.attributeName, '/')};
+        for (const Node& inner : subgraph.nodes)
+            visitNodes(inner, inside, visit);
+    }
+}
+
 /// Every value that the graph's nodes and outputs read, wherever it is defined.
 std::unordered_set<std::string> namesRead(const Graph& graph)
 {
@@ -57,6 +71,11 @@ const std::string& Node::output(std::size_t index) const
     return nameAt(outputs, index);
 }
 
+const std::string& Node::firstOutput() const
+{
+    return output(std::ranges::find_if_not(outputs, &std::string::empty) - outputs.begin());
+}
+
 void Node::setAttribute(const std::string& key, Attribute::Value value)
 {
     std::erase_if(attributes, [&](const Attribute& old) { return old.name == key; });
@@ -81,6 +100,13 @@ void forEachGraph(Graph& graph, const std::function<void(Graph&)>& visit)
 void forEachGraph(const Graph& graph, const std::function<void(const Graph&)>& visit)
 {
     visitGraphs(graph, visit);
+}
+
+void forEachNode(const Graph& graph,
+                 const std::function<void(const Node&, const NodePlace&)>& visit)
+{
+    for (std::size_t i = 0; i < graph.nodes.size(); ++i)
+        visitNodes(graph.nodes[i], {i, {}}, visit);
 }
 
 std::vector<std::string> capturedNames(const Node& node)

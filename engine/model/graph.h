@@ -41,6 +41,9 @@ struct Node {
     [[nodiscard]] const std::string& input(std::size_t index) const;
     [[nodiscard]] const std::string& output(std::size_t index = 0) const;
 
+    /// The first that is not left out, as an LSTM's may be.
+    [[nodiscard]] const std::string& firstOutput() const;
+
     /// Null unless the attribute is there and of type `T`.
     template <typename T>
     [[nodiscard]] const T* attribute(std::string_view key) const
@@ -100,6 +103,17 @@ struct GraphFile {
 /// Calls `visit` on `graph` and then on its subgraphs, to any depth.
 void forEachGraph(Graph& graph, const std::function<void(Graph&)>& visit);
 void forEachGraph(const Graph& graph, const std::function<void(const Graph&)>& visit);
+
+/// Where a node lies in a model.
+struct NodePlace {
+    std::size_t outermost =
+        0;             ///< In the main graph: its own place, or that of the node it is inside.
+    std::string scope; ///< Such as "If_0/then_branch/"; empty in the main graph.
+};
+
+/// Calls `visit` on every node, with those of a node's subgraphs right after it.
+void forEachNode(const Graph& graph,
+                 const std::function<void(const Node&, const NodePlace&)>& visit);
 
 /// The values of enclosing graphs that the node's subgraphs read.
 [[nodiscard]] std::vector<std::string> capturedNames(const Node& node);

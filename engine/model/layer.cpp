@@ -33,7 +33,17 @@ struct OperatorRow {
     Operands (*operands)(const Node&);
 };
 
+/// The input's and the state's weights, each [directions, gates * hidden size, inputs]. ONNX
+/// Runtime has no kernel that would gain from a quantized input.
+Operands recurrent(const Node& /*node*/)
+{
+    return {{1, TensorAxes{1, 2}, {}}, {2, TensorAxes{1, 2}, {}}};
+}
+
 constexpr std::array operatorTable{
+    OperatorRow{"LSTM", recurrent},
+    OperatorRow{"GRU", recurrent},
+    OperatorRow{"RNN", recurrent},
     OperatorRow{"Conv",
                 [](const Node&) { return Operands{{0, {}, 1}, {1, TensorAxes{0, 1}, {}}}; }},
     OperatorRow{"ConvTranspose",
@@ -87,25 +97,32 @@ class LayerFinder {
 public:
     LayerFinder(const Graph& graph, const GraphIndex& index,
                 const std::unordered_map<std::string, DType>& types)
-        : m_graph(graph)
-        , m_index(index)
+        : m_index(index)
         , m_types(types)
         , m_constants(constantValues(graph))
     {
     }
 
-    [[nodiscard]] std::optional<Layer> layerAt(std::size_t position) const
+    [[nodiscard]] std::optional<Layer> layerOf(const Node& node, const NodePlace& place) const
     {
-        const Node& node = m_graph.nodes[position];
-        if (!isLayerOperator(node) || node.output().empty())
+        if (!isLayerOperator(node) || node.firstOutput().empty())
             return std::nullopt;
-        Layer layer{.id = node.name, .op = node.op, .node = position, .output = node.output()};
+        Layer layer{.id = place.scope + node.name,
+                    .op = node.op,
+                    .node = place.outermost,
+                    .isNested = !place.scope.empty(),
+                    .result = node.firstOutput(),
+                    .output = node.firstOutput()};
         for (const Operand& operand :
              std::ranges::find(operatorTable, node.op, &OperatorRow::op)->operands(node)) {
             if (!addOperand(node, operand, layer))
                 return std::nullopt;
         }
-        return isQuantizable(layer.dtype) ? std::optional(std::move(layer)) : std::nullopt;
+        if (layer.isNested)
+            layer.activations.clear();
+        const bool hasOperands = !layer.weights.empty() || !layer.activations.empty();
+        return hasOperands && isQuantizable(layer.dtype) ? std::optional(std::move(layer))
+                                                         : std::nullopt;
     }
 
 private:
@@ -129,38 +146,10 @@ private:
         return true;
     }
 
-    const Graph& m_graph;
     const GraphIndex& m_index;
     const std::unordered_map<std::string, DType>& m_types;
     std::unordered_set<std::string> m_constants;
 };
-
-/// Leaves out biases, normalization gains and the like, which nobody expects to be quantized.
-bool isSizeableWeight(const Tensor* tensor)
-{
-    return tensor != nullptr && isFloating(tensor->dtype()) && tensor->byteSize() >= 4096
-        && std::ranges::count_if(tensor->shape(), [](std::int64_t length) { return length > 1; })
-        > 1;
-}
-
-std::uint64_t weightBytesInSubgraphs(const Node& node, const GraphIndex& index)
-{
-    std::uint64_t bytes = 0;
-    const auto count = [&](const Tensor* tensor) {
-        bytes += isSizeableWeight(tensor) ? tensor->byteSize() : 0;
-    };
-    for (const std::string& name : capturedNames(node))
-        count(index.constant(name));
-    for (const Graph& subgraph : node.subgraphs) {
-        forEachGraph(subgraph, [&](const Graph& graph) {
-            for (const NamedTensor& initializer : graph.initializers)
-                count(&initializer.tensor);
-            for (const Node& inner : graph.nodes)
-                count(inner.attribute<Tensor>("value"));
-        });
-    }
-    return bytes;
-}
 
 } // namespace
 
@@ -177,51 +166,22 @@ bool isLayerOperator(const Node& node)
     return node.domain.empty() && std::ranges::count(operatorTable, node.op, &OperatorRow::op) > 0;
 }
 
+bool isQuantizedOperator(const Node& node)
+{
+    return node.op.starts_with("QLinear") || node.op.ends_with("Integer")
+        || node.op.ends_with("DequantizeLinear") || node.op == "QGemm" || node.op == "MatMulNBits";
+}
+
 std::vector<Layer> findLayers(const Graph& graph, const GraphIndex& index,
                               const std::unordered_map<std::string, DType>& types)
 {
     const LayerFinder finder(graph, index, types);
     std::vector<Layer> layers;
-    for (std::size_t i = 0; i < graph.nodes.size(); ++i) {
-        if (std::optional<Layer> layer = finder.layerAt(i))
+    forEachNode(graph, [&](const Node& node, const NodePlace& place) {
+        if (std::optional<Layer> layer = finder.layerOf(node, place))
             layers.push_back(*std::move(layer));
-    }
+    });
     return layers;
-}
-
-std::vector<Skipped> findOtherWeights(const Graph& graph, const GraphIndex& index,
-                                      const std::vector<Layer>& layers)
-{
-    std::vector<Skipped> others;
-    for (std::size_t i = 0; i < graph.nodes.size(); ++i) {
-        const Node& node = graph.nodes[i];
-        if (node.is("DequantizeLinear") || std::ranges::binary_search(layers, i, {}, &Layer::node))
-            continue;
-        const std::string& id = node.name.empty() ? node.output() : node.name;
-        const std::string op = printable(node.op);
-        if (const std::uint64_t bytes = weightBytesInSubgraphs(node, index); bytes > 0) {
-            others.push_back({id,
-                              concat(formatBytes(bytes), " of weights are inside the subgraphs of ",
-                                     op, ", which are not quantized")});
-            continue;
-        }
-        std::uint64_t bytes = 0;
-        DType type = DType::Undefined;
-        for (const std::string& input : node.inputs) {
-            if (const Tensor* tensor = index.constant(input); isSizeableWeight(tensor)) {
-                bytes += tensor->byteSize();
-                type = tensor->dtype();
-            }
-        }
-        if (bytes > 0) {
-            others.push_back(
-                {id,
-                 concat(formatBytes(bytes), " of ", nameOf(type), " constants are read by ", op,
-                        isLayerOperator(node) ? " in a way that is" : ", which is",
-                        " not quantized")});
-        }
-    }
-    return others;
 }
 
 } // namespace quantscope

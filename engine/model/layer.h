@@ -23,10 +23,12 @@ struct LayerActivation {
 struct Layer {
     std::string id;
     std::string op;
-    std::size_t node = 0; ///< Its place among the model's nodes.
+    std::size_t node = 0;  ///< Among the main graph's nodes: its own place, or its container's.
+    bool isNested = false; ///< Whether it lies in a subgraph, whose values cannot be observed.
+    std::string result;    ///< The node's first output, by which it is known in any graph.
     DType dtype = DType::Float32;
     std::vector<LayerWeight> weights;         ///< None for a MatMul of two activations.
-    std::vector<LayerActivation> activations; ///< None for a Gather.
+    std::vector<LayerActivation> activations; ///< None for a Gather, a recurrent or a nested layer.
 
     /// The layer's result as the next operator that does arithmetic sees it; see Outlet.
     std::string output;
@@ -43,12 +45,11 @@ struct Skipped {
 /// Whether nodes like this one are layers, given float operands.
 [[nodiscard]] bool isLayerOperator(const Node& node);
 
+/// Whether the node reads values that are quantized already.
+[[nodiscard]] bool isQuantizedOperator(const Node& node);
+
 /// The layers of a normalized graph, in running order. `types` is from `inferTypes()`.
 [[nodiscard]] std::vector<Layer> findLayers(const Graph& graph, const GraphIndex& index,
                                             const std::unordered_map<std::string, DType>& types);
-
-/// The nodes that read a sizeable float constant and are no layer.
-[[nodiscard]] std::vector<Skipped> findOtherWeights(const Graph& graph, const GraphIndex& index,
-                                                    const std::vector<Layer>& layers);
 
 } // namespace quantscope

@@ -2,6 +2,7 @@
 
 #include "engine/model/normalize.h"
 #include "engine/model/onnx_checks.h"
+#include "engine/model/other_weights.h"
 
 #include <algorithm>
 
@@ -53,7 +54,7 @@ Model::Model(GraphFile file)
 std::optional<std::size_t> Model::layerAt(std::size_t node) const
 {
     const auto found = std::ranges::lower_bound(m_layers, node, {}, &Layer::node);
-    if (found == m_layers.end() || found->node != node)
+    if (found == m_layers.end() || found->node != node || found->isNested)
         return std::nullopt;
     return found - m_layers.begin();
 }

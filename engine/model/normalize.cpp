@@ -2,9 +2,9 @@
 
 #include "engine/base/error.h"
 #include "engine/model/fold_batch_norm.h"
+#include "engine/model/fold_constants.h"
 #include "engine/model/graph_index.h"
 #include "engine/model/layer.h"
-#include "engine/tensor/tensor_ops.h"
 
 #include <algorithm>
 #include <queue>
@@ -70,33 +70,10 @@ void nameNodes(Graph& graph)
     }
     std::erase_if(counts, [](const auto& entry) { return entry.second > 1; });
     for (Node* node : toName) {
-        node->name = node->output();
+        node->name = node->firstOutput();
         while (!counts.emplace(node->name, 1).second)
             node->name += '_';
     }
-}
-
-std::optional<Tensor> valueOfConstantNode(const Node& node)
-{
-    if (const auto* tensor = node.attribute<Tensor>("value"))
-        return *tensor;
-    if (const auto* value = node.attribute<float>("value_float"))
-        return Tensor::from<float>({}, {*value});
-    if (const auto* values = node.attribute<std::vector<float>>("value_floats"))
-        return Tensor::from({std::ssize(*values)}, *values);
-    return std::nullopt;
-}
-
-void turnConstantsIntoInitializers(Graph& graph)
-{
-    std::erase_if(graph.nodes, [&](const Node& node) {
-        std::optional<Tensor> value =
-            node.is("Constant") ? valueOfConstantNode(node) : std::nullopt;
-        if (!value || std::ranges::count(graph.outputs, node.output(), &ValueInfo::name) > 0)
-            return false;
-        graph.initializers.push_back({node.output(), *std::move(value)});
-        return true;
-    });
 }
 
 void requireDefinedValues(const Graph& graph)
@@ -112,50 +89,6 @@ void requireDefinedValues(const Graph& graph)
     for (const Node& node : graph.nodes)
         std::ranges::for_each(namesNeeded(node), require);
     std::ranges::for_each(graph.outputs, require, &ValueInfo::name);
-}
-
-std::optional<Tensor> evaluate(const Node& node, const Tensor& input)
-{
-    if (node.is("Identity"))
-        return input;
-    if (node.is("Transpose")) {
-        const auto* order = node.attribute<std::vector<std::int64_t>>("perm");
-        return order != nullptr ? transpose(input, *order) : transpose(input);
-    }
-    const auto type = static_cast<DType>(node.attributeOr<std::int64_t>("to", 0));
-    return isFloating(type) ? std::optional(convert(input, type)) : std::nullopt;
-}
-
-/// Evaluates the Identity, Transpose and Cast nodes between a float constant and a layer.
-void foldWeightExpressions(Graph& graph)
-{
-    const GraphIndex index(graph);
-    std::unordered_set<std::string> wanted;
-    for (std::size_t i = graph.nodes.size(); i-- > 0;) {
-        const Node* node = &graph.nodes[i];
-        if (isLayerOperator(*node) || node->is("BatchNormalization"))
-            wanted.insert(node->inputs.begin(), node->inputs.end());
-        else if (node->isAnyOf({"Identity", "Transpose", "Cast"})
-                 && wanted.contains(node->output()))
-            wanted.insert(node->input(0));
-    }
-
-    std::unordered_map<std::string, Tensor> folded;
-    std::erase_if(graph.nodes, [&](const Node& node) {
-        if (!node.isAnyOf({"Identity", "Transpose", "Cast"}) || !wanted.contains(node.output())
-            || index.escapes(node.output()))
-            return false;
-        const auto earlier = folded.find(node.input(0));
-        const Tensor* input =
-            earlier != folded.end() ? &earlier->second : index.constant(node.input(0));
-        const std::optional<Tensor> value =
-            input != nullptr && isFloating(input->dtype()) ? evaluate(node, *input) : std::nullopt;
-        if (value) {
-            folded.emplace(node.output(), *value);
-            graph.initializers.push_back({node.output(), *value});
-        }
-        return value.has_value();
-    });
 }
 
 /// Exporters spell this default out, and ONNX Runtime's integer kernel knows no such attribute.
@@ -189,9 +122,9 @@ void normalize(GraphFile& file)
         sortNodes(each);
         nameNodes(each);
     });
-    turnConstantsIntoInitializers(graph);
     requireDefinedValues(graph);
-    foldWeightExpressions(graph);
+    makeValueNamesUnique(graph);
+    foldConstants(graph);
     foldBatchNorm(graph);
     removeUnusedConstants(graph);
 }

@@ -3,6 +3,7 @@
 #include "engine/base/error.h"
 #include "engine/model/file_diagnosis.h"
 #include "engine/model/proto_codec.h"
+#include "engine/tensor/tensor_ops.h"
 
 #include <onnx/inliner/inliner.h>
 
@@ -128,6 +129,19 @@ LoadedFile readOnnx(const Path& path)
     });
     loaded.dataFiles = external.stamps();
     return loaded;
+}
+
+NamedTensor readTensorFile(const Path& path)
+{
+    const MappedFile file(path);
+    onnx::TensorProto proto;
+    if (file.text().size() > INT_MAX || !proto.ParseFromString(file.text())
+        || !isConvertible(static_cast<DType>(proto.data_type())))
+        throw badInput(shown(path), " is not an ONNX tensor of numbers.");
+    ExternalData external(path);
+    return {std::string(proto.name()), about(shown(path), [&] {
+                return decodeTensor(proto, std::bind_front(&ExternalData::read, &external));
+            })};
 }
 
 } // namespace quantscope

@@ -14,4 +14,7 @@ struct LoadedFile {
 /// Reads an .onnx file and its external data, and inlines its local functions.
 [[nodiscard]] LoadedFile readOnnx(const Path& path);
 
+/// Reads a .pb file that holds one tensor of numbers.
+[[nodiscard]] NamedTensor readTensorFile(const Path& path);
+
 } // namespace quantscope

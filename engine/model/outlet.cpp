@@ -7,7 +7,7 @@ namespace {
 
 Outlet follow(const Graph& graph, const GraphIndex& index, std::size_t node)
 {
-    Outlet outlet{node, {graph.nodes[node].output()}};
+    Outlet outlet{node, {graph.nodes[node].firstOutput()}};
     for (auto use = index.soleUse(outlet.end());
          use && use->input == 0 && commutesWithRounding(graph.nodes[use->node]);
          use = index.soleUse(outlet.end()))
@@ -41,7 +41,8 @@ std::vector<Outlet> findOutlets(const Graph& graph, const GraphIndex& index,
         const Node& node = graph.nodes[i];
         const bool joins = node.isAnyOf({"Add", "AveragePool", "GlobalAveragePool"})
             && !isIrregularPool(node) && std::ranges::all_of(node.inputs, isEnd);
-        if (!joins && !std::ranges::binary_search(layers, i, {}, &Layer::node))
+        if (!joins
+            && !(isLayerOperator(node) && std::ranges::binary_search(layers, i, {}, &Layer::node)))
             continue;
         outlets.push_back(follow(graph, index, i));
         if (!node.is("Gather"))

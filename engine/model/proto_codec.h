@@ -19,6 +19,7 @@ using ExternalReader = std::function<Tensor(const ExternalPlace&, DType, const S
 
 /// Takes the tensors' bytes out of `proto` without copying them.
 [[nodiscard]] GraphFile decodeModel(onnx::ModelProto proto, const ExternalReader& readExternal);
+[[nodiscard]] Tensor decodeTensor(onnx::TensorProto& proto, const ExternalReader& readExternal);
 [[nodiscard]] ValueInfo decodeValueInfo(const onnx::ValueInfoProto& proto);
 
 /// Says where an initializer of the main graph goes; no answer puts it inline.

@@ -38,31 +38,6 @@ Tensor fromTypedField(const Field& field, DType type, const Shape& shape)
     return Tensor::fromBytes(type, shape, bytes);
 }
 
-Tensor decodeTensor(onnx::TensorProto& proto, const ExternalReader& readExternal)
-{
-    const auto type = static_cast<DType>(proto.data_type());
-    const Shape shape(proto.dims().begin(), proto.dims().end());
-    if (proto.data_location() == onnx::TensorProto::EXTERNAL)
-        return readExternal(placeOf(proto), type, shape);
-    if (proto.has_raw_data()) {
-        const std::shared_ptr<const std::string> raw(proto.release_raw_data());
-        // Long strings have a heap block of their own, which is aligned for any element.
-        if (raw->size() >= minExternalBytes
-            && raw->size() == storageBytes(type, elementCount(shape)))
-            return Tensor::view(type, shape, raw->data(), raw);
-        return Tensor::fromBytes(type, shape, std::as_bytes(std::span(*raw)));
-    }
-    if (!proto.float_data().empty())
-        return fromTypedField(proto.float_data(), type, shape);
-    if (!proto.double_data().empty())
-        return fromTypedField(proto.double_data(), type, shape);
-    if (!proto.int64_data().empty())
-        return fromTypedField(proto.int64_data(), type, shape);
-    if (!proto.uint64_data().empty())
-        return fromTypedField(proto.uint64_data(), type, shape);
-    return fromTypedField(proto.int32_data(), type, shape);
-}
-
 Attribute::Value decodeValue(onnx::AttributeProto& proto, const ExternalReader& readExternal)
 {
     switch (proto.type()) {
@@ -163,6 +138,31 @@ Graph decodeGraph(onnx::GraphProto& proto, const ExternalReader& readExternal)
 }
 
 } // namespace
+
+Tensor decodeTensor(onnx::TensorProto& proto, const ExternalReader& readExternal)
+{
+    const auto type = static_cast<DType>(proto.data_type());
+    const Shape shape(proto.dims().begin(), proto.dims().end());
+    if (proto.data_location() == onnx::TensorProto::EXTERNAL)
+        return readExternal(placeOf(proto), type, shape);
+    if (proto.has_raw_data()) {
+        const std::shared_ptr<const std::string> raw(proto.release_raw_data());
+        // Long strings have a heap block of their own, which is aligned for any element.
+        if (raw->size() >= minExternalBytes
+            && raw->size() == storageBytes(type, elementCount(shape)))
+            return Tensor::view(type, shape, raw->data(), raw);
+        return Tensor::fromBytes(type, shape, std::as_bytes(std::span(*raw)));
+    }
+    if (!proto.float_data().empty())
+        return fromTypedField(proto.float_data(), type, shape);
+    if (!proto.double_data().empty())
+        return fromTypedField(proto.double_data(), type, shape);
+    if (!proto.int64_data().empty())
+        return fromTypedField(proto.int64_data(), type, shape);
+    if (!proto.uint64_data().empty())
+        return fromTypedField(proto.uint64_data(), type, shape);
+    return fromTypedField(proto.int32_data(), type, shape);
+}
 
 ValueInfo decodeValueInfo(const onnx::ValueInfoProto& proto)
 {

@@ -24,8 +24,8 @@ bool hasSharedInt8(const Model& model, const Plan& plan, std::size_t index)
 /// Whether some release of ONNX Runtime makes a MatMulNBits of it.
 bool mayBecomeNBits(const Layer& layer, const LayerPlan& plan)
 {
-    return (layer.op == "MatMul" || layer.op == "Gemm") && plan.quantizesWeights()
-        && !plan.quantizesInputs() && layer.weights.back().input == 1
+    return (layer.op == "MatMul" || layer.op == "Gemm") && !layer.isNested
+        && plan.quantizesWeights() && !plan.quantizesInputs() && layer.weights.back().input == 1
         && layer.weights.back().values.rank() == 2 && layer.weights.back().axes.channel == 1;
 }
 
@@ -50,12 +50,6 @@ std::string explainArithmetic(const Model& model, const Plan& plan, std::size_t 
     if (layer.op == "Conv")
         return "Its output stays float, so ONNX Runtime computes on the rounded values in float.";
     return "It runs on integers, and its output stays float.";
-}
-
-bool isQuantizedOperator(const Node& node)
-{
-    return node.op.starts_with("QLinear") || node.op.ends_with("Integer")
-        || node.op == "DequantizeLinear" || node.op == "MatMulNBits";
 }
 
 bool clipsMost(const Scheme& scheme)

@@ -39,6 +39,9 @@ void planInputs(const Layer& layer, const Calibration* calibration, const Backen
     const Scheme& scheme = plan.asked.activations;
     if (scheme.isNone() || calibration == nullptr || whyNotExportable(scheme))
         return;
+    if (layer.isNested && layer.op != "Gather")
+        plan.notes.emplace_back(
+            "its input stays float: values inside a subgraph cannot be observed");
     for (std::size_t i = 0; i < layer.activations.size(); ++i) {
         const std::string& name = layer.activations[i].name;
         const ActivationSummary* summary = calibration->find(name);
@@ -124,7 +127,7 @@ bool LayerPlan::quantizesInputs() const
 
 std::string LayerPlan::whyFloat(const Layer& layer) const
 {
-    if (!notes.empty())
+    if (!notes.empty() && !layer.isNested)
         return notes.front();
     if (asked.isFloat())
         return "it was chosen to stay float";

@@ -45,7 +45,8 @@ bool needsCalibration(const Model& model, const std::vector<LayerSchemes>& schem
     bool needed = false;
     for (std::size_t i = 0; i < schemes.size(); ++i) {
         const Scheme& scheme = schemes[i].activations;
-        if (scheme.isNone() || model.layers()[i].activations.empty())
+        if (scheme.isNone()
+            || (model.layers()[i].activations.empty() && !(model.layers()[i].isNested && hasData)))
             continue;
         if (const std::optional<std::string> reason = whyNotExportable(scheme))
             throw badInput(*reason);

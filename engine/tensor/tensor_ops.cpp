@@ -142,4 +142,47 @@ Tensor transpose(const Tensor& tensor)
     return transpose(tensor, order);
 }
 
+Tensor take(const Tensor& tensor, std::size_t axis, const std::vector<std::int64_t>& indices)
+{
+    Shape shape = tensor.shape();
+    const auto at = shape.begin() + static_cast<std::ptrdiff_t>(axis);
+    const std::size_t outer = elementCount({shape.begin(), at});
+    const std::size_t slice = storageBytes(tensor.dtype(), elementCount({at + 1, shape.end()}));
+    const std::int64_t length = std::exchange(*at, std::ssize(indices));
+    Tensor result = Tensor::allocate(tensor.dtype(), shape);
+    auto next = result.writable<std::byte>().begin();
+    for (std::size_t i = 0; i < outer; ++i) {
+        for (const std::int64_t index : indices)
+            next = std::ranges::copy(tensor.bytes().subspan(((i * length) + index) * slice, slice),
+                                     next)
+                       .out;
+    }
+    return result;
+}
+
+Tensor concatenate(const std::vector<Tensor>& parts, std::size_t axis)
+{
+    Shape shape = parts.at(0).shape();
+    shape.at(axis) = 0;
+    for (const Tensor& part : parts) {
+        Shape expected = shape;
+        expected[axis] = part.rank() == shape.size() ? part.shape()[axis] : 0;
+        if (part.shape() != expected || part.dtype() != parts[0].dtype())
+            throw badInput("the parts of a concatenation do not fit each other.");
+        shape[axis] += expected[axis];
+    }
+    const std::size_t outer =
+        elementCount({shape.begin(), shape.begin() + static_cast<std::ptrdiff_t>(axis)});
+    Tensor result = Tensor::allocate(parts[0].dtype(), shape);
+    auto next = result.writable<std::byte>().begin();
+    for (std::size_t i = 0; i < outer; ++i) {
+        for (const Tensor& part : parts)
+            next = std::ranges::copy(
+                       part.bytes().subspan(i * (part.byteSize() / outer), part.byteSize() / outer),
+                       next)
+                       .out;
+    }
+    return result;
+}
+
 } // namespace quantscope

@@ -17,6 +17,13 @@ namespace quantscope {
 /// Axes last to first: the default of ONNX's Transpose, and the way out of Fortran order.
 [[nodiscard]] Tensor transpose(const Tensor& tensor);
 
+/// The slices at `indices` along `axis`. Elements are a byte or more.
+[[nodiscard]] Tensor take(const Tensor& tensor, std::size_t axis,
+                          const std::vector<std::int64_t>& indices);
+
+/// Throws unless the parts differ only in their length along `axis`. Elements are a byte or more.
+[[nodiscard]] Tensor concatenate(const std::vector<Tensor>& parts, std::size_t axis);
+
 /// One element of a float32, float16 or bfloat16 tensor.
 [[nodiscard]] inline float floatAt(const Tensor& tensor, std::size_t index)
 {

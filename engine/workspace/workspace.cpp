@@ -51,17 +51,18 @@ Workspace::Workspace(std::shared_ptr<const Model> model, std::shared_ptr<const B
 {
 }
 
-Workspace Workspace::withData(const DataSettings& settings) const
+Workspace Workspace::withData(const DataSettings& settings, const Job& job) const
 {
     const std::vector<ValueInfo>& inputs = m_model->graph().inputs;
     const bool separate = !settings.evaluation.empty();
-    Data data{
-        settings,
-        openSamples({settings.calibration, settings.samples, separate ? Path() : settings.labels},
-                    inputs),
-        {}};
+    Data data{settings,
+              openSamples({settings.calibration, settings.samples,
+                           separate ? Path() : settings.labels, settings.preprocessing},
+                          inputs, job),
+              {}};
     data.evaluation = separate
-        ? openSamples({settings.evaluation, std::nullopt, settings.labels}, inputs)
+        ? openSamples({settings.evaluation, std::nullopt, settings.labels, settings.preprocessing},
+                      inputs, job)
         : data.calibration;
     Workspace result(m_model, m_backend);
     result.m_data = std::make_shared<Data>(std::move(data));
@@ -88,6 +89,28 @@ std::size_t Workspace::calibrationSamples() const
 std::size_t Workspace::evaluationSamples() const
 {
     return m_data ? m_data->evaluation->sampleCount() : 0;
+}
+
+bool Workspace::hasRandomData() const
+{
+    return m_data && (m_data->calibration->isRandom() || m_data->evaluation->isRandom());
+}
+
+std::vector<std::string> Workspace::dataWarnings() const
+{
+    if (!m_data)
+        return {};
+    std::vector<std::string> warnings;
+    if (hasRandomData())
+        warnings.emplace_back("The data is random noise, so ranges and figures from it say little "
+                              "about real inputs.");
+    std::vector<std::string> unreadable = m_data->calibration->unreadable();
+    if (m_data->evaluation != m_data->calibration)
+        std::ranges::copy(m_data->evaluation->unreadable(), std::back_inserter(unreadable));
+    if (!unreadable.empty())
+        warnings.push_back(concat(countOf(unreadable.size(), "sample"),
+                                  " could not be read: ", listOf(unreadable, 20), '.'));
+    return warnings;
 }
 
 std::vector<Path> Workspace::inputPaths() const

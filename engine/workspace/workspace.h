@@ -12,6 +12,8 @@ struct DataSettings {
     Path evaluation;                    ///< Empty: evaluate on the calibration samples.
     Path labels;                        ///< For whichever set is evaluated on.
 
+    Preprocessing preprocessing; ///< For whichever set is pictures.
+
     bool operator==(const DataSettings&) const = default;
 };
 
@@ -46,7 +48,7 @@ public:
     Workspace(std::shared_ptr<const Model> model, std::shared_ptr<const Backend> backend);
 
     /// Checks the data against the model's inputs. Calibration waits until something needs it.
-    [[nodiscard]] Workspace withData(const DataSettings& settings) const;
+    [[nodiscard]] Workspace withData(const DataSettings& settings, const Job& job = {}) const;
     [[nodiscard]] Workspace withBackend(std::shared_ptr<const Backend> backend) const;
 
     [[nodiscard]] const Model& model() const { return *m_model; }
@@ -57,6 +59,12 @@ public:
     [[nodiscard]] DataSettings dataSettings() const;
     [[nodiscard]] std::size_t calibrationSamples() const;
     [[nodiscard]] std::size_t evaluationSamples() const;
+
+    /// Whether either set is noise.
+    [[nodiscard]] bool hasRandomData() const;
+
+    /// Sentences that belong beside every figure from the data.
+    [[nodiscard]] std::vector<std::string> dataWarnings() const;
 
     /// The files of the model and the data.
     [[nodiscard]] std::vector<Path> inputPaths() const;

@@ -28,10 +28,11 @@ def test_a_valid_model_exports_and_runs(cases, name, out):
     feeds = [dict(np.load(path)) for path in sorted((folder / "data").iterdir())]
     assert worst_sqnr(run(folder / "model.onnx", feeds), run(out, feeds)) >= 28
 
-    # Its weights are either stored as integers or listed with a reason.
+    # Its weights are really stored as integers; float16 ones only halve.
     weight_bytes = json.loads((folder / "case.json").read_text())["quantizable_weight_bytes"]
     saved = report["input_bytes"] - report["output_bytes"]
-    assert report["skipped"] or saved > 0.35 * weight_bytes
+    assert report["skipped"] == []
+    assert saved > 0.35 * weight_bytes
 
 
 @pytest.mark.parametrize("name", [case.__name__ for case, _ in awkward_models.INVALID])

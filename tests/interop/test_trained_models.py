@@ -76,9 +76,12 @@ def test_the_sample_is_small_and_its_sets_are_disjoint():
 
 def feeds_of(folder):
     arrays = dict(np.load(folder / "eval.npz"))
-    (only,) = session(folder / "model.onnx").get_inputs()
-    values = arrays[only.name].astype(np.int32 if "int32" in only.type else np.float32)
-    return [{only.name: row if row.ndim == len(only.shape) else row[None]} for row in values]
+    columns = {}
+    for declared in session(folder / "model.onnx").get_inputs():
+        values = arrays[declared.name].astype(declared.type[7:-1].replace("float", "float32"))
+        whole = values.ndim > len(declared.shape)
+        columns[declared.name] = [np.asarray(row) if whole else row[None] for row in values]
+    return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
 
 
 @pytest.mark.parametrize(
@@ -91,6 +94,8 @@ def feeds_of(folder):
         ("ultraface", "uint8", 30),
         ("magika", "uint8", 30),
         ("ppocr_cls", "uint8", 30),
+        ("silero_vad", "uint8", 30),
+        ("dtln", "uint8", 30),
     ],
 )
 def test_a_public_model(name, activations, least, out):

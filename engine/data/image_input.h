@@ -1,0 +1,33 @@
+#pragma once
+
+#include "engine/data/images/picture.h"
+#include "engine/model/graph.h"
+
+namespace quantscope {
+
+/// Turns pictures into what one model takes.
+class ImageInput {
+public:
+    /// Throws unless the model has one input, of pictures, that `preprocessing` suits.
+    ImageInput(const std::vector<ValueInfo>& inputs, Preprocessing preprocessing);
+
+    /// The pictures in one feed.
+    [[nodiscard]] std::size_t batch() const;
+
+    /// The file at the size that the model sees. Throws, with a clause, if it cannot be read.
+    [[nodiscard]] Picture prepare(const Path& file) const;
+
+    /// Of `batch()` prepared pictures.
+    [[nodiscard]] NamedTensor tensorOf(const std::vector<Picture>& pictures) const;
+
+private:
+    void chooseSize(std::int64_t height, std::int64_t width);
+
+    ValueInfo m_input;
+    Shape m_shape;
+    Preprocessing m_steps;
+    bool m_channelsFirst = true;
+    std::int64_t m_channels = 3;
+};
+
+} // namespace quantscope

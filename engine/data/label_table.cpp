@@ -1,0 +1,119 @@
+#include "engine/data/label_table.h"
+
+#include "engine/base/error.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <span>
+
+namespace quantscope {
+namespace {
+
+struct Row {
+    std::size_t line = 1;
+    std::vector<std::string> cells{{}};
+};
+
+/// Rows with no content are left out. Quotes work as in RFC 4180.
+std::vector<Row> rowsOf(std::string_view text, char separator)
+{
+    std::vector<Row> rows(1);
+    std::size_t line = 1;
+    bool isQuoted = false;
+    for (std::size_t i = 0; i < text.size(); ++i) {
+        const char c = text[i];
+        const char next = i + 1 < text.size() ? text[i + 1] : '\0';
+        std::string& cell = rows.back().cells.back();
+        const bool endsLine = c == '\n' || (c == '\r' && next != '\n');
+        line += endsLine ? 1 : 0;
+        if (c == '"' && isQuoted && next == '"')
+            cell += text[++i];
+        else if (c == '"' && (isQuoted || trimmed(cell).empty()))
+            isQuoted = !isQuoted;
+        else if (!isQuoted && endsLine)
+            rows.push_back({line});
+        else if (!isQuoted && c == separator)
+            rows.back().cells.emplace_back();
+        else
+            cell += c;
+    }
+    for (Row& row : rows) {
+        for (std::string& cell : row.cells)
+            cell = std::string(trimmed(cell));
+        while (!row.cells.empty() && row.cells.back().empty())
+            row.cells.pop_back();
+    }
+    std::erase_if(rows, [](const Row& row) {
+        return row.cells.empty() || row.cells.front().starts_with('#');
+    });
+    return rows;
+}
+
+/// The first separator that parts most of the rows.
+std::vector<Row> rowsOf(std::string_view text)
+{
+    for (const char separator : {'\t', ';', ',', ' '}) {
+        std::vector<Row> rows = rowsOf(text, separator);
+        if (2 * std::ranges::count_if(rows, [](const Row& row) { return row.cells.size() > 1; })
+            > std::ssize(rows))
+            return rows;
+    }
+    return rowsOf(text, text.find(';') == std::string_view::npos ? ',' : ';');
+}
+
+/// NumPy's savetxt writes 3 as 3.000000000000000000e+00.
+std::optional<std::int64_t> classIn(std::string cell)
+{
+    std::ranges::replace(cell, ',', '.');
+    const double value = parseReal(cell).value_or(-1);
+    if (value >= 0 && value < 0x1p53 && value == std::floor(value))
+        return static_cast<std::int64_t>(value);
+    return std::nullopt;
+}
+
+bool isClassHeading(const std::string& cell)
+{
+    constexpr std::array headings{"label", "labels", "class", "class_id", "target", "y"};
+    return std::ranges::find(headings, lowerCase(cell)) != headings.end();
+}
+
+} // namespace
+
+std::vector<LabelRow> parseLabelTable(std::string_view text)
+{
+    if (text.find('\0') != std::string_view::npos)
+        throw badInput("it is not UTF-8 text. Save it as CSV UTF-8, or as a .npy file.");
+    if (text.starts_with("\xef\xbb\xbf"))
+        text.remove_prefix(3);
+    const std::vector<Row> rows = rowsOf(text);
+
+    // Whatever stands above the heading is a title. Without a known one, one row may be a heading.
+    auto first = std::ranges::find_if(
+        rows, [](const Row& row) { return std::ranges::any_of(row.cells, isClassHeading); });
+    std::optional<std::size_t> column;
+    if (first != rows.end()) {
+        column = std::ranges::find_if(first->cells, isClassHeading) - first->cells.begin();
+        ++first;
+    } else {
+        first = rows.begin() + (!rows.empty() && !parseReal(rows.front().cells.back()) ? 1 : 0);
+    }
+
+    std::vector<LabelRow> labels;
+    for (const Row& row : std::span(first, rows.end())) {
+        const std::size_t at = column.value_or(first->cells.size() - 1);
+        const std::string cell = at < row.cells.size() ? row.cells[at] : "";
+        const std::optional<std::int64_t> label = classIn(cell);
+        if (!label)
+            throw badInput("line ", row.line, " has ",
+                           cell.empty() ? "nothing" : inQuotes(cell.substr(0, 60)),
+                           " where a class number, from 0 on, should be.");
+        labels.push_back({row.cells, *label});
+        labels.back().keys.erase(labels.back().keys.begin() + static_cast<std::ptrdiff_t>(at));
+    }
+    if (labels.empty())
+        throw badInput("it holds no labels.");
+    return labels;
+}
+
+} // namespace quantscope
