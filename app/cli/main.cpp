@@ -5,6 +5,7 @@
 
 #include <CLI/CLI.hpp>
 
+#include <csignal>
 #include <iostream>
 
 namespace quantscope::cli {
@@ -272,6 +273,7 @@ ExitCode runProgram(int argc, char** argv)
 
 int main(int argc, char** argv)
 {
+    std::signal(SIGXFSZ, SIG_IGN); // A limit on file size is then an error like a full disk.
     try {
         return static_cast<int>(quantscope::cli::runProgram(argc, argv));
     } catch (const std::exception& error) {

@@ -75,6 +75,19 @@ void StagedOutput::writeCompanion(const std::string& name, const Writer& writer)
     m_companions.push_back(name);
 }
 
+std::shared_ptr<const MappedFile> StagedOutput::park(std::span<const std::byte> bytes) const
+{
+    const Path path = m_folder / ".parked";
+    std::ofstream stream(path, std::ios::binary);
+    stream.write(reinterpret_cast<const char*>(bytes.data()), std::ssize(bytes));
+    stream.close();
+    if (!stream)
+        throw failure(cannotWrite(m_destination, errno));
+    auto mapped = std::make_shared<MappedFile>(path);
+    fs::remove(path);
+    return mapped;
+}
+
 void StagedOutput::commit()
 {
     const auto moveIntoPlace = [this](const std::string& name) {

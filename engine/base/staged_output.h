@@ -4,6 +4,7 @@
 
 #include <functional>
 #include <iosfwd>
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -29,6 +30,10 @@ public:
     using Writer = std::function<void(std::ostream&)>;
     void write(const Writer& writer);
     void writeCompanion(const std::string& name, const Writer& writer);
+
+    /// Parks `bytes` in a nameless file on the destination's disk, so that they take no memory that
+    /// the system could not reclaim.
+    [[nodiscard]] std::shared_ptr<const MappedFile> park(std::span<const std::byte> bytes) const;
 
     /// Companions go first, so the main file never names one that is missing.
     void commit();

@@ -5,10 +5,11 @@
 
 namespace quantscope {
 
-QdqBuilder::QdqBuilder(Graph& graph)
+QdqBuilder::QdqBuilder(Graph& graph, Keeper keep)
     : m_graph(graph)
     , m_current(&graph)
     , m_names(graph)
+    , m_keep(std::move(keep))
 {
 }
 
@@ -96,7 +97,8 @@ QdqBuilder::Operands QdqBuilder::storeParams(const std::string& name, const Quan
 
 std::string QdqBuilder::store(const std::string& name, Tensor tensor)
 {
-    m_graph.initializers.push_back({m_names.fresh(name), std::move(tensor)});
+    m_graph.initializers.push_back(
+        {m_names.fresh(name), m_keep ? m_keep(tensor) : std::move(tensor)});
     return m_graph.initializers.back().name;
 }
 

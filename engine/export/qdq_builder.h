@@ -6,6 +6,9 @@
 
 namespace quantscope {
 
+/// Returns an equal tensor, perhaps stored elsewhere. May be empty.
+using Keeper = std::function<Tensor(const Tensor&)>;
+
 /// Refills a graph with nodes, in running order, and spells quantizers as QuantizeLinear and
 /// DequantizeLinear. A function that returns a name gives that of the float value that it leaves.
 class QdqBuilder {
@@ -24,7 +27,7 @@ public:
     };
 
     /// Takes the nodes out of `graph`; `takeNodes()` hands them over, to be put back one by one.
-    explicit QdqBuilder(Graph& graph);
+    explicit QdqBuilder(Graph& graph, Keeper keep = {});
     [[nodiscard]] std::vector<Node> takeNodes();
 
     void append(Node node);
@@ -53,6 +56,7 @@ private:
     Graph& m_graph;
     Graph* m_current; ///< Where nodes go.
     NamePool m_names;
+    Keeper m_keep;
 };
 
 } // namespace quantscope

@@ -1,6 +1,5 @@
 #include "engine/export/qdq_export.h"
 
-#include "engine/export/qdq_builder.h"
 #include "engine/model/normalize.h"
 #include "engine/model/opset_upgrade.h"
 #include "engine/plan/saturation.h"
@@ -35,6 +34,22 @@ std::int64_t opsetFor(const Plan& plan)
     return opset;
 }
 
+/// Tells quantized tensors apart without keeping them, or their many scales, in memory.
+std::string digestOf(const QuantizedTensor& quantized)
+{
+    const auto hashOf = [](std::span<const std::byte> bytes) {
+        return std::hash<std::string_view>()(
+            {reinterpret_cast<const char*>(bytes.data()), bytes.size()});
+    };
+    const QuantParams& params = quantized.params;
+    return concat(nameOf(quantized.codes.dtype()), toString(quantized.codes.shape()),
+                  toString(params.grouping.scaleShape(quantized.codes.shape())),
+                  params.grouping.axis, ' ', params.grouping.blockSize, ' ',
+                  hashOf(quantized.codes.bytes()), ' ',
+                  hashOf(std::as_bytes(std::span(params.scales))), ' ',
+                  hashOf(std::as_bytes(std::span(params.zeroPoints))));
+}
+
 /// Whether quantizing the result of `node` clamps it at least as tightly as the node does. ONNX
 /// Runtime then drops the node, and the producer before it meets that quantizer.
 bool isAbsorbed(const Node& node, const GraphIndex& index, const QuantParams& params)
@@ -57,13 +72,13 @@ bool isAbsorbed(const Node& node, const GraphIndex& index, const QuantParams& pa
 class QdqWriter {
 public:
     QdqWriter(Graph& graph, const Model& model, const Plan& plan, const Backend& backend,
-              const Job& job)
+              const Job& job, const Keeper& keep)
         : m_model(model)
         , m_plan(plan)
         , m_backend(backend)
         , m_job(job)
         , m_index(graph)
-        , m_builder(graph)
+        , m_builder(graph, keep)
         , m_nodes(m_builder.takeNodes())
     {
     }
@@ -102,7 +117,7 @@ private:
         }
         for (Graph& subgraph : node.subgraphs) {
             // A weight is dequantized in the graph that reads it, so only if that graph runs.
-            Made<QuantParams> outside = std::exchange(m_weights, {});
+            Made<std::string> outside = std::exchange(m_weights, {});
             m_builder.within(subgraph, [&](std::vector<Node> nodes) {
                 for (Node& inner : nodes) {
                     rewrite(inner, std::vector(inner.inputs));
@@ -189,10 +204,13 @@ private:
     std::string quantizedWeight(const Layer& layer, const LayerWeight& weight,
                                 const QuantizedTensor& quantized)
     {
-        const std::string restored = once(m_weights, weight.name, quantized.params, [&] {
+        const std::string digest = digestOf(quantized);
+        const std::string restored = once(m_weights, weight.name, digest, [&] {
             const auto store = [&] { return m_builder.storeWeight(weight.name, quantized); };
-            return m_builder.dequantize(once(m_stored, weight.name, quantized.params, store),
-                                        weight.values.dtype());
+            // Branches often hold copies of one weight under different names.
+            return m_builder.dequantize(
+                once(m_stored, layer.isNested ? "" : weight.name, digest, store),
+                weight.values.dtype());
         });
         const Grouping& grouping = quantized.params.grouping;
         // In a subgraph that fusion fails to load, since it looks for the weight there alone.
@@ -232,8 +250,8 @@ private:
     std::vector<Node> m_nodes;
     std::unordered_map<std::string, std::string> m_coded; ///< What to read in a value's place.
     Made<ActivationParams> m_inputs;
-    Made<QuantParams> m_weights; ///< In the graph that is being written.
-    Made<QuantParams, QdqBuilder::Weight> m_stored;
+    Made<std::string> m_weights; ///< In the graph that is being written.
+    Made<std::string, QdqBuilder::Weight> m_stored;
     /// A change of opset moves nodes and may rename a layer's inputs, but not its result.
     std::unordered_map<std::string, std::size_t> m_layerByResult;
 };
@@ -241,7 +259,7 @@ private:
 } // namespace
 
 GraphFile buildQdqModel(const Model& model, const Plan& plan, const Backend& backend,
-                        const Job& job)
+                        const Job& job, const Keeper& keep)
 {
     GraphFile file = model.file();
     if (const std::int64_t opset = opsetFor(plan); opset > file.opset()) {
@@ -249,7 +267,7 @@ GraphFile buildQdqModel(const Model& model, const Plan& plan, const Backend& bac
         file = upgradeOpset(std::move(file), opset);
         normalize(file); // The converter puts new operands in Constant nodes.
     }
-    QdqWriter(file.graph, model, plan, backend, job).write();
+    QdqWriter(file.graph, model, plan, backend, job, keep).write();
     removeUnusedConstants(file.graph);
     return file;
 }

@@ -132,6 +132,47 @@ Graph convertedGraph(GraphFile file, std::int64_t opset)
     }
 }
 
+/// The converter takes time in the square of a graph's size. From opset 13 on it treats each node
+/// by itself and needs no shapes, so it can be given the nodes a few at a time.
+Graph convertedInPieces(const GraphFile& file, std::int64_t opset)
+{
+    constexpr std::size_t pieceSize = 128;
+    const std::vector<Node>& nodes = file.graph.nodes;
+    NamePool names(file.graph);
+    Graph whole{.initializers = file.graph.initializers};
+    for (std::size_t first = 0; first < nodes.size(); first += pieceSize) {
+        GraphFile piece{file.irVersion, file.opsets, {.name = "piece"}};
+        std::unordered_set<std::string> known{""};
+        for (const Node& node :
+             std::span(nodes).subspan(first, std::min(pieceSize, nodes.size() - first))) {
+            for (const std::string& name : node.inputs) {
+                if (known.insert(name).second)
+                    piece.graph.inputs.push_back({.name = name});
+            }
+            known.insert(node.outputs.begin(), node.outputs.end());
+            piece.graph.nodes.push_back(node);
+        }
+        Graph converted = convertedGraph(std::move(piece), opset);
+
+        // The converter numbers its new values from the start in every piece.
+        std::unordered_map<std::string, std::string> added;
+        const auto rename = [&](std::string& name) {
+            if (!known.contains(name))
+                name = added.contains(name) ? added.at(name) : added[name] = names.fresh(name);
+        };
+        for (NamedTensor& initializer : converted.initializers) {
+            rename(initializer.name);
+            whole.initializers.push_back(std::move(initializer));
+        }
+        for (Node& node : converted.nodes) {
+            std::ranges::for_each(node.inputs, rename);
+            std::ranges::for_each(node.outputs, rename);
+            whole.nodes.push_back(std::move(node));
+        }
+    }
+    return whole;
+}
+
 } // namespace
 
 GraphFile upgradeOpset(GraphFile file, std::int64_t opset)
@@ -145,7 +186,10 @@ GraphFile upgradeOpset(GraphFile file, std::int64_t opset)
         forEachGraph(file.graph, [&](Graph& graph) { flattenAroundHardmax(graph, names); });
     }
 
-    Graph converted = convertedGraph(file, opset);
+    const bool isFlat = std::ranges::all_of(
+        file.graph.nodes, [](const Node& node) { return node.subgraphs.empty(); });
+    Graph converted =
+        from >= 13 && isFlat ? convertedInPieces(file, opset) : convertedGraph(file, opset);
     const GraphIndex original(file.graph);
     if (from < 11 && opset >= 11)
         forEachGraph(converted, [&](Graph& graph) { keepResizeSampling(graph, original); });

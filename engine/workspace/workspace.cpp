@@ -9,6 +9,10 @@
 namespace quantscope {
 namespace {
 
+/// A larger model whose data is external is exported a tensor at a time, to external data too.
+constexpr std::uint64_t minStreamedBytes = 1'000'000'000;
+constexpr std::size_t minParkedBytes = std::size_t{256} << 10U;
+
 /// The float model has loaded by now, so a refusal is not the user's doing.
 Session loadExport(const Path& path)
 {
@@ -175,12 +179,19 @@ LayerAnalysis Workspace::analyze(std::size_t layer, const LayerSchemes& schemes,
     return result;
 }
 
-GraphFile Workspace::build(const Recipe& recipe, Outcome& outcome, const Job& job) const
+GraphFile Workspace::build(const Recipe& recipe, Outcome& outcome, const Job& job,
+                           const StagedOutput* parking) const
 {
     m_model->requireUnchanged();
     outcome.inputBytes = m_model->bytesOnDisk();
     outcome.plan = plan(recipe, job);
-    return buildQdqModel(*m_model, outcome.plan, *m_backend, job);
+    const auto park = [parking](const Tensor& tensor) {
+        if (parking == nullptr || tensor.byteSize() < minParkedBytes)
+            return tensor;
+        const std::shared_ptr<const MappedFile> file = parking->park(tensor.bytes());
+        return Tensor::view(tensor.dtype(), tensor.shape(), file->bytes().data(), file);
+    };
+    return buildQdqModel(*m_model, outcome.plan, *m_backend, job, park);
 }
 
 Outcome Workspace::evaluate(const Recipe& recipe, const Job& job,
@@ -209,13 +220,15 @@ Outcome Workspace::exportModel(const Recipe& recipe, const ExportOptions& option
 
     Outcome outcome;
     {
-        const GraphFile file = build(recipe, outcome, job);
+        const bool streams =
+            m_model->paths().size() > 1 && m_model->bytesOnDisk() > minStreamedBytes;
+        const GraphFile file = build(recipe, outcome, job, streams ? &output : nullptr);
         job.report("Writing the model");
         if (const std::optional<std::string> complaint = checkerComplaint(file);
             complaint && !m_model->checkerWarning())
             throw failure("The quantized model fails ONNX's checker, so it was not written: ",
                           *complaint);
-        writeOnnx(file, output);
+        writeOnnx(file, output, streams ? 0 : maxInlineBytes);
     }
     outcome.outputBytes = output.bytesWritten();
     if (m_data && options.verify) {

@@ -17,6 +17,8 @@ struct DataSettings {
     bool operator==(const DataSettings&) const = default;
 };
 
+class StagedOutput;
+
 /// What a recipe makes of a model.
 struct Outcome {
     std::uint64_t inputBytes = 0;
@@ -93,7 +95,8 @@ private:
     struct Data;
     struct Cache;
 
-    [[nodiscard]] GraphFile build(const Recipe& recipe, Outcome& outcome, const Job& job) const;
+    [[nodiscard]] GraphFile build(const Recipe& recipe, Outcome& outcome, const Job& job,
+                                  const StagedOutput* parking = nullptr) const;
     [[nodiscard]] Session floatSession(const Job& job) const;
 
     std::shared_ptr<const Model> m_model;

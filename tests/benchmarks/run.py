@@ -1,6 +1,6 @@
 """Run our benchmarks and the peers', on the same two cores, and print the ratios as Markdown.
 
-Usage: python run.py BUILD_FOLDER TORCH_PYTHON [kernels] [pipeline] [window]
+Usage: python run.py BUILD_FOLDER TORCH_PYTHON [kernels] [pipeline] [window] [large]
 """
 
 from __future__ import annotations
@@ -11,10 +11,12 @@ import statistics
 import subprocess
 import sys
 import tempfile
+import time
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import large_models
 import resnet50
 
 HERE = Path(__file__).parent
@@ -167,14 +169,55 @@ def window(build: Path, folder: Path) -> None:
     times, _ = google_benchmark(
         [build / "bin/bench_window", folder / "model.onnx", folder / "32.npy"]
     )
-    rows = [["{} `{}`".format(*name.split()), f"{time:.0f} ms"] for name, time in times.items()]
+    rows = [["{} `{}`".format(*name.split()), f"{ms:.0f} ms"] for name, ms in times.items()]
     print_table(["Changing a card to", "Until the plots are painted"], rows)
+
+
+def private_cost_of(command: Command) -> Cost:
+    """Return the wall time, and the most memory seen in use that no file backs."""
+    start, peak = time.perf_counter(), 0
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
+        while process.poll() is None:
+            lines = Path(f"/proc/{process.pid}/status").read_text().splitlines()
+            peak = max([peak, *(int(line.split()[1]) for line in lines if "RssAnon" in line)])
+            time.sleep(0.005)
+    if process.returncode != 0:
+        raise subprocess.CalledProcessError(process.returncode, command)
+    return Cost(time.perf_counter() - start, peak * 1.024 / 1000)
+
+
+def large(build: Path, folder: Path) -> None:
+    """Time a model of 4.3 GB, and models of many nodes."""
+    huge, output = folder / "huge.onnx", folder / "out.onnx"
+    large_models.write_huge(huge)
+    jobs: dict[str, Command] = {"4.3 GB: `layers`": ["layers", huge]}
+    for scheme in ("int8", "int4:block32"):
+        jobs[f"4.3 GB: `{scheme}`"] = ["quantize", huge, "-o", output, "--weights", scheme]
+    for scheme in ("int8", "int4"):
+        for nodes in (2000, 20000):
+            deep = folder / f"{nodes}.onnx"
+            large_models.write_deep(deep, nodes)
+            jobs[f"{nodes:,} nodes: `{scheme}`"] = [
+                "quantize",
+                deep,
+                "-o",
+                output,
+                "--weights",
+                scheme,
+            ]
+    costs = {
+        name: private_cost_of([build / "bin/quantscope-cli", *job]) for name, job in jobs.items()
+    }
+    rows = [
+        [name, f"{cost.seconds:.2f} s", f"{cost.megabytes:.0f} MB"] for name, cost in costs.items()
+    ]
+    print_table(["Large models", "Time", "Peak private memory"], rows)
 
 
 def main() -> None:
     """Run the parts that are named, or all."""
     build, torch_python = Path(sys.argv[1]), sys.argv[2]
-    parts = sys.argv[3:] or ["kernels", "pipeline", "window"]
+    parts = sys.argv[3:] or ["kernels", "pipeline", "window", "large"]
     os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:2])
     if "kernels" in parts:
         kernels(build, torch_python)
@@ -186,6 +229,8 @@ def main() -> None:
             pipeline(build, folder)
         if "window" in parts:
             window(build, folder)
+        if "large" in parts:
+            large(build, folder)
 
 
 if __name__ == "__main__":

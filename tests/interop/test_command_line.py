@@ -3,6 +3,7 @@
 import json
 import os
 import pty
+import resource
 import shutil
 import signal
 import subprocess
@@ -289,3 +290,45 @@ def test_devices_says_why_one_cannot_be_used():
     if devices["cuda"]["available"]:
         pytest.skip("this machine has a GPU")
     assert devices["cuda"]["reason"] in refusal("layers", MODEL, "--device", "cuda")
+
+
+def test_a_write_that_fails_half_way_loses_nothing(out):
+    def limit():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (20_000, 20_000))
+
+    out.write_text("precious")
+    assert "Cannot write" in cli("quantize", MODEL, "-o", out, expect=3, preexec_fn=limit).stderr
+    assert [path.read_text() for path in out.parent.iterdir()] == ["precious"]
+
+
+def test_a_kill_before_the_export_is_verified_loses_nothing(out):
+    out.write_text("precious")
+    data = ["--activations", "none", "--data", "random", "--samples", "1000000"]
+    with subprocess.Popen([CLI, "quantize", MODEL, "-o", out, *data]) as process:
+        while process.poll() is None and not any(out.parent.glob(".quantscope-*/*")):
+            time.sleep(0.005)
+        process.kill()
+    assert process.returncode == -signal.SIGKILL
+    assert out.read_text() == "precious"
+
+
+def test_external_data_is_followed_only_into_the_models_real_folder(tmp_path):
+    blobs, snapshot, elsewhere = (tmp_path / name for name in ("blobs", "snapshot", "elsewhere"))
+    for folder in (blobs, snapshot, elsewhere):
+        folder.mkdir()
+    onnx.save(
+        onnx.load(MODEL),
+        blobs / "1a2b",
+        format="protobuf",
+        save_as_external_data=True,
+        location="w.bin",
+    )
+    (blobs / "w.bin").rename(blobs / "3c4d")
+    (snapshot / "model.onnx").symlink_to("../blobs/1a2b")
+    (snapshot / "w.bin").symlink_to("../blobs/3c4d")
+    assert len(cli_json("layers", snapshot / "model.onnx")["layers"]) == 14
+
+    (blobs / "3c4d").rename(elsewhere / "3c4d")
+    (snapshot / "w.bin").unlink()
+    (snapshot / "w.bin").symlink_to("../elsewhere/3c4d")
+    assert "outside the model's folder" in refusal("layers", snapshot / "model.onnx")

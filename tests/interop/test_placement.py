@@ -206,3 +206,21 @@ def test_the_report_warns_where_the_runtime_may_round_more(tmp_path, out):
     assert f"of {operators(optimized(out))['MatMulNBits']} layers" in warning
     again = cli_json("quantize", out, "-o", tmp_path / "again.onnx")["warnings"]
     assert "quantized already" in again[0]
+
+
+def test_a_long_graph_is_upgraded_whole(tmp_path, out):
+    # Each ReduceMean gains a new operand at opset 18, and each Split an attribute.
+    rng = np.random.default_rng(0)
+    nodes = [node("MatMul", "x w", "v0")]
+    for i in range(100):
+        nodes += [
+            node("ReduceMean", f"v{i}", f"mean{i}", axes=[i % 2]),
+            onnx.helper.make_node("Split", [f"v{i}"], [f"left{i}", f"right{i}"], axis=1),
+            node("Concat", f"right{i} left{i}", f"swapped{i}", axis=1),
+            node("Sub", f"swapped{i} mean{i}", f"v{i + 1}"),
+        ]
+    feeds = [{"x": normal(rng, 4, 4)}]
+    network = networks.finish(tmp_path, nodes, feeds, {"w": 7 * np.eye(4, dtype=np.float32)})
+    cli("quantize", network.model, "-o", out, "--weights", "int4")
+    onnx.checker.check_model(out, full_check=True)
+    assert worst_sqnr(run(network.model, feeds), run(out, feeds, exact=True)) > 100

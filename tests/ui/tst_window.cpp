@@ -135,6 +135,29 @@ private slots:
         QCOMPARE(later.text("outputSqnr"), "output SQNR " + sqnr);
     }
 
+    void picturesArePreviewedAndCalibratedOn()
+    {
+        const Scratch folder;
+        QImage picture(56, 56, QImage::Format_RGB32);
+        picture.fill(Qt::white);
+        std::filesystem::create_directory(folder / "pictures");
+        QVERIFY(picture.save(fromPath(folder / "pictures/a.png")));
+        writeWholeFile(folder / "pictures/b.jpg", "not a picture");
+
+        WindowDriver user;
+        user.drop({sample("model.onnx")});
+        user.trigger("chooseData");
+        user.find<QLineEdit>("calibrationPath")->setText(fromPath(folder / "pictures"));
+        user.find<QLineEdit>("mean")->setText("0.25");
+        QTRY_COMPARE(user.text("previewCaption"), "[1, 1, 28, 28], values 0.75 … 0.75");
+        QCOMPARE(user.find<QLabel>("preview")->pixmap().toImage().pixelColor(5, 5),
+                 QColor(Qt::white));
+        user.find<DataDialog>()->accept();
+        user.settle();
+        VERIFY_CONTAINS(user.find<QTextBrowser>("details")->toPlainText(), "0.75 … 0.75");
+        VERIFY_CONTAINS(user.text("summary"), "1 sample could not be read");
+    }
+
     void theTableSortsAndFilters()
     {
         WindowDriver user;
@@ -279,6 +302,7 @@ private slots:
         QTest::newRow("ultraface") << 52;
         QTest::newRow("magika") << 3;
         QTest::newRow("ppocr_cls") << 54;
+        QTest::newRow("dtln") << 3;
     }
 
     void aPublicModelOpensAndExports()
