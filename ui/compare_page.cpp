@@ -108,11 +108,14 @@ void ComparePage::showResults()
     std::vector<CardResult> cards;
     std::vector<Legend::Entry> entries{{floatSlot, tr("float")}};
     for (std::size_t i = 0; i < results.size(); ++i) {
-        const Card& card = m_document.cards()[i];
+        const bool isAudited = i == m_document.cards().size();
+        const Card card = isAudited ? Card{Document::auditedSlot, {}} : m_document.cards()[i];
         const LayerSchemes schemes = m_document.usable(card.schemes);
         QString text = toQString(schemes.weights, Role::Weight);
         if (m_document.hasData() && results.size() <= 3)
             text += " + " + toQString(schemes.activations, Role::Activation);
+        if (isAudited)
+            text = toQString(m_document.auditedPath().filename().string());
         entries.push_back({card.slot, slotLetter(card.slot) + "  " + text});
 
         CardResult failed{card.slot, {}};

@@ -6,6 +6,7 @@
 
 #include <QEvent>
 
+#include <algorithm>
 #include <utility>
 
 namespace quantscope {
@@ -41,6 +42,27 @@ QString DetailsPane::rangeOf(Part part) const
     return "–";
 }
 
+void DetailsPane::describeAudited(const Layer& layer, RichText& text) const
+{
+    const FileComparison& audited = m_document.audited();
+    if (!audited.audit || m_results.cards().empty())
+        return;
+    QStringList facts;
+    if (const Live<CardResult>& last = m_results.cards().back(); last.isFresh && last.value) {
+        const std::optional<TensorAnalysis>& weight = last.value->analysis[Part::Weight].analysis;
+        facts << (weight ? tr("weights %1 at %2")
+                               .arg(toQString(weight->scheme, Role::Weight),
+                                    toQString(weight->stats.sqnr()))
+                         : tr("no integer weights"));
+    }
+    if (const auto found = std::ranges::find(audited.layers, layer.id, &NamedAgreement::name);
+        found != audited.layers.end())
+        facts << tr("%1 after this layer").arg(toQString(found->agreement.sqnr()));
+    if (const std::optional<Sqnr> worst = audited.outputs.worstSqnr())
+        facts << tr("%1 at the outputs").arg(toQString(*worst));
+    text.addRow(tr("File %1").arg(slotLetter(Document::auditedSlot)), facts.join("; "));
+}
+
 void DetailsPane::refresh()
 {
     RichText text(palette());
@@ -69,6 +91,7 @@ void DetailsPane::refresh()
                     tr("weights %1, activations %2")
                         .arg(toQString(applied.weights, Role::Weight),
                              toQString(applied.activations, Role::Activation)));
+        describeAudited(layer, text);
         if (const Live<Outcome>& outcome = m_results.outcome(); outcome.isFresh && outcome.value) {
             for (const std::string& sentence : explainLayer(model, outcome.value->plan, *current))
                 text.addParagraph(toQString(sentence));

@@ -6,6 +6,8 @@
 
 namespace quantscope {
 
+class RichText;
+
 /// Says what the current layer is, what the recipe does to it, and why.
 class DetailsPane : public QTextBrowser {
     Q_OBJECT
@@ -17,6 +19,7 @@ protected:
 
 private:
     void refresh();
+    void describeAudited(const Layer& layer, RichText& text) const;
     [[nodiscard]] QString rangeOf(Part part) const;
 
     const Document& m_document;

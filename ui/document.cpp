@@ -56,8 +56,25 @@ void Document::setData(const DataSettings& data)
 {
     m_loading.start(
         [this, data, before = workspace()](const Job& job, const JobLane::Deliver& deliver) {
-            deliver([this, withData = calibrated(before, data, job)] { adoptWorkspace(withData); });
+            deliver([this, withData = calibrated(before, data, job)] {
+                adoptWorkspace(withData);
+                if (!m_auditedPath.empty())
+                    setAudited(m_auditedPath);
+            });
         });
+}
+
+void Document::setAudited(const Path& path)
+{
+    m_loading.start([this, path, workspace = workspace()](const Job& job,
+                                                          const JobLane::Deliver& deliver) {
+        deliver([this, path,
+                 compared = path.empty() ? FileComparison() : workspace.compareWith(path, job)] {
+            m_auditedPath = path;
+            m_audited = compared;
+            emit auditedChanged();
+        });
+    });
 }
 
 std::shared_ptr<const Backend> Document::makeBackend(const std::string& device)
@@ -84,6 +101,8 @@ void Document::adoptModel(const Workspace& workspace, const Path& path, std::siz
 {
     m_workspace = std::make_unique<Workspace>(workspace.withBackend(m_backend));
     m_modelPath = path;
+    m_auditedPath.clear();
+    m_audited = {};
     m_recipe = {};
     m_recipePath.clear();
     m_applied = schemesByLayer(m_recipe, workspace.model().layers(), false);

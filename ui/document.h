@@ -17,6 +17,7 @@ class Document : public QObject {
 public:
     static constexpr std::size_t minCards = 2;
     static constexpr std::size_t maxCards = 4;
+    static constexpr int auditedSlot = 4; ///< For the colour and letter of the quantized file.
 
     explicit Document(QObject* parent = nullptr);
 
@@ -24,6 +25,11 @@ public:
     void open(const Path& model, const DataSettings& data = {}, std::size_t firstLayer = 0);
     void setData(const DataSettings& data);
     void setDevice(const std::string& name);
+
+    /// Opens a quantized file beside the model, in the background; an empty path closes it.
+    void setAudited(const Path& path);
+    [[nodiscard]] const Path& auditedPath() const { return m_auditedPath; }
+    [[nodiscard]] const FileComparison& audited() const { return m_audited; }
 
     [[nodiscard]] JobLane& loading() { return m_loading; }
     [[nodiscard]] bool isOpen() const { return m_workspace != nullptr; }
@@ -69,6 +75,7 @@ signals:
     void workspaceChanged();
     void recipeChanged();
     void cardsChanged();
+    void auditedChanged();
     void currentLayerChanged();
     void selectionChanged();
     void failed(const QString& message);
@@ -86,6 +93,8 @@ private:
     std::shared_ptr<const Backend> m_backend;
     std::unique_ptr<const Workspace> m_workspace;
     Path m_modelPath;
+    Path m_auditedPath;
+    FileComparison m_audited;
     Recipe m_recipe;
     Path m_recipePath;
     std::vector<LayerSchemes> m_applied;

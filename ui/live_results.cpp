@@ -27,6 +27,10 @@ LiveResults::LiveResults(const Document& document, QObject* parent)
     connect(&document, &Document::modelChanged, this, &LiveResults::reset);
     connect(&document, &Document::workspaceChanged, this, &LiveResults::outdateAll);
     connect(&document, &Document::cardsChanged, this, &LiveResults::updateCards);
+    connect(&document, &Document::auditedChanged, this, [this] {
+        m_cardsLayer.reset();
+        updateCards();
+    });
     connect(&document, &Document::currentLayerChanged, this, &LiveResults::updateCards);
     connect(&document, &Document::recipeChanged, this, &LiveResults::updateLayers);
     connect(&document, &Document::recipeChanged, this, &LiveResults::updateOutcome);
@@ -68,7 +72,10 @@ void LiveResults::updateCards()
     const std::optional<std::size_t> layer = m_document.currentLayer();
     std::vector<Live<CardResult>> results;
     std::vector<std::pair<std::size_t, Card>> wanted;
-    for (Card card : layer ? m_document.cards() : std::vector<Card>()) {
+    std::vector<Card> cards = m_document.cards();
+    if (m_document.audited().audit)
+        cards.push_back({Document::auditedSlot, {}});
+    for (Card card : layer ? cards : std::vector<Card>()) {
         card.schemes = m_document.usable(card.schemes);
         const auto old = std::ranges::find_if(m_cards, [&](const Live<CardResult>& result) {
             return result.value && result.value->slot == card.slot;
@@ -76,7 +83,8 @@ void LiveResults::updateCards()
         Live<CardResult>& result =
             results.emplace_back(old == m_cards.end() ? Live<CardResult>() : *old);
         result.isFresh = result.isFresh && m_cardsLayer == layer && result.value
-            && result.value->analysis.schemes == card.schemes;
+            && (card.slot == Document::auditedSlot
+                || result.value->analysis.schemes == card.schemes);
         if (!result.isFresh)
             wanted.emplace_back(results.size() - 1, card);
     }
@@ -85,16 +93,19 @@ void LiveResults::updateCards()
     if (!m_document.isOpen())
         return;
 
-    m_cardLane.start([this, wanted, layer = layer.value_or(0), workspace = m_document.workspace()](
-                         const Job& job, const JobLane::Deliver& deliver) {
+    m_cardLane.start([this, wanted, layer = layer.value_or(0), audit = m_document.audited().audit,
+                      workspace = m_document.workspace()](const Job& job,
+                                                          const JobLane::Deliver& deliver) {
         std::vector<std::pair<std::size_t, Live<CardResult>>> found;
         for (const std::pair<std::size_t, Card>& entry : wanted) {
             job.report("Analyzing the layer");
             const Card& card = entry.second;
             found.emplace_back(entry.first, computed<CardResult>([&] {
-                                   return CardResult{
-                                       card.slot,
-                                       workspace.analyze(layer, card.schemes, Detail::Plots, job)};
+                                   return CardResult{card.slot,
+                                                     card.slot == Document::auditedSlot
+                                                         ? audit->analyze(layer, Detail::Plots)
+                                                         : workspace.analyze(layer, card.schemes,
+                                                                             Detail::Plots, job)};
                                }));
         }
         // All at once, so that the plots never mix two layers.

@@ -19,7 +19,7 @@ class LiveResults : public QObject {
 public:
     explicit LiveResults(const Document& document, QObject* parent = nullptr);
 
-    /// The current layer under each card, in the cards' order.
+    /// The current layer under each card, in the cards' order; then in the audited file, if any.
     [[nodiscard]] const std::vector<Live<CardResult>>& cards() const { return m_cards; }
 
     /// Of the layer's weights under the recipe; of its input, if it has no weights.

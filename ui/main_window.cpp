@@ -138,6 +138,19 @@ void MainWindow::addFileMenu()
             this, [this](const Path& path) { m_document.saveRecipeTo(path); });
     });
     menu->addSeparator();
+    m_needModel << add("audit", tr("Compare &with a Quantized File…"), {}, [this] {
+        FileQuestion{Kind::OpenFile, tr("Compare with a Quantized File"),
+                     tr("ONNX models (*.onnx);;All files (*)"), m_exportPath.parent_path()}
+            .ask(this, [this](const Path& path) { m_document.setAudited(path); });
+    });
+    QAction* closeAudited = add("closeAudited", tr("&Close the Quantized File"), {},
+                                [this] { m_document.setAudited({}); });
+    closeAudited->setEnabled(false);
+    for (const auto signal : {&Document::auditedChanged, &Document::modelChanged})
+        connect(&m_document, signal, closeAudited, [this, closeAudited] {
+            closeAudited->setEnabled(!m_document.auditedPath().empty());
+        });
+    menu->addSeparator();
     m_needModel << add("export", tr("&Export Model…"), tr("Ctrl+E"),
                        [this] { showExportDialog(); });
     menu->addSeparator();

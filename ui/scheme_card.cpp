@@ -142,7 +142,7 @@ void SchemeCard::showSchemes()
 
 void SchemeCard::showFigures()
 {
-    if (m_index >= m_results.cards().size())
+    if (!exists() || m_index >= m_results.cards().size())
         return;
     const Live<CardResult>& result = m_results.cards()[m_index];
     for (const auto& [label, part] :

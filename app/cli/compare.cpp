@@ -10,11 +10,28 @@ ExitCode runCompare(const CompareArguments& arguments, const Context& context)
     const std::vector<std::string> missed =
         missedThresholds(comparison.outputs, arguments.thresholds);
 
-    Table table({"layer", ">SQNR"});
+    Table table({"layer", ">output SQNR", "weights stored as", ">weight SQNR", ">scales"});
     Json layers = Json::array();
-    for (const auto& [id, agreement] : comparison.layers) {
-        table.add({id, toString(agreement.sqnr())});
-        putSqnr(layers.emplace_back(Json{{"id", id}}), agreement.sqnr());
+    auto measured = comparison.layers.begin();
+    for (std::size_t i = 0; i < workspace.model().layers().size(); ++i) {
+        if (!comparison.audit->probeFor(i))
+            continue;
+        const auto& [id, agreement] = *measured++;
+        std::vector<std::string> row{id, toString(agreement.sqnr())};
+        Json& entry = layers.emplace_back(Json{{"id", id}, {"weights", nullptr}});
+        putSqnr(entry, agreement.sqnr());
+        const LayerAnalysis stored = comparison.audit->analyze(i, Detail::Figures);
+        if (const std::optional<TensorAnalysis>& weight = stored[Part::Weight].analysis) {
+            const std::string scheme = toString(weight->scheme, Role::Weight);
+            row.insert(row.end(),
+                       {scheme, toString(weight->stats.sqnr()), concat(weight->scaleCount)});
+            entry["weights"] = {{"scheme", scheme},
+                                {"scales", weight->scaleCount},
+                                {"max_abs_error", weight->stats.maxAbsError},
+                                {"bits_per_element", weight->bitsPerElement}};
+            putSqnr(entry["weights"], weight->stats.sqnr());
+        }
+        table.add(std::move(row));
     }
     Json json = Json::object();
     warnOfInputs(context.console, workspace, json);

@@ -1,5 +1,6 @@
 #include "engine/evaluate/comparison.h"
 
+#include "engine/evaluate/audit.h"
 #include "engine/tensor/tensor_ops.h"
 
 #include <algorithm>
@@ -102,19 +103,6 @@ void runBoth(const Session& reference, const Session& candidate, const SampleSou
     });
 }
 
-/// `value` as its readers get it: after the quantizer, if nothing else reads it.
-std::string afterRounding(const Graph& graph, const GraphIndex& index, const std::string& value)
-{
-    const std::optional<GraphIndex::Use> use = index.soleUse(value);
-    if (!use || graph.nodes[use->node].op != "QuantizeLinear")
-        return value;
-    for (const GraphIndex::Use next : index.uses(graph.nodes[use->node].output())) {
-        if (graph.nodes[next.node].op == "DequantizeLinear")
-            return graph.nodes[next.node].output();
-    }
-    return value;
-}
-
 std::set<std::string> namesOf(const std::vector<ValueInfo>& values)
 {
     std::set<std::string> names;
@@ -164,20 +152,19 @@ Comparison compareOutputs(const Model& model, const Session& reference, const Se
     return result;
 }
 
-std::vector<NamedAgreement> compareLayers(const Model& model, const GraphFile& candidate,
+std::vector<NamedAgreement> compareLayers(const Model& model, const Audit& audit,
                                           const SampleSource& source, const Job& job)
 {
-    const GraphIndex index(candidate.graph);
     Probes probes;
-    for (const Layer& layer : model.layers()) {
-        if (index.producer(layer.output))
-            probes.add(layer.id, layer.output, afterRounding(candidate.graph, index, layer.output));
+    for (std::size_t i = 0; i < model.layers().size(); ++i) {
+        if (const std::optional<Audit::Probe>& probe = audit.probeFor(i))
+            probes.add(model.layers()[i].id, probe->inFloat, probe->inQuantized);
     }
     if (probes.results.empty())
         return {};
     job.report("Loading the models into ONNX Runtime");
     runBoth(Session(model.file(), Execution::Deployed, probes.expected),
-            Session(candidate, Execution::Exact, probes.actual), source, "Comparing layers", job,
+            Session(audit.file(), Execution::Exact, probes.actual), source, "Comparing layers", job,
             probes, nullptr);
     return probes.results;
 }

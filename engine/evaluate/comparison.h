@@ -6,6 +6,8 @@
 
 namespace quantscope {
 
+class Audit;
+
 struct NamedAgreement {
     std::string name;
     Agreement agreement;
@@ -35,10 +37,9 @@ struct Comparison {
                                         const Session& candidate, const SampleSource& source,
                                         const Job& job = {});
 
-/// By layer id, the error that has built up at the output of each layer that `candidate` has a
-/// value of the same name for. The candidate is run as `exact`, since fusion hides those values.
-[[nodiscard]] std::vector<NamedAgreement> compareLayers(const Model& model,
-                                                        const GraphFile& candidate,
+/// By layer id, the error that has built up at each layer that the audit has a probe for. The
+/// quantized model is run as `exact`, since fusion hides those values.
+[[nodiscard]] std::vector<NamedAgreement> compareLayers(const Model& model, const Audit& audit,
                                                         const SampleSource& source,
                                                         const Job& job = {});
 

@@ -2,6 +2,7 @@
 
 #include "engine/base/parallel.h"
 #include "engine/plan/activation_params.h"
+#include "engine/tensor/tensor_ops.h"
 
 #include <algorithm>
 
@@ -117,6 +118,23 @@ void measureTensor(const Tensor& tensor, std::optional<std::int64_t> channelAxis
     result.errors = std::move(measured.errors);
 }
 
+/// What can be told of the scheme that gave these parameters.
+Quantizer quantizerOf(const QuantParams& params, std::optional<std::int64_t> channelAxis)
+{
+    const Grouping& grouping = params.grouping;
+    const std::int32_t middle = affineFor({}, {params.codes, true}).zeroPoint;
+    Scheme scheme{.format = params.format,
+                  .granularity = grouping.granularity,
+                  .blockSize =
+                      grouping.isBlocked() ? static_cast<std::int64_t>(grouping.blockSize) : 0,
+                  .symmetric = std::ranges::count(params.zeroPoints, middle)
+                      == std::ssize(params.zeroPoints)};
+    if (grouping.granularity == Granularity::Channel
+        && channelAxis != static_cast<std::int64_t>(grouping.axis))
+        scheme.axis = grouping.axis;
+    return {scheme, {params.codes, scheme.symmetric}, grouping, {}};
+}
+
 /// Shares each bin of the summary out over the equal bins that it overlaps.
 Histogram spreadOver(const ValueSummary& summary, Binning binning)
 {
@@ -227,6 +245,57 @@ TensorAnalysis analyzeWeight(const Tensor& weight, const TensorAxes& axes,
             .bitsPerElement = static_cast<double>(bitWidth(weight.dtype())),
             .range = result.range,
             .values = std::move(result.values)};
+}
+
+TensorAnalysis analyzeStored(const Tensor& weight, std::optional<std::int64_t> channelAxis,
+                             const QuantizedTensor& stored, std::span<const double> gains,
+                             Detail detail)
+{
+    QuantParams params = stored.params;
+    const Grouping channels = Grouping::byChannel(weight.shape(), channelAxis);
+    const std::vector<std::int32_t> codes = unpackCodes(stored.codes);
+    std::vector<float> restored(codes.size());
+    GroupRanges ranges(params.scales.size());
+    Measurement measured = Measurement::blank({}, channels.groupCount());
+    for (std::size_t i = 0; i < codes.size(); ++i) {
+        const std::size_t group = params.grouping.groupOf(i);
+        const std::size_t channel = channels.groupOf(i);
+        const double gain = gains.size() == channels.groupCount() ? gains[channel] : 1;
+        const float value = floatAt(weight, i);
+        restored[i] = static_cast<float>(dequantizeValue(codes[i], params[group]) * gain);
+        const double error = restored[i] - value;
+        ranges.set(group,
+                   {std::min(ranges.lower[group], value), std::max(ranges.upper[group], value)});
+        measured.totals.add(
+            value, error, isClipped(static_cast<float>(value / gain), params[group], params.codes));
+        measured.channelSignal[channel] += double{value} * value;
+        measured.channelNoise[channel] += error * error;
+    }
+
+    const Quantizer quantizer = quantizerOf(params, channelAxis);
+    TensorAnalysis result{.scheme = quantizer.scheme,
+                          .stats = measured.totals,
+                          .bitsPerElement =
+                              quantizer.storedBits() / static_cast<double>(codes.size()),
+                          .range = ranges.overall(),
+                          .representable = {std::ranges::min(restored), std::ranges::max(restored)},
+                          .scaleCount = params.scales.size()};
+    if (detail == Detail::Figures || result.stats.sqnr().status == Sqnr::Status::NonFinite)
+        return result;
+    for (float& scale : params.scales)
+        scale = std::max(std::abs(scale), FLT_MIN);
+    describeScales(params, ranges, channels, result);
+    describeChannelErrors(measured, result);
+    result.values = result.dequantized = Histogram(valueBinning(result.range));
+    result.errors =
+        Histogram(Binning::over(-1.02 * result.stats.maxAbsError, 1.02 * result.stats.maxAbsError,
+                                TensorAnalysis::histogramBins));
+    for (std::size_t i = 0; i < codes.size(); ++i) {
+        result.values.add(floatAt(weight, i));
+        result.dequantized.add(restored[i]);
+        result.errors.add(restored[i] - floatAt(weight, i));
+    }
+    return result;
 }
 
 TensorAnalysis analyzeActivation(const ActivationSummary& summary, const Scheme& scheme,

@@ -51,6 +51,13 @@ struct TensorAnalysis {
                                            const std::optional<Quantizer>& quantizer, Detail detail,
                                            const Backend& backend, const Job& job = {});
 
+/// Of codes that some tool has made, however it rounded. If there is one of `gains` for each
+/// channel, they scale the dequantized values.
+[[nodiscard]] TensorAnalysis analyzeStored(const Tensor& weight,
+                                           std::optional<std::int64_t> channelAxis,
+                                           const QuantizedTensor& stored,
+                                           std::span<const double> gains, Detail detail);
+
 /// From the summary alone. `whyNotQuantizable()` must accept the scheme, unless it is `none`.
 [[nodiscard]] TensorAnalysis analyzeActivation(const ActivationSummary& summary,
                                                const Scheme& scheme, Detail detail,

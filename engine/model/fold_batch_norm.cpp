@@ -131,4 +131,9 @@ void foldBatchNorm(Graph& graph)
     }
 }
 
+std::vector<double> batchNormGains(const Node& norm, const GraphIndex& index)
+{
+    return affineOf(norm, index).value_or(ChannelAffine()).gain;
+}
+
 } // namespace quantscope

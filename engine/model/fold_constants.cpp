@@ -82,8 +82,10 @@ public:
         Names outputs;
         for (const ValueInfo& output : graph.outputs)
             outputs.insert(output.name);
-        for (const NamedTensor& initializer : graph.initializers)
+        for (const NamedTensor& initializer : graph.initializers) {
             m_constants.emplace(initializer.name, initializer.tensor);
+            m_allowance += growthLimit * initializer.tensor.byteSize();
+        }
         for (const ValueInfo& input : graph.inputs)
             m_constants.erase(input.name);
 
@@ -108,10 +110,11 @@ public:
     }
 
 private:
-    [[nodiscard]] std::optional<std::vector<Tensor>> evaluate(const Node& node) const
+    [[nodiscard]] std::optional<std::vector<Tensor>> evaluate(const Node& node)
     {
         if (node.is("Constant")) {
             const std::optional<Tensor> value = valueOfConstantNode(node);
+            m_allowance += value ? growthLimit * value->byteSize() : 0;
             return value ? std::optional(std::vector{*value}) : std::nullopt;
         }
         if (std::ranges::none_of(
@@ -124,9 +127,20 @@ private:
                 return std::nullopt;
             inputs.push_back(name.empty() ? nullptr : &found->second);
         }
+        // Concat alone makes more than it is given.
+        std::size_t joined = 0;
+        for (const Tensor* input : inputs)
+            joined += node.is("Concat") && input != nullptr ? input->byteSize() : 0;
+        if (joined > m_allowance)
+            return std::nullopt;
+        m_allowance -= joined;
         return evaluateConstant(node, inputs);
     }
 
+    static constexpr std::size_t growthLimit = 8;
+
+    /// The bytes that folding may yet add: some, and `growthLimit` times the model's own constants.
+    std::size_t m_allowance = std::size_t{64} << 20U;
     Names m_wanted;
     std::unordered_map<std::string, Tensor> m_constants;
 };

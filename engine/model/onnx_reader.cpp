@@ -2,9 +2,11 @@
 
 #include "engine/base/error.h"
 #include "engine/model/file_diagnosis.h"
+#include "engine/model/model_limits.h"
 #include "engine/model/proto_codec.h"
 #include "engine/tensor/tensor_ops.h"
 
+#include <google/protobuf/io/coded_stream.h>
 #include <onnx/inliner/inliner.h>
 
 #include <algorithm>
@@ -103,9 +105,15 @@ onnx::ModelProto parse(const MappedFile& file, const Path& path)
 {
     onnx::ModelProto proto;
     const std::string_view bytes = file.text();
-    if (bytes.size() > INT_MAX || !proto.ParseFromString(bytes) || !proto.has_graph()
-        || proto.opset_import().empty())
+    // Deeper than the default, so that a model nested too deeply can be told from a damaged one.
+    google::protobuf::io::CodedInputStream stream(
+        reinterpret_cast<const std::uint8_t*>(bytes.data()),
+        static_cast<int>(std::min<std::size_t>(bytes.size(), INT_MAX)));
+    stream.SetRecursionLimit(1000);
+    if (bytes.size() > INT_MAX || !proto.ParseFromCodedStream(&stream)
+        || !stream.ConsumedEntireMessage() || !proto.has_graph() || proto.opset_import().empty())
         throw badInput(shown(path), ' ', whyNotOnnx(bytes));
+    about(shown(path), [&] { requireWithinLimits(proto); });
     if (proto.functions().empty())
         return proto;
     try {

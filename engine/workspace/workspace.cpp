@@ -243,15 +243,18 @@ Outcome Workspace::exportModel(const Recipe& recipe, const ExportOptions& option
 
 FileComparison Workspace::compareWith(const Path& quantized, const Job& job) const
 {
-    if (!m_data)
-        throw badInput("Comparing two models needs data.");
     m_model->requireUnchanged();
-    const GraphFile file = readOnnx(quantized).content;
-    about(shown(quantized), [&] { requireSameInterface(*m_model, file); });
-    const Session reference = floatSession(job);
-    const Comparison outputs = compareOutputs(
-        *m_model, reference, Session(quantized, Execution::Deployed), *m_data->evaluation, job);
-    return {outputs, compareLayers(*m_model, file, *m_data->evaluation, job)};
+    job.report("Matching the layers");
+    GraphFile file = readOnnx(quantized).content;
+    FileComparison result{
+        about(shown(quantized), [&] { return std::make_shared<Audit>(m_model, std::move(file)); })};
+    if (m_data) {
+        const Session reference = floatSession(job);
+        result.outputs = compareOutputs(
+            *m_model, reference, Session(quantized, Execution::Deployed), *m_data->evaluation, job);
+        result.layers = compareLayers(*m_model, *result.audit, *m_data->evaluation, job);
+    }
+    return result;
 }
 
 } // namespace quantscope

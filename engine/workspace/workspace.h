@@ -1,5 +1,6 @@
 #pragma once
 
+#include "engine/evaluate/audit.h"
 #include "engine/evaluate/comparison.h"
 #include "engine/evaluate/layer_analysis.h"
 #include "engine/plan/plan.h"
@@ -35,7 +36,8 @@ struct ExportOptions {
 
 /// Another file, run against the workspace's model.
 struct FileComparison {
-    Comparison outputs;
+    std::shared_ptr<const Audit> audit;
+    Comparison outputs; ///< This and `layers` are empty without data.
     std::vector<NamedAgreement> layers;
 };
 
@@ -88,7 +90,8 @@ public:
     [[nodiscard]] Outcome exportModel(const Recipe& recipe, const ExportOptions& options,
                                       const Job& job = {}) const;
 
-    /// Needs data.
+    /// Any tool may have made the file.
+
     [[nodiscard]] FileComparison compareWith(const Path& quantized, const Job& job = {}) const;
 
 private:

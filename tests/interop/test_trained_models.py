@@ -112,6 +112,8 @@ def test_a_public_model(name, activations, least, out):
     print(name, activations, measured, report["input_bytes"], report["output_bytes"])
     assert measured >= least
     assert min(output["sqnr_db"] for output in report["outputs"]) == pytest.approx(
-        measured, abs=1.0
+        measured, abs=1.0 if activations == "none" else 0.5
     )
     assert report["output_bytes"] < 0.45 * report["input_bytes"]
+    layers = cli_json("layers", folder / "model.onnx")["layers"]
+    assert set(report["quantized"]) >= {layer["id"] for layer in layers if layer["weight"]}

@@ -158,6 +158,31 @@ private slots:
         VERIFY_CONTAINS(user.text("summary"), "1 sample could not be read");
     }
 
+    void aQuantizedFileIsPlottedBesideTheCards()
+    {
+        const Scratch folder;
+        WindowDriver user;
+        user.drop({saveTinyModel(folder / "tiny.onnx")});
+        user.exportTo(folder / "q.onnx");
+        user.answer("audit", folder / "q.onnx");
+        QCOMPARE(user.plot(Topic::Scales).drawn().at(2).values, (std::vector{1.0, 2.0, 0.5}));
+        QCOMPARE(user.plot(Topic::Error).drawn().at(2).values,
+                 (std::vector{std::sqrt(0.03125), std::sqrt(0.125), 0.0}));
+        VERIFY_CONTAINS(user.find<QTextBrowser>("details")->toPlainText(),
+                        "weights int8:channel at 54.3 dB");
+
+        user.window.document().setData({"random"});
+        user.settle();
+        VERIFY_CONTAINS(user.find<QTextBrowser>("details")->toPlainText(), "after this layer");
+        VERIFY_CONTAINS(user.text("remark"), "random noise");
+        user.trigger("addCard");
+        QCOMPARE(user.plot(Topic::Scales).drawn().back().slot, Document::auditedSlot);
+        user.answer("audit", sample("model.onnx"));
+        QCOMPARE(user.takeMessages().size(), 1);
+        user.trigger("closeAudited");
+        QCOMPARE(user.plot(Topic::Scales).drawn().size(), 3U);
+    }
+
     void theTableSortsAndFilters()
     {
         WindowDriver user;
@@ -303,6 +328,8 @@ private slots:
         QTest::newRow("magika") << 3;
         QTest::newRow("ppocr_cls") << 54;
         QTest::newRow("dtln") << 3;
+        QTest::newRow("minilm") << 51;
+        QTest::newRow("resnet18") << 21;
     }
 
     void aPublicModelOpensAndExports()

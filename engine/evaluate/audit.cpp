@@ -1,0 +1,219 @@
+#include "engine/evaluate/audit.h"
+
+#include "engine/evaluate/comparison.h"
+#include "engine/model/fold_batch_norm.h"
+#include "engine/model/normalize.h"
+#include "engine/tensor/tensor_ops.h"
+
+#include <algorithm>
+
+namespace quantscope {
+namespace {
+
+/// For each node, the most layers on any way to it from the inputs.
+std::vector<std::size_t> depthsOf(const Graph& graph, const GraphIndex& index)
+{
+    std::vector<std::size_t> depths(graph.nodes.size());
+    for (std::size_t i = 0; i < depths.size(); ++i) {
+        for (const std::string& input : graph.nodes[i].inputs) {
+            if (const std::optional<std::size_t> from = index.producer(input)) {
+                const std::string op = floatOperatorOf(graph.nodes[*from]);
+                depths[i] =
+                    std::max(depths[i], depths[*from] + (op.empty() || op == "Gather" ? 0 : 1));
+            }
+        }
+    }
+    return depths;
+}
+
+/// Follows `value` through its sole readers for as long as they are among `ops`.
+std::string past(const Graph& graph, const GraphIndex& index, std::string value,
+                 std::initializer_list<std::string_view> ops)
+{
+    for (auto use = index.soleUse(value);
+         use && std::ranges::count(ops, graph.nodes[use->node].op) > 0; use = index.soleUse(value))
+        value = graph.nodes[use->node].output();
+    return value;
+}
+
+/// `value` as its readers get it: after the quantizer, if nothing else reads it.
+std::string afterRounding(const Graph& graph, const GraphIndex& index, const std::string& value)
+{
+    const std::optional<GraphIndex::Use> use = index.soleUse(value);
+    if (!use || graph.nodes[use->node].op != "QuantizeLinear")
+        return value;
+    for (const GraphIndex::Use next : index.uses(graph.nodes[use->node].output())) {
+        if (graph.nodes[next.node].op == "DequantizeLinear")
+            return graph.nodes[next.node].output();
+    }
+    return value;
+}
+
+const Node* soleReader(const Graph& graph, const GraphIndex& index, const std::string& value)
+{
+    const std::optional<GraphIndex::Use> use = index.soleUse(value);
+    return use ? &graph.nodes[use->node] : nullptr;
+}
+
+/// The cosine between the two, over the first elements of the stored one and channel by channel, so
+/// that a gain per channel does not matter.
+double likeness(const LayerWeight& weight, const QuantizedTensor& stored, bool isTransposed)
+{
+    const std::size_t count = std::min<std::size_t>(stored.codes.size(), 4096);
+    const std::vector<std::int32_t> codes = unpackCodes(Tensor::view(
+        stored.codes.dtype(), {static_cast<std::int64_t>(count)}, stored.codes.data()));
+    const Grouping channels = Grouping::byChannel(
+        weight.values.shape(), weight.values.rank() > 2 ? weight.axes.channel : std::nullopt);
+    const auto columns =
+        static_cast<std::size_t>(stored.codes.shape().empty() ? 1 : stored.codes.shape().back());
+    std::map<std::size_t, std::array<double, 3>> sums;
+    for (std::size_t i = 0; i < count; ++i) {
+        const std::size_t place =
+            isTransposed ? (i % columns * (stored.codes.size() / columns)) + (i / columns) : i;
+        const double x = floatAt(weight.values, place);
+        const double y =
+            dequantizeValue(codes[i], stored.params[stored.params.grouping.groupOf(i)]);
+        auto& [xy, xx, yy] = sums[channels.groupOf(place)];
+        xy += x * y;
+        xx += x * x;
+        yy += y * y;
+    }
+    double total = 0;
+    double counted = 0;
+    for (const auto& [channel, sum] : sums) {
+        const double norms = std::sqrt(sum[1] * sum[2]);
+        total += norms > 0 ? std::abs(sum[0]) / norms : 0;
+        counted += norms > 0 ? 1 : 0;
+    }
+    return counted > 0 ? total / counted : 0;
+}
+
+} // namespace
+
+Audit::Audit(std::shared_ptr<const Model> model, GraphFile quantized)
+    : m_model(std::move(model))
+    , m_file(std::move(quantized))
+    , m_matches(m_model->layers().size())
+    , m_probes(m_matches.size())
+{
+    requireSameInterface(*m_model, m_file);
+    normalize(m_file);
+    const GraphIndex index(m_file.graph);
+    matchLayers(index);
+    NamePool names(m_file.graph);
+    for (std::size_t i = 0; i < m_matches.size(); ++i) {
+        const Layer& layer = m_model->layers()[i];
+        const std::optional<Match>& match = m_matches[i];
+        // A name that has survived reaches further, and also covers layers that were left in float.
+        const std::optional<std::size_t> named = index.producer(layer.output);
+        if (named && !layer.isNested && (!match || *named >= match->stored.node))
+            m_probes[i] = {layer.output, afterRounding(m_file.graph, index, layer.output)};
+        else if (match)
+            m_probes[i] = probeByStructure(layer, *match, index, names);
+    }
+}
+
+void Audit::matchLayers(const GraphIndex& index)
+{
+    const Graph& graph = m_file.graph;
+    const std::vector<std::size_t> floatDepths = depthsOf(m_model->graph(), m_model->index());
+    const std::vector<std::size_t> depths = depthsOf(graph, index);
+    std::vector<StoredLayer> unmatched = findStoredLayers(graph, index);
+    for (std::size_t i = 0; i < m_matches.size(); ++i) {
+        const Layer& layer = m_model->layers()[i];
+        if (layer.weights.empty() || layer.isNested)
+            continue;
+        const LayerWeight& weight = layer.weights.front();
+        const Shape& shape = weight.values.shape();
+        const std::string op = floatOperatorOf(m_model->graph().nodes[layer.node]);
+        double bestScore = 0;
+        auto best = unmatched.end();
+        bool isTransposed = false;
+        for (auto stored = unmatched.begin(); stored != unmatched.end() && bestScore < 1.9;
+             ++stored) {
+            for (const bool turned : {false, true}) {
+                if (stored->op != op || (turned && shape.size() != 2)
+                    || stored->weight.codes.shape() != (turned ? Shape{shape[1], shape[0]} : shape))
+                    continue;
+                const double alike = likeness(weight, stored->weight, turned);
+                const double score =
+                    alike + (depths[stored->node] == floatDepths[layer.node] ? 1 : 0);
+                if (alike > 0.7 && score > bestScore)
+                    std::tie(bestScore, best, isTransposed) = std::tuple(score, stored, turned);
+            }
+        }
+        if (best == unmatched.end())
+            continue;
+        Match match{std::move(*best), isTransposed, {}};
+        unmatched.erase(best);
+        const Node* next = soleReader(
+            graph, index,
+            past(graph, index, match.stored.result, {"QuantizeLinear", "DequantizeLinear"}));
+        const Node* nextInFloat = soleReader(m_model->graph(), m_model->index(), layer.result);
+        if (next != nullptr && next->is("BatchNormalization")
+            && (nextInFloat == nullptr || nextInFloat->op != next->op))
+            match.gains = batchNormGains(*next, index);
+        m_matches[i] = std::move(match);
+    }
+}
+
+Audit::Probe Audit::probeByStructure(const Layer& layer, const Match& match,
+                                     const GraphIndex& index, NamePool& names)
+{
+    Graph& graph = m_file.graph;
+    const StoredLayer& stored = match.stored;
+    const Node& floatNode = m_model->graph().nodes[layer.node];
+    Probe probe{layer.result, stored.result};
+    const auto next = [&] {
+        return soleReader(
+            graph, index,
+            past(graph, index, probe.inQuantized, {"QuantizeLinear", "DequantizeLinear"}));
+    };
+    const auto stepPast = [&](std::string_view op) {
+        if (const Node* node = next(); node != nullptr && node->is(op))
+            probe.inQuantized = node->output();
+    };
+    // These have no bias of their own.
+    if (graph.nodes[stored.node].op.ends_with("Integer") && !floatNode.input(2).empty())
+        stepPast("Add");
+    if (!match.gains.empty())
+        stepPast("BatchNormalization");
+    // A quantizer may have taken the place of the Relu or Clip after the layer.
+    if (const Node* clamp = soleReader(m_model->graph(), m_model->index(), layer.result);
+        clamp != nullptr && clamp->isAnyOf({"Relu", "Clip"})) {
+        probe.inFloat = clamp->output();
+        stepPast(clamp->op);
+    }
+    if (probe.inQuantized != stored.result || stored.resultParams.empty())
+        return {probe.inFloat, afterRounding(graph, index, probe.inQuantized)};
+    probe.inQuantized = names.fresh(stored.result + "_probe");
+    graph.nodes.push_back({"DequantizeLinear",
+                           {stored.result, stored.resultParams[0], stored.resultParams[1]},
+                           {probe.inQuantized}});
+    return probe;
+}
+
+LayerAnalysis Audit::analyze(std::size_t layer, Detail detail) const
+{
+    LayerAnalysis result;
+    result.parts.fill({.absence = "Of a quantized file, only each layer's first weight is shown."});
+    result[Part::Output].name = m_model->layers().at(layer).output;
+    const std::optional<Match>& match = m_matches[layer];
+    if (!match) {
+        result[Part::Weight].absence =
+            "The quantized file has no integer weight that matches this layer.";
+        return result;
+    }
+    const LayerWeight& weight = m_model->layers()[layer].weights.front();
+    std::optional<std::int64_t> channelAxis = weight.axes.channel;
+    if (match->isTransposed && channelAxis)
+        channelAxis = 1 - *channelAxis;
+    const TensorAnalysis analysis =
+        analyzeStored(match->isTransposed ? transpose(weight.values) : weight.values, channelAxis,
+                      match->stored.weight, match->gains, detail);
+    result.schemes.weights = analysis.scheme;
+    result[Part::Weight] = {weight.name, analysis, {}};
+    return result;
+}
+
+} // namespace quantscope

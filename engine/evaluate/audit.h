@@ -1,0 +1,52 @@
+#pragma once
+
+#include "engine/evaluate/layer_analysis.h"
+#include "engine/evaluate/stored_layers.h"
+
+namespace quantscope {
+
+/// A quantized model, of any tool's making, with its layers matched to those of its float model.
+///
+/// Names are not relied on. A match has the same operator and shape, and lies as many layers deep;
+/// among several such, and where fusion has changed the depths, the weights' likeness decides.
+class Audit {
+public:
+    /// Throws if the file does not have the model's inputs and outputs.
+    Audit(std::shared_ptr<const Model> model, GraphFile quantized);
+
+    /// The quantized model, with whatever nodes `probeFor()` needs.
+    [[nodiscard]] const GraphFile& file() const { return m_file; }
+
+    /// What the file has made of the first weight of the model's layer at that place. The scheme
+    /// says how it is stored, and nothing of how its ranges were chosen.
+    [[nodiscard]] LayerAnalysis analyze(std::size_t layer, Detail detail) const;
+
+    /// A value at or just after the layer's result, as each model calls it.
+    struct Probe {
+        std::string inFloat;
+        std::string inQuantized;
+    };
+    [[nodiscard]] const std::optional<Probe>& probeFor(std::size_t layer) const
+    {
+        return m_probes.at(layer);
+    }
+
+private:
+    struct Match {
+        StoredLayer stored;
+        bool isTransposed = false;
+        std::vector<double>
+            gains; ///< Of a BatchNormalization that only the float model has folded.
+    };
+
+    void matchLayers(const GraphIndex& index);
+    [[nodiscard]] Probe probeByStructure(const Layer& layer, const Match& match,
+                                         const GraphIndex& index, NamePool& names);
+
+    std::shared_ptr<const Model> m_model;
+    GraphFile m_file;
+    std::vector<std::optional<Match>> m_matches;
+    std::vector<std::optional<Probe>> m_probes;
+};
+
+} // namespace quantscope

@@ -1,0 +1,228 @@
+#include "engine/evaluate/stored_layers.h"
+
+#include "engine/base/error.h"
+#include "engine/base/parallel.h"
+#include "engine/model/layer.h"
+#include "engine/tensor/tensor_ops.h"
+
+#include <algorithm>
+
+namespace quantscope {
+namespace {
+
+/// Which inputs of an integer operator hold what; 0 where none does.
+struct IntegerOperator {
+    std::string_view op;
+    std::string_view standsFor;
+    std::size_t weight;
+    std::size_t scale;
+    std::size_t zeroPoint;
+    std::size_t resultScale;
+};
+
+constexpr std::array integerOperators{
+    IntegerOperator{"QLinearConv", "Conv", 3, 4, 5, 6},
+    IntegerOperator{"QLinearMatMul", "MatMul", 3, 4, 5, 6},
+    IntegerOperator{"QGemm", "MatMul", 3, 4, 5, 7},
+    IntegerOperator{"ConvInteger", "Conv", 1, 0, 3, 0},
+    IntegerOperator{"MatMulInteger", "MatMul", 1, 0, 3, 0},
+    IntegerOperator{"MatMulIntegerToFloat", "MatMul", 1, 3, 5, 0},
+    IntegerOperator{"DynamicQuantizeMatMul", "MatMul", 1, 2, 3, 0},
+    IntegerOperator{"MatMulNBits", "MatMul", 1, 2, 3, 0},
+};
+
+/// Throws where the operands are not the constants of a weight that can be read.
+QuantizedTensor assemble(const Tensor* codes, const Tensor* scales, const Tensor* zeroPoints,
+                         std::int64_t axis, std::int64_t blockSize)
+{
+    if (codes == nullptr || scales == nullptr || codes->size() == 0)
+        throw badInput("no constant");
+    const auto format = std::ranges::find(formats(), codes->dtype(), &FormatInfo::storage);
+    if (format == formats().end()
+        || (zeroPoints != nullptr && zeroPoints->dtype() != codes->dtype()))
+        throw badInput("another format");
+    Grouping grouping = Grouping::perTensor(codes->shape());
+    if (scales->size() > 1)
+        grouping = blockSize > 0 ? Grouping::perBlock(codes->shape(), axis, blockSize)
+                                 : Grouping::perChannel(codes->shape(), axis);
+    QuantParams params{format->format, fullCodeRange(format->format), grouping,
+                       toVector<float>(*scales),
+                       zeroPoints != nullptr ? unpackCodes(*zeroPoints) : std::vector{0}};
+    if (params.zeroPoints.size() == 1)
+        params.zeroPoints.assign(params.scales.size(), std::int32_t{params.zeroPoints.front()});
+    if (params.scales.size() != grouping.groupCount()
+        || params.zeroPoints.size() != params.scales.size())
+        throw badInput("scales of another shape");
+    return {*codes, std::move(params)};
+}
+
+/// Its rows are padded to whole blocks, and so are its rows of zero points to whole bytes.
+QuantizedTensor unpackNBits(const Node& node, const Tensor* packed, const Tensor* scales,
+                            const Tensor* zeroPoints)
+{
+    const auto attribute = [&](const char* name, std::int64_t fallback) {
+        return std::max<std::int64_t>(node.attributeOr(name, fallback), 1);
+    };
+    const std::int64_t bits = attribute("bits", 4);
+    const std::int64_t rows = attribute("N", 1);
+    const std::int64_t blockSize = attribute("block_size", 1);
+    const std::int64_t length = attribute("K", 1);
+    if (packed == nullptr || (bits != 4 && bits != 8))
+        throw badInput("another format");
+    const Format format = bits == 4 ? Format::UInt4 : Format::UInt8;
+    const auto unpadded = [&](const Tensor& bytes, std::int64_t columns) {
+        const std::vector<std::int32_t> all = unpackCodes(Tensor::fromBytes(
+            infoOf(format).storage, {std::ssize(bytes.bytes()) * 8 / bits}, bytes.bytes()));
+        const std::int64_t stride = std::ssize(all) / rows;
+        if (bytes.dtype() != DType::UInt8 || stride < columns)
+            throw badInput("another layout");
+        std::vector<std::int32_t> kept;
+        for (std::int64_t row = 0; row < rows; ++row)
+            kept.insert(kept.end(), all.begin() + (row * stride),
+                        all.begin() + (row * stride) + columns);
+        return packCodes(format, {rows, columns}, kept);
+    };
+    const Tensor codes = unpadded(*packed, length);
+    const Tensor zeros = zeroPoints != nullptr
+        ? unpadded(*zeroPoints, static_cast<std::int64_t>(divideRoundingUp(length, blockSize)))
+        : packCodes(format, {}, std::array{1 << (bits - 1)});
+    return assemble(&codes, scales, &zeros, 1, blockSize);
+}
+
+class Finder {
+public:
+    Finder(const Graph& graph, const GraphIndex& index)
+        : m_graph(graph)
+        , m_index(index)
+    {
+    }
+
+    [[nodiscard]] StoredLayer read(std::size_t position) const
+    {
+        const Node& node = m_graph.nodes[position];
+        StoredLayer layer{position, floatOperatorOf(node), {}, node.firstOutput(), {}};
+        const auto* kind = std::ranges::find(integerOperators, node.op, &IntegerOperator::op);
+        if (kind == integerOperators.end()) {
+            layer.weight = dequantizedWeight(node);
+            return layer;
+        }
+        const Tensor* scales = kind->scale > 0 ? constantAt(node, kind->scale) : scalesAfter(layer);
+        const std::int64_t axis =
+            layer.op == "Conv" || node.attributeOr<std::int64_t>("transB", 0) != 0 ? 0 : -1;
+        layer.weight = node.op == "MatMulNBits"
+            ? unpackNBits(node, constantAt(node, kind->weight), scales,
+                          constantAt(node, kind->zeroPoint))
+            : assemble(constantAt(node, kind->weight), scales, constantAt(node, kind->zeroPoint),
+                       axis, 0);
+        if (kind->resultScale > 0 && !node.input(kind->resultScale).empty())
+            layer.resultParams = {node.input(kind->resultScale), node.input(kind->resultScale + 1)};
+        return layer;
+    }
+
+private:
+    [[nodiscard]] const Tensor* constantAt(const Node& node, std::size_t input) const
+    {
+        return m_index.constant(node.input(input));
+    }
+
+    [[nodiscard]] const Node* producerOf(const std::string& value) const
+    {
+        const std::optional<std::size_t> at = m_index.producer(value);
+        return at ? &m_graph.nodes[*at] : nullptr;
+    }
+
+    /// The first input that a DequantizeLinear makes of a constant.
+    [[nodiscard]] QuantizedTensor dequantizedWeight(const Node& layer) const
+    {
+        for (const std::size_t input : {1, 0}) {
+            const Node* source = producerOf(layer.input(input));
+            while (source != nullptr && source->inputs.size() == 1
+                   && source->isAnyOf({"Cast", "Sum", "Identity", "Transpose"}))
+                source = producerOf(source->input(0));
+            if (source == nullptr || source->op != "DequantizeLinear")
+                continue;
+            const auto weightOf = [&](const Tensor* codes) {
+                return assemble(codes, constantAt(*source, 1), constantAt(*source, 2),
+                                source->attributeOr<std::int64_t>("axis", 1),
+                                source->attributeOr<std::int64_t>("block_size", 0));
+            };
+            if (const Tensor* codes = constantAt(*source, 0))
+                return weightOf(codes);
+            // Training tools keep the float weight, and a QuantizeLinear with the same parameters.
+            const Node* rounding = producerOf(source->input(0));
+            const Tensor* floats = rounding != nullptr && rounding->op == "QuantizeLinear"
+                ? constantAt(*rounding, 0)
+                : nullptr;
+            const Tensor* zeroPoints = constantAt(*source, 2);
+            if (floats != nullptr && isQuantizable(floats->dtype())) {
+                const Tensor blank = Tensor::allocate(
+                    zeroPoints != nullptr ? zeroPoints->dtype() : DType::UInt8, floats->shape());
+                return rounded(*floats, weightOf(&blank).params);
+            }
+        }
+        throw badInput("no quantized weight");
+    }
+
+    static QuantizedTensor rounded(const Tensor& floats, QuantParams params)
+    {
+        std::vector<std::int32_t> codes(floats.size());
+        for (std::size_t i = 0; i < codes.size(); ++i)
+            codes[i] =
+                quantizeValue(floatAt(floats, i), params[params.grouping.groupOf(i)], params.codes);
+        return {packCodes(params.format, floats.shape(), codes), std::move(params)};
+    }
+
+    /// An Integer operator is followed by a Cast, and a Mul by its input's scale times the
+    /// weight's. Moves the layer's result to there.
+    const Tensor* scalesAfter(StoredLayer& layer) const
+    {
+        const Node* next = nullptr;
+        for (const char* op : {"Cast", "Mul"}) {
+            const std::optional<GraphIndex::Use> use = m_index.soleUse(layer.result);
+            if (!use || !m_graph.nodes[use->node].is(op))
+                return nullptr;
+            next = &m_graph.nodes[use->node];
+            layer.result = next->output();
+        }
+        for (const std::string& factor : next->inputs) {
+            if (const Node* product = producerOf(factor); product != nullptr && product->is("Mul"))
+                return constantAt(*product, 1) != nullptr ? constantAt(*product, 1)
+                                                          : constantAt(*product, 0);
+        }
+        return nullptr;
+    }
+
+    const Graph& m_graph;
+    const GraphIndex& m_index;
+};
+
+} // namespace
+
+std::string floatOperatorOf(const Node& node)
+{
+    if (const auto* kind = std::ranges::find(integerOperators, node.op, &IntegerOperator::op);
+        kind != integerOperators.end())
+        return std::string(kind->standsFor);
+    if (!isLayerOperator(node))
+        return {};
+    return node.is("Gemm") ? "MatMul" : node.op;
+}
+
+std::vector<StoredLayer> findStoredLayers(const Graph& graph, const GraphIndex& index)
+{
+    const Finder finder(graph, index);
+    std::vector<StoredLayer> layers;
+    for (std::size_t i = 0; i < graph.nodes.size(); ++i) {
+        try {
+            if (!floatOperatorOf(graph.nodes[i]).empty())
+                layers.push_back(finder.read(i));
+        } catch (const Error& error) {
+            // Such a layer is float, or stored in a way that is not known here.
+            if (error.kind() != Error::Kind::BadInput)
+                throw;
+        }
+    }
+    return layers;
+}
+
+} // namespace quantscope
