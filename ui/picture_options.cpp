@@ -94,6 +94,7 @@ PictureOptions::PictureOptions(std::vector<ValueInfo> inputs, const Preprocessin
     row->setContentsMargins({});
     row->addLayout(form, 1);
     row->addLayout(side);
+    setMinimumHeight(sizeHint().height());
     hide();
 
     for (const QComboBox* box : {m_scaling, m_fit})
@@ -143,7 +144,12 @@ void PictureOptions::refresh()
             if (first.empty() && isFolder(folder))
                 first = picturesIn(folder, 1, job);
         }
-        deliver([this, hasPictures = !first.empty()] { setVisible(hasPictures); });
+        deliver([this, hasPictures = !first.empty()] {
+            if (isHidden() != hasPictures)
+                return;
+            setVisible(hasPictures);
+            window()->adjustSize();
+        });
         if (first.empty() || inputs.empty())
             return;
         deliver([this, preview = previewOf(first.front(), ImageInput(inputs, steps))] {

@@ -88,6 +88,33 @@ double likeness(const LayerWeight& weight, const QuantizedTensor& stored, bool i
     return counted > 0 ? total / counted : 0;
 }
 
+/// The best of `candidates` for a weight of the operator `op`, and whether it is transposed.
+std::pair<std::vector<StoredLayer>::iterator, bool> bestMatch(
+    const LayerWeight& weight, const std::string& op, std::vector<StoredLayer>& candidates,
+    const std::function<bool(const StoredLayer&)>& isAsDeep)
+{
+    constexpr double leastLikeness = 0.7;
+    constexpr double beyondDoubt = 1.9;
+    const Shape& shape = weight.values.shape();
+    std::pair best(candidates.end(), false);
+    double bestScore = 0;
+    for (auto stored = candidates.begin(); stored != candidates.end() && bestScore < beyondDoubt;
+         ++stored) {
+        for (const bool turned : {false, true}) {
+            if (stored->op != op || (turned && shape.size() != 2)
+                || stored->weight.codes.shape() != (turned ? Shape{shape[1], shape[0]} : shape))
+                continue;
+            const double alike = likeness(weight, stored->weight, turned);
+            const double score = alike + (isAsDeep(*stored) ? 1 : 0);
+            if (alike > leastLikeness && score > bestScore) {
+                bestScore = score;
+                best = {stored, turned};
+            }
+        }
+    }
+    return best;
+}
+
 } // namespace
 
 Audit::Audit(std::shared_ptr<const Model> model, GraphFile quantized)
@@ -123,25 +150,12 @@ void Audit::matchLayers(const GraphIndex& index)
         const Layer& layer = m_model->layers()[i];
         if (layer.weights.empty() || layer.isNested)
             continue;
-        const LayerWeight& weight = layer.weights.front();
-        const Shape& shape = weight.values.shape();
-        const std::string op = floatOperatorOf(m_model->graph().nodes[layer.node]);
-        double bestScore = 0;
-        auto best = unmatched.end();
-        bool isTransposed = false;
-        for (auto stored = unmatched.begin(); stored != unmatched.end() && bestScore < 1.9;
-             ++stored) {
-            for (const bool turned : {false, true}) {
-                if (stored->op != op || (turned && shape.size() != 2)
-                    || stored->weight.codes.shape() != (turned ? Shape{shape[1], shape[0]} : shape))
-                    continue;
-                const double alike = likeness(weight, stored->weight, turned);
-                const double score =
-                    alike + (depths[stored->node] == floatDepths[layer.node] ? 1 : 0);
-                if (alike > 0.7 && score > bestScore)
-                    std::tie(bestScore, best, isTransposed) = std::tuple(score, stored, turned);
-            }
-        }
+        const auto isAsDeep = [&](const StoredLayer& stored) {
+            return depths[stored.node] == floatDepths[layer.node];
+        };
+        const auto [best, isTransposed] =
+            bestMatch(layer.weights.front(), floatOperatorOf(m_model->graph().nodes[layer.node]),
+                      unmatched, isAsDeep);
         if (best == unmatched.end())
             continue;
         Match match{std::move(*best), isTransposed, {}};

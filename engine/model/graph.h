@@ -56,10 +56,10 @@ struct Node {
     }
 
     template <typename T>
-    [[nodiscard]] T attributeOr(std::string_view key, T fallback) const
+    [[nodiscard]] T attributeOr(std::string_view key, const T& fallback) const
     {
         const T* value = attribute<T>(key);
-        return value != nullptr ? *value : std::move(fallback);
+        return value != nullptr ? *value : fallback;
     }
 
     void setAttribute(const std::string& key, Attribute::Value value);

@@ -85,9 +85,7 @@ def kernels(build: Path, torch_python: str) -> None:
     print(f"{context['backend']} against PyTorch {peer['version']}.")
     print(f"Fresh pages for the codes take {ours['fresh_output@1']:.1f} ms.")
     print(f"A plain read takes {ours['read@1']:.1f} ms, or {ours['read@2']:.1f} ms on two threads.")
-    print(
-        f"torch.quantize_per_channel, with ranges, takes {peer['times']['per_channel@1'][0]:.0f} ms.\n"
-    )
+    print(f"quantize_per_channel, with ranges, takes {peer['times']['per_channel@1'][0]:.0f} ms.\n")
     rows = []
     for name, work in KERNELS.items():
         one, two = ours[f"{name}@1"], ours[f"{name}@2"]

@@ -84,9 +84,9 @@ void timeKernels(const Tensor& weight, const Quantizer& quantizer)
 void run()
 {
     std::vector<float> values(count);
-    std::ranges::generate(values,
-                          std::bind(std::normal_distribution<float>(),
-                                    std::mt19937(1))); // NOLINT(modernize-avoid-bind)
+    std::mt19937 generator(1);
+    std::normal_distribution<float> normal;
+    std::ranges::generate(values, [&] { return normal(generator); });
     const Tensor weight = Tensor::from({rows, columns}, values);
     const auto quantizerFor = [&](const char* scheme) {
         return Quantizer::fit(parseScheme(scheme, Role::Weight), Role::Weight, weight.shape(),

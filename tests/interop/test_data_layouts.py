@@ -99,7 +99,7 @@ def test_normalization_and_layout(pictures):
 
 @pytest.fixture(scope="module")
 def labelled(tmp_path_factory):
-    """Sixty test images as an array and in a folder for each class, with an int4 model's figures."""
+    """Sixty test images, as an array and in a folder per class, and an int4 model's figures."""
     folder = tmp_path_factory.mktemp("labelled")
     test = np.load(SAMPLE / "test.npz")
     images, labels = test["image"][:60], test["labels"][:60]

@@ -73,7 +73,7 @@ void searchRanges(Pipeline& pipeline, const Tensor& tensor, const Quantizer& qua
             std::vector<Range> full(window.count);
             for (std::size_t i = 0; i < full.size(); ++i)
                 full[i] = ranges[begin + i];
-            Range* found = lane.upload<Range>(full);
+            auto* found = lane.upload<Range>(full);
             if (copy) {
                 searchGroups(pipeline.queueOf(lane), {copy.get(), tensor.dtype(), 0, tensor.size()},
                              grouping, window, quantizer.rule, found);
