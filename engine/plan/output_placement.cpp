@@ -22,9 +22,9 @@ bool isSeenThrough(const Node& node, const GraphIndex& index)
 /// Whether a rounding error in the node's input can come out of it many times larger.
 bool magnifiesErrors(const Node& node)
 {
-    return node.isAnyOf({"Log", "Exp", "Pow", "Sqrt", "Reciprocal", "Softmax", "LogSoftmax",
-                         "Hardmax", "Sin", "Cos", "Tan", "ArgMax", "ArgMin", "TopK", "GridSample",
-                         "Floor", "Ceil", "Round", "Sign"});
+    return node.isAnyOf({"Log", "Exp", "Softmax", "LogSoftmax", "Hardmax", "Sin", "Cos", "Tan",
+                         "ArgMax", "ArgMin", "TopK", "GridSample", "Floor", "Ceil", "Round",
+                         "Sign"});
 }
 
 class Placer {
