@@ -1,19 +1,19 @@
 #include "ui/dropped_files.h"
 
+#include "engine/data/folder_listing.h"
+
 namespace quantscope {
 
 DroppedFiles sortDroppedFiles(const std::vector<Path>& paths)
 {
     DroppedFiles files;
     for (const Path& path : paths) {
-        const std::string ending = lowerCase(path.extension().string());
-        std::error_code ignored;
-        if (ending == ".npy" || ending == ".npz" || std::filesystem::is_directory(path, ignored))
+        if (hasExtension(path, {".npy", ".npz"}) || isFolder(path))
             (files.data.calibration.empty() ? files.data.calibration : files.data.evaluation) =
                 path;
-        else if (ending == ".json")
+        else if (hasExtension(path, {".json"}))
             files.recipe = path;
-        else if (files.model.empty() || ending == ".onnx")
+        else if (files.model.empty() || hasExtension(path, {".onnx"}))
             files.model = path;
     }
     return files;

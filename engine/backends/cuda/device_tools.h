@@ -68,6 +68,21 @@ __device__ inline std::size_t threadsInGrid()
     return std::size_t{gridDim.x} * blockDim.x;
 }
 
+/// Calls `visit(value)` for this thread's share of the chunk, as the grid strides over its packs.
+template <DType Type, typename Visitor>
+__device__ inline void forEachValue(const Chunk& chunk, const Visitor& visit)
+{
+    for (std::size_t pack = threadInGrid(); pack * packSize < chunk.count;
+         pack += threadsInGrid()) {
+        const Pack values = loadPack<Type>(chunk.values, pack);
+#pragma unroll
+        for (unsigned i = 0; i < packSize; ++i) {
+            if (i < filledLanes(chunk, pack * packSize))
+                visit(values[i]);
+        }
+    }
+}
+
 /// Gives every thread of a team the `combine` of all their values. A team is `size` consecutive
 /// threads, a power of two up to a warp, and the whole warp must call this together.
 template <typename T, typename Combine>

@@ -17,18 +17,10 @@ struct CostArguments {
 template <DType Type>
 __global__ void __launch_bounds__(threadsPerBlock) costKernel(const CostArguments arguments)
 {
-    const Chunk& chunk = arguments.chunk;
     Count cost = 0;
-    for (std::size_t pack = threadInGrid(); pack * packSize < chunk.count;
-         pack += threadsInGrid()) {
-        const Pack values = loadPack<Type>(chunk.values, pack);
-#pragma unroll
-        for (unsigned i = 0; i < packSize; ++i) {
-            if (i < filledLanes(chunk, pack * packSize))
-                cost += searchCostOf(values[i], arguments.affine, arguments.codes,
-                                     arguments.unitsPerValue);
-        }
-    }
+    forEachValue<Type>(arguments.chunk, [&](float value) {
+        cost += searchCostOf(value, arguments.affine, arguments.codes, arguments.unitsPerValue);
+    });
     cost = acrossBlock(cost, Plus());
     if (threadIdx.x == 0)
         atomicAdd(arguments.cost, cost);

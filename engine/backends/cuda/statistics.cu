@@ -192,7 +192,6 @@ __global__ void __launch_bounds__(threadsPerBlock) summaryKernel(const SummaryAr
         cells[i] = {};
     __syncthreads();
 
-    const Chunk& chunk = arguments.chunk;
     unsigned zeros = 0;
     const auto add = [&](float value) {
         const unsigned bits = __float_as_uint(value);
@@ -205,15 +204,7 @@ __global__ void __launch_bounds__(threadsPerBlock) summaryKernel(const SummaryAr
         else
             addToCell(arguments.cells[bits >> 16U], one);
     };
-    for (std::size_t pack = threadInGrid(); pack * packSize < chunk.count;
-         pack += threadsInGrid()) {
-        const Pack values = loadPack<Type>(chunk.values, pack);
-#pragma unroll
-        for (unsigned i = 0; i < packSize; ++i) {
-            if (i < filledLanes(chunk, pack * packSize))
-                add(values[i]);
-        }
-    }
+    forEachValue<Type>(arguments.chunk, add);
     zeros = acrossTeam(zeros, lanesPerWarp, Plus());
     if (threadIdx.x % lanesPerWarp == 0)
         atomicAdd(&arguments.cells[summaryCells - 1].count, zeros);
