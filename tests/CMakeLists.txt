@@ -32,6 +32,7 @@ quantscope_tests(quant quantscope_backends)
 quantscope_tests(backends quantscope_backends quantscope_conformance)
 add_subdirectory(cuda)
 quantscope_tests(model quantscope_runtime)
+quantscope_tests(data quantscope_data)
 quantscope_tests(plan quantscope_plan)
 quantscope_tests(fuzz quantscope_plan)
 # Compiled here for the linters; packaging/fuzz.sh builds it with libFuzzer.

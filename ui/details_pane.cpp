@@ -55,6 +55,15 @@ void DetailsPane::describeAudited(const Layer& layer, RichText& text) const
                                     toQString(weight->stats.sqnr()))
                          : tr("no integer weights"));
     }
+    if (const StoredLayer* stored = audited.audit->stored(m_document.currentLayer().value_or(0))) {
+        if (stored->input)
+            facts << tr("input %1 with scale %2 and zero point %3")
+                         .arg(toQString(infoOf(stored->input->format).name),
+                              shortNumber(stored->input->scales[0]))
+                         .arg(stored->input->zeroPoints[0]);
+        else if (stored->hasDynamicInput)
+            facts << tr("input quantized dynamically");
+    }
     if (const auto found = std::ranges::find(audited.layers, layer.id, &NamedAgreement::name);
         found != audited.layers.end())
         facts << tr("%1 after this layer").arg(toQString(found->agreement.sqnr()));

@@ -93,20 +93,22 @@ void LiveResults::updateCards()
     if (!m_document.isOpen())
         return;
 
-    m_cardLane.start([this, wanted, layer = layer.value_or(0), audit = m_document.audited().audit,
+    m_cardLane.start([this, wanted, layer = layer.value_or(0), audited = m_document.audited(),
                       workspace = m_document.workspace()](const Job& job,
                                                           const JobLane::Deliver& deliver) {
         std::vector<std::pair<std::size_t, Live<CardResult>>> found;
         for (const std::pair<std::size_t, Card>& entry : wanted) {
             job.report("Analyzing the layer");
             const Card& card = entry.second;
-            found.emplace_back(entry.first, computed<CardResult>([&] {
-                                   return CardResult{card.slot,
-                                                     card.slot == Document::auditedSlot
-                                                         ? audit->analyze(layer, Detail::Plots)
-                                                         : workspace.analyze(layer, card.schemes,
-                                                                             Detail::Plots, job)};
-                               }));
+            found.emplace_back(
+                entry.first, computed<CardResult>([&] {
+                    if (card.slot == Document::auditedSlot)
+                        return CardResult{
+                            card.slot, workspace.analyze(layer, *audited.audit, Detail::Plots, job),
+                            audited.sqnrByLayer, layer};
+                    return CardResult{card.slot,
+                                      workspace.analyze(layer, card.schemes, Detail::Plots, job)};
+                }));
         }
         // All at once, so that the plots never mix two layers.
         deliver([this, found = std::move(found)] {

@@ -17,9 +17,9 @@ QColor slotColor(int slot, const QPalette& palette)
     if (slot == floatSlot)
         return inkColor(palette, 0.5);
     constexpr std::array<QRgb, 6> onLight{0xd55e00, 0x0072b2, 0x009e73,
-                                          0xcc79a7, 0xe69f00, 0x56b4e9};
+                                          0xcc79a7, 0x332288, 0x56b4e9};
     constexpr std::array<QRgb, 6> onDark{0xe69f00, 0x56b4e9, 0x009e73,
-                                         0xcc79a7, 0xf0e442, 0xd55e00};
+                                         0xcc79a7, 0xe8e4ff, 0xd55e00};
     return (isDark(palette) ? onDark : onLight).at(static_cast<std::size_t>(slot) % onLight.size());
 }
 

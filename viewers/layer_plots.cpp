@@ -41,6 +41,8 @@ constexpr std::array viewTable{
          QT_TRANSLATE_NOOP("Plots", "input SQNR per channel")},
     View{Topic::Error, Part::Input, Figure::ErrorHistogram,
          QT_TRANSLATE_NOOP("Plots", "input histogram")},
+    View{Topic::Error, Part::Output, Figure::SqnrPerLayer,
+         QT_TRANSLATE_NOOP("Plots", "the file, layer by layer")},
 };
 
 PlotSeries seriesOf(int slot, const Histogram& histogram)
@@ -74,6 +76,7 @@ PlotSeries seriesOf(int slot, const TensorAnalysis& analysis, Figure figure)
     case Figure::SqnrPerChannel:
         return seriesOf(slot, analysis.sqnrDb);
     case Figure::ErrorHistogram:
+    case Figure::SqnrPerLayer:
         break;
     }
     return seriesOf(slot, analysis.errors);
@@ -101,6 +104,8 @@ PlotData axesFor(const View& view, bool logCounts)
     case Figure::SqnrPerChannel:
         return {perChannel, channel,
                 ofWeight ? Plots::tr("SQNR (dB)") : Plots::tr("SQNR (dB), estimated")};
+    case Figure::SqnrPerLayer:
+        return {perChannel, Plots::tr("layer"), Plots::tr("SQNR after it (dB)")};
     case Figure::ErrorHistogram:
         break;
     }
@@ -126,6 +131,21 @@ void explainAbsence(const PartAnalysis& part, PlotData& plot)
     plot.offersData = part.needsData;
 }
 
+void addLayerFigures(const std::vector<CardResult>& cards, std::optional<int> onlySlot,
+                     PlotData& plot)
+{
+    for (const CardResult& card : cards) {
+        PlotSeries series = seriesOf(card.slot, card.sqnrByLayer);
+        if (!hasFigures(series) || onlySlot.value_or(card.slot) != card.slot)
+            continue;
+        series.start += 1; // As the table numbers the layers.
+        plot.series.push_back(std::move(series));
+        plot.markers.push_back({card.slot, static_cast<double>(card.layer + 1)});
+    }
+    if (plot.series.empty())
+        plot.placeholder = Plots::tr("This is measured for a quantized file, on data.");
+}
+
 } // namespace
 
 std::span<const View> allViews()
@@ -145,11 +165,25 @@ QString viewName(const View& view)
     return Plots::tr(view.name);
 }
 
+bool isWorthOffering(const View& view, const std::vector<CardResult>& cards)
+{
+    return std::ranges::any_of(cards, [&view](const CardResult& card) {
+        if (view.figure == Figure::SqnrPerLayer)
+            return card.sqnrByLayer.channels > 0;
+        return (view.part != Part::SecondInput && view.part != Part::SecondWeight)
+            || !card.analysis[view.part].name.empty();
+    });
+}
+
 PlotData plotFor(const View& view, const std::vector<CardResult>& cards, bool logCounts,
                  std::optional<int> onlySlot)
 {
     PlotData plot = axesFor(view, logCounts);
     plot.link = QString::number(static_cast<int>(view.part)) + plot.xLabel;
+    if (view.figure == Figure::SqnrPerLayer) {
+        addLayerFigures(cards, onlySlot, plot);
+        return plot;
+    }
     const PartAnalysis* first = nullptr;
     for (const CardResult& card : cards) {
         const PartAnalysis& part = card.analysis[view.part];

@@ -9,6 +9,10 @@ namespace quantscope {
 struct CardResult {
     int slot = 0;
     LayerAnalysis analysis;
+
+    /// Of a quantized file that has been run: the SQNR after every layer, and which is on show.
+    ChannelSeries sqnrByLayer;
+    std::size_t layer = 0;
 };
 
 /// The four cells of the Compare page.
@@ -20,7 +24,8 @@ enum class Figure {
     ScaleDistribution,
     ErrorPerChannel,
     SqnrPerChannel,
-    ErrorHistogram
+    ErrorHistogram,
+    SqnrPerLayer
 };
 
 /// One way to look at one tensor of a layer.
@@ -35,6 +40,9 @@ struct View {
 [[nodiscard]] std::span<const View> allViews();
 [[nodiscard]] QString topicName(Topic topic);
 [[nodiscard]] QString viewName(const View& view);
+
+/// False for a view of something that few layers have, where these cards lack it.
+[[nodiscard]] bool isWorthOffering(const View& view, const std::vector<CardResult>& cards);
 
 /// The plot of `view` for all of `cards`, or with only the card in `onlySlot` visible.
 [[nodiscard]] PlotData plotFor(const View& view, const std::vector<CardResult>& cards,

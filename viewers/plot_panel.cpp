@@ -100,7 +100,8 @@ void PlotPanel::setResults(const std::vector<CardResult>& cards, bool logCounts)
 
     std::vector<Legend::Entry> figures;
     for (const CardResult& card : cards) {
-        if (const std::optional<TensorAnalysis>& analysis = card.analysis[view().part].analysis)
+        if (const std::optional<TensorAnalysis>& analysis = card.analysis[view().part].analysis;
+            analysis && view().figure != Figure::SqnrPerLayer)
             figures.push_back(headline(card.slot, view(), *analysis));
     }
     m_figures->setEntries(std::move(figures));
@@ -108,10 +109,8 @@ void PlotPanel::setResults(const std::vector<CardResult>& cards, bool logCounts)
     int offered = 0;
     auto* list = qobject_cast<QListView*>(m_views->view());
     for (int row = 0; list != nullptr && !cards.empty() && row < m_views->count(); ++row) {
-        const Part part = allViews()[m_views->itemData(row).toUInt()].part;
-        const bool isRare = part == Part::SecondInput || part == Part::SecondWeight;
         list->setRowHidden(row,
-                           isRare && cards.front().analysis[part].name.empty()
+                           !isWorthOffering(allViews()[m_views->itemData(row).toUInt()], cards)
                                && row != m_views->currentIndex());
         offered += list->isRowHidden(row) ? 0 : 1;
     }

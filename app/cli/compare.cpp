@@ -1,7 +1,52 @@
 #include "app/cli/reporting.h"
 #include "app/cli/table.h"
 
+#include <algorithm>
+#include <iomanip>
+
 namespace quantscope::cli {
+namespace {
+
+std::string brief(float value)
+{
+    return concat(std::setprecision(3), value);
+}
+
+/// Adds how the file stores the layer's weights and rounds its input.
+void describeStored(const Audit& audit, std::size_t layer, std::vector<std::string>& row,
+                    Json& entry)
+{
+    const StoredLayer* stored = audit.stored(layer);
+    const std::optional<TensorAnalysis> weight =
+        audit.analyze(layer, Detail::Figures)[Part::Weight].analysis;
+    if (stored == nullptr || !weight)
+        return;
+    const std::string scheme = toString(weight->scheme, Role::Weight);
+    const auto [least, greatest] = std::ranges::minmax(stored->weight.params.scales);
+    row.insert(row.end(),
+               {scheme, toString(weight->stats.sqnr()), concat(weight->scaleCount),
+                least == greatest ? brief(least) : brief(least) + " to " + brief(greatest)});
+    entry["weights"] = {{"scheme", scheme},
+                        {"scales", weight->scaleCount},
+                        {"min_scale", least},
+                        {"max_scale", greatest},
+                        {"max_abs_error", weight->stats.maxAbsError},
+                        {"bits_per_element", weight->bitsPerElement}};
+    putSqnr(entry["weights"], weight->stats.sqnr());
+    if (const std::optional<QuantParams>& input = stored->input) {
+        row.push_back(concat(infoOf(input->format).name, ", ", brief(input->scales[0]), ", ",
+                             input->zeroPoints[0]));
+        entry["input"] = {{"dynamic", false},
+                          {"format", infoOf(input->format).name},
+                          {"scale", input->scales[0]},
+                          {"zero_point", input->zeroPoints[0]}};
+    } else if (stored->hasDynamicInput) {
+        row.emplace_back("dynamic");
+        entry["input"] = {{"dynamic", true}};
+    }
+}
+
+} // namespace
 
 ExitCode runCompare(const CompareArguments& arguments, const Context& context)
 {
@@ -10,7 +55,8 @@ ExitCode runCompare(const CompareArguments& arguments, const Context& context)
     const std::vector<std::string> missed =
         missedThresholds(comparison.outputs, arguments.thresholds);
 
-    Table table({"layer", ">output SQNR", "weights stored as", ">weight SQNR", ">scales"});
+    Table table({"layer", ">output SQNR", "weights stored as", ">weight SQNR", ">scales", "of size",
+                 "input: format, scale, zero point"});
     Json layers = Json::array();
     auto measured = comparison.layers.begin();
     for (std::size_t i = 0; i < workspace.model().layers().size(); ++i) {
@@ -18,19 +64,10 @@ ExitCode runCompare(const CompareArguments& arguments, const Context& context)
             continue;
         const auto& [id, agreement] = *measured++;
         std::vector<std::string> row{id, toString(agreement.sqnr())};
-        Json& entry = layers.emplace_back(Json{{"id", id}, {"weights", nullptr}});
+        Json& entry =
+            layers.emplace_back(Json{{"id", id}, {"weights", nullptr}, {"input", nullptr}});
         putSqnr(entry, agreement.sqnr());
-        const LayerAnalysis stored = comparison.audit->analyze(i, Detail::Figures);
-        if (const std::optional<TensorAnalysis>& weight = stored[Part::Weight].analysis) {
-            const std::string scheme = toString(weight->scheme, Role::Weight);
-            row.insert(row.end(),
-                       {scheme, toString(weight->stats.sqnr()), concat(weight->scaleCount)});
-            entry["weights"] = {{"scheme", scheme},
-                                {"scales", weight->scaleCount},
-                                {"max_abs_error", weight->stats.maxAbsError},
-                                {"bits_per_element", weight->bitsPerElement}};
-            putSqnr(entry["weights"], weight->stats.sqnr());
-        }
+        describeStored(*comparison.audit, i, row, entry);
         table.add(std::move(row));
     }
     Json json = Json::object();

@@ -111,12 +111,39 @@ Tensor ArrayReader::readElements(Shape shape)
     Tensor tensor = Tensor::allocate(dtype(), std::move(shape));
     const std::span<std::byte> bytes = tensor.writable<std::byte>();
     about(m_subject, [&] { readExactly(bytes); });
-    if (m_header.bigEndian) {
-        const std::size_t width = bitWidth(dtype()) / 8;
-        for (std::size_t i = 0; i < bytes.size(); i += width)
-            std::ranges::reverse(bytes.subspan(i, width));
-    }
+    toNativeOrder(tensor);
     return tensor;
+}
+
+void ArrayReader::toNativeOrder(Tensor& tensor) const
+{
+    const std::span<std::byte> bytes = tensor.writable<std::byte>();
+    const std::size_t width = bitWidth(dtype()) / 8;
+    for (std::size_t i = 0; m_header.bigEndian && i < bytes.size(); i += width)
+        std::ranges::reverse(bytes.subspan(i, width));
+}
+
+void ArrayReader::allowRereading(std::function<ArrayReader()> reopen, std::size_t bytes)
+{
+    m_reopen = std::move(reopen);
+    m_windowBytes = bytes;
+}
+
+Tensor ArrayReader::readSpreadRows(std::size_t first, std::size_t count)
+{
+    const std::size_t width = bitWidth(dtype()) / 8;
+    Shape reversed(shape().rbegin(), shape().rend());
+    // Each column holds one element of every row.
+    std::vector<std::byte> column(static_cast<std::size_t>(reversed.back()) * width);
+    reversed.back() = static_cast<std::int64_t>(count);
+    Tensor kept = Tensor::allocate(dtype(), reversed);
+    const std::span<std::byte> bytes = kept.writable<std::byte>();
+    for (std::size_t offset = 0; offset < bytes.size(); offset += count * width) {
+        about(m_subject, [&] { readExactly(column); });
+        std::ranges::copy(std::span(column).subspan(first * width, count * width), &bytes[offset]);
+    }
+    toNativeOrder(kept);
+    return transpose(kept);
 }
 
 Tensor ArrayReader::readAll()
@@ -131,10 +158,22 @@ Tensor ArrayReader::readRows(std::size_t count)
     if (shape().empty() || m_nextRow + count > static_cast<std::size_t>(shape()[0]))
         throw badInput(m_subject, " has fewer rows than when it was opened.");
     m_nextRow += count;
-    if (m_header.fortranOrder) {
-        if (!m_whole)
-            m_whole = readAll();
-        return m_whole->rows(m_nextRow - count, count);
+    if (m_header.fortranOrder && count > 0) {
+        const std::size_t first = m_nextRow - count;
+        if (m_nextRow > m_windowEnd) {
+            const std::size_t rowBytes =
+                storageBytes(dtype(), elementCount({shape().begin() + 1, shape().end()}));
+            const std::size_t left = static_cast<std::size_t>(shape()[0]) - first;
+            const std::size_t rows = m_reopen
+                ? std::clamp(m_windowBytes / std::max<std::size_t>(rowBytes, 1), count, left)
+                : left;
+            if (m_windowEnd > 0)
+                m_source = m_reopen().m_source;
+            m_window = readSpreadRows(first, rows);
+            m_windowEnd = first + rows;
+        }
+        return m_window.rows(first + static_cast<std::size_t>(m_window.shape()[0]) - m_windowEnd,
+                             count);
     }
     Shape part = shape();
     part[0] = static_cast<std::int64_t>(count);
@@ -173,9 +212,13 @@ bool ArrayFile::contains(const std::string& name) const
 
 ArrayReader ArrayFile::open(const std::string& name) const
 {
-    if (m_isArchive)
-        return openEntry(m_path, name);
-    return {openPlain(m_path), FileStamp::of(m_path).size, shown(m_path)};
+    const auto start = [name, path = m_path, isArchive = m_isArchive] {
+        return isArchive ? openEntry(path, name)
+                         : ArrayReader(openPlain(path), FileStamp::of(path).size, shown(path));
+    };
+    ArrayReader reader = start();
+    reader.allowRereading(start);
+    return reader;
 }
 
 } // namespace quantscope

@@ -4,7 +4,6 @@
 #include "engine/data/npy_header.h"
 
 #include <functional>
-#include <optional>
 
 namespace quantscope {
 
@@ -14,8 +13,15 @@ public:
     /// Fills as much of the buffer as it can and returns the count; 0 at the end.
     using ByteSource = std::function<std::size_t(std::span<std::byte>)>;
 
+    static constexpr std::size_t defaultWindowBytes = std::size_t{256} << 20U;
+
     /// Reads the header of `size` bytes in .npy form. Messages call the array `subject`.
     ArrayReader(ByteSource source, std::uint64_t size, std::string subject);
+
+    /// The rows of a Fortran-order array are spread over all of it. Given a way to start over, it
+    /// is read once for each `bytes` of rows, and otherwise held whole.
+    void allowRereading(std::function<ArrayReader()> reopen,
+                        std::size_t bytes = defaultWindowBytes);
 
     [[nodiscard]] DType dtype() const { return m_header.dtype; }
     [[nodiscard]] const Shape& shape() const { return m_header.shape; }
@@ -31,12 +37,17 @@ private:
     void readHeader(std::uint64_t size);
     void readExactly(std::span<std::byte> buffer);
     Tensor readElements(Shape shape);
+    void toNativeOrder(Tensor& tensor) const;
+    Tensor readSpreadRows(std::size_t first, std::size_t count);
 
     ByteSource m_source;
     std::string m_subject;
     NpyHeader m_header;
     std::size_t m_nextRow = 0;
-    std::optional<Tensor> m_whole; ///< Rows of a Fortran-order array are spread over the file.
+    std::function<ArrayReader()> m_reopen;
+    std::size_t m_windowBytes = 0;
+    Tensor m_window; ///< Of a Fortran-order array: the rows before `m_windowEnd`.
+    std::size_t m_windowEnd = 0;
 };
 
 /// A .npy or .npz file, told apart by content.

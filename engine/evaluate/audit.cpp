@@ -207,10 +207,32 @@ Audit::Probe Audit::probeByStructure(const Layer& layer, const Match& match,
     return probe;
 }
 
+const StoredLayer* Audit::stored(std::size_t layer) const
+{
+    const std::optional<Match>& match = m_matches.at(layer);
+    return match ? &match->stored : nullptr;
+}
+
+PartAnalysis Audit::analyzeInput(std::size_t layer, const Calibration* calibration, Detail detail,
+                                 const Backend& backend) const
+{
+    const std::vector<LayerActivation>& inputs = m_model->layers().at(layer).activations;
+    const StoredLayer* found = stored(layer);
+    if (found == nullptr || !found->input || inputs.empty())
+        return {.absence = "The quantized file has no fixed scale for this layer's input."};
+    const std::string& name = inputs.front().name;
+    const ActivationSummary* summary = calibration != nullptr ? calibration->find(name) : nullptr;
+    if (whyNotQuantizable(summary, {}))
+        return {name, std::nullopt, "There are no finite values of this input to go by.",
+                calibration == nullptr};
+    return {name, analyzeStored(*summary, *found->input, detail, backend), {}};
+}
+
 LayerAnalysis Audit::analyze(std::size_t layer, Detail detail) const
 {
     LayerAnalysis result;
-    result.parts.fill({.absence = "Of a quantized file, only each layer's first weight is shown."});
+    result.parts.fill(
+        {.absence = "Of a quantized file, only each layer's first weight and input are shown."});
     result[Part::Output].name = m_model->layers().at(layer).output;
     const std::optional<Match>& match = m_matches[layer];
     if (!match) {

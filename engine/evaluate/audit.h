@@ -21,6 +21,13 @@ public:
     /// says how it is stored, and nothing of how its ranges were chosen.
     [[nodiscard]] LayerAnalysis analyze(std::size_t layer, Detail detail) const;
 
+    /// Null where the file has no weight that matches the layer's.
+    [[nodiscard]] const StoredLayer* stored(std::size_t layer) const;
+
+    /// What the file's quantizer does to the values that the layer's input has in the float model.
+    [[nodiscard]] PartAnalysis analyzeInput(std::size_t layer, const Calibration* calibration,
+                                            Detail detail, const Backend& backend) const;
+
     /// A value at or just after the layer's result, as each model calls it.
     struct Probe {
         std::string inFloat;

@@ -104,6 +104,11 @@ public:
         const auto* kind = std::ranges::find(integerOperators, node.op, &IntegerOperator::op);
         if (kind == integerOperators.end()) {
             layer.weight = dequantizedWeight(node);
+            for (const std::size_t input : {0, 1}) {
+                if (const Node* source = dequantizerOf(node.input(input));
+                    source != nullptr && !isOfConstant(*source))
+                    readInput(*source, layer);
+            }
             return layer;
         }
         const Tensor* scales = kind->scale > 0 ? constantAt(node, kind->scale) : scalesAfter(layer);
@@ -116,6 +121,10 @@ public:
                        axis, 0);
         if (kind->resultScale > 0 && !node.input(kind->resultScale).empty())
             layer.resultParams = {node.input(kind->resultScale), node.input(kind->resultScale + 1)};
+        layer.hasDynamicInput = node.op == "DynamicQuantizeMatMul";
+        if (const Node* source = kind->resultScale > 0 ? &node : producerOf(node.input(0));
+            source != nullptr && (source == &node || source->op.ends_with("QuantizeLinear")))
+            readInput(*source, layer);
         return layer;
     }
 
@@ -131,15 +140,46 @@ private:
         return at ? &m_graph.nodes[*at] : nullptr;
     }
 
+    /// The DequantizeLinear that makes `value`, directly or as good as.
+    [[nodiscard]] const Node* dequantizerOf(const std::string& value) const
+    {
+        const Node* source = producerOf(value);
+        while (source != nullptr && source->inputs.size() == 1
+               && source->isAnyOf({"Cast", "Sum", "Identity", "Transpose"}))
+            source = producerOf(source->input(0));
+        return source != nullptr && source->op == "DequantizeLinear" ? source : nullptr;
+    }
+
+    [[nodiscard]] bool isOfConstant(const Node& dequantizer) const
+    {
+        const Node* rounding = producerOf(dequantizer.input(0));
+        return rounding != nullptr && rounding->op == "QuantizeLinear"
+            ? constantAt(*rounding, 0) != nullptr
+            : constantAt(dequantizer, 0) != nullptr;
+    }
+
+    /// `source` has the scale and zero point of the layer's input as its inputs 1 and 2.
+    void readInput(const Node& source, StoredLayer& layer) const
+    {
+        const Tensor* scale = constantAt(source, 1);
+        const Tensor* zeroPoint = constantAt(source, 2);
+        layer.hasDynamicInput = scale == nullptr;
+        const DType type = zeroPoint != nullptr ? zeroPoint->dtype() : DType::UInt8;
+        if (scale == nullptr || scale->size() != 1
+            || std::ranges::count(formats(), type, &FormatInfo::storage) == 0)
+            return;
+        const Tensor blank = Tensor::allocate(type, {});
+        if (QuantParams params = assemble(&blank, scale, zeroPoint, 0, 0).params;
+            std::isnormal(params.scales[0]) && params.scales[0] > 0)
+            layer.input = std::move(params);
+    }
+
     /// The first input that a DequantizeLinear makes of a constant.
     [[nodiscard]] QuantizedTensor dequantizedWeight(const Node& layer) const
     {
         for (const std::size_t input : {1, 0}) {
-            const Node* source = producerOf(layer.input(input));
-            while (source != nullptr && source->inputs.size() == 1
-                   && source->isAnyOf({"Cast", "Sum", "Identity", "Transpose"}))
-                source = producerOf(source->input(0));
-            if (source == nullptr || source->op != "DequantizeLinear")
+            const Node* source = dequantizerOf(layer.input(input));
+            if (source == nullptr)
                 continue;
             const auto weightOf = [&](const Tensor* codes) {
                 return assemble(codes, constantAt(*source, 1), constantAt(*source, 2),

@@ -17,6 +17,10 @@ struct StoredLayer {
     /// of.
     std::string result;
     std::vector<std::string> resultParams;
+
+    /// The quantizer of the layer's input, where that has one fixed scale.
+    std::optional<QuantParams> input;
+    bool hasDynamicInput = false; ///< Whether the input's scale is found while the model runs.
 };
 
 /// "MatMul" for Gemm, QLinearMatMul and the like; empty for a node that is no layer.

@@ -118,23 +118,6 @@ void measureTensor(const Tensor& tensor, std::optional<std::int64_t> channelAxis
     result.errors = std::move(measured.errors);
 }
 
-/// What can be told of the scheme that gave these parameters.
-Quantizer quantizerOf(const QuantParams& params, std::optional<std::int64_t> channelAxis)
-{
-    const Grouping& grouping = params.grouping;
-    const std::int32_t middle = affineFor({}, {params.codes, true}).zeroPoint;
-    Scheme scheme{.format = params.format,
-                  .granularity = grouping.granularity,
-                  .blockSize =
-                      grouping.isBlocked() ? static_cast<std::int64_t>(grouping.blockSize) : 0,
-                  .symmetric = std::ranges::count(params.zeroPoints, middle)
-                      == std::ssize(params.zeroPoints)};
-    if (grouping.granularity == Granularity::Channel
-        && channelAxis != static_cast<std::int64_t>(grouping.axis))
-        scheme.axis = grouping.axis;
-    return {scheme, {params.codes, scheme.symmetric}, grouping, {}};
-}
-
 /// Shares each bin of the summary out over the equal bins that it overlaps.
 Histogram spreadOver(const ValueSummary& summary, Binning binning)
 {
@@ -295,6 +278,34 @@ TensorAnalysis analyzeStored(const Tensor& weight, std::optional<std::int64_t> c
         result.dequantized.add(restored[i]);
         result.errors.add(restored[i] - floatAt(weight, i));
     }
+    return result;
+}
+
+Quantizer quantizerOf(const QuantParams& params, std::optional<std::int64_t> channelAxis)
+{
+    const Grouping& grouping = params.grouping;
+    const std::int32_t middle = affineFor({}, {params.codes, true}).zeroPoint;
+    Scheme scheme{.format = params.format,
+                  .granularity = grouping.granularity,
+                  .blockSize =
+                      grouping.isBlocked() ? static_cast<std::int64_t>(grouping.blockSize) : 0,
+                  .symmetric = std::ranges::count(params.zeroPoints, middle)
+                      == std::ssize(params.zeroPoints)};
+    if (grouping.granularity == Granularity::Channel
+        && channelAxis != static_cast<std::int64_t>(grouping.axis))
+        scheme.axis = grouping.axis;
+    return {scheme, {params.codes, scheme.symmetric}, grouping, {}};
+}
+
+TensorAnalysis analyzeStored(const ActivationSummary& summary, const QuantParams& params,
+                             Detail detail, const Backend& backend)
+{
+    TensorAnalysis result{.scheme = quantizerOf(params).scheme,
+                          .bitsPerElement = static_cast<double>(infoOf(params.format).bits),
+                          .range = summary.values().range()};
+    analyzePerTensor(summary, params, detail, backend, result);
+    if (detail == Detail::Plots)
+        result.values = spreadOver(summary.values(), valueBinning(result.range));
     return result;
 }
 

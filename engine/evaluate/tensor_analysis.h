@@ -58,6 +58,15 @@ struct TensorAnalysis {
                                            const QuantizedTensor& stored,
                                            std::span<const double> gains, Detail detail);
 
+/// Of an activation under the one scale that some tool has chosen.
+[[nodiscard]] TensorAnalysis analyzeStored(const ActivationSummary& summary,
+                                           const QuantParams& params, Detail detail,
+                                           const Backend& backend);
+
+/// What can be told of the scheme that gave these parameters.
+[[nodiscard]] Quantizer quantizerOf(const QuantParams& params,
+                                    std::optional<std::int64_t> channelAxis = {});
+
 /// From the summary alone. `whyNotQuantizable()` must accept the scheme, unless it is `none`.
 [[nodiscard]] TensorAnalysis analyzeActivation(const ActivationSummary& summary,
                                                const Scheme& scheme, Detail detail,

@@ -57,10 +57,10 @@ void writeOnnx(const GraphFile& file, StagedOutput& output, std::uint64_t inline
     });
 }
 
-std::uint64_t encodedSize(const GraphFile& file)
+std::uint64_t encodedSize(const GraphFile& file, std::uint64_t inlineLimit)
 {
     const std::uint64_t bound = sizeBound(file);
-    return bound <= maxInlineBytes ? encodeModel(file, {}).ByteSizeLong() : bound;
+    return bound <= inlineLimit ? encodeModel(file, {}).ByteSizeLong() : bound;
 }
 
 SplitModel encodeSplit(const GraphFile& file)

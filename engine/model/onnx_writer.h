@@ -13,7 +13,8 @@ void writeOnnx(const GraphFile& file, StagedOutput& output,
                std::uint64_t inlineLimit = maxInlineBytes);
 
 /// The bytes that `writeOnnx()` would write; a close estimate past the inline limit.
-[[nodiscard]] std::uint64_t encodedSize(const GraphFile& file);
+[[nodiscard]] std::uint64_t encodedSize(const GraphFile& file,
+                                        std::uint64_t inlineLimit = maxInlineBytes);
 
 /// An encoded model, and apart from it the large initializers that it only refers to.
 struct SplitModel {

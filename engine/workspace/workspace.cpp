@@ -179,27 +179,41 @@ LayerAnalysis Workspace::analyze(std::size_t layer, const LayerSchemes& schemes,
     return result;
 }
 
+LayerAnalysis Workspace::analyze(std::size_t layer, const Audit& audit, Detail detail,
+                                 const Job& job) const
+{
+    m_model->requireUnchanged();
+    LayerAnalysis result = audit.analyze(layer, detail);
+    result[Part::Input] = audit.analyzeInput(layer, calibration(job), detail, *m_backend);
+    return result;
+}
+
+bool Workspace::streams() const
+{
+    return m_model->paths().size() > 1 && m_model->bytesOnDisk() > minStreamedBytes;
+}
+
 GraphFile Workspace::build(const Recipe& recipe, Outcome& outcome, const Job& job,
-                           const StagedOutput* parking) const
+                           const Keeper& keep) const
 {
     m_model->requireUnchanged();
     outcome.inputBytes = m_model->bytesOnDisk();
     outcome.plan = plan(recipe, job);
-    const auto park = [parking](const Tensor& tensor) {
-        if (parking == nullptr || tensor.byteSize() < minParkedBytes)
-            return tensor;
-        const std::shared_ptr<const MappedFile> file = parking->park(tensor.bytes());
-        return Tensor::view(tensor.dtype(), tensor.shape(), file->bytes().data(), file);
-    };
-    return buildQdqModel(*m_model, outcome.plan, *m_backend, job, park);
+    return buildQdqModel(*m_model, outcome.plan, *m_backend, job, [&](const Tensor& tensor) {
+        return keep && streams() && tensor.byteSize() >= minParkedBytes ? keep(tensor) : tensor;
+    });
 }
 
 Outcome Workspace::evaluate(const Recipe& recipe, const Job& job,
                             const std::function<void(const Outcome&)>& onSize) const
 {
     Outcome outcome;
-    GraphFile file = build(recipe, outcome, job);
-    outcome.outputBytes = encodedSize(file);
+    // Where nothing will be run, the size of a tensor is all that is needed of it.
+    const auto forget = [](const Tensor& tensor) {
+        return Tensor::view(tensor.dtype(), tensor.shape(), nullptr);
+    };
+    GraphFile file = build(recipe, outcome, job, m_data ? Keeper() : forget);
+    outcome.outputBytes = encodedSize(file, streams() ? 0 : maxInlineBytes);
     if (onSize)
         onSize(outcome);
     if (m_data) {
@@ -220,15 +234,16 @@ Outcome Workspace::exportModel(const Recipe& recipe, const ExportOptions& option
 
     Outcome outcome;
     {
-        const bool streams =
-            m_model->paths().size() > 1 && m_model->bytesOnDisk() > minStreamedBytes;
-        const GraphFile file = build(recipe, outcome, job, streams ? &output : nullptr);
+        const GraphFile file = build(recipe, outcome, job, [&output](const Tensor& tensor) {
+            const std::shared_ptr<const MappedFile> parked = output.park(tensor.bytes());
+            return Tensor::view(tensor.dtype(), tensor.shape(), parked->bytes().data(), parked);
+        });
         job.report("Writing the model");
         if (const std::optional<std::string> complaint = checkerComplaint(file);
             complaint && !m_model->checkerWarning())
             throw failure("The quantized model fails ONNX's checker, so it was not written: ",
                           *complaint);
-        writeOnnx(file, output, streams ? 0 : maxInlineBytes);
+        writeOnnx(file, output, streams() ? 0 : maxInlineBytes);
     }
     outcome.outputBytes = output.bytesWritten();
     if (m_data && options.verify) {
@@ -253,6 +268,12 @@ FileComparison Workspace::compareWith(const Path& quantized, const Job& job) con
         result.outputs = compareOutputs(
             *m_model, reference, Session(quantized, Execution::Deployed), *m_data->evaluation, job);
         result.layers = compareLayers(*m_model, *result.audit, *m_data->evaluation, job);
+        result.sqnrByLayer = ChannelSeries(m_model->layers().size());
+        auto measured = result.layers.begin();
+        for (std::size_t i = 0; i < m_model->layers().size(); ++i) {
+            if (result.audit->probeFor(i))
+                result.sqnrByLayer.add(i, measured++->agreement.sqnr().rank());
+        }
     }
     return result;
 }

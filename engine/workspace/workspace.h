@@ -18,8 +18,6 @@ struct DataSettings {
     bool operator==(const DataSettings&) const = default;
 };
 
-class StagedOutput;
-
 /// What a recipe makes of a model.
 struct Outcome {
     std::uint64_t inputBytes = 0;
@@ -39,6 +37,9 @@ struct FileComparison {
     std::shared_ptr<const Audit> audit;
     Comparison outputs; ///< This and `layers` are empty without data.
     std::vector<NamedAgreement> layers;
+
+    /// The SQNR after each of the model's layers, in their order; empty without data.
+    ChannelSeries sqnrByLayer;
 };
 
 /// A model with its data and device: everything that the window and the command line both do.
@@ -91,15 +92,19 @@ public:
                                       const Job& job = {}) const;
 
     /// Any tool may have made the file.
-
     [[nodiscard]] FileComparison compareWith(const Path& quantized, const Job& job = {}) const;
+
+    /// What the audited file has made of that layer's weight and input.
+    [[nodiscard]] LayerAnalysis analyze(std::size_t layer, const Audit& audit, Detail detail,
+                                        const Job& job = {}) const;
 
 private:
     struct Data;
     struct Cache;
 
     [[nodiscard]] GraphFile build(const Recipe& recipe, Outcome& outcome, const Job& job,
-                                  const StagedOutput* parking = nullptr) const;
+                                  const std::function<Tensor(const Tensor&)>& keep) const;
+    [[nodiscard]] bool streams() const;
     [[nodiscard]] Session floatSession(const Job& job) const;
 
     std::shared_ptr<const Model> m_model;

@@ -75,6 +75,16 @@ def test_the_layers_of_a_cnn_are_matched(cnn, quantize, scheme, out):
     final = sqnr(run(cnn.model, cnn.feeds)[0], run(out, cnn.feeds, exact=True)[0])
     assert layers["head"]["sqnr_db"] == pytest.approx(final, abs=0.05)
 
+    if quantize is dynamic:
+        assert layers["stem"]["input"] == {"dynamic": True}
+    else:
+        assert layers["stem"]["input"] == {
+            "dynamic": False,
+            "format": "uint8",
+            "scale": stored["x_scale"],
+            "zero_point": stored["x_zero_point"],
+        }
+    assert layers["stem"]["weights"]["max_scale"] == stored["w1_scale"].max()
     if "w1_quantized" in stored:
         scale, zero = (
             stored[f"w1_{part}"].reshape(-1, 1, 1, 1) for part in ("scale", "zero_point")

@@ -1,6 +1,7 @@
 #include "engine/model/onnx_writer.h"
 #include "engine/tensor/tensor_ops.h"
 #include "tests/support/graphs.h"
+#include "tests/support/plots.h"
 #include "tests/ui/window_driver.h"
 #include "ui/data_dialog.h"
 #include "viewers/theme.h"
@@ -12,8 +13,6 @@
 #include <QProcess>
 #include <QSortFilterProxyModel>
 #include <QToolButton>
-
-#include <numeric>
 
 using namespace quantscope;
 using namespace quantscope::test;
@@ -38,11 +37,6 @@ Path saveTinyModel(const Path& path, const std::string& name = "dense")
               output);
     output.commit();
     return path;
-}
-
-double totalOf(const PlotSeries& series)
-{
-    return std::accumulate(series.values.begin(), series.values.end(), 0.0);
 }
 
 } // namespace
@@ -181,6 +175,46 @@ private slots:
         QCOMPARE(user.takeMessages().size(), 1);
         user.trigger("closeAudited");
         QCOMPARE(user.plot(Topic::Scales).drawn().size(), 3U);
+    }
+
+    void aQuantizedFileShowsItsInputScaleAndItsErrorByLayer()
+    {
+        const Scratch folder;
+        WindowDriver user;
+        user.trigger("openSample");
+        user.exportTo(folder / "q.onnx");
+        user.answer("audit", folder / "q.onnx");
+        user.click(0);
+        // The file was written with card B's schemes.
+        const PlotData& input = user.plot(Topic::Activations).plot();
+        QCOMPARE(input.series.back().slot, Document::auditedSlot);
+        QCOMPARE(input.series.back().values, input.series.at(2).values);
+        VERIFY_CONTAINS(user.find<QTextBrowser>("details")->toPlainText(),
+                        "input uint8 with scale");
+
+        user.view(Topic::Error, "the file, layer by layer");
+        const std::vector<double>& byLayer = user.plot(Topic::Error).drawn().at(0).values;
+        QCOMPARE(byLayer.size(), 14U);
+        QCOMPARE(byLayer.front(),
+                 user.window.document().audited().layers.front().agreement.sqnr().db);
+    }
+
+    void anExternalDataFileThatIsRewrittenGetsAMessage()
+    {
+        const Scratch folder;
+        StagedOutput output(folder / "m.onnx");
+        writeOnnx(Model::load(sample("model.onnx"))->file(), output, 0);
+        output.commit();
+        WindowDriver user;
+        user.drop({folder / "m.onnx"});
+        user.click(3, Column::Number);
+        const Recipe recipe = user.window.document().recipe();
+        std::filesystem::resize_file(folder / "m.onnx.data", 10);
+        user.click(5);
+        VERIFY_CONTAINS(user.text("card0/state"), "m.onnx.data");
+        user.exportTo(folder / "q.onnx");
+        QVERIFY(!std::filesystem::exists(folder / "q.onnx"));
+        QCOMPARE(user.window.document().recipe(), recipe);
     }
 
     void theTableSortsAndFilters()

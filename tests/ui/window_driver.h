@@ -6,6 +6,7 @@
 #include "ui/main_window.h"
 #include "ui/path_field.h"
 #include "viewers/compare_view.h"
+#include "viewers/plot_panel.h"
 #include "viewers/plot_view.h"
 
 #include <QComboBox>
@@ -106,6 +107,15 @@ public:
     [[nodiscard]] const PlotView& plot(Topic topic) const
     {
         return *find<CompareView>()->plots().at(static_cast<std::size_t>(topic));
+    }
+
+    void view(Topic topic, const QString& name) const
+    {
+        auto* box = find<CompareView>()
+                        ->panels()
+                        .at(static_cast<std::size_t>(topic))
+                        ->findChild<QComboBox*>();
+        box->setCurrentIndex(box->findText(name));
     }
 
     /// Returns the dialog's report, and closes it.

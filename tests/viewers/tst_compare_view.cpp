@@ -1,6 +1,7 @@
 #include "engine/backends/cpu/cpu_backend.h"
 #include "tests/support/graphs.h"
 #include "tests/support/helpers.h"
+#include "tests/support/plots.h"
 #include "viewers/compare_view.h"
 #include "viewers/plot_panel.h"
 #include "viewers/plot_view.h"
@@ -10,8 +11,6 @@
 #include <QPushButton>
 #include <QSignalSpy>
 #include <QWheelEvent>
-
-#include <numeric>
 
 using namespace quantscope;
 using namespace quantscope::test;
@@ -45,11 +44,6 @@ void turnWheel(const PlotView* plot, int notches)
     const QPointF middle = canvasOf(plot)->rect().center();
     QWheelEvent event(middle, middle, {}, {0, 120 * notches}, {}, {}, Qt::NoScrollPhase, false);
     QApplication::sendEvent(canvasOf(plot), &event);
-}
-
-double totalOf(const PlotSeries& series)
-{
-    return std::accumulate(series.values.begin(), series.values.end(), 0.0);
 }
 
 } // namespace
