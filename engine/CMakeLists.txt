@@ -14,6 +14,8 @@ if(QUANTSCOPE_KERNELS_ONLY)
     return()
 endif()
 
+quantscope_library(quantizers quantizers
+    PUBLIC quantscope_backends PRIVATE nlohmann_json::nlohmann_json)
 quantscope_library(model model
     PUBLIC quantscope_quant PRIVATE ONNX::onnx ONNX::onnx_proto protobuf::libprotobuf)
 quantscope_library(images data/images PUBLIC quantscope_base PRIVATE Qt6::Gui)

@@ -68,7 +68,7 @@ run_tests() {
     build 'build test' all
     install_python
     ctest --preset release --parallel "$(nproc)"
-    build/venv/bin/pytest -q
+    build/venv/bin/pytest -q --numprocesses "$(nproc)"
 }
 
 lint() {

@@ -2,8 +2,9 @@
 cmake_minimum_required(VERSION 3.25)
 
 set(folders
-    engine/base engine/tensor engine/quant engine/backends engine/model engine/data engine/runtime
-    engine/calibrate engine/plan engine/export engine/evaluate engine/workspace viewers ui app)
+    engine/base engine/tensor engine/quant engine/backends engine/quantizers engine/model engine/data
+    engine/runtime engine/calibrate engine/plan engine/export engine/evaluate engine/workspace
+    viewers ui app)
 
 # A library's headers, and the folders that may include them.
 set(fences

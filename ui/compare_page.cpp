@@ -14,7 +14,7 @@
 
 namespace quantscope {
 
-ComparePage::ComparePage(Document& document, const LiveResults& results, QWidget* parent)
+ComparePage::ComparePage(Document& document, LiveResults& results, QWidget* parent)
     : QWidget(parent)
     , m_document(document)
     , m_results(results)
@@ -43,6 +43,8 @@ ComparePage::ComparePage(Document& document, const LiveResults& results, QWidget
     m_fadeDelay.setInterval(200);
     connect(&m_fadeDelay, &QTimer::timeout, this, [this] { m_fade->setEnabled(true); });
     connect(m_view, &CompareView::dataRequested, this, &ComparePage::dataRequested);
+    connect(m_view, &CompareView::viewsChanged, this,
+            [this, &results] { results.setCardDetail(m_view->neededDetail()); });
     connect(&results, &LiveResults::cardsChanged, this, &ComparePage::showResults);
     connect(&document, &Document::modelChanged, this, [this] {
         m_view->setResults({});

@@ -16,7 +16,7 @@ class Legend;
 class ComparePage : public QWidget {
     Q_OBJECT
 public:
-    ComparePage(Document& document, const LiveResults& results, QWidget* parent = nullptr);
+    ComparePage(Document& document, LiveResults& results, QWidget* parent = nullptr);
 
     /// For the View menu.
     [[nodiscard]] const QList<QAction*>& viewActions() const { return m_actions; }

@@ -173,10 +173,10 @@ void Document::apply(const LayerSchemes& schemes, const std::vector<std::size_t>
     setRecipe(applyToLayers(m_recipe, workspace().model().layers(), layers, schemes, hasData()));
 }
 
-void Document::setTargetCpu(TargetCpu cpu)
+void Document::setDestination(const Destination& destination)
 {
     Recipe changed = m_recipe;
-    changed.targetCpu = cpu;
+    changed.setDestination(destination);
     setRecipe(std::move(changed));
 }
 
@@ -223,7 +223,7 @@ void Document::removeCard(std::size_t index)
 
 LayerSchemes Document::usable(LayerSchemes schemes) const
 {
-    if (!hasData())
+    if (!hasData() && !(schemes.activations.dynamic && needsNoCalibration(schemes.activations)))
         schemes.activations = {};
     return schemes;
 }

@@ -50,7 +50,7 @@ public:
     void loadRecipeFrom(const Path& path);
     void saveRecipeTo(const Path& path);
     void apply(const LayerSchemes& schemes, const std::vector<std::size_t>& layers);
-    void setTargetCpu(TargetCpu cpu);
+    void setDestination(const Destination& destination);
     void applyEverywhere(const LayerSchemes& schemes);
     void setLayersQuantized(const std::vector<std::size_t>& layers, bool quantized);
 
@@ -59,7 +59,8 @@ public:
     void addCard();
     void removeCard(std::size_t index);
 
-    /// A card's schemes as they can be used now: without data, activations stay float.
+    /// A card's schemes as they can be used now: without data, only dynamic activations are
+    /// quantized.
     [[nodiscard]] LayerSchemes usable(LayerSchemes schemes) const;
 
     /// Unset where the model has no layers.

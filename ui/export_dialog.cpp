@@ -18,9 +18,9 @@ namespace {
 
 void describe(const Comparison& comparison, RichText& text)
 {
-    text.addHeading(
-        ExportDialog::tr("Verified: run as deployed, by ONNX Runtime %1, on %2")
-            .arg(toQString(runtimeVersion()), toQString(countOf(comparison.samples, "sample"))));
+    text.addHeading(ExportDialog::tr("Verified: run %1, by ONNX Runtime %2, on %3")
+                        .arg(toQString(describe(comparison.execution)), toQString(runtimeVersion()),
+                             toQString(countOf(comparison.samples, "sample"))));
     for (const auto& [name, agreement] : comparison.outputs) {
         QString figures = agreement.shapesDiffered()
             ? ExportDialog::tr("its shape differs from the float model's")
@@ -60,13 +60,14 @@ ExportDialog::ExportDialog(const Document& document, const LiveResults& results,
     , m_close(new QPushButton(tr("Close")))
 {
     setWindowTitle(tr("Export Model"));
-    resize(640, 420);
+    resize(700, 500);
     m_path->addButton(
         tr("Browse…"),
         {FileQuestion::Kind::SaveFile, windowTitle(), tr("ONNX models (*.onnx)"), start});
     m_path->setPath(start);
-    m_verify->setChecked(document.hasData());
-    m_verify->setToolTip(document.hasData() ? QString() : tr("This needs data."));
+    m_verify->setChecked(true);
+    if (!document.hasData())
+        m_verify->setText(tr("Load the w&ritten file into ONNX Runtime"));
     m_report->setObjectName("exportReport");
     m_report->setTabChangesFocus(true);
     m_report->document()->setDocumentMargin(9);
@@ -128,12 +129,23 @@ void ExportDialog::showOutcome(const Outcome& outcome, const QString& heading)
                 tr("%1 of %2")
                     .arg(outcome.plan.quantized.size())
                     .arg(toQString(countOf(outcome.plan.layers.size(), "layer"))));
-    text.addRow(tr("Form"), tr("QuantizeLinear and DequantizeLinear, for ONNX Runtime"));
+    text.addRow(tr("Form"),
+                tr("%1, for %2")
+                    .arg(toQString(titleOf(outcome.plan.destination.form)),
+                         toQString(titleOf(outcome.plan.destination.target))));
+    for (const auto& [kernel, ids] :
+         layersByKernel(outcome.kernels.value_or(std::vector<LayerKernel>())))
+        text.addRow(tr("Run as %1").arg(toQString(kernel)), toQString(listOf(ids, 6)));
+    if (outcome.latency)
+        text.addRow(tr("Latency"),
+                    tr("%1 ms → %2 ms, on one thread")
+                        .arg(shortNumber(outcome.latency->floatModel),
+                             shortNumber(outcome.latency->quantized)));
     if (outcome.comparison)
         describe(*outcome.comparison, text);
     for (const std::string& warning : m_document.workspace().dataWarnings())
         text.addParagraph(toQString(warning));
-    for (const std::string& warning : outcome.plan.warnings)
+    for (const std::string& warning : outcome.warnings())
         text.addParagraph(toQString(warning));
     describe(tr("Left in float"), outcome.plan.skipped, text);
     describe(tr("Notes"), outcome.plan.notes, text);
@@ -155,7 +167,7 @@ void ExportDialog::updateControls()
     m_export->setEnabled(idle && !isWritten && !m_path->path().empty());
     (isWritten ? m_close : m_export)->setDefault(true);
     m_path->setEnabled(idle);
-    m_verify->setEnabled(idle && m_document.hasData());
+    m_verify->setEnabled(idle);
 }
 
 void ExportDialog::confirmAndExport()

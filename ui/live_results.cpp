@@ -1,6 +1,7 @@
 #include "ui/live_results.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace quantscope {
 namespace {
@@ -32,8 +33,7 @@ LiveResults::LiveResults(const Document& document, QObject* parent)
         updateCards();
     });
     connect(&document, &Document::currentLayerChanged, this, &LiveResults::updateCards);
-    connect(&document, &Document::recipeChanged, this, &LiveResults::updateLayers);
-    connect(&document, &Document::recipeChanged, this, &LiveResults::updateOutcome);
+    connect(&document, &Document::recipeChanged, this, &LiveResults::followRecipe);
     connect(&m_outcomeLane, &JobLane::failed, this, [this](const QString& message) {
         if (!m_outcome.isFresh)
             m_outcome = {std::nullopt, true, message};
@@ -50,8 +50,27 @@ void LiveResults::reset()
     m_comparison = {};
 }
 
+void LiveResults::setCardDetail(Detail detail)
+{
+    if (std::exchange(m_cardDetail, detail) < detail) {
+        m_cardsLayer.reset();
+        updateCards();
+    }
+}
+
+void LiveResults::followRecipe()
+{
+    if (m_destination != m_document.recipe().destination()) {
+        outdateAll();
+        return;
+    }
+    updateLayers();
+    updateOutcome();
+}
+
 void LiveResults::outdateAll()
 {
+    m_destination = m_document.recipe().destination();
     m_cardsLayer.reset();
     for (LayerEntry& entry : m_layers)
         entry.sqnr.isFresh = false;
@@ -94,21 +113,23 @@ void LiveResults::updateCards()
         return;
 
     m_cardLane.start([this, wanted, layer = layer.value_or(0), audited = m_document.audited(),
+                      detail = m_cardDetail, destination = m_destination,
                       workspace = m_document.workspace()](const Job& job,
                                                           const JobLane::Deliver& deliver) {
         std::vector<std::pair<std::size_t, Live<CardResult>>> found;
         for (const std::pair<std::size_t, Card>& entry : wanted) {
             job.report("Analyzing the layer");
             const Card& card = entry.second;
-            found.emplace_back(
-                entry.first, computed<CardResult>([&] {
-                    if (card.slot == Document::auditedSlot)
-                        return CardResult{
-                            card.slot, workspace.analyze(layer, *audited.audit, Detail::Plots, job),
-                            audited.sqnrByLayer, layer};
-                    return CardResult{card.slot,
-                                      workspace.analyze(layer, card.schemes, Detail::Plots, job)};
-                }));
+            found.emplace_back(entry.first, computed<CardResult>([&] {
+                                   if (card.slot == Document::auditedSlot)
+                                       return CardResult{card.slot,
+                                                         workspace.analyze(layer, *audited.audit,
+                                                                           Detail::Plots, job),
+                                                         audited.sqnrByLayer, layer};
+                                   return CardResult{card.slot,
+                                                     workspace.analyze(layer, card.schemes, detail,
+                                                                       job, destination)};
+                               }));
         }
         // All at once, so that the plots never mix two layers.
         deliver([this, found = std::move(found)] {
@@ -130,13 +151,15 @@ void LiveResults::updateLayers()
         if (!entry.sqnr.isFresh)
             wanted.emplace_back(i, entry.schemes);
     }
-    m_layerLane.start([this, wanted, workspace = m_document.workspace()](
-                          const Job& job, const JobLane::Deliver& deliver) {
+    m_layerLane.start([this, wanted, destination = m_destination,
+                       workspace = m_document.workspace()](const Job& job,
+                                                           const JobLane::Deliver& deliver) {
         for (std::size_t i = 0; i < wanted.size(); ++i) {
             job.report("Measuring the layers", i, wanted.size());
             const std::size_t layer = wanted[i].first;
             const Live<Sqnr> sqnr = computed<Sqnr>([&] {
-                return workspace.analyze(layer, wanted[i].second, Detail::Figures, job).sqnr();
+                return workspace.analyze(layer, wanted[i].second, Detail::Figures, job, destination)
+                    .sqnr();
             });
             deliver([this, layer, sqnr] {
                 m_layers[layer].sqnr = sqnr;

@@ -37,6 +37,9 @@ public:
         return {&m_cardLane, &m_outcomeLane, &m_layerLane};
     }
 
+    /// Comparing conventions takes several times as long, so it is done only while a plot shows it.
+    void setCardDetail(Detail detail);
+
     /// Computes again whatever is not fresh, such as after a cancellation.
     void refresh();
 
@@ -53,6 +56,7 @@ private:
 
     void reset();
     void outdateAll();
+    void followRecipe();
     void updateCards();
     void updateLayers();
     void updateOutcome();
@@ -60,6 +64,8 @@ private:
     const Document& m_document;
     std::vector<Live<CardResult>> m_cards;
     std::optional<std::size_t> m_cardsLayer; ///< Unset where no card's result can be kept.
+    Detail m_cardDetail = Detail::Plots;
+    Destination m_destination;
     std::vector<LayerEntry> m_layers;
     Live<Outcome> m_outcome;
     Live<Comparison> m_comparison;

@@ -4,6 +4,7 @@
 #include "ui/action_button.h"
 #include "ui/compare_page.h"
 #include "ui/data_dialog.h"
+#include "ui/destination_bar.h"
 #include "ui/details_pane.h"
 #include "ui/device_box.h"
 #include "ui/dropped_files.h"
@@ -13,7 +14,6 @@
 #include "ui/outcome_strip.h"
 #include "ui/path_field.h"
 #include "ui/progress_strip.h"
-#include "ui/target_box.h"
 #include "viewers/theme.h"
 #include "viewers/words.h"
 
@@ -198,9 +198,8 @@ void MainWindow::addTopBar()
     row->addWidget(buttonFor(action("chooseData"), tr("Data…")));
     row->addSpacing(8);
     row->addWidget(m_summary, 1);
-    row->addWidget(quiet(plainLabel(tr("Target"))));
-    row->addWidget(new TargetBox(m_document));
-    row->addSpacing(12);
+    row->addWidget(new DestinationBar(m_document));
+    row->addSpacing(6);
     row->addWidget(quiet(plainLabel(tr("Device"))));
     row->addWidget(new DeviceBox(m_document));
     row->addSpacing(12);

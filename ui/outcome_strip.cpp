@@ -63,8 +63,9 @@ void OutcomeStrip::refresh()
     else if (!m_document.hasData())
         remark = tr("Choose data to quantize activations and to measure the outputs.");
     else if (comparison.value)
-        remark = tr("run as deployed, by ONNX Runtime, on %1")
-                     .arg(toQString(countOf(found.samples, "sample")));
+        remark = tr("run %1, by ONNX Runtime, on %2")
+                     .arg(toQString(describe(found.execution)),
+                          toQString(countOf(found.samples, "sample")));
     if (m_document.workspace().hasRandomData() && comparison.problem.isEmpty())
         remark = tr("from random noise, which says little about real inputs");
     m_remark->setText(remark);

@@ -63,6 +63,17 @@ SchemeCard::SchemeCard(Document& document, const LiveResults& results, std::size
     m_remove->setToolTip(tr("Remove this card"));
     m_remove->setAccessibleName(m_remove->toolTip());
     addApplyMenu();
+    const auto objection = [this](const Scheme& weights, const std::optional<Scheme>& activations) {
+        const Destination destination = m_document.recipe().destination();
+        const std::optional<Refusal> found = whyUnsupported(destination, weights, activations);
+        return found && (found->role == Role::Activation) == activations.has_value()
+            ? toQString(found->message)
+            : QString();
+    };
+    m_weights->setObjection(
+        [objection](const Scheme& scheme) { return objection(scheme, std::nullopt); });
+    m_activations->setObjection(
+        [this, objection](const Scheme& scheme) { return objection(m_weights->scheme(), scheme); });
 
     auto* layout = new QVBoxLayout(this);
     layout->setContentsMargins(margin, margin, margin, margin);
@@ -105,9 +116,23 @@ LayerSchemes SchemeCard::schemes() const
     return m_document.usable(m_document.cards().at(m_index).schemes);
 }
 
+std::optional<Refusal> SchemeCard::refusal() const
+{
+    const Destination destination = m_document.recipe().destination();
+    return whyUnsupported(destination, schemes().weights, schemes().activations);
+}
+
 void SchemeCard::addApplyMenu()
 {
     auto* menu = new QMenu(this);
+    m_useNearest = menu->addAction({}, this, [this] {
+        LayerSchemes changed = m_document.cards().at(m_index).schemes;
+        if (const std::optional<Refusal> found = refusal())
+            (found->role == Role::Weight ? changed.weights : changed.activations) = found->nearest;
+
+        m_document.setCard(m_index, changed);
+    });
+    m_useNearest->setObjectName("useNearest");
     menu->addAction(
             tr("To This &Layer"), this,
             [this] { m_document.apply(schemes(), {m_document.currentLayer().value_or(0)}); })
@@ -132,7 +157,7 @@ void SchemeCard::showSchemes()
     setAccessibleName(tr("Card %1").arg(slotLetter(card.slot)));
     m_weights->setScheme(card.schemes.weights);
     m_activations->setScheme(card.schemes.activations);
-    m_activations->setEnabled(m_document.hasData());
+
     m_remove->setVisible(m_document.cards().size() > Document::minCards);
     if (parentWidget() != nullptr)
         show();
@@ -162,21 +187,28 @@ void SchemeCard::showApplied()
     QString state;
     QString why =
         m_index < m_results.cards().size() ? m_results.cards()[m_index].problem : QString();
-    const std::optional<std::string> unexportable = whyNotExportable(schemes().activations);
+    const std::optional<Refusal> unexportable = refusal();
     if (!why.isEmpty()) {
         state = why;
     } else if (unexportable) {
         state = tr("for inspection only");
-        why = toQString(*unexportable);
+        why = toQString(unexportable->message);
     } else if (schemes().relevantTo(layer) == m_document.appliedTo(*current).relevantTo(layer)) {
         state = tr("✓ applied");
         why = tr("The export gives this layer these schemes.");
     }
     m_state->setText(state);
     m_state->setToolTip(why.isEmpty() ? why : asToolTip(why));
-    m_apply->setEnabled(!unexportable);
+    for (QAction* action : m_apply->menu()->actions())
+        action->setEnabled(unexportable.has_value() == (action == m_useNearest));
+    m_useNearest->setVisible(unexportable.has_value());
+    if (unexportable)
+        m_useNearest->setText((unexportable->role == Role::Weight
+                                   ? tr("&Change the Weights to %1, Which Works")
+                                   : tr("&Change the Activations to %1, Which Works"))
+                                  .arg(toQString(unexportable->nearest, unexportable->role)));
     m_applyToSelection->setText(tr("To the &Selection (%1)").arg(m_document.selection().size()));
-    m_applyToSelection->setEnabled(!m_document.selection().empty());
+    m_applyToSelection->setEnabled(!unexportable && !m_document.selection().empty());
 }
 
 void SchemeCard::paintEvent(QPaintEvent* /*event*/)

@@ -30,6 +30,7 @@ private:
     void showApplied();
     [[nodiscard]] bool exists() const { return m_index < m_document.cards().size(); }
     [[nodiscard]] LayerSchemes schemes() const;
+    [[nodiscard]] std::optional<Refusal> refusal() const;
 
     Document& m_document;
     const LiveResults& m_results;
@@ -37,6 +38,7 @@ private:
     QLabel* m_state;
     QPushButton* m_apply;
     QAction* m_applyToSelection = nullptr;
+    QAction* m_useNearest = nullptr;
     QToolButton* m_remove;
     SchemeEditor* m_weights;
     SchemeEditor* m_activations;

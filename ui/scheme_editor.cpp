@@ -1,82 +1,137 @@
 #include "ui/scheme_editor.h"
 
-#include "engine/base/text.h"
+#include "engine/base/error.h"
+#include "ui/choice_box.h"
+#include "ui/text_question.h"
 #include "viewers/words.h"
 
 #include <QAbstractItemView>
-#include <QComboBox>
 #include <QGridLayout>
-#include <QInputDialog>
+#include <QMenu>
+#include <QToolButton>
 
 namespace quantscope {
 namespace {
 
-/// Each item's data is a part of a scheme as it is written; this one asks for a number instead.
-constexpr const char* otherPart = "other";
+/// Each item's data is a part of a scheme as it is written. One that ends so asks for the rest of
+/// it.
+constexpr QChar asksMark = u'?';
 
 } // namespace
 
 SchemeEditor::SchemeEditor(Role role, QWidget* parent)
     : QWidget(parent)
     , m_role(role)
+    , m_more(new QToolButton)
+    , m_menu(new QMenu(this))
     , m_grid(new QGridLayout(this))
 {
-    QStringList formatParts;
-    for (const FormatInfo& info : formats())
-        formatParts << toQString(info.name);
-    const std::array parts{
-        formatParts << "none",
+    std::array parts{
+        QStringList(),
         QStringList{"tensor", "channel", "block16", "block32", "block64", "block128", "block256",
-                    otherPart},
+                    "block?"},
         QStringList{"sym", "asym"},
-        QStringList{"minmax", "p99.9", "p99.99", "p99.999", "mse", "entropy", otherPart}};
+        QStringList{"minmax", "p99.9", "p99.99", "p99.999", "mse", "entropy", "p?", "range=?"}};
+    for (const FormatInfo& info : formats())
+        parts[FormatBox] << toQString(info.name);
+    parts[FormatBox] << "none";
+    if (role == Role::Activation)
+        parts[MethodBox].insert(1, "dynamic");
     const std::array names{"format", "granularity", "symmetry", "method"};
+    const std::array titles{tr("Format"), tr("Granularity"), tr("Symmetry"), tr("Range method")};
     const std::array meanings{
-        tr("The integer type that values are stored as."),
+        tr("The type that values are stored as: an integer, or a small float."),
         tr("Which values share a scale: the whole tensor, each channel, or each block of so many."),
         tr("Symmetric codes reach equally far on both sides of zero. Asymmetric ones follow the "
            "range, with a zero point."),
         tr("How the range is chosen. Min–max clips nothing; the others clip outliers for finer "
-           "steps.")};
+           "steps. A dynamic range is measured on each run.")};
     for (const Box which : {FormatBox, GranularityBox, SymmetryBox, MethodBox}) {
-        auto* box = m_boxes.at(which) = new QComboBox;
+        auto* box = new ChoiceBox;
+        m_boxes.at(which) = box;
         for (const QString& part : parts.at(which))
             box->addItem(labelFor(part), part);
         box->setObjectName(names.at(which));
         box->setToolTip(asToolTip(meanings.at(which)));
-        box->setAccessibleName(meanings.at(which));
+        box->setAccessibleName(titles.at(which));
+        box->setMaxVisibleItems(20);
         box->setMinimumWidth(60);
         box->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Fixed);
         box->view()->setMinimumWidth(box->sizeHint().width());
-        connect(box, &QComboBox::activated, this, [this, which] { onChosen(which); });
+        connect(box, &ChoiceBox::opening, this, [this, which] { markChoices(which); });
+        connect(box, &QComboBox::activated, this,
+                [this, box] { setPart(box->currentData().toString()); });
     }
+    m_more->setObjectName("more");
+    m_more->setText("…");
+    m_more->setAccessibleName(tr("More of the scheme"));
+    m_more->setAutoRaise(true);
+    m_more->setPopupMode(QToolButton::InstantPopup);
+    m_more->setStyleSheet("QToolButton::menu-indicator { image: none }");
+    m_more->setSizePolicy(QSizePolicy::Fixed, QSizePolicy::Preferred);
+    m_more->setMenu(m_menu);
     m_grid->setContentsMargins({});
     m_grid->setSpacing(4);
     setFolded(false);
+    fillMenu();
 }
 
 QString SchemeEditor::labelFor(const QString& part)
 {
     const QHash<QString, QString> labels{
         {"none", tr("float")},     {"tensor", tr("per tensor")}, {"channel", tr("per channel")},
-        {"minmax", tr("min–max")}, {"mse", tr("MSE")},           {otherPart, tr("other…")}};
+        {"minmax", tr("min–max")}, {"mse", tr("MSE")},           {"dynamic", tr("dynamic")},
+        {"block?", tr("other…")},  {"p?", tr("other…")},         {"range=?", tr("fixed…")}};
+    if (labels.contains(part))
+        return labels[part];
     if (part.startsWith("block"))
         return tr("block %1").arg(part.mid(5));
-    return labels.value(part, part.startsWith('p') ? part.mid(1) + '%' : part);
+    if (part.contains('='))
+        return (part.startsWith("amax") ? "±" : "") + part.section('=', 1).replace("..", " … ");
+    return part.startsWith('p') ? part.mid(1) + '%' : part;
+}
+
+void SchemeEditor::fillMenu()
+{
+    const std::array<std::pair<const char*, QString>, 4> uses{
+        {{"", tr("&Usual Codes")},
+         {"full", tr("&All Codes")},
+         {"narrow", tr("&Narrow: Without the Lowest")},
+         {"reduced", tr("&Reduced: Half of Them")}}};
+    for (const auto& [part, text] : uses) {
+        QAction* action =
+            m_menu->addAction(text, this, [this, chosen = QString(part)] { setPart(chosen); });
+        action->setObjectName(QString("codes-") + part);
+        action->setCheckable(true);
+        action->setData(part);
+    }
+    m_menu->addSeparator();
+    m_menu
+        ->addAction(tr("&Type the Scheme…"), this,
+                    [this] {
+                        ask(tr("Scheme"),
+                            tr("Such as int8:channel@1:codes=-64..63, or "
+                               "int4:block128+fp8e4m3:tensor to round twice:"),
+                            toQString(m_scheme, m_role),
+                            [this](const std::string& text) { return parseScheme(text, m_role); });
+                    })
+        ->setObjectName("type");
 }
 
 void SchemeEditor::setFolded(bool folded)
 {
+    m_grid->removeWidget(m_more);
     for (int i = 0; i < 4; ++i) {
         m_grid->removeWidget(m_boxes.at(i));
         m_grid->addWidget(m_boxes.at(i), folded ? i / 2 : 0, folded ? i % 2 : i);
         m_grid->setColumnStretch(i, folded && i >= 2 ? 0 : m_boxes.at(i)->sizeHint().width());
     }
+    m_grid->addWidget(m_more, 0, folded ? 2 : 4, folded ? 2 : 1, 1);
 }
 
 int SchemeEditor::unfoldedWidth() const
 {
-    int total = 0;
+    int total = m_more->sizeHint().width();
     for (const QComboBox* box : m_boxes)
         total += box->sizeHint().width() + m_grid->spacing();
     return total;
@@ -84,9 +139,14 @@ int SchemeEditor::unfoldedWidth() const
 
 void SchemeEditor::choose(Box box, const QString& part)
 {
+    constexpr int ownRole = Qt::UserRole + 1;
     QComboBox* combo = m_boxes.at(box);
-    if (combo->findData(part) < 0)
-        combo->insertItem(combo->count() - 1, labelFor(part), part);
+    if (combo->findData(part) < 0) {
+        // One place is kept for whatever the list lacks.
+        combo->removeItem(combo->findData(true, ownRole));
+        combo->insertItem(0, labelFor(part), part);
+        combo->setItemData(0, true, ownRole);
+    }
     combo->setCurrentIndex(combo->findData(part));
 }
 
@@ -102,6 +162,18 @@ void SchemeEditor::setScheme(const Scheme& scheme)
         if (!scheme.isNone())
             choose(box, toQString(part));
     }
+    for (QAction* action : m_menu->actions()) {
+        if (action->isCheckable()) {
+            action->setEnabled(!scheme.isNone() && !infoOf(scheme.format).isFloat());
+            action->setChecked(action->data() == toQString(parts.codes));
+        }
+    }
+    // The boxes do not show these parts, so the button says that there are some.
+    const bool hasMore = !parts.codes.empty() || !scheme.laterStages.empty();
+    m_more->setText(hasMore ? "+" : "…");
+    m_more->setToolTip(asToolTip(hasMore
+                                     ? toQString(scheme, m_role)
+                                     : tr("The range of the codes, and schemes that are typed")));
 }
 
 Scheme SchemeEditor::scheme() const
@@ -109,46 +181,59 @@ Scheme SchemeEditor::scheme() const
     return m_scheme;
 }
 
-void SchemeEditor::onChosen(Box box)
+void SchemeEditor::markChoices(Box box)
 {
-    const auto partIn = [this](Box which) {
-        return m_boxes.at(which)->currentData().toString().toStdString();
-    };
-    if (partIn(box) == otherPart) {
-        setScheme(m_scheme);
-        askForNumber(box);
-        return;
+    auto* combo = qobject_cast<ChoiceBox*>(m_boxes.at(box));
+    for (int row = 0; row < combo->count(); ++row) {
+        const QString part = combo->itemData(row).toString();
+        if (part.endsWith(asksMark))
+            continue;
+        try {
+            const Scheme result = withPart(m_scheme, part.toStdString(), m_role);
+            combo->setObjection(row, m_objection ? m_objection(result) : QString(), true);
+        } catch (const Error& error) {
+            combo->setObjection(row, QString::fromUtf8(error.what()), false);
+        }
     }
-    Scheme chosen = parseScheme(partIn(FormatBox), m_role);
-    // A format brings its usual symmetry along, unless it is as signed as the one before.
-    const bool keepSymmetry =
-        !m_scheme.isNone() && infoOf(chosen.format).isSigned == infoOf(m_scheme.format).isSigned;
-    if (!chosen.isNone())
-        chosen =
-            parseScheme(concat(partIn(FormatBox), ':', partIn(GranularityBox), ':',
-                               partIn(MethodBox), keepSymmetry ? ':' + partIn(SymmetryBox) : ""),
-                        m_role);
+}
+
+void SchemeEditor::setPart(const QString& part)
+{
+    Scheme chosen = m_scheme;
+    try {
+        if (part.endsWith(asksMark))
+            askForPart(part.chopped(1));
+        else
+            chosen = withPart(m_scheme, part.toStdString(), m_role);
+    } catch (const Error&) { // NOLINT(bugprone-empty-catch): the keys of a closed box reach what
+                             // its list would not allow.
+    }
     setScheme(chosen);
     emit edited();
 }
 
-void SchemeEditor::askForNumber(Box box)
+void SchemeEditor::ask(const QString& title, const QString& question, const QString& start,
+                       const std::function<Scheme(const std::string&)>& read)
 {
-    const bool isBlock = box == GranularityBox;
-    auto* dialog = new QInputDialog(this);
-    dialog->setAttribute(Qt::WA_DeleteOnClose);
-    dialog->setWindowTitle(isBlock ? tr("Block Size") : tr("Percentile"));
-    dialog->setLabelText(isBlock ? tr("Values that share a scale:")
-                                 : tr("Percentage of the values that the range holds:"));
-    dialog->setDoubleDecimals(isBlock ? 0 : 4);
-    dialog->setDoubleRange(1, isBlock ? 1e6 : 100);
-    dialog->setDoubleValue(isBlock ? 32 : 99.95);
-    connect(dialog, &QInputDialog::doubleValueSelected, this, [this, box, isBlock](double value) {
-        choose(box,
-               toQString(isBlock ? concat("block", std::llround(value)) : 'p' + formatReal(value)));
-        onChosen(box);
+    askForText(this, title, question, start, [this, read](const QString& text) {
+        setScheme(read(text.trimmed().toStdString()));
+        emit edited();
     });
-    dialog->open();
+}
+
+void SchemeEditor::askForPart(const QString& kind)
+{
+    const auto read = [this, prefix = kind.toStdString()](const std::string& text) {
+        const bool isAmax = prefix == "range=" && text.find("..") == std::string::npos;
+        return withPart(m_scheme, (isAmax ? "amax=" : prefix) + text, m_role);
+    };
+    if (kind == "block")
+        ask(tr("Block Size"), tr("Values that share a scale:"), "32", read);
+    else if (kind == "p")
+        ask(tr("Percentile"), tr("Percentage of the values that the range holds:"), "99.95", read);
+    else
+        ask(tr("Fixed Range"),
+            tr("The greatest magnitude, such as 6, or both ends, such as -1..6:"), "6", read);
 }
 
 } // namespace quantscope

@@ -32,6 +32,7 @@ PlotPanel* CompareView::addPanel(Topic topic, Mode mode)
 {
     auto* panel = new PlotPanel(topic, mode == Mode::Columns);
     connect(panel, &PlotPanel::viewChosen, this, &CompareView::refresh);
+    connect(panel, &PlotPanel::viewChosen, this, &CompareView::viewsChanged);
     connect(panel, &PlotPanel::plotAdded, this, &CompareView::link);
     m_panels.at(static_cast<std::size_t>(mode)).push_back(panel);
     return panel;
@@ -74,6 +75,15 @@ void CompareView::setMode(Mode mode)
 {
     setCurrentIndex(static_cast<int>(mode));
     refresh();
+    emit viewsChanged();
+}
+
+Detail CompareView::neededDetail() const
+{
+    const auto compares = [](const PlotPanel* panel) {
+        return panel->view().figure == Figure::CodesUnlike;
+    };
+    return std::ranges::any_of(panels(), compares) ? Detail::Conventions : Detail::Plots;
 }
 
 void CompareView::setLogCounts(bool logarithmic)

@@ -31,7 +31,11 @@ public:
     [[nodiscard]] const std::vector<PlotPanel*>& panels() const;
     [[nodiscard]] std::vector<PlotView*> plots() const;
 
+    /// What the analyses must have for the views on show.
+    [[nodiscard]] Detail neededDetail() const;
+
 signals:
+    void viewsChanged();
     void dataRequested();
 
 private:

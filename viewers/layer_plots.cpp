@@ -43,6 +43,15 @@ constexpr std::array viewTable{
          QT_TRANSLATE_NOOP("Plots", "input histogram")},
     View{Topic::Error, Part::Output, Figure::SqnrPerLayer,
          QT_TRANSLATE_NOOP("Plots", "the file, layer by layer")},
+    View{Topic::Error, Part::Weight, Figure::CodesUnlike,
+         QT_TRANSLATE_NOOP("Plots", "codes unlike ONNX's"), Convention::Onnx},
+    View{Topic::Error, Part::Weight, Figure::CodesUnlike,
+         QT_TRANSLATE_NOOP("Plots", "codes unlike PyTorch's"), Convention::PyTorch},
+    View{Topic::Error, Part::Weight, Figure::CodesUnlike,
+         QT_TRANSLATE_NOOP("Plots", "codes unlike PyTorch's decomposed"),
+         Convention::PyTorchDecomposed},
+    View{Topic::Error, Part::Weight, Figure::CodesUnlike,
+         QT_TRANSLATE_NOOP("Plots", "codes unlike Model Optimizer's"), Convention::ModelOpt},
 };
 
 PlotSeries seriesOf(int slot, const Histogram& histogram)
@@ -62,9 +71,13 @@ PlotSeries seriesOf(int slot, const ChannelSeries& channels)
     return series;
 }
 
-PlotSeries seriesOf(int slot, const TensorAnalysis& analysis, Figure figure)
+PlotSeries seriesOf(int slot, const TensorAnalysis& analysis, const View& view)
 {
-    switch (figure) {
+    switch (view.figure) {
+    case Figure::CodesUnlike: {
+        const Disagreement& found = analysis.unlike.at(static_cast<std::size_t>(view.rival));
+        return found.count > 0 ? seriesOf(slot, found.values) : PlotSeries();
+    }
     case Figure::Values:
         return seriesOf(slot, analysis.dequantized);
     case Figure::ScalePerChannel:
@@ -104,6 +117,8 @@ PlotData axesFor(const View& view, bool logCounts)
     case Figure::SqnrPerChannel:
         return {perChannel, channel,
                 ofWeight ? Plots::tr("SQNR (dB)") : Plots::tr("SQNR (dB), estimated")};
+    case Figure::CodesUnlike:
+        return {histogram, values.front(), Plots::tr("codes that differ"), logCounts};
     case Figure::SqnrPerLayer:
         return {perChannel, Plots::tr("layer"), Plots::tr("SQNR after it (dB)")};
     case Figure::ErrorHistogram:
@@ -118,12 +133,18 @@ bool hasFigures(const PlotSeries& series)
 }
 
 /// Says why nothing of `part` is drawn.
-void explainAbsence(const PartAnalysis& part, PlotData& plot)
+void explainAbsence(const View& view, const PartAnalysis& part, PlotData& plot)
 {
     if (!part.analysis)
         plot.placeholder = toQString(part.absence);
     else if (part.analysis->scheme.isNone())
         plot.placeholder = Plots::tr("This tensor stays float. Choose a format for it on a card.");
+    else if (const std::string& obstacle =
+                 part.analysis->unlike.at(static_cast<std::size_t>(view.rival)).obstacle;
+             view.figure == Figure::CodesUnlike)
+        plot.placeholder = obstacle.empty()
+            ? Plots::tr("%1 gives every weight the same code.").arg(toQString(titleOf(view.rival)))
+            : toQString(obstacle);
     else if (part.analysis->stats.noise == 0)
         plot.placeholder = Plots::tr("Every value is represented exactly.");
     else
@@ -194,7 +215,7 @@ PlotData plotFor(const View& view, const std::vector<CardResult>& cards, bool lo
         const TensorAnalysis& analysis = *part.analysis;
         if (view.figure == Figure::Values && plot.series.empty())
             plot.series.push_back(seriesOf(floatSlot, analysis.values));
-        if (PlotSeries series = seriesOf(card.slot, analysis, view.figure); hasFigures(series)) {
+        if (PlotSeries series = seriesOf(card.slot, analysis, view); hasFigures(series)) {
             series.hidden = hidden;
             plot.series.push_back(std::move(series));
         }
@@ -206,7 +227,7 @@ PlotData plotFor(const View& view, const std::vector<CardResult>& cards, bool lo
     if (first == nullptr)
         plot.placeholder = Plots::tr("There is nothing to show for this card.");
     else if (std::ranges::all_of(plot.series, &PlotSeries::hidden))
-        explainAbsence(*first, plot);
+        explainAbsence(view, *first, plot);
     return plot;
 }
 

@@ -25,7 +25,8 @@ enum class Figure {
     ErrorPerChannel,
     SqnrPerChannel,
     ErrorHistogram,
-    SqnrPerLayer
+    SqnrPerLayer,
+    CodesUnlike
 };
 
 /// One way to look at one tensor of a layer.
@@ -33,7 +34,8 @@ struct View {
     Topic topic;
     Part part;
     Figure figure;
-    const char* name; ///< Within its topic; for `viewName()`.
+    const char* name;                    ///< Within its topic; for `viewName()`.
+    Convention rival = Convention::Onnx; ///< With Figure::CodesUnlike.
 };
 
 /// Every view, by topic. The first of a topic is its default.

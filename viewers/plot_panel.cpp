@@ -20,6 +20,11 @@ Legend::Entry headline(int slot, const View& view, const TensorAnalysis& analysi
     const Sqnr sqnr = analysis.stats.sqnr();
     if (analysis.scheme.isNone())
         return {slot, PlotPanel::tr("float")};
+    if (view.figure == Figure::CodesUnlike)
+        return {slot,
+                shortNumber(static_cast<double>(
+                    analysis.unlike.at(static_cast<std::size_t>(view.rival)).count)),
+                PlotPanel::tr("differ")};
     if (view.topic == Topic::Scales)
         return {slot, shortNumber(static_cast<double>(analysis.scaleCount)),
                 analysis.scaleCount == 1 ? PlotPanel::tr("scale") : PlotPanel::tr("scales")};

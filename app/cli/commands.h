@@ -27,6 +27,7 @@ struct InspectArguments : ModelArguments {
     std::optional<std::string> layer;
     std::vector<std::string> weights;
     std::vector<std::string> activations;
+    std::optional<std::string> convention;
     Path plot;
 };
 
@@ -37,9 +38,11 @@ struct QuantizeArguments : ModelArguments {
     std::optional<std::string> activations;
     std::vector<std::string> only;
     std::vector<std::string> skip;
-    std::string target{targetName};
+    std::optional<std::string> target;
     std::optional<std::string> targetCpu;
-    std::string form{formName};
+    std::optional<std::string> form;
+    std::optional<std::string> convention;
+    std::optional<bool> constantBOnly;
     bool noVerify = false;
 };
 
@@ -48,10 +51,21 @@ struct CompareArguments : ModelArguments {
     Thresholds thresholds;
 };
 
+struct TensorArguments {
+    Path input;
+    Path output;
+    std::string scheme;
+    Path scale;
+    Path zeroPoint;
+    std::string convention = "onnx";
+};
+
 ExitCode runLayers(const ModelArguments& arguments, const Context& context);
 ExitCode runInspect(const InspectArguments& arguments, const Context& context);
 ExitCode runQuantize(const QuantizeArguments& arguments, const Context& context);
 ExitCode runCompare(const CompareArguments& arguments, const Context& context);
+ExitCode runTensor(const TensorArguments& arguments, const Context& context);
+ExitCode runTargets(const Context& context);
 ExitCode runDevices(const Context& context);
 
 } // namespace quantscope::cli

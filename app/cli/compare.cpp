@@ -63,19 +63,22 @@ ExitCode runCompare(const CompareArguments& arguments, const Context& context)
         if (!comparison.audit->probeFor(i))
             continue;
         const auto& [id, agreement] = *measured++;
-        std::vector<std::string> row{id, toString(agreement.sqnr())};
+        std::vector<std::string> row{
+            id, agreement.shapesDiffered() ? "shapes differ" : toString(agreement.sqnr())};
         Json& entry =
             layers.emplace_back(Json{{"id", id}, {"weights", nullptr}, {"input", nullptr}});
         putSqnr(entry, agreement.sqnr());
         describeStored(*comparison.audit, i, row, entry);
         table.add(std::move(row));
     }
+    const std::vector<std::string> unmatched = comparison.audit->unmatched();
     Json json = Json::object();
     warnOfInputs(context.console, workspace, json);
     if (context.console.wantsJson()) {
         putComparison(json, comparison.outputs);
         json["layers_execution"] = nameOf(Execution::Exact);
         json["layers"] = std::move(layers);
+        json["unmatched"] = unmatched;
         json["missed"] = missed;
         printJson(context.console, json);
     } else {
@@ -83,6 +86,11 @@ ExitCode runCompare(const CompareArguments& arguments, const Context& context)
             context.console.print("The error that has built up by each layer's output, run "
                                   "exactly, with nothing fused:\n"
                                   + table.text() + '\n');
+        if (!unmatched.empty())
+            context.console.print(
+                concat("The weights of ", countOf(unmatched.size(), "layer"),
+                       " are float, lie in a subgraph or are stored in an unknown way: ",
+                       listOf(unmatched), ".\n\n"));
         context.console.print(describeComparison(comparison.outputs));
     }
     for (const std::string& sentence : missed)

@@ -19,6 +19,18 @@ std::vector<Scheme> parseAll(const std::vector<std::string>& texts, Role role)
     return schemes;
 }
 
+/// By the convention's name; empty unless the conventions were compared.
+std::map<std::string_view, std::uint64_t> differingCodes(const TensorAnalysis& analysis)
+{
+    std::map<std::string_view, std::uint64_t> counts;
+    for (const Convention convention : allConventions) {
+        if (const Disagreement& found = analysis.unlike.at(static_cast<std::size_t>(convention));
+            !found.values.counts.empty())
+            counts[nameOf(convention)] = found.count;
+    }
+    return counts;
+}
+
 Json toJson(const PartAnalysis& part, const Scheme& scheme, Role role)
 {
     Json json{{"scheme", toString(scheme, role)}, {"tensor", part.name}};
@@ -38,6 +50,8 @@ Json toJson(const PartAnalysis& part, const Scheme& scheme, Role role)
                  {"clipped_fraction", stats.clippedFraction()},
                  {"bits_per_element", part.analysis->bitsPerElement},
                  {"estimated", part.analysis->estimated}});
+    for (const auto& [convention, count] : differingCodes(*part.analysis))
+        json["codes_unlike"][std::string(convention)] = count;
     return json;
 }
 
@@ -56,6 +70,11 @@ std::vector<std::string> toRow(const PartAnalysis& part, const Scheme& scheme, R
                 brief(100 * stats.clippedFraction()) + '%',
                 formatFixed(part.analysis->bitsPerElement, 2),
                 part.analysis->estimated ? "estimated" : ""});
+    for (const auto& [convention, count] : differingCodes(*part.analysis)) {
+        if (count > 0)
+            row.back() += concat(row.back().empty() ? "" : ", ", countOf(count, "code"), " unlike ",
+                                 convention);
+    }
     return row;
 }
 
@@ -104,6 +123,8 @@ ExitCode runInspect(const InspectArguments& arguments, const Context& context)
 {
     Inspection inspection{arguments.layer, parseAll(arguments.weights, Role::Weight),
                           parseAll(arguments.activations, Role::Activation)};
+    if (arguments.convention)
+        inspection.convention = parseConvention(*arguments.convention);
     const Workspace workspace = openWorkspace(arguments, context);
     inspection = withDefaults(std::move(inspection), workspace.hasData());
     std::optional<StagedOutput> picture;

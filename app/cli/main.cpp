@@ -12,11 +12,20 @@ namespace quantscope::cli {
 namespace {
 
 constexpr const char* schemeHelp = R"(A SCHEME is FORMAT[:PART...], or none to stay float:
-  format       int8, uint8, int4, uint4
+  format       int8, uint8, int4, uint4, int2, uint2, int16, uint16, int32,
+               fp8e4m3, fp8e5m2, fp4, nvfp4, mxfp4, mxfp8
   granularity  tensor, channel[@AXIS], blockN[@AXIS]
   symmetry     sym, asym
-  range        minmax, a percentile such as p99.99, mse, entropy
+  range        minmax, a percentile such as p99.99, mse, entropy, amax=X,
+               range=LO..HI, or for activations dynamic
+  codes        full, narrow, reduced, codes=MIN..MAX
+A+B applies B to what A leaves.)";
+
+constexpr const char* patternHelp = R"(
 A PATTERN is a layer's id, a weight's name, a glob over those, or op:Conv.)";
+
+constexpr const char* conventionHelp =
+    "Whose rounding: onnx (the default), pytorch, pytorch-decomposed or modelopt";
 
 struct Arguments {
     bool json = false;
@@ -26,6 +35,7 @@ struct Arguments {
     InspectArguments inspect;
     QuantizeArguments quantize;
     CompareArguments compare;
+    TensorArguments tensor;
     std::function<ExitCode(const Context&)> run;
 };
 
@@ -128,10 +138,15 @@ void addInspect(CLI::App& command, InspectArguments& arguments)
             "A scheme to try; repeat it to compare (default: int8:channel)");
     addList(command, "--activations", arguments.activations, "SCHEME",
             "The same for the layers' inputs (default with data: uint8)");
+    command
+        .add_option(
+            "--convention", arguments.convention,
+            concat(conventionHelp, "; also counts the codes that the others give differently"))
+        ->type_name("NAME");
     addData(command, arguments.data, "calibrate on");
     addPath(command, "--plot", arguments.plot,
             "Draw the layer, or of several the worst, to this PNG file");
-    command.footer(schemeHelp);
+    command.footer(concat(schemeHelp, patternHelp));
 }
 
 void addQuantize(CLI::App& command, QuantizeArguments& arguments)
@@ -143,21 +158,38 @@ void addQuantize(CLI::App& command, QuantizeArguments& arguments)
         ->type_name("SCHEME");
     command
         .add_option("--activations", arguments.activations,
-                    "Default: uint8 with data, otherwise none")
+                    "Default: with data the target's usual ones, such as uint8; otherwise none")
         ->type_name("SCHEME");
     addList(command, "--only", arguments.only, "PATTERN",
             "Quantize only the layers that match; may be repeated");
     addList(command, "--skip", arguments.skip, "PATTERN",
             "Leave the layers that match in float; may be repeated");
-    command.add_option("--target", arguments.target, "The runtime to write for")->type_name("ort");
+    command
+        .add_option(
+            "--target", arguments.target,
+            concat("The runtime to write for: ", targetName, " (the default), tensorrt or onnx"))
+        ->type_name("NAME");
     command
         .add_option("--target-cpu", arguments.targetCpu,
                     "Where it must run right: this (the default), any, or vnni for VNNI and Arm")
         ->type_name("NAME");
-    command.add_option("--form", arguments.form, "The operators to write with")->type_name("qdq");
+    command
+        .add_option(
+            "--form", arguments.form,
+            concat("The operators to write with: ", formName, " (the default), qoperator or nbits"))
+        ->type_name("NAME");
+    command.add_option("--convention", arguments.convention, conventionHelp)->type_name("NAME");
+    command.add_flag_callback(
+        "--no-constant-b-only", [&arguments] { arguments.constantBOnly = false; },
+        "Quantize the other MatMuls too");
+    command.add_flag_callback(
+        "--constant-b-only", [&arguments] { arguments.constantBOnly = true; },
+        "Quantize only the MatMuls whose second input is constant (default: with "
+        "dynamic qoperator)");
     addData(command, arguments.data, "calibrate on");
-    command.add_flag("--no-verify", arguments.noVerify, "Do not run the written file");
-    command.footer(schemeHelp);
+    command.add_flag("--no-verify", arguments.noVerify,
+                     "Do not load, run or time the written file");
+    command.footer(concat(schemeHelp, patternHelp));
 }
 
 void addCompare(CLI::App& command, CompareArguments& arguments)
@@ -175,6 +207,22 @@ void addCompare(CLI::App& command, CompareArguments& arguments)
                     "Exit with 1 if top-1 drops by more")
         ->type_name("POINTS")
         ->check(isNumber());
+}
+
+void addTensor(CLI::App& command, TensorArguments& arguments)
+{
+    addPath(command, "IN", arguments.input, "A .npy file of floats")->required();
+    addPath(command, "-o,--output", arguments.output, "The .npz file to write")->required();
+    command.add_option("--scheme", arguments.scheme, "Channels and blocks need their @AXIS")
+        ->type_name("SCHEME")
+        ->required();
+    CLI::Option* scale = addPath(command, "--scale", arguments.scale,
+                                 "A .npy file of scales, in place of the range method");
+    addPath(command, "--zero-point", arguments.zeroPoint,
+            "A .npy file of integers, or of PyTorch's float zero points")
+        ->needs(scale);
+    command.add_option("--convention", arguments.convention, conventionHelp)->type_name("NAME");
+    command.footer(schemeHelp);
 }
 
 void describeCommandLine(CLI::App& app, Arguments& arguments)
@@ -200,6 +248,10 @@ void describeCommandLine(CLI::App& app, Arguments& arguments)
     addCompare(add("compare", "Run a quantized model against its float model",
                    std::bind_front(runCompare, std::cref(arguments.compare))),
                arguments.compare);
+    addTensor(add("tensor", "Quantize one NumPy array, and write its codes, scales and values",
+                  std::bind_front(runTensor, std::cref(arguments.tensor))),
+              arguments.tensor);
+    add("targets", "List the schemes that each target runs, in each form", runTargets);
     add("devices", "List the devices that the quantization kernels can run on", runDevices);
 
     for (CLI::App* command : app.get_subcommands({})) {

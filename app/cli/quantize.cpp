@@ -8,9 +8,16 @@ namespace {
 
 Recipe recipeFrom(const QuantizeArguments& arguments)
 {
-    requireKnownTarget(arguments.target);
-    requireKnownForm(arguments.form);
+
     Recipe recipe = arguments.recipe.empty() ? Recipe() : loadRecipe(arguments.recipe);
+    if (arguments.target)
+        recipe.target = parseTarget(*arguments.target);
+    if (arguments.form)
+        recipe.form = parseForm(*arguments.form);
+    if (arguments.convention)
+        recipe.convention = parseConvention(*arguments.convention);
+    if (arguments.constantBOnly)
+        recipe.constantBOnly = arguments.constantBOnly;
     if (arguments.targetCpu)
         recipe.targetCpu = parseTargetCpu(*arguments.targetCpu);
     if (arguments.weights)
@@ -22,10 +29,22 @@ Recipe recipeFrom(const QuantizeArguments& arguments)
 
 Json toJson(const Outcome& outcome)
 {
-    Json json{
-        {"input_bytes", outcome.inputBytes},        {"output_bytes", outcome.outputBytes},
-        {"quantized", outcome.plan.quantized},      {"skipped", cli::toJson(outcome.plan.skipped)},
-        {"notes", cli::toJson(outcome.plan.notes)}, {"warnings", outcome.plan.warnings}};
+    Json json{{"input_bytes", outcome.inputBytes},
+              {"output_bytes", outcome.outputBytes},
+              {"quantized", outcome.plan.quantized},
+              {"skipped", cli::toJson(outcome.plan.skipped)},
+              {"notes", cli::toJson(outcome.plan.notes)},
+              {"warnings", outcome.warnings()},
+              {"target", nameOf(outcome.plan.destination.target)},
+              {"form", nameOf(outcome.plan.destination.form)}};
+    if (outcome.kernels) {
+        json["kernels"] = Json::array();
+        for (const auto& [id, op, onIntegers] : *outcome.kernels)
+            json["kernels"].push_back({{"id", id}, {"kernel", op}, {"integer", onIntegers}});
+    }
+    if (outcome.latency)
+        json["latency_ms"] = {{"float", outcome.latency->floatModel},
+                              {"quantized", outcome.latency->quantized}};
     if (outcome.comparison)
         putComparison(json, *outcome.comparison);
     return json;
@@ -43,7 +62,19 @@ std::string describe(const Outcome& outcome, const Path& output)
         notes.add({id, note});
     if (!outcome.plan.notes.empty())
         text += '\n' + notes.text();
-    return outcome.comparison ? text + '\n' + describeComparison(*outcome.comparison) : text;
+    if (outcome.kernels && !outcome.kernels->empty()) {
+        Table kernels({"ONNX Runtime runs as", ">layers", ""});
+        for (const auto& [op, ids] : layersByKernel(*outcome.kernels))
+            kernels.add({op, concat(ids.size()), listOf(ids, 4)});
+        text += '\n' + kernels.text();
+    }
+    if (outcome.comparison)
+        text += '\n' + describeComparison(*outcome.comparison);
+    if (outcome.latency)
+        text +=
+            concat("Latency on one thread: ", formatFixed(outcome.latency->floatModel, 3),
+                   " ms float, ", formatFixed(outcome.latency->quantized, 3), " ms quantized\n");
+    return text;
 }
 
 } // namespace
@@ -59,7 +90,7 @@ ExitCode runQuantize(const QuantizeArguments& arguments, const Context& context)
 
     Json json = toJson(outcome);
     warnOfInputs(context.console, workspace, json);
-    for (const std::string& warning : outcome.plan.warnings)
+    for (const std::string& warning : outcome.warnings())
         context.console.message("Note: " + warning);
     if (context.console.wantsJson())
         printJson(context.console, json);

@@ -24,7 +24,7 @@ void putSqnr(Json& object, const Sqnr& sqnr)
 
 void putComparison(Json& object, const Comparison& comparison)
 {
-    object["execution"] = nameOf(Execution::Deployed);
+    object["execution"] = nameOf(comparison.execution);
     object["samples"] = comparison.samples;
     object["outputs"] = Json::array();
     for (const auto& [name, agreement] : comparison.outputs) {
@@ -51,7 +51,7 @@ std::string describeComparison(const Comparison& comparison)
                    cosine ? formatFixed(*cosine, 6) : "-"});
     }
     std::string text = concat(
-        "Run as deployed, by ONNX Runtime ", runtimeVersion(), ", on ",
+        "Run ", describe(comparison.execution), ", by ONNX Runtime ", runtimeVersion(), ", on ",
         countOf(comparison.samples, "sample"), ":\n",
         comparison.outputs.empty() ? "The model has no float output to compare.\n" : table.text());
     if (comparison.top1)

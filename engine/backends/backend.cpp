@@ -57,22 +57,28 @@ QuantParams Backend::chooseParams(const Tensor& tensor, const Quantizer& quantiz
     if (full.size() != quantizer.grouping.groupCount())
         throw badInput("There must be one range for each group.");
     if (full.hasNonFinite)
-        throw badInput("it holds NaN or infinity, so no finite scale fits it.");
+        throw badInput("it holds NaN or infinity, so no finite scale fits it. Repair it, or leave "
+                       "it in float.");
 
     const Scheme& scheme = quantizer.scheme;
-    if (scheme.method == RangeMethod::MinMax || tensor.size() == 0)
+    if (scheme.method == RangeMethod::MinMax || scheme.method == RangeMethod::Fixed
+        || tensor.size() == 0 || (quantizer.refusesNegatives() && full.overall().lower < 0))
         return quantizer.paramsFor(full);
+    if (quantizer.rule.scaleKind == ScaleKind::Fp8 && quantizer.rule.globalScale == 0)
+        return chooseParams(tensor, quantizer.forTensorRange(full.overall()), full, job);
     if (scheme.method == RangeMethod::Mse) {
         searchMse(tensor, quantizer, full, job);
         return quantizer.paramsFor(full);
     }
-    forEachGroup(
-        tensor, quantizer.grouping, job, [&](std::size_t group, std::span<const float> values) {
-            full.set(group,
-                     scheme.method == RangeMethod::Entropy
-                         ? entropyRange(values, full[group], quantizer.rule)
-                         : percentileRange(values, scheme.percentile, quantizer.rule.symmetric));
-        });
+    forEachGroup(tensor, quantizer.grouping, job,
+                 [&](std::size_t group, std::span<const float> values) {
+                     full.set(group,
+                              scheme.method == RangeMethod::Entropy
+                                  ? entropyRange(values, full[group], quantizer.rule)
+                                  : percentileRange(values, scheme.percentile,
+                                                    quantizer.rule.symmetric
+                                                        || quantizer.refusesNegatives()));
+                 });
     return quantizer.paramsFor(full);
 }
 
@@ -80,7 +86,8 @@ QuantizedTensor Backend::quantize(const Tensor& tensor, const Quantizer& quantiz
                                   const Job& job) const
 {
     requireInput(tensor, quantizer);
-    if (quantizer.scheme.method == RangeMethod::MinMax && tensor.size() > 0) {
+    if (quantizer.scheme.method == RangeMethod::MinMax && quantizer.rounding == Rounding::Divide
+        && quantizer.rule.scaleKind != ScaleKind::Fp8 && tensor.size() > 0) {
         if (std::optional<QuantizedTensor> fused = encodeMinMax(tensor, quantizer))
             return *std::move(fused);
     }

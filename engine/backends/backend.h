@@ -58,7 +58,7 @@ public:
     [[nodiscard]] QuantizedTensor quantize(const Tensor& tensor, const Quantizer& quantizer,
                                            const Job& job = {}) const;
 
-    /// Rounds with given parameters. Infinities saturate and NaN becomes the lowest code.
+    /// Rounds with given parameters. Infinities saturate, and NaN becomes what `Codec` makes of it.
     [[nodiscard]] QuantizedTensor quantize(const Tensor& tensor, QuantParams params) const;
 
     /// As float32.
@@ -91,8 +91,8 @@ protected:
 
     virtual void addToSummary(const Tensor& tensor, ValueSummary& summary) const;
 
-    /// Finds minmax ranges and rounds in one pass over memory. Returns nothing where the back end
-    /// has no such pass for this layout, or met a value that is not finite.
+    /// Finds minmax ranges and rounds as ONNX does, in one pass over memory. Returns nothing where
+    /// the back end has no such pass for this layout, or met a value that is not finite.
     [[nodiscard]] virtual std::optional<QuantizedTensor> encodeMinMax(
         const Tensor& tensor, const Quantizer& quantizer) const;
 };

@@ -27,11 +27,11 @@ void checkAgainst(const Backend& trusted, const Backend& tried)
     const Tensor tensor = Tensor::from({36, 132}, values);
     const MeasureRequest request{0, Binning::over(-60, 60, 64), Binning::over(-60, 60, 64),
                                  Binning::over(-1, 1, 64)};
-    const auto resultsOf = [&](const Backend& backend, const char* scheme) {
+    const auto resultsOf = [&](const Backend& backend, const char* scheme, Convention convention) {
         const QuantizedTensor quantized =
             backend.quantize(tensor,
                              Quantizer::fit(parseScheme(scheme, Role::Weight), Role::Weight,
-                                            tensor.shape(), {0, 1}));
+                                            tensor.shape(), {0, 1}, convention));
         const Measurement measured = backend.measure(tensor, quantized.params, request);
         const Tensor restored = backend.dequantize(quantized);
         ValueSummary summary;
@@ -40,10 +40,18 @@ void checkAgainst(const Backend& trusted, const Backend& tried)
                                     measured.dequantized, measured.errors, summary.bins()),
                          measured.totals.noise);
     };
-    for (const char* scheme :
-         {"int8:channel", "uint8:channel@1", "int4:channel:mse", "uint4:block32@0:mse"}) {
-        const auto [expected, expectedNoise] = resultsOf(trusted, scheme);
-        const auto [actual, actualNoise] = resultsOf(tried, scheme);
+    for (const auto& [scheme, convention] :
+         std::initializer_list<std::pair<const char*, Convention>>{
+             {"int8:channel", Convention::Onnx},
+             {"uint8:channel@1", Convention::Onnx},
+             {"int4:channel:mse", Convention::Onnx},
+             {"uint4:block32@0:mse", Convention::Onnx},
+             {"nvfp4", Convention::Onnx},
+             {"int2:channel", Convention::Onnx},
+             {"uint8:tensor", Convention::PyTorch},
+             {"int16:channel", Convention::ModelOpt}}) {
+        const auto [expected, expectedNoise] = resultsOf(trusted, scheme, convention);
+        const auto [actual, actualNoise] = resultsOf(tried, scheme, convention);
         if (actual != expected
             || !(std::abs(actualNoise - expectedNoise) <= Backend::sumTolerance * expectedNoise))
             throw failure("The GPU failed its self-check: its results for ", scheme,

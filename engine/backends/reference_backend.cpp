@@ -33,10 +33,10 @@ protected:
 
     [[nodiscard]] Tensor encode(const Tensor& tensor, const QuantParams& params) const override
     {
+        const Codec codec = params.codec();
         std::vector<std::int32_t> codes(tensor.size());
         for (std::size_t i = 0; i < codes.size(); ++i)
-            codes[i] =
-                quantizeValue(floatAt(tensor, i), params[params.grouping.groupOf(i)], params.codes);
+            codes[i] = codec.encode(floatAt(tensor, i), params.of(params.grouping.groupOf(i)));
         return packCodes(params.format, tensor.shape(), codes);
     }
 
@@ -44,9 +44,10 @@ protected:
     {
         const QuantParams& params = quantized.params;
         const std::vector<std::int32_t> codes = unpackCodes(quantized.codes);
+        const Codec codec = params.codec();
         std::vector<float> values(codes.size());
         for (std::size_t i = 0; i < codes.size(); ++i)
-            values[i] = dequantizeValue(codes[i], params[params.grouping.groupOf(i)]);
+            values[i] = codec.decode(codes[i], params.of(params.grouping.groupOf(i)));
         return Tensor::from(quantized.codes.shape(), values);
     }
 
@@ -60,7 +61,7 @@ protected:
                                job.throwIfCancelled();
                                std::uint64_t cost = 0;
                                for (const float value : values)
-                                   cost += searchCostOf(value, affine, quantizer.rule.codes, units);
+                                   cost += searchCostOf(value, affine, quantizer.rule, units);
                                return cost;
                            }));
             });
@@ -69,12 +70,13 @@ protected:
     void gather(const Tensor& tensor, const QuantParams& params, const Grouping& channels,
                 Measurement& result) const override
     {
+        const Codec codec = params.codec();
         for (std::size_t i = 0; i < tensor.size(); ++i) {
             const float value = floatAt(tensor, i);
-            const Affine affine = params[params.grouping.groupOf(i)];
-            const float restored = roundTrip(value, affine, params.codes);
+            const GroupParams group = params.of(params.grouping.groupOf(i));
+            const float restored = codec.roundTrip(value, group);
             const float error = restored - value;
-            result.totals.add(value, error, isClipped(value, affine, params.codes));
+            result.totals.add(value, error, codec.clips(value, group));
             result.channelSignal[channels.groupOf(i)] += double{value} * value;
             result.channelNoise[channels.groupOf(i)] += double{error} * error;
             result.values.add(value);

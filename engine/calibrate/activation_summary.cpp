@@ -39,12 +39,14 @@ void ActivationSummary::add(const Backend& backend, const Tensor& tensor, std::s
     }
     m_channelsHold = m_channels.size() == channels.length && m_rank == tensor.rank();
     if (m_channelsHold) {
-        m_channels.merge(backend.ranges(tensor, channels));
-        sampleRows(tensor, channels, feed);
+        const GroupRanges ranges = backend.ranges(tensor, channels);
+        m_channels.merge(ranges);
+        sampleRows(tensor, channels, feed, ranges.overall());
     }
 }
 
-void ActivationSummary::sampleRows(const Tensor& tensor, const Grouping& channels, std::size_t feed)
+void ActivationSummary::sampleRows(const Tensor& tensor, const Grouping& channels, std::size_t feed,
+                                   Range feedRange)
 {
     const std::size_t capacity =
         std::clamp(sampledValues / channels.length, minSampledRows, maxSampledRows);
@@ -57,18 +59,28 @@ void ActivationSummary::sampleRows(const Tensor& tensor, const Grouping& channel
         }
         const std::size_t first =
             (row / channels.inner * channels.length * channels.inner) + (row % channels.inner);
-        std::vector<float>& values = m_rows[priority];
+        m_rows[priority].feedRange = feedRange;
+        std::vector<float>& values = m_rows[priority].values;
         values.resize(channels.length);
         for (std::size_t channel = 0; channel < values.size(); ++channel)
             values[channel] = floatAt(tensor, first + (channel * channels.inner));
     }
 }
 
+GroupRanges ActivationSummary::sampledFeedRanges() const
+{
+    GroupRanges ranges(m_rows.size());
+    std::size_t next = 0;
+    for (const auto& [priority, row] : m_rows)
+        ranges.set(next++, row.feedRange);
+    return ranges;
+}
+
 Tensor ActivationSummary::sampledRows() const
 {
     std::vector<float> all;
-    for (const auto& [priority, values] : m_rows)
-        all.insert(all.end(), values.begin(), values.end());
+    for (const auto& [priority, row] : m_rows)
+        all.insert(all.end(), row.values.begin(), row.values.end());
     return Tensor::from({std::ssize(m_rows), static_cast<std::int64_t>(m_channels.size())}, all);
 }
 

@@ -32,8 +32,17 @@ public:
     /// A seeded, uniform sample of positions, as [rows, channels]. Only with `hasChannels()`.
     [[nodiscard]] Tensor sampledRows() const;
 
+    /// For each of those rows, the range of the whole value that it was part of.
+    [[nodiscard]] GroupRanges sampledFeedRanges() const;
+
 private:
-    void sampleRows(const Tensor& tensor, const Grouping& channels, std::size_t feed);
+    struct Row {
+        std::vector<float> values;
+        Range feedRange;
+    };
+
+    void sampleRows(const Tensor& tensor, const Grouping& channels, std::size_t feed,
+                    Range feedRange);
 
     ValueSummary m_values;
     std::int64_t m_channelAxis;
@@ -41,7 +50,7 @@ private:
     GroupRanges m_channels;
     bool m_channelsHold = true;
     /// The rows whose hashed positions are the least so far.
-    std::map<std::uint64_t, std::vector<float>> m_rows;
+    std::map<std::uint64_t, Row> m_rows;
 };
 
 } // namespace quantscope

@@ -34,18 +34,24 @@ public:
         : m_inputs(std::move(inputs))
         , m_files(std::move(files))
         , m_labelPath(spec.labels)
-        , m_samples(std::min(m_files.size(), spec.samples.value_or(m_files.size())))
     {
         if (!m_labelPath.empty())
             m_labels = readLabelsFor(m_labelPath, spec.path, m_files);
-        else if (!isFolder(m_files.front()))
-            m_filesHaveLabels = hasLabelArray(ArrayFile(m_files.front()), m_inputs);
+        for (std::size_t i = 0; i < m_files.size() && m_used.size() != spec.samples; ++i) {
+            if (opens(m_files[i]))
+                m_used.push_back(i);
+        }
+        if (m_used.empty())
+            throw badInput(m_unreadable.front(), '.');
+        if (const Path& first = m_files[m_used.front()]; m_labelPath.empty() && !isFolder(first))
+            m_filesHaveLabels = hasLabelArray(ArrayFile(first), m_inputs);
         // A fault common to all files shows now, before any long job.
-        std::ignore = feedAt(0);
+        std::ignore = feedAt(m_used.front());
     }
 
-    [[nodiscard]] std::size_t sampleCount() const override { return m_samples; }
-    [[nodiscard]] std::size_t feedCount() const override { return m_samples; }
+    [[nodiscard]] std::size_t sampleCount() const override { return m_used.size(); }
+    [[nodiscard]] std::size_t feedCount() const override { return m_used.size(); }
+    [[nodiscard]] std::vector<std::string> unreadable() const override { return m_unreadable; }
     [[nodiscard]] bool hasLabels() const override { return m_filesHaveLabels || !m_labels.empty(); }
 
     [[nodiscard]] std::vector<Path> paths() const override
@@ -57,10 +63,25 @@ public:
 
     [[nodiscard]] Reader read() const override
     {
-        return [this, index = std::size_t{0}]() mutable { return feedAt(index++); };
+        return [this, index = std::size_t{0}]() mutable { return feedAt(m_used[index++]); };
     }
 
 private:
+    /// Notes a file that is empty, cut short or no array at all.
+    bool opens(const Path& path)
+    {
+        try {
+            // An archive that is cut short has lost its directory, and does not open.
+            if (!isFolder(path) && !ArrayFile(path).isArchive())
+                std::ignore = ArrayFile(path).open({});
+            return true;
+        } catch (const Error& error) {
+            const std::string message = error.what();
+            m_unreadable.push_back(message.substr(0, message.size() - 1));
+            return false;
+        }
+    }
+
     [[nodiscard]] Feed feedAt(std::size_t index) const
     {
         const Path& path = m_files[index];
@@ -85,7 +106,8 @@ private:
     std::vector<ValueInfo> m_inputs;
     std::vector<Path> m_files;
     Path m_labelPath;
-    std::size_t m_samples;
+    std::vector<std::size_t> m_used; ///< Places in `m_files`.
+    std::vector<std::string> m_unreadable;
     std::vector<std::int64_t> m_labels;
     bool m_filesHaveLabels = false;
 };

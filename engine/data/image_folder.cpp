@@ -30,20 +30,35 @@ void collectPictures(const Path& folder, int depth, std::size_t limit, const Job
 /// The number that each file's subfolder is named with or, unless all are numbers, its place among
 /// the sorted names, as in torchvision. None where a file lies outside the subfolders, or there is
 /// just one of them.
-std::vector<std::int64_t> labelsBySubfolder(const Path& folder, const std::vector<Path>& files)
+std::vector<std::int64_t> labelsBySubfolder(const Path& folder, const std::vector<Path>& files,
+                                            std::vector<std::string>& remarks)
 {
     std::vector<std::string> names;
     std::map<std::string, std::int64_t> classes;
+    std::vector<std::string> loose;
     for (const Path& file : files) {
         const Path relative = file.lexically_relative(folder);
-        if (!relative.has_parent_path())
-            return {};
-        classes.emplace(names.emplace_back(*relative.begin()), 0);
+        if (relative.has_parent_path())
+            classes.emplace(names.emplace_back(*relative.begin()), 0);
+        else
+            loose.push_back(shown(relative));
     }
+    if (!loose.empty() && classes.size() > 1)
+        remarks.push_back(concat(
+            "The subfolders give no labels, since a picture lies outside them: ", listOf(loose, 3),
+            '.'));
+    if (!loose.empty())
+        return {};
     const bool numbered = std::ranges::all_of(
         classes, [](const auto& entry) { return parseInteger(entry.first).has_value(); });
     if (classes.size() == 1 && !numbered)
         return {};
+    for (const Path& entry : entriesOf(folder)) {
+        if (!numbered && isFolder(entry) && entriesOf(entry).empty()
+            && classes.emplace(entry.filename(), 0).second)
+            remarks.push_back(concat("The subfolder ", shown(entry.filename()),
+                                     " is empty, and still counts as a class."));
+    }
     std::int64_t place = 0;
     for (auto& [name, label] : classes)
         label = numbered ? parseInteger(name).value_or(0) : place++;
@@ -61,7 +76,7 @@ public:
         , m_labelPath(spec.labels)
     {
         const std::vector<std::int64_t> labels = spec.labels.empty()
-            ? labelsBySubfolder(spec.path, files)
+            ? labelsBySubfolder(spec.path, files, m_remarks)
             : readLabelsFor(spec.labels, spec.path, files);
         if (labels.size() > files.size())
             throw badInput(shown(spec.labels), " has more than one label for each picture.");
@@ -89,6 +104,7 @@ public:
     }
     [[nodiscard]] bool hasLabels() const override { return !m_labels.empty(); }
     [[nodiscard]] std::vector<std::string> unreadable() const override { return m_unreadable; }
+    [[nodiscard]] std::vector<std::string> remarks() const override { return m_remarks; }
 
     [[nodiscard]] std::vector<Path> paths() const override
     {
@@ -150,6 +166,7 @@ private:
     std::vector<Path> m_files;
     std::vector<std::int64_t> m_labels;
     std::vector<std::string> m_unreadable;
+    std::vector<std::string> m_remarks;
 };
 
 } // namespace

@@ -4,6 +4,7 @@
 #include "engine/tensor/tensor_ops.h"
 
 #include <algorithm>
+#include <cfloat>
 #include <cmath>
 
 namespace quantscope {
@@ -101,6 +102,12 @@ NamedTensor asInput(const Tensor& values, const ArrayReader& array, const ValueI
             > 0)
             throw badInput(array.subject(), " holds NaN. Remove or repair those samples.");
     }
+    if (values.dtype() == DType::Float64 && input.dtype != DType::Float64
+        && std::ranges::any_of(values.values<double>(), [](double value) {
+               return std::isfinite(value) && std::abs(value) > FLT_MAX;
+           }))
+        throw badInput(array.subject(), " holds numbers that are too large for ",
+                       nameOf(input.dtype), ". Remove or repair those samples.");
     return {input.name, about(array.subject(), [&] { return convert(values, input.dtype); })};
 }
 

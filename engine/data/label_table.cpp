@@ -74,8 +74,32 @@ std::optional<std::int64_t> classIn(std::string cell)
 
 bool isClassHeading(const std::string& cell)
 {
-    constexpr std::array headings{"label", "labels", "class", "class_id", "target", "y"};
-    return std::ranges::find(headings, lowerCase(cell)) != headings.end();
+    std::string word = lowerCase(cell);
+    for (const std::string_view ending : {"id", "idx", "index", "s", "_", " "}) {
+        if (word.ends_with(ending) && word != "class")
+            word.resize(word.size() - ending.size());
+    }
+    constexpr std::array headings{"label", "class", "target", "category", "y"};
+    return std::ranges::find(headings, word) != headings.end();
+}
+
+/// Of a heading that names no known column. The first column may number the samples.
+void requireOneClassColumn(const Row& heading, const Row& first)
+{
+    std::vector<std::string> candidates;
+    for (std::size_t i = 1; i < std::min(heading.cells.size(), first.cells.size()); ++i) {
+        if (classIn(first.cells[i]))
+            candidates.push_back(inQuotes(heading.cells[i]));
+    }
+    if (candidates.size() > 1)
+        throw badInput("any of the columns ", listOf(candidates),
+                       " could hold the classes. Head the right one 'label'.");
+}
+
+/// Its first cell is empty where pandas has written its index, and the others may be numbers then.
+bool isHeading(const Row& row)
+{
+    return !parseReal(row.cells.back()) || row.cells.front().empty();
 }
 
 } // namespace
@@ -93,10 +117,19 @@ std::vector<LabelRow> parseLabelTable(std::string_view text)
         rows, [](const Row& row) { return std::ranges::any_of(row.cells, isClassHeading); });
     std::optional<std::size_t> column;
     if (first != rows.end()) {
-        column = std::ranges::find_if(first->cells, isClassHeading) - first->cells.begin();
-        ++first;
+        // Of a column of names and one of numbers, the numbers are meant.
+        const Row& heading = *first++;
+        for (std::size_t i = heading.cells.size(); i-- > 0;) {
+            if (isClassHeading(heading.cells[i])
+                && (!column
+                    || (first != rows.end() && i < first->cells.size()
+                        && classIn(first->cells[i]))))
+                column = i;
+        }
     } else {
-        first = rows.begin() + (!rows.empty() && !parseReal(rows.front().cells.back()) ? 1 : 0);
+        first = rows.begin() + (!rows.empty() && isHeading(rows.front()) ? 1 : 0);
+        if (first != rows.begin() && first != rows.end())
+            requireOneClassColumn(rows.front(), *first);
     }
 
     std::vector<LabelRow> labels;

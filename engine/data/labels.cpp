@@ -101,7 +101,9 @@ std::vector<std::int64_t> readLabelsFor(const Path& path, const Path& folder,
         return byPosition(path, *rows, files.size());
     if (!missing.empty())
         throw badInput(shown(path), " has no label, or more than one, for ", listOf(missing, 3),
-                       '.');
+                       std::ranges::any_of(missing.front(), [](unsigned char c) { return c > 127; })
+                           ? ". Such a name is found only if the file is saved as UTF-8."
+                           : ".");
     return labels;
 }
 

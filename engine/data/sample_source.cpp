@@ -28,7 +28,10 @@ std::shared_ptr<const SampleSource> openFolder(const DataSpec& spec,
         return !hasExtension(entry, {".npy", ".npz"})
             || std::filesystem::equivalent(entry, spec.labels, ignored);
     });
-    if (!feeds.empty())
+    // A few arrays among the pictures, such as their labels, are not the samples.
+    if (!feeds.empty()
+        && (isFolder(feeds.front())
+            || picturesIn(spec.path, feeds.size() + 1, job).size() <= feeds.size()))
         return openFeedFolder(spec, feeds, inputs);
     if (const std::vector<Path> pictures = picturesIn(spec.path, SIZE_MAX, job); !pictures.empty())
         return openPictures(spec, pictures, inputs, job);

@@ -38,6 +38,9 @@ public:
     /// The samples that were left out, each with the reason.
     [[nodiscard]] virtual std::vector<std::string> unreadable() const { return {}; }
 
+    /// Sentences about anything that it has made of the data and that a user might not expect.
+    [[nodiscard]] virtual std::vector<std::string> remarks() const { return {}; }
+
     /// The files that it reads.
     [[nodiscard]] virtual std::vector<Path> paths() const = 0;
 

@@ -71,8 +71,8 @@ double likeness(const LayerWeight& weight, const QuantizedTensor& stored, bool i
         const std::size_t place =
             isTransposed ? (i % columns * (stored.codes.size() / columns)) + (i / columns) : i;
         const double x = floatAt(weight.values, place);
-        const double y =
-            dequantizeValue(codes[i], stored.params[stored.params.grouping.groupOf(i)]);
+        const double y = stored.params.codec().decode(
+            codes[i], stored.params.of(stored.params.grouping.groupOf(i)));
         auto& [xy, xx, yy] = sums[channels.groupOf(place)];
         xy += x * y;
         xx += x * x;
@@ -86,6 +86,29 @@ double likeness(const LayerWeight& weight, const QuantizedTensor& stored, bool i
         counted += norms > 0 ? 1 : 0;
     }
     return counted > 0 ? total / counted : 0;
+}
+
+/// The gain per channel that brings the stored weight nearest to the float model's.
+std::vector<double> fittedGains(const LayerWeight& weight, const QuantizedTensor& stored,
+                                bool isTransposed)
+{
+    const Tensor values = isTransposed ? transpose(weight.values) : weight.values;
+    const std::int64_t axis = weight.axes.channel.value_or(0);
+    const Grouping channels = Grouping::perChannel(values.shape(), isTransposed ? 1 - axis : axis);
+    const std::vector<std::int32_t> codes = unpackCodes(stored.codes);
+    const Codec codec = stored.params.codec();
+    std::vector<double> gains(channels.groupCount());
+    std::vector<double> squares(gains.size());
+    for (std::size_t i = 0; i < codes.size(); ++i) {
+        const double restored =
+            codec.decode(codes[i], stored.params.of(stored.params.grouping.groupOf(i)));
+        gains[channels.groupOf(i)] += restored * floatAt(values, i);
+        squares[channels.groupOf(i)] += restored * restored;
+    }
+    std::ranges::transform(gains, squares, gains.begin(), [](double product, double square) {
+        return square > 0 ? product / square : 1;
+    });
+    return gains;
 }
 
 /// The best of `candidates` for a weight of the operator `op`, and whether it is transposed.
@@ -165,8 +188,12 @@ void Audit::matchLayers(const GraphIndex& index)
             past(graph, index, match.stored.result, {"QuantizeLinear", "DequantizeLinear"}));
         const Node* nextInFloat = soleReader(m_model->graph(), m_model->index(), layer.result);
         if (next != nullptr && next->is("BatchNormalization")
-            && (nextInFloat == nullptr || nextInFloat->op != next->op))
+            && (nextInFloat == nullptr || nextInFloat->op != next->op)) {
             match.gains = batchNormGains(*next, index);
+            // The normalization's own constants may have been quantized too.
+            if (match.gains.empty())
+                match.gains = fittedGains(layer.weights.front(), match.stored.weight, isTransposed);
+        }
         m_matches[i] = std::move(match);
     }
 }
@@ -213,6 +240,16 @@ const StoredLayer* Audit::stored(std::size_t layer) const
     return match ? &match->stored : nullptr;
 }
 
+std::vector<std::string> Audit::unmatched() const
+{
+    std::vector<std::string> ids;
+    for (std::size_t i = 0; i < m_matches.size(); ++i) {
+        if (const Layer& layer = m_model->layers()[i]; !m_matches[i] && !layer.weights.empty())
+            ids.push_back(layer.id);
+    }
+    return ids;
+}
+
 PartAnalysis Audit::analyzeInput(std::size_t layer, const Calibration* calibration, Detail detail,
                                  const Backend& backend) const
 {
@@ -237,7 +274,7 @@ LayerAnalysis Audit::analyze(std::size_t layer, Detail detail) const
     const std::optional<Match>& match = m_matches[layer];
     if (!match) {
         result[Part::Weight].absence =
-            "The quantized file has no integer weight that matches this layer.";
+            "The quantized file has no quantized weight that matches this layer.";
         return result;
     }
     const LayerWeight& weight = m_model->layers()[layer].weights.front();

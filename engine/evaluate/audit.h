@@ -28,6 +28,10 @@ public:
     [[nodiscard]] PartAnalysis analyzeInput(std::size_t layer, const Calibration* calibration,
                                             Detail detail, const Backend& backend) const;
 
+    /// The ids of the layers with weights for which the file has no quantized ones that can be
+    /// read.
+    [[nodiscard]] std::vector<std::string> unmatched() const;
+
     /// A value at or just after the layer's result, as each model calls it.
     struct Probe {
         std::string inFloat;

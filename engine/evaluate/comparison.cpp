@@ -68,6 +68,7 @@ struct Probes {
     std::vector<NamedAgreement> results;
     std::vector<std::string> expected;
     std::vector<std::string> actual;
+    bool mayBeReshaped = false; ///< A fusion can leave an inner value in another shape.
 
     void add(const std::string& label, const std::string& inReference,
              const std::string& inCandidate)
@@ -90,7 +91,11 @@ void runBoth(const Session& reference, const Session& candidate, const SampleSou
         std::vector<Agreement> found;
         found.reserve(expected.size());
         for (std::size_t i = 0; i < expected.size(); ++i)
-            found.emplace_back(expected[i], actual[i], feed);
+            found.emplace_back(expected[i],
+                               probes.mayBeReshaped && actual[i].size() == expected[i].size()
+                                   ? actual[i].reshaped(expected[i].shape())
+                                   : actual[i],
+                               feed);
         Score scored;
         if (score != nullptr && !feed.labels.empty())
             scored = scoreFeed(probes.expected.front(), expected.front(), actual.front(), feed);
@@ -155,7 +160,7 @@ Comparison compareOutputs(const Model& model, const Session& reference, const Se
 std::vector<NamedAgreement> compareLayers(const Model& model, const Audit& audit,
                                           const SampleSource& source, const Job& job)
 {
-    Probes probes;
+    Probes probes{.mayBeReshaped = true};
     for (std::size_t i = 0; i < model.layers().size(); ++i) {
         if (const std::optional<Audit::Probe>& probe = audit.probeFor(i))
             probes.add(model.layers()[i].id, probe->inFloat, probe->inQuantized);

@@ -20,13 +20,14 @@ struct Top1 {
     double drop = 0; ///< In points; from the counts, so that 3 in 1,000 is exactly 0.3.
 };
 
-/// A quantized model's outputs against the float model's, both run as `deployed`.
+/// A quantized model's outputs against the float model's.
 struct Comparison {
     std::size_t samples = 0;
     std::vector<NamedAgreement> outputs; ///< The float outputs, in the model's order.
     bool hasLabels = false;
-    std::optional<Top1> top1; ///< By the first float output.
-    std::string whyNoTop1;    ///< A clause, where `top1` is unset.
+    std::optional<Top1> top1;                  ///< By the first float output.
+    std::string whyNoTop1;                     ///< A clause, where `top1` is unset.
+    Execution execution = Execution::Deployed; ///< Of the quantized model.
 
     /// Unset where the model has no float output.
     [[nodiscard]] std::optional<Sqnr> worstSqnr() const;

@@ -32,7 +32,7 @@ Sqnr LayerAnalysis::sqnr() const
 
 LayerAnalysis analyzeLayer(const Model& model, const Layer& layer, const LayerSchemes& schemes,
                            const Calibration* calibration, Detail detail, const Backend& backend,
-                           const Job& job)
+                           const Job& job, const Destination& destination)
 {
     LayerAnalysis result{.schemes = schemes};
     result[Part::Weight].absence = "This layer multiplies two activations, and has no weights.";
@@ -41,7 +41,7 @@ LayerAnalysis analyzeLayer(const Model& model, const Layer& layer, const LayerSc
 
     result[Part::SecondWeight].absence = "This layer has no second weight.";
 
-    const LayerPlan plan = planLayer(model, layer, schemes, calibration, backend);
+    const LayerPlan plan = planLayer(model, layer, schemes, calibration, backend, destination);
     for (std::size_t i = 0; i < layer.weights.size(); ++i) {
         const LayerWeight& weight = layer.weights[i];
         const auto analyze = [&] {

@@ -46,6 +46,7 @@ struct LayerAnalysis {
 [[nodiscard]] LayerAnalysis analyzeLayer(const Model& model, const Layer& layer,
                                          const LayerSchemes& schemes,
                                          const Calibration* calibration, Detail detail,
-                                         const Backend& backend, const Job& job = {});
+                                         const Backend& backend, const Job& job = {},
+                                         const Destination& destination = {});
 
 } // namespace quantscope

@@ -31,6 +31,18 @@ constexpr std::array integerOperators{
     IntegerOperator{"MatMulNBits", "MatMul", 1, 2, 3, 0},
 };
 
+std::vector<float> scalesAsFloats(const Tensor& scales)
+{
+    const bool isFp8 = scales.dtype() == DType::Float8E4M3;
+    if (!isFp8 && scales.dtype() != DType::Float8E8M0)
+        return toVector<float>(scales);
+    std::vector<float> values(scales.size());
+    std::ranges::transform(scales.values<std::uint8_t>(), values.begin(), [isFp8](int code) {
+        return isFp8 ? e4m3().decode(code) : std::ldexp(1.0F, code - 127);
+    });
+    return values;
+}
+
 /// Throws where the operands are not the constants of a weight that can be read.
 QuantizedTensor assemble(const Tensor* codes, const Tensor* scales, const Tensor* zeroPoints,
                          std::int64_t axis, std::int64_t blockSize)
@@ -46,7 +58,7 @@ QuantizedTensor assemble(const Tensor* codes, const Tensor* scales, const Tensor
         grouping = blockSize > 0 ? Grouping::perBlock(codes->shape(), axis, blockSize)
                                  : Grouping::perChannel(codes->shape(), axis);
     QuantParams params{format->format, fullCodeRange(format->format), grouping,
-                       toVector<float>(*scales),
+                       scalesAsFloats(*scales),
                        zeroPoints != nullptr ? unpackCodes(*zeroPoints) : std::vector{0}};
     if (params.zeroPoints.size() == 1)
         params.zeroPoints.assign(params.scales.size(), std::int32_t{params.zeroPoints.front()});
@@ -67,9 +79,9 @@ QuantizedTensor unpackNBits(const Node& node, const Tensor* packed, const Tensor
     const std::int64_t rows = attribute("N", 1);
     const std::int64_t blockSize = attribute("block_size", 1);
     const std::int64_t length = attribute("K", 1);
-    if (packed == nullptr || (bits != 4 && bits != 8))
+    if (packed == nullptr || (bits != 2 && bits != 4 && bits != 8))
         throw badInput("another format");
-    const Format format = bits == 4 ? Format::UInt4 : Format::UInt8;
+    const Format format = std::array{Format::UInt2, Format::UInt4, Format::UInt8}.at(bits / 4);
     const auto unpadded = [&](const Tensor& bytes, std::int64_t columns) {
         const std::vector<std::int32_t> all = unpackCodes(Tensor::fromBytes(
             infoOf(format).storage, {std::ssize(bytes.bytes()) * 8 / bits}, bytes.bytes()));
@@ -101,12 +113,14 @@ public:
     {
         const Node& node = m_graph.nodes[position];
         StoredLayer layer{position, floatOperatorOf(node), {}, node.firstOutput(), {}};
+        if (node.is("Gather") && constantAt(node, 0) != nullptr)
+            return lookedUp(node, std::move(layer));
         const auto* kind = std::ranges::find(integerOperators, node.op, &IntegerOperator::op);
         if (kind == integerOperators.end()) {
             layer.weight = dequantizedWeight(node);
             for (const std::size_t input : {0, 1}) {
                 if (const Node* source = dequantizerOf(node.input(input));
-                    source != nullptr && !isOfConstant(*source))
+                    source != nullptr && constantDequantizerOf(node.input(input)) == nullptr)
                     readInput(*source, layer);
             }
             return layer;
@@ -140,6 +154,38 @@ private:
         return at ? &m_graph.nodes[*at] : nullptr;
     }
 
+    /// Of a Gather of codes, which are dequantized after it with one scale.
+    [[nodiscard]] StoredLayer lookedUp(const Node& gather, StoredLayer layer) const
+    {
+        const std::optional<GraphIndex::Use> use = m_index.soleUse(gather.output());
+        const Node* next = use ? &m_graph.nodes[use->node] : nullptr;
+        if (next == nullptr || next->op != "DequantizeLinear" || constantAt(*next, 1) == nullptr
+            || constantAt(*next, 1)->size() != 1)
+            throw badInput("no quantized table");
+        layer.weight =
+            assemble(constantAt(gather, 0), constantAt(*next, 1), constantAt(*next, 2), 0, 0);
+        layer.result = next->output();
+        return layer;
+    }
+
+    /// The codes that `dequantizer` reads, with NVFP4's two levels of scales multiplied out.
+    [[nodiscard]] QuantizedTensor weightOf(const Node& dequantizer, const Tensor* codes) const
+    {
+        const Node* inner = producerOf(dequantizer.input(1));
+        QuantizedTensor weight =
+            assemble(codes, inner != nullptr ? constantAt(*inner, 0) : constantAt(dequantizer, 1),
+                     constantAt(dequantizer, 2), dequantizer.attributeOr<std::int64_t>("axis", 1),
+                     dequantizer.attributeOr<std::int64_t>("block_size", 0));
+        if (inner == nullptr || inner->is("Cast"))
+            return weight;
+        const Tensor* global = inner->is("DequantizeLinear") ? constantAt(*inner, 1) : nullptr;
+        if (global == nullptr || global->size() != 1)
+            throw badInput("scales of another shape");
+        for (float& scale : weight.params.scales)
+            scale *= toVector<float>(*global).front();
+        return weight;
+    }
+
     /// The DequantizeLinear that makes `value`, directly or as good as.
     [[nodiscard]] const Node* dequantizerOf(const std::string& value) const
     {
@@ -150,12 +196,21 @@ private:
         return source != nullptr && source->op == "DequantizeLinear" ? source : nullptr;
     }
 
-    [[nodiscard]] bool isOfConstant(const Node& dequantizer) const
+    /// The DequantizeLinear of the constant, stored as codes or as floats, that `value` is made
+    /// from; null if it is computed.
+    [[nodiscard]] const Node* constantDequantizerOf(const std::string& value) const
     {
-        const Node* rounding = producerOf(dequantizer.input(0));
-        return rounding != nullptr && rounding->op == "QuantizeLinear"
-            ? constantAt(*rounding, 0) != nullptr
-            : constantAt(dequantizer, 0) != nullptr;
+        // A table that is also read transposed, or rounded twice, has more quantizers behind the
+        // first.
+        for (const Node* source = dequantizerOf(value); source != nullptr;) {
+            const Node* rounding = producerOf(source->input(0));
+            if (rounding == nullptr || rounding->op != "QuantizeLinear")
+                return constantAt(*source, 0) != nullptr ? source : nullptr;
+            if (constantAt(*rounding, 0) != nullptr)
+                return source;
+            source = dequantizerOf(rounding->input(0));
+        }
+        return nullptr;
     }
 
     /// `source` has the scale and zero point of the layer's input as its inputs 1 and 2.
@@ -178,16 +233,11 @@ private:
     [[nodiscard]] QuantizedTensor dequantizedWeight(const Node& layer) const
     {
         for (const std::size_t input : {1, 0}) {
-            const Node* source = dequantizerOf(layer.input(input));
+            const Node* source = constantDequantizerOf(layer.input(input));
             if (source == nullptr)
                 continue;
-            const auto weightOf = [&](const Tensor* codes) {
-                return assemble(codes, constantAt(*source, 1), constantAt(*source, 2),
-                                source->attributeOr<std::int64_t>("axis", 1),
-                                source->attributeOr<std::int64_t>("block_size", 0));
-            };
             if (const Tensor* codes = constantAt(*source, 0))
-                return weightOf(codes);
+                return weightOf(*source, codes);
             // Training tools keep the float weight, and a QuantizeLinear with the same parameters.
             const Node* rounding = producerOf(source->input(0));
             const Tensor* floats = rounding != nullptr && rounding->op == "QuantizeLinear"
@@ -197,7 +247,7 @@ private:
             if (floats != nullptr && isQuantizable(floats->dtype())) {
                 const Tensor blank = Tensor::allocate(
                     zeroPoints != nullptr ? zeroPoints->dtype() : DType::UInt8, floats->shape());
-                return rounded(*floats, weightOf(&blank).params);
+                return rounded(*floats, weightOf(*source, &blank).params);
             }
         }
         throw badInput("no quantized weight");
@@ -208,7 +258,7 @@ private:
         std::vector<std::int32_t> codes(floats.size());
         for (std::size_t i = 0; i < codes.size(); ++i)
             codes[i] =
-                quantizeValue(floatAt(floats, i), params[params.grouping.groupOf(i)], params.codes);
+                params.codec().encode(floatAt(floats, i), params.of(params.grouping.groupOf(i)));
         return {packCodes(params.format, floats.shape(), codes), std::move(params)};
     }
 

@@ -26,7 +26,7 @@ struct StoredLayer {
 /// "MatMul" for Gemm, QLinearMatMul and the like; empty for a node that is no layer.
 [[nodiscard]] std::string floatOperatorOf(const Node& node);
 
-/// The layers of a normalized main graph whose weights are integers of 4 or 8 bits: behind
+/// The layers of a normalized main graph whose weights are quantized: behind
 /// DequantizeLinear, or in QLinear, Integer and MatMulNBits operators.
 [[nodiscard]] std::vector<StoredLayer> findStoredLayers(const Graph& graph,
                                                         const GraphIndex& index);

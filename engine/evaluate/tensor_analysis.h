@@ -21,7 +21,18 @@ struct ChannelSeries {
     void add(std::size_t channel, double value);
 };
 
-enum class Detail { Figures, Plots };
+enum class Detail {
+    Figures,
+    Plots,
+    Conventions, ///< The plots, and how a weight's codes differ between the conventions.
+};
+
+/// Where another convention gives a weight other codes.
+struct Disagreement {
+    std::uint64_t count = 0;
+    Histogram values;     ///< Of those weights.
+    std::string obstacle; ///< A sentence, where that convention gives no codes at all.
+};
 
 /// What one scheme does to one tensor. Its size does not grow with the tensor's.
 struct TensorAnalysis {
@@ -44,6 +55,8 @@ struct TensorAnalysis {
     ChannelSeries scales;
     ChannelSeries rmsError;
     ChannelSeries sqnrDb;
+
+    std::array<Disagreement, allConventions.size()> unlike; ///< By convention.
 };
 
 /// Exact, with the very parameters that an export would store. No quantizer means `none`.

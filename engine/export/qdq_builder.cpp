@@ -4,12 +4,43 @@
 #include <utility>
 
 namespace quantscope {
+namespace {
 
-QdqBuilder::QdqBuilder(Graph& graph, Keeper keep)
+/// In the type that the format keeps its scales in.
+Tensor scalesOf(const QuantParams& params, const Shape& shape)
+{
+    const ScaleKind kind = infoOf(params.format).scaleKind;
+    if (kind == ScaleKind::Float32)
+        return Tensor::from(shape, params.scales);
+    Tensor result =
+        Tensor::allocate(kind == ScaleKind::Fp8 ? DType::Float8E4M3 : DType::Float8E8M0, shape);
+    std::ranges::transform(
+        params.scales, result.writable<std::uint8_t>().begin(), [&](float scale) {
+            return static_cast<std::uint8_t>(kind == ScaleKind::Fp8
+                                                 ? e4m3().encode(scale / params.globalScale)
+                                                 : static_cast<std::int32_t>(bitsOf(scale) >> 23U));
+        });
+    return result;
+}
+
+std::vector<Attribute> layoutOf(const Grouping& grouping, std::int64_t axis)
+{
+    std::vector<Attribute> attributes;
+    if (grouping.granularity != Granularity::Tensor)
+        attributes.push_back({"axis", axis});
+    if (grouping.isBlocked())
+        attributes.push_back({"block_size", static_cast<std::int64_t>(grouping.blockSize)});
+    return attributes;
+}
+
+} // namespace
+
+QdqBuilder::QdqBuilder(Graph& graph, Keeper keep, Dialect dialect)
     : m_graph(graph)
     , m_current(&graph)
     , m_names(graph)
     , m_keep(std::move(keep))
+    , m_dialect(dialect)
 {
 }
 
@@ -23,6 +54,27 @@ void QdqBuilder::append(Node node)
     m_current->nodes.push_back(std::move(node));
 }
 
+std::string QdqBuilder::emit(const std::string& op, std::vector<std::string> inputs,
+                             const std::string& hint, std::vector<Attribute> attributes)
+{
+    std::string output = m_names.fresh(hint);
+    append(
+        {op, std::move(inputs), {output}, std::move(attributes), m_names.fresh(output + '_' + op)});
+    return output;
+}
+
+std::string QdqBuilder::store(const std::string& name, Tensor tensor)
+{
+    m_graph.initializers.push_back(
+        {m_names.fresh(name), m_keep ? m_keep(tensor) : std::move(tensor)});
+    return m_graph.initializers.back().name;
+}
+
+void QdqBuilder::nameLastResult(const std::string& name)
+{
+    m_current->nodes.back().outputs = {name};
+}
+
 void QdqBuilder::within(Graph& subgraph, const std::function<void(std::vector<Node>)>& refill)
 {
     Graph* outside = std::exchange(m_current, &subgraph);
@@ -30,29 +82,73 @@ void QdqBuilder::within(Graph& subgraph, const std::function<void(std::vector<No
     m_current = outside;
 }
 
-QdqBuilder::Weight QdqBuilder::storeWeight(const std::string& name, const QuantizedTensor& weight)
+QdqBuilder::Operands QdqBuilder::storeParams(const std::string& name, const QuantParams& params,
+                                             const Shape& scaleShape, std::int64_t axis,
+                                             bool withZeroPoints)
+{
+    Operands operands{{store(name + "_scale", Tensor::from(scaleShape, params.scales))},
+                      layoutOf(params.grouping, axis)};
+    if (withZeroPoints)
+        operands.inputs.push_back(
+            store(name + "_zero_point", packCodes(params.format, scaleShape, params.zeroPoints)));
+    return operands;
+}
+
+QdqBuilder::Weight QdqBuilder::storeWeight(const std::string& name, const QuantizedTensor& weight,
+                                           bool unfusable, const std::string& storedCodes)
 {
     const QuantParams& params = weight.params;
+    const FormatInfo& info = infoOf(params.format);
     const Grouping& grouping = params.grouping;
+    // That fusion knows only axes that are counted from the front, and a single scale only as a
+    // scalar.
+    const Shape shape = unfusable && params.scales.size() == 1
+        ? Shape{1}
+        : grouping.scaleShape(weight.codes.shape());
+    Weight stored{
+        name,
+        storedCodes.empty() ? store(name + "_quantized", weight.codes) : storedCodes,
+        {{store(name + "_scale", scalesOf(params, shape))},
+         layoutOf(grouping, static_cast<std::int64_t>(grouping.axis) - (unfusable ? 2 : 0))}};
+
     // ONNX Runtime's integer kernels need even zero points of 0 spelled out. Blocks never reach
     // those kernels, and have enough zero points for it to matter.
-    const bool withZeroPoints = !grouping.isBlocked()
-        || std::ranges::any_of(params.zeroPoints, [](std::int32_t code) { return code != 0; });
-    const std::string codes = store(name + "_quantized", weight.codes);
-    const Operands operands = storeParams(name, params, grouping.scaleShape(weight.codes.shape()),
-                                          static_cast<std::int64_t>(grouping.axis), withZeroPoints);
-    return {name, codes, operands};
+    const bool suitsKernels = !grouping.isBlocked() && !info.isFloat() && info.bits < 32;
+    if (suitsKernels
+        || std::ranges::any_of(params.zeroPoints, [](std::int32_t code) { return code != 0; }))
+        stored.operands.inputs.push_back(
+            store(name + "_zero_point", packCodes(params.format, shape, params.zeroPoints)));
+    if (info.scaleKind == ScaleKind::Fp8)
+        stored.globalScale =
+            store(name + "_global_scale", Tensor::from<float>({}, {params.globalScale}));
+    // TensorRT knows the format by the type of these scales. ONNX's own evaluator cannot read them
+    // uncast.
+    stored.castsScales =
+        info.scaleKind == ScaleKind::PowerOfTwo && m_dialect.target != Target::TensorRt;
+    if (info.scaleKind == ScaleKind::PowerOfTwo && !stored.castsScales)
+        stored.operands.attributes.push_back(
+            {"output_dtype", static_cast<std::int64_t>(DType::Float32)});
+    return stored;
 }
 
 std::string QdqBuilder::dequantize(const Weight& weight, DType type)
 {
-    std::string restored =
-        apply("DequantizeLinear", weight.codes, weight.operands, weight.name + "_dequantized");
-    if (type == DType::Float32)
-        return restored;
+    Operands operands = weight.operands;
+    if (!weight.globalScale.empty())
+        operands.inputs[0] = emit("DequantizeLinear", {weight.scale(), weight.globalScale},
+                                  weight.name + "_block_scale");
+    if (weight.castsScales)
+        operands.inputs[0] = cast(weight.scale(), DType::Float32);
+    const std::string restored =
+        apply("DequantizeLinear", weight.codes, operands, weight.name + "_dequantized");
+    setSource(restored, weight);
     // Scales of the weight's own type would not be the scales that were inspected.
-    return apply("Cast", restored, {{}, {{"to", static_cast<std::int64_t>(type)}}},
-                 weight.name + "_cast");
+    return type == DType::Float32 ? restored : cast(restored, type);
+}
+
+std::string QdqBuilder::cast(const std::string& value, DType type)
+{
+    return emit("Cast", {value}, value + "_cast", {{"to", static_cast<std::int64_t>(type)}});
 }
 
 std::string QdqBuilder::storeBias(const std::string& name, const IntegerBias& bias)
@@ -63,53 +159,57 @@ std::string QdqBuilder::storeBias(const std::string& name, const IntegerBias& bi
     Operands operands{{store(name + "_scale", Tensor::from(shape, bias.scales))}, {}};
     if (!shape.empty())
         operands.attributes.push_back({"axis", std::int64_t{0}});
-    return apply("DequantizeLinear", codes, operands, name + "_dequantized");
+    return dequantize({name, codes, operands});
+}
+
+QdqBuilder::Coded QdqBuilder::quantize(const std::string& value, Operands operands)
+{
+    std::string codes = apply("QuantizeLinear", value, operands, value + "_quantized");
+    return {value, std::move(codes), std::move(operands)};
+}
+
+QdqBuilder::Coded QdqBuilder::quantizeDynamically(const std::string& value)
+{
+    Coded coded{value,
+                fresh(value + "_quantized"),
+                {{fresh(value + "_scale"), fresh(value + "_zero_point")}, {}}};
+    append({"DynamicQuantizeLinear",
+            {value},
+            {coded.codes, coded.scale(), coded.zeroPoint()},
+            {},
+            fresh(value + "_DynamicQuantizeLinear")});
+    return coded;
 }
 
 std::string QdqBuilder::round(const std::string& value, const ActivationParams& params)
 {
-    const Operands operands =
-        storeParams(value, params.params, params.params.grouping.scaleShape({}), params.axis, true);
-    const std::string codes = apply("QuantizeLinear", value, operands, value + "_quantized");
-    return apply("DequantizeLinear", codes, operands, value + "_dequantized");
+    return dequantize(quantize(
+        value,
+        storeParams(value, params.params, params.params.grouping.scaleShape({}), params.axis)));
 }
 
 std::string QdqBuilder::fence(const std::string& value)
 {
-    return apply("Sum", value, {}, value + "_fenced");
+    return m_dialect.target == Target::Ort ? emit("Sum", {value}, value + "_fenced") : value;
 }
 
-QdqBuilder::Operands QdqBuilder::storeParams(const std::string& name, const QuantParams& params,
-                                             const Shape& scaleShape, std::int64_t axis,
-                                             bool withZeroPoints)
+const QdqBuilder::Coded* QdqBuilder::sourceOf(const std::string& value) const
 {
-    Operands operands{{store(name + "_scale", Tensor::from(scaleShape, params.scales))}, {}};
-    if (withZeroPoints)
-        operands.inputs.push_back(
-            store(name + "_zero_point", packCodes(params.format, scaleShape, params.zeroPoints)));
-    if (!scaleShape.empty())
-        operands.attributes.push_back({"axis", axis});
-    if (params.grouping.isBlocked())
-        operands.attributes.push_back(
-            {"block_size", static_cast<std::int64_t>(params.grouping.blockSize)});
-    return operands;
+    const auto found = m_sources.find(value);
+    return found == m_sources.end() ? nullptr : &found->second;
 }
 
-std::string QdqBuilder::store(const std::string& name, Tensor tensor)
+void QdqBuilder::setSource(const std::string& value, Coded coded)
 {
-    m_graph.initializers.push_back(
-        {m_names.fresh(name), m_keep ? m_keep(tensor) : std::move(tensor)});
-    return m_graph.initializers.back().name;
+    m_sources[value] = std::move(coded);
 }
 
 std::string QdqBuilder::apply(const std::string& op, const std::string& input,
                               const Operands& operands, const std::string& result)
 {
-    std::string output = m_names.fresh(result);
-    Node node{op, {input}, {output}, operands.attributes, m_names.fresh(output + '_' + op)};
-    node.inputs.insert(node.inputs.end(), operands.inputs.begin(), operands.inputs.end());
-    append(std::move(node));
-    return output;
+    std::vector<std::string> inputs{input};
+    inputs.insert(inputs.end(), operands.inputs.begin(), operands.inputs.end());
+    return emit(op, std::move(inputs), result, operands.attributes);
 }
 
 } // namespace quantscope

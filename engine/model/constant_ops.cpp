@@ -1,10 +1,12 @@
 #include "engine/model/constant_ops.h"
 
 #include "engine/base/error.h"
+#include "engine/model/constant_math.h"
 #include "engine/tensor/tensor_ops.h"
 
 #include <algorithm>
 #include <numeric>
+#include <utility>
 
 namespace quantscope {
 namespace {
@@ -158,23 +160,21 @@ Outputs concatenated(const Node& node, const Inputs& inputs)
     return {concatenate(parts, axisOf(node, *inputs[0]))};
 }
 
-/// Mul or Div by one number, as exporters leave a scale that they did not fold.
-Outputs scaled(const Node& node, const Inputs& inputs)
+Outputs gathered(const Node& node, const Inputs& inputs)
 {
     if (inputs.size() != 2 || inputs[1] == nullptr)
         return {};
-    const bool swapped = node.is("Mul") && inputs[0]->size() == 1;
-    const Tensor& data = *inputs[swapped ? 1 : 0];
-    const Tensor& factor = *inputs[swapped ? 0 : 1];
-    if (data.dtype() != DType::Float32 || factor.dtype() != DType::Float32 || factor.size() != 1
-        || factor.rank() > data.rank())
+    const Tensor& data = *inputs[0];
+    const std::size_t axis = axisOf(node, data);
+    Shape indices = toVector<std::int64_t>(*inputs[1]);
+    if (std::cmp_greater(indices.size(), data.shape()[axis]))
         return {};
-    Tensor result = Tensor::allocate(DType::Float32, data.shape());
-    std::ranges::transform(data.values<float>(), result.writable<float>().begin(),
-                           [by = floatAt(factor, 0), divides = node.is("Div")](float value) {
-                               return divides ? value / by : value * by;
-                           });
-    return {result};
+    for (std::int64_t& index : indices)
+        index = static_cast<std::int64_t>(resolveAxis(index, data.shape()[axis]));
+    Shape shape = data.shape();
+    shape.insert(shape.erase(shape.begin() + static_cast<std::ptrdiff_t>(axis)),
+                 inputs[1]->shape().begin(), inputs[1]->shape().end());
+    return {take(data, axis, indices).reshaped(shape)};
 }
 
 using Evaluator = Outputs (*)(const Node&, const Inputs&);
@@ -193,8 +193,7 @@ Evaluator evaluatorFor(const Node& node)
         {"Slice", sliced},
         {"Split", splitUp},
         {"Concat", concatenated},
-        {"Mul", scaled},
-        {"Div", scaled}};
+        {"Gather", gathered}};
     const auto found = evaluators.find(node.op);
     return found != evaluators.end() && node.domain.empty() ? found->second : nullptr;
 }
@@ -203,17 +202,22 @@ Evaluator evaluatorFor(const Node& node)
 
 bool isFoldable(const Node& node)
 {
-    return evaluatorFor(node) != nullptr;
+    return evaluatorFor(node) != nullptr || isConstantMath(node);
 }
 
 std::optional<std::vector<Tensor>> evaluateConstant(const Node& node,
-                                                    const std::vector<const Tensor*>& inputs)
+                                                    const std::vector<const Tensor*>& inputs,
+                                                    std::size_t maxElements)
 {
     if (!isFoldable(node) || node.outputs.empty() || inputs.empty() || inputs[0] == nullptr
         || !isConvertible(inputs[0]->dtype()))
         return std::nullopt;
     try {
-        Outputs outputs = evaluatorFor(node)(node, inputs);
+        Outputs outputs;
+        if (!isConstantMath(node))
+            outputs = evaluatorFor(node)(node, inputs);
+        else if (const std::optional<Tensor> result = evaluateMath(node, inputs, maxElements))
+            outputs = {*result};
         return outputs.size() == node.outputs.size() ? std::optional(std::move(outputs))
                                                      : std::nullopt;
     } catch (const Error& error) {

@@ -10,6 +10,6 @@ namespace quantscope {
 /// The node's outputs for constant `inputs`, in which null is an optional input left out. Nothing
 /// where the operands are not ones that it handles; a model at fault is for the runtime to refuse.
 [[nodiscard]] std::optional<std::vector<Tensor>> evaluateConstant(
-    const Node& node, const std::vector<const Tensor*>& inputs);
+    const Node& node, const std::vector<const Tensor*>& inputs, std::size_t maxElements = SIZE_MAX);
 
 } // namespace quantscope

@@ -2,7 +2,9 @@
 
 #include "engine/base/text.h"
 
+#include <algorithm>
 #include <array>
+#include <cctype>
 #include <climits>
 
 namespace quantscope {
@@ -75,19 +77,28 @@ std::string whyNotOnnx(std::string_view content)
         return "is empty (0 bytes). Download or export the model again.";
     if (content.starts_with("version https://git-lfs"))
         return "is a Git LFS pointer, not an ONNX model. Fetch the model with 'git lfs pull'.";
-    if (trimmed(content.substr(0, 256)).starts_with('<'))
+    const std::string_view start =
+        trimmed(content.substr(content.starts_with("\xef\xbb\xbf") ? 3 : 0, 256));
+    if (start.starts_with('<'))
         return "is a web page, not an ONNX model. Download the file that the page links to.";
     for (const auto& [offset, bytes, what] : signatures) {
         if (content.size() > offset && content.substr(offset).starts_with(bytes))
             return concat("is ", what, ", not an ONNX model. Export the model to ONNX first.");
     }
+    if (const std::string_view line =
+            start.substr(0, std::min<std::size_t>(start.find_first_of("\r\n"), 60));
+        !line.empty() && std::ranges::all_of(start, [](unsigned char c) {
+            return std::isprint(c) != 0 || std::isspace(c) != 0;
+        }))
+        return concat("is text that starts ", inQuotes(line),
+                      ", not an ONNX model. A download may have failed; fetch the model again.");
     if (isCutShort(content)) {
         return concat("is an ONNX model that was cut short: the file is truncated after ",
                       formatBytes(content.size()), ". Download or copy it again.");
     }
     if (content.size() > INT_MAX)
         return "is larger than the 2 GB that one ONNX file can hold. Save it with external data.";
-    return "is not an ONNX model, or is damaged.";
+    return "is not an ONNX model, or is damaged. Download or export the model again.";
 }
 
 } // namespace quantscope

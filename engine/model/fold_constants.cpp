@@ -127,14 +127,20 @@ private:
                 return std::nullopt;
             inputs.push_back(name.empty() ? nullptr : &found->second);
         }
-        // Concat alone makes more than it is given.
         std::size_t joined = 0;
-        for (const Tensor* input : inputs)
-            joined += node.is("Concat") && input != nullptr ? input->byteSize() : 0;
-        if (joined > m_allowance)
+        std::size_t largest = 0;
+        for (const Tensor* input : inputs) {
+            joined += input != nullptr ? input->byteSize() : 0;
+            largest = std::max(largest, input != nullptr ? input->byteSize() : 0);
+        }
+        if (node.is("Concat") && joined > m_allowance)
             return std::nullopt;
-        m_allowance -= joined;
-        return evaluateConstant(node, inputs);
+        std::optional<std::vector<Tensor>> values =
+            evaluateConstant(node, inputs, std::max(m_allowance, largest) / sizeof(float));
+        // Only a result that outgrows each of its inputs is charged for.
+        if (values && values->front().byteSize() > largest)
+            m_allowance -= std::min(m_allowance, values->front().byteSize());
+        return values;
     }
 
     static constexpr std::size_t growthLimit = 8;

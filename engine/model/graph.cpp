@@ -3,6 +3,7 @@
 #include "engine/base/text.h"
 
 #include <algorithm>
+#include <ranges>
 #include <set>
 #include <unordered_set>
 
@@ -127,6 +128,25 @@ std::vector<std::string> capturedNames(const Node& node)
         captured.insert(names.begin(), names.end());
     }
     return {captured.begin(), captured.end()};
+}
+
+void removeDeadNodes(Graph& graph)
+{
+    std::unordered_set<std::string> needed;
+    for (const ValueInfo& output : graph.outputs)
+        needed.insert(output.name);
+    std::vector<Node> kept;
+    for (Node& node : graph.nodes | std::views::reverse) {
+        if (std::ranges::none_of(node.outputs, [&](const std::string& name) {
+                return !name.empty() && needed.contains(name);
+            }))
+            continue;
+        needed.insert(node.inputs.begin(), node.inputs.end());
+        std::ranges::move(capturedNames(node), std::inserter(needed, needed.end()));
+        kept.push_back(std::move(node));
+    }
+    std::ranges::reverse(kept);
+    graph.nodes = std::move(kept);
 }
 
 void removeUnusedConstants(Graph& graph)

@@ -118,6 +118,9 @@ void forEachNode(const Graph& graph,
 /// The values of enclosing graphs that the node's subgraphs read.
 [[nodiscard]] std::vector<std::string> capturedNames(const Node& node);
 
+/// Drops the nodes of a sorted graph that no output depends on. Subgraphs are left as they are.
+void removeDeadNodes(Graph& graph);
+
 /// Drops the initializers and declared types that nothing in `graph` refers to.
 void removeUnusedConstants(Graph& graph);
 

@@ -40,6 +40,10 @@ public:
                            nameOf(type), ' ', toString(shape), ", which needs ", needed, '.');
         }
         if (place.offset > all.size() || needed > all.size() - place.offset) {
+            if (std::string_view(reinterpret_cast<const char*>(all.data()), all.size())
+                    .starts_with("version https://git-lfs"))
+                throw badInput("its external data file ", inQuotes(place.location),
+                               " is a Git LFS pointer. Fetch it with 'git lfs pull'.");
             throw badInput("its external data file ", inQuotes(place.location),
                            " is too short: it has ", all.size(), " bytes, and the tensor ends at ",
                            place.offset + needed, ". Copy the file again.");

@@ -46,18 +46,72 @@ void flattenAroundHardmax(Graph& graph, NamePool& names)
 }
 
 /// Opset 11 changed where Resize samples by default, and the converter leaves the new default.
-void keepResizeSampling(Graph& graph, const GraphIndex& original)
+/// ONNX Runtime's old nearest mode rounds down along an axis that grows and up along one that
+/// shrinks. Where both may happen, as only in opset 10, there is a Resize for each.
+void keepResizeSampling(Graph& graph, const GraphIndex& original, bool mayShrink, NamePool& names)
 {
+    std::vector<Node> nodes;
     for (Node& node : graph.nodes) {
-        if (!node.is("Resize"))
+        if (!node.is("Resize")) {
+            nodes.push_back(std::move(node));
             continue;
-        // ONNX Runtime's old nearest mode rounds down when it enlarges and up when it shrinks.
+        }
         const Tensor* scales = original.constant(node.input(2));
-        const bool shrinks = scales != nullptr && scales->dtype() == DType::Float32
-            && std::ranges::all_of(scales->values<float>(), [](float scale) { return scale <= 1; });
+        const bool isKnown =
+            scales != nullptr && scales->dtype() == DType::Float32 && scales->size() > 0;
+        const bool shrinks =
+            mayShrink && (!isKnown || std::ranges::min(scales->values<float>()) < 1);
+        const bool grows = !isKnown || std::ranges::max(scales->values<float>()) > 1;
         node.setAttribute("coordinate_transformation_mode", std::string("asymmetric"));
         node.setAttribute("nearest_mode", std::string(shrinks ? "ceil" : "floor"));
+        if (shrinks && grows && node.attributeOr<std::string>("mode", "nearest") == "nearest") {
+            const std::string one = names.fresh(node.output() + "_one");
+            const std::string down = names.fresh(node.output() + "_down");
+            const std::string up = names.fresh(node.output() + "_up");
+            const std::string shrunk = names.fresh(node.output() + "_shrunk");
+            graph.initializers.push_back({one, Tensor::from<float>({}, {1})});
+            nodes.push_back({"Min", {node.input(2), one}, {down}});
+            nodes.push_back({"Max", {node.input(2), one}, {up}});
+            nodes.push_back(
+                {"Resize", {node.input(0), node.input(1), down}, {shrunk}, node.attributes});
+            node.inputs = {shrunk, node.input(1), up};
+            node.setAttribute("nearest_mode", std::string("floor"));
+        }
+        nodes.push_back(std::move(node));
     }
+    graph.nodes = std::move(nodes);
+}
+
+/// Before opset 21 GroupNormalization has a scale and a bias per group, which the converter spreads
+/// over the channels wrongly. That is an InstanceNormalization of the groups.
+void spellOutGroupNorms(Graph& graph, NamePool& names)
+{
+    std::vector<Node> nodes;
+    for (Node& node : graph.nodes) {
+        if (!node.is("GroupNormalization")) {
+            nodes.push_back(std::move(node));
+            continue;
+        }
+        const std::string shape = names.fresh(node.output() + "_shape");
+        const std::string cut = names.fresh(node.output() + "_cut");
+        const std::string groups = names.fresh(node.output() + "_groups");
+        const std::string normalized = names.fresh(node.output() + "_normalized");
+        nodes.push_back({"Constant",
+                         {},
+                         {cut},
+                         {{"value",
+                           Tensor::from<std::int64_t>(
+                               {3}, {0, node.attributeOr<std::int64_t>("num_groups", 1), -1})}}});
+        nodes.push_back({"Shape", {node.input(0)}, {shape}});
+        nodes.push_back({"Reshape", {node.input(0), cut}, {groups}});
+        nodes.push_back({"InstanceNormalization",
+                         {groups, node.input(1), node.input(2)},
+                         {normalized},
+                         {{"epsilon", node.attributeOr("epsilon", 1e-5F)}},
+                         node.name});
+        nodes.push_back({"Reshape", {normalized, shape}, node.outputs});
+    }
+    graph.nodes = std::move(nodes);
 }
 
 /// The zeros that an AveragePool counts before and after each axis of its input, as Pad takes them;
@@ -186,13 +240,21 @@ GraphFile upgradeOpset(GraphFile file, std::int64_t opset)
         forEachGraph(file.graph, [&](Graph& graph) { flattenAroundHardmax(graph, names); });
     }
 
+    if (from < 21 && opset >= 21) {
+        NamePool names(file.graph);
+        forEachGraph(file.graph, [&](Graph& graph) { spellOutGroupNorms(graph, names); });
+    }
+
     const bool isFlat = std::ranges::all_of(
         file.graph.nodes, [](const Node& node) { return node.subgraphs.empty(); });
     Graph converted =
         from >= 13 && isFlat ? convertedInPieces(file, opset) : convertedGraph(file, opset);
     const GraphIndex original(file.graph);
-    if (from < 11 && opset >= 11)
-        forEachGraph(converted, [&](Graph& graph) { keepResizeSampling(graph, original); });
+    if (from < 11 && opset >= 11) {
+        NamePool names(converted);
+        forEachGraph(converted,
+                     [&](Graph& graph) { keepResizeSampling(graph, original, from == 10, names); });
+    }
 
     if (from < 19 && opset >= 19) {
         NamePool names(converted);

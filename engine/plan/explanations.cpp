@@ -14,30 +14,38 @@ bool hasSharedInt8(const Model& model, const Plan& plan, std::size_t index)
     const auto isShared = [&](const std::string& name) {
         return model.index().uses(name).size() > 1;
     };
-    if (planned.arithmetic != Arithmetic::Integer
+    if (planned.arithmetic != Arithmetic::Integer || planned.form != Form::Qdq
         || planned.asked.activations.format != Format::Int8)
         return false;
     return std::ranges::any_of(layer.activations, isShared, &LayerActivation::name)
         || (plan.coded.contains(layer.output) && isShared(layer.output));
 }
 
-/// Whether some release of ONNX Runtime makes a MatMulNBits of it.
-bool mayBecomeNBits(const Layer& layer, const LayerPlan& plan)
+/// Whether the form NBits would run it faster.
+bool suitsNBits(const Layer& layer, const LayerPlan& plan)
 {
-    return (layer.op == "MatMul" || layer.op == "Gemm") && !layer.isNested
-        && plan.quantizesWeights() && !plan.quantizesInputs() && layer.weights.back().input == 1
-        && layer.weights.back().values.rank() == 2 && layer.weights.back().axes.channel == 1;
+    return layer.op == "MatMul" && plan.form == Form::Qdq && plan.quantizesWeights()
+        && !plan.quantizesInputs() && layer.weights.back().input == 1
+        && layer.weights.back().values.rank() == 2
+        && !whyUnsupported({.form = Form::NBits}, plan.asked.weights, std::nullopt);
 }
 
 std::string explainArithmetic(const Model& model, const Plan& plan, std::size_t index)
 {
     const Layer& layer = model.layers()[index];
     const LayerPlan& planned = plan.layers[index];
-    if (mayBecomeNBits(layer, planned))
-        return "The weights are stored as integers. ONNX Runtime may round the input to int8 of "
-               "its own accord.";
+    if (planned.form == Form::NBits)
+        return "It is a MatMulNBits, which reads the packed weights and computes in float.";
+    if (planned.form == Form::QOperator && layer.op == "Gather")
+        return "Its entries are looked up as integers, and only those are dequantized.";
+    if (planned.form == Form::QOperator)
+        return planned.asked.activations.dynamic
+            ? "It runs on integers, with its input's scale found on each run."
+            : "It is written as an integer operator.";
+    if (plan.destination.target != Target::Ort)
+        return "Quantizers mark its operands, and the runtime chooses the kernel.";
     if (!planned.quantizesInputs())
-        return "The weights are stored as integers, and ONNX Runtime computes in float.";
+        return "The weights are stored quantized, and ONNX Runtime computes in float.";
     if (planned.arithmetic != Arithmetic::Integer)
         return "ONNX Runtime has no integer kernel for this, and computes on the rounded values in "
                "float.";
@@ -105,10 +113,22 @@ std::vector<std::string> warningsAbout(const Model& model, const Plan& plan)
          " in float because an int8 activation has several readers. With uint8 activations it "
          "would use integers.",
          [&](std::size_t i) { return hasSharedInt8(model, plan, i); });
-    warn("ONNX Runtime, 1.26 in particular, may round the float input of ",
-         " to int8, which loses more where that input has outliers. The session option "
-         "session.qdq_matmulnbits_accuracy_level=1 prevents it.",
-         [&](std::size_t i) { return mayBecomeNBits(model.layers()[i], plan.layers[i]); });
+    if (plan.destination.target == Target::Ort) {
+        warn("The weights of ",
+             " are dequantized on every run. The form 'nbits' has the same values, and reads them "
+             "packed.",
+             [&](std::size_t i) {
+                 return plan.destination.form == Form::Qdq
+                     && suitsNBits(model.layers()[i], plan.layers[i]);
+             });
+        warn("The dynamic activations of ",
+             " are rounded and then multiplied in float. The form 'qoperator' runs 'uint8:dynamic' "
+             "on integers.",
+             [&](std::size_t i) {
+                 return plan.destination.form == Form::Qdq && plan.layers[i].quantizesInputs()
+                     && plan.layers[i].asked.activations.dynamic;
+             });
+    }
     warn("A percentile under 50 clips most values of ",
          ". Percentiles are in percent, as in p99.9.", [&](std::size_t i) {
              return clipsMost(plan.layers[i].asked.weights)

@@ -9,7 +9,7 @@ namespace {
 
 constexpr auto isSet = [](const auto& optional) { return optional.has_value(); };
 
-void planWeights(const Layer& layer, LayerPlan& plan)
+void planWeights(const Layer& layer, Convention convention, LayerPlan& plan)
 {
     plan.weights.resize(layer.weights.size());
     if (plan.asked.weights.isNone())
@@ -17,8 +17,10 @@ void planWeights(const Layer& layer, LayerPlan& plan)
     for (std::size_t i = 0; i < layer.weights.size(); ++i) {
         const LayerWeight& weight = layer.weights[i];
         const Quantizer quantizer = about("The weight " + inQuotes(weight.name), [&] {
+            for (const Scheme& later : plan.asked.weights.laterStages)
+                static_cast<void>(groupingFor(later, weight.values.shape(), weight.axes));
             return Quantizer::fit(plan.asked.weights, Role::Weight, weight.values.shape(),
-                                  weight.axes);
+                                  weight.axes, convention);
         });
         const Grouping& grouping = quantizer.grouping;
         if (grouping.isBlocked()
@@ -37,17 +39,22 @@ void planInputs(const Layer& layer, const Calibration* calibration, const Backen
 {
     plan.inputs.resize(layer.activations.size());
     const Scheme& scheme = plan.asked.activations;
-    if (scheme.isNone() || calibration == nullptr || whyNotExportable(scheme))
+    const bool isMeasured = !needsNoCalibration(scheme);
+    if (scheme.isNone() || (isMeasured && calibration == nullptr)
+        || (scheme.granularity == Granularity::Block && !scheme.dynamic))
         return;
     if (layer.isNested && layer.op != "Gather")
         plan.notes.emplace_back(
             "its input stays float: values inside a subgraph cannot be observed");
+    static const ActivationSummary unseen;
     for (std::size_t i = 0; i < layer.activations.size(); ++i) {
         const std::string& name = layer.activations[i].name;
-        const ActivationSummary* summary = calibration->find(name);
-        const std::optional<std::string> obstacle = layer.dtype == DType::Float32
-            ? whyNotQuantizable(summary, scheme)
-            : concat("ONNX Runtime cannot round ", nameOf(layer.dtype), " activations correctly");
+        const ActivationSummary* summary = isMeasured ? calibration->find(name) : &unseen;
+        std::optional<std::string> obstacle =
+            isMeasured ? whyNotQuantizable(summary, scheme) : std::nullopt;
+        if (layer.dtype != DType::Float32)
+            obstacle =
+                concat("ONNX Runtime cannot round ", nameOf(layer.dtype), " activations correctly");
         if (obstacle)
             plan.notes.push_back(concat("its input ", inQuotes(name), " stays float: ", *obstacle));
         else
@@ -80,14 +87,40 @@ bool hasPlainScales(const Node& node, const LayerWeight& weight, const Quantizer
     return !node.is("Conv") || quantizer.rule.symmetric; // QLinearConv takes one zero point.
 }
 
-void planArithmetic(const Model& model, const Layer& layer, LayerPlan& plan)
+/// Whether the weight's values can be looked up as codes, and their scales beside them.
+bool isPlainTable(const LayerWeight& weight, const Quantizer& quantizer)
+{
+    return weight.axes.channel == 0
+        && (quantizer.grouping.granularity == Granularity::Tensor || quantizer.grouping.axis == 0);
+}
+
+void planIntegerBias(const Model& model, const Layer& layer, LayerPlan& plan)
+{
+    std::optional<Quantizer>& quantizer = plan.weights.front();
+    const std::optional<ActivationParams>& input = plan.inputs.front();
+    std::optional<std::vector<float>> bias = channelBias(model, layer);
+    if (!bias || !quantizer || !input) {
+        plan.arithmetic = Arithmetic::Float;
+        return;
+    }
+    plan.bias = *std::move(bias);
+    if (!plan.bias.empty())
+        quantizer->minScales = leastWeightScales(
+            plan.bias, input->params.scales.front(), quantizer->grouping.groupCount(),
+            layer.weights.front().values.size() / plan.bias.size());
+}
+
+void planArithmetic(const Model& model, const Layer& layer, const Destination& destination,
+                    LayerPlan& plan)
 {
     const Node& node = model.graph().nodes[layer.node];
-    const auto isByte = [](const std::optional<ActivationParams>& input) {
-        return input && input->isBytePerTensor();
+    const bool hasOperators = destination.form == Form::QOperator;
+    const bool isDynamic = hasOperators && plan.asked.activations.dynamic;
+    const auto isByte = [isDynamic](const std::optional<ActivationParams>& input) {
+        return input && (isDynamic || input->isBytePerTensor());
     };
-    if (plan.inputs.empty() || !std::ranges::all_of(plan.inputs, isByte)
-        || !hasPlainAttributes(node))
+    if ((destination.target != Target::Ort && !hasOperators) || plan.inputs.empty()
+        || !std::ranges::all_of(plan.inputs, isByte) || !hasPlainAttributes(node))
         return;
     if (layer.weights.empty()) {
         if (node.input(biasInput).empty())
@@ -95,22 +128,47 @@ void planArithmetic(const Model& model, const Layer& layer, LayerPlan& plan)
         return;
     }
 
-    const LayerWeight& weight = layer.weights.front();
-    std::optional<Quantizer>& quantizer = plan.weights.front();
-    const std::optional<ActivationParams>& input = plan.inputs.front();
-    if (!quantizer || !input || !hasPlainScales(node, weight, *quantizer))
+    const std::optional<Quantizer>& quantizer = plan.weights.front();
+    const FormatInfo& info = infoOf(plan.asked.weights.format);
+    if (!quantizer || info.isFloat() || (info.bits != 8 && info.bits != 4)
+        || !plan.asked.weights.laterStages.empty()
+        || !hasPlainScales(node, layer.weights.front(), *quantizer))
         return;
-    std::optional<std::vector<float>> bias = channelBias(model, layer);
-    if (!bias)
+    plan.arithmetic =
+        info.bits == 8 && !node.is("ConvTranspose") ? Arithmetic::Integer : Arithmetic::IntegerForm;
+    // The Integer operators leave the bias to a float Add.
+    if (!isDynamic && (destination.target == Target::Ort || !node.is("Gemm")))
+        planIntegerBias(model, layer, plan);
+}
+
+/// Whether the layer is a product with a matrix on the right, and perhaps a bias.
+bool fitsNBits(const Node& node, const Layer& layer)
+{
+    return layer.weights.size() == 1 && layer.weights.front().input == 1
+        && layer.weights.front().values.rank() == 2
+        && (layer.op != "Gemm" || hasPlainAttributes(node));
+}
+
+void planForm(const Model& model, const Layer& layer, const Destination& destination,
+              LayerPlan& plan)
+{
+    if (destination.form == Form::Qdq || !plan.isQuantized())
         return;
-    plan.bias = *std::move(bias);
-    if (!plan.bias.empty()) {
-        quantizer->minScales = leastWeightScales(plan.bias, input->params.scales.front(),
-                                                 quantizer->grouping.groupCount(),
-                                                 weight.values.size() / plan.bias.size());
-    }
-    const bool hasKernel = infoOf(quantizer->scheme.format).bits == 8 && !node.is("ConvTranspose");
-    plan.arithmetic = hasKernel ? Arithmetic::Integer : Arithmetic::IntegerForm;
+    bool fits = takesForm(destination, layer.op);
+    const std::optional<Quantizer> table =
+        layer.op == "Gather" ? plan.weights.front() : std::nullopt;
+    if (destination.form == Form::NBits)
+        fits = fits && !(layer.isNested && layer.op == "Gemm")
+            && fitsNBits(model.graph().nodes[layer.node], layer);
+    else
+        fits = fits
+            && (table ? isPlainTable(layer.weights.front(), *table)
+                      : plan.arithmetic == Arithmetic::Integer);
+    if (fits)
+        plan.form = destination.form;
+    else
+        plan.notes.push_back(concat("it does not fit ", titleOf(destination.form),
+                                    ", so it is written with DequantizeLinear"));
 }
 
 } // namespace
@@ -138,21 +196,19 @@ std::string LayerPlan::whyFloat(const Layer& layer) const
 
 std::optional<std::string> whyNotExportable(const Scheme& activations)
 {
-    if (activations.isNone() || activations.granularity != Granularity::Block)
-        return std::nullopt;
-    return concat("Activations in blocks, as in ",
-                  inQuotes(toString(activations, Role::Activation)),
-                  ", can be inspected but not exported: their scales would have to be found while "
-                  "the model runs. Quantize them per tensor or per channel.");
+    const std::optional<Refusal> refusal = whyUnsupported({}, {}, activations);
+    return refusal ? std::optional(refusal->message) : std::nullopt;
 }
 
 LayerPlan planLayer(const Model& model, const Layer& layer, const LayerSchemes& schemes,
-                    const Calibration* calibration, const Backend& backend)
+                    const Calibration* calibration, const Backend& backend,
+                    const Destination& destination)
 {
     LayerPlan plan{.asked = schemes};
-    planWeights(layer, plan);
+    planWeights(layer, destination.convention, plan);
     planInputs(layer, calibration, backend, plan);
-    planArithmetic(model, layer, plan);
+    planArithmetic(model, layer, destination, plan);
+    planForm(model, layer, destination, plan);
     return plan;
 }
 

@@ -6,9 +6,10 @@
 
 namespace quantscope {
 
-/// How ONNX Runtime may compute a layer.
+/// How a layer is laid out for the runtime.
 enum class Arithmetic {
-    /// On dequantized values. A quantized input is fenced off, lest the optimizer build an integer
+    /// On dequantized values. For ONNX Runtime a quantized input is fenced off, lest the optimizer
+    /// build an integer
     /// kernel that fails, computes something else, or quantizes what the user left in float.
     Float,
     /// Laid out as for an integer kernel, with an int32 bias, though ONNX Runtime has none for it.
@@ -31,6 +32,8 @@ struct LayerPlan {
     /// Where the result differs from what one would expect of `asked`: a clause each.
     std::vector<std::string> notes;
 
+    Form form = Form::Qdq; ///< The destination's, if the layer fits its operators.
+
     [[nodiscard]] bool quantizesWeights() const;
     [[nodiscard]] bool quantizesInputs() const;
     [[nodiscard]] bool isQuantized() const { return quantizesWeights() || quantizesInputs(); }
@@ -39,13 +42,14 @@ struct LayerPlan {
     [[nodiscard]] std::string whyFloat(const Layer& layer) const;
 };
 
-/// Why no model can be written with this activation scheme, as a sentence; nothing if one can.
+/// Why no model can be written for the default target with this activation scheme, as a sentence;
+/// nothing if one can.
 [[nodiscard]] std::optional<std::string> whyNotExportable(const Scheme& activations);
 
-/// Reads no weights, so it is quick. Without `calibration`, the inputs stay float.
+/// Reads no weights, so it is quick. Without `calibration`, the inputs that need it stay float.
 /// Throws if the weight scheme names an axis that a weight lacks.
 [[nodiscard]] LayerPlan planLayer(const Model& model, const Layer& layer,
                                   const LayerSchemes& schemes, const Calibration* calibration,
-                                  const Backend& backend);
+                                  const Backend& backend, const Destination& destination = {});
 
 } // namespace quantscope

@@ -41,10 +41,16 @@ public:
             traceBack(node);
     }
 
-    [[nodiscard]] CodedValues place() &&
+    [[nodiscard]] CodedValues place(Target target) &&
     {
         for (const Outlet& outlet : m_model.outlets()) {
-            if (const std::optional<ActivationParams> params = paramsFor(outlet)) {
+            std::optional<ActivationParams> params =
+                target == Target::Ort ? paramsFor(outlet) : std::nullopt;
+            if (const std::optional<Scheme> scheme = demandedScheme(outlet);
+                scheme && (!params || params->params.format != scheme->format))
+                params = ownParams(outlet.end(), *scheme);
+            if (params) {
+                params->params.codes = fullCodeRange(params->params.format);
                 for (const std::string& value : outlet.values)
                     m_coded.emplace(value, *params);
             }
@@ -97,8 +103,9 @@ private:
     {
         if (const std::optional<std::size_t> layer = m_model.layerAt(position)) {
             const LayerPlan& plan = m_layers[*layer];
-            return plan.arithmetic == Arithmetic::Integer ? std::optional(plan.asked.activations)
-                                                          : std::nullopt;
+            return plan.arithmetic == Arithmetic::Integer && !plan.asked.activations.dynamic
+                ? std::optional(plan.asked.activations)
+                : std::nullopt;
         }
         std::optional<Scheme> scheme;
         for (const std::string& input : m_model.graph().nodes[position].inputs) {
@@ -108,6 +115,29 @@ private:
             scheme = coded->second.scheme;
         }
         return scheme;
+    }
+
+    /// The scheme of the layer's inputs, if its operator cannot leave a float result.
+    [[nodiscard]] std::optional<Scheme> demandedScheme(const Outlet& outlet) const
+    {
+        const std::optional<std::size_t> layer = m_model.layerAt(outlet.node);
+        if (!layer || m_layers[*layer].form != Form::QOperator
+            || m_model.graph().nodes[outlet.node].is("Gemm"))
+            return std::nullopt;
+        return integerScheme(outlet.node);
+    }
+
+    [[nodiscard]] std::optional<ActivationParams> ownParams(const std::string& value,
+                                                            Scheme scheme) const
+    {
+        scheme.granularity = Granularity::Tensor;
+        const ActivationSummary* summary = m_calibration.find(value);
+        if (whyNotQuantizable(summary, scheme))
+            return std::nullopt;
+        // A fixed range was meant for the layer's input.
+        if (scheme.method == RangeMethod::Fixed)
+            scheme.method = RangeMethod::MinMax;
+        return chooseActivationParams(*summary, scheme, m_backend);
     }
 
     [[nodiscard]] std::optional<ActivationParams> paramsFor(const Outlet& outlet) const
@@ -132,15 +162,7 @@ private:
         // These two have integer kernels with a float result.
         if (!onlyLayers && m_model.graph().nodes[outlet.node].isAnyOf({"MatMul", "Gemm"}))
             return std::nullopt;
-        if (shared != nullptr)
-            return *shared;
-
-        Scheme perTensor = *scheme;
-        perTensor.granularity = Granularity::Tensor;
-        const ActivationSummary* summary = m_calibration.find(end);
-        if (whyNotQuantizable(summary, perTensor))
-            return std::nullopt;
-        return chooseActivationParams(*summary, perTensor, m_backend);
+        return shared != nullptr ? *shared : ownParams(end, *scheme);
     }
 
     const Model& m_model;
@@ -159,9 +181,10 @@ private:
 } // namespace
 
 CodedValues placeOutputQuantizers(const Model& model, const std::vector<LayerPlan>& layers,
-                                  const Calibration& calibration, const Backend& backend)
+                                  const Calibration& calibration, const Backend& backend,
+                                  Target target)
 {
-    return Placer(model, layers, calibration, backend).place();
+    return Placer(model, layers, calibration, backend).place(target);
 }
 
 } // namespace quantscope

@@ -1,64 +1,63 @@
 #include "engine/plan/recipe.h"
 
-#include "engine/base/error.h"
 #include "engine/plan/layer_patterns.h"
 
-#include <algorithm>
-#include <array>
-
 namespace quantscope {
-namespace {
 
-constexpr std::array<std::string_view, 3> cpuNames{"this", "any", "vnni"};
-
-} // namespace
-
-TargetCpu parseTargetCpu(std::string_view name)
+void Recipe::setDestination(const Destination& destination)
 {
-    const auto* found = std::ranges::find(cpuNames, lowerCase(name));
-    if (found == cpuNames.end())
-        throw badInput("Unknown target CPU ", inQuotes(name),
-                       ". The choices are this, any and vnni.");
-    return static_cast<TargetCpu>(found - cpuNames.begin());
-}
-
-std::string_view nameOf(TargetCpu cpu)
-{
-    return cpuNames.at(static_cast<std::size_t>(cpu));
+    target = destination.target;
+    form = destination.form;
+    convention = destination.convention;
+    targetCpu = destination.cpu;
+    constantBOnly = destination.constantBOnly;
 }
 
 void requireKnownTarget(std::string_view name)
 {
-    if (lowerCase(name) != targetName)
-        throw badInput("Unknown target ", inQuotes(name), ". The only target is ", targetName, '.');
+    static_cast<void>(parseTarget(name));
 }
 
 void requireKnownForm(std::string_view name)
 {
-    if (lowerCase(name) != formName)
-        throw badInput("Unknown form ", inQuotes(name), ". The only form is ", formName, '.');
+    static_cast<void>(parseForm(name));
 }
 
 Scheme usualActivations()
 {
-    return {.format = Format::UInt8, .symmetric = false};
+    return usualActivations({}, Recipe().weights);
 }
 
 LayerSchemes defaultSchemes(const Recipe& recipe, bool hasData)
 {
-    return {recipe.weights, recipe.activations.value_or(hasData ? usualActivations() : Scheme())};
+    return {recipe.weights,
+            recipe.activations.value_or(
+                hasData ? usualActivations(recipe.destination(), recipe.weights) : Scheme())};
+}
+
+std::optional<Refusal> whyUnsupported(const Destination& destination, const Layer& layer,
+                                      const LayerSchemes& schemes)
+{
+    return whyUnsupported(destination, schemes.relevantTo(layer).weights,
+                          layer.activations.empty() ? std::nullopt
+                                                    : std::optional(schemes.activations));
 }
 
 std::vector<LayerSchemes> schemesByLayer(const Recipe& recipe, const std::vector<Layer>& layers,
                                          bool hasData)
 {
     std::vector<LayerSchemes> schemes(layers.size(), defaultSchemes(recipe, hasData));
+    std::vector<bool> followsWeights(layers.size(), hasData && !recipe.activations);
     const LayerPatterns patterns(layers);
     for (const Rule& rule : recipe.rules) {
+        const Scheme usual =
+            usualActivations(recipe.destination(), rule.weights.value_or(recipe.weights));
         for (const std::size_t layer : patterns.match(rule.match)) {
             LayerSchemes& chosen = schemes[layer];
+            followsWeights[layer] = followsWeights[layer] && !rule.activations;
             chosen = {rule.weights.value_or(chosen.weights),
-                      rule.activations.value_or(chosen.activations)};
+                      followsWeights[layer] ? usual
+                                            : rule.activations.value_or(chosen.activations)};
         }
     }
     return schemes;

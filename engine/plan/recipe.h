@@ -1,6 +1,7 @@
 #pragma once
 
 #include "engine/model/layer.h"
+#include "engine/plan/capabilities.h"
 
 namespace quantscope {
 
@@ -30,13 +31,6 @@ struct Rule {
     bool operator==(const Rule&) const = default;
 };
 
-/// The CPUs that the export must be right on; see saturation.h.
-enum class TargetCpu { This, Any, Vnni };
-
-/// "this", "any" or "vnni".
-[[nodiscard]] TargetCpu parseTargetCpu(std::string_view name);
-[[nodiscard]] std::string_view nameOf(TargetCpu cpu);
-
 /// What the user wants, and no results. The window and the command line both export from one.
 struct Recipe {
     Scheme weights{.format = Format::Int8, .granularity = Granularity::Channel};
@@ -44,23 +38,38 @@ struct Recipe {
     std::optional<Scheme> activations;
     std::vector<Rule> rules; ///< The last match wins.
     TargetCpu targetCpu = TargetCpu::This;
+    Target target = Target::Ort;
+    Form form = Form::Qdq;
+    Convention convention = Convention::Onnx;
+    std::optional<bool> constantBOnly; ///< See Destination.
+
+    [[nodiscard]] Destination destination() const
+    {
+        return {target, form, convention, targetCpu, constantBOnly};
+    }
+    void setDestination(const Destination& destination);
 
     bool operator==(const Recipe&) const = default;
 };
 
-/// The runtime that exports are made for, and the operators that they are written with.
+/// The names of the default target and form.
 constexpr std::string_view targetName = "ort";
 constexpr std::string_view formName = "qdq";
 
-/// Each throws unless it is given the name above.
+/// Each throws unless there is one of that name.
 void requireKnownTarget(std::string_view name);
 void requireKnownForm(std::string_view name);
 
-/// uint8 per tensor, which ONNX Runtime has the most integer kernels for.
+/// The default target's: uint8 per tensor, which ONNX Runtime has the most integer kernels for.
 [[nodiscard]] Scheme usualActivations();
 
 /// The recipe's schemes for a layer that no rule matches.
 [[nodiscard]] LayerSchemes defaultSchemes(const Recipe& recipe, bool hasData);
+
+/// Why `layer` cannot be exported with these schemes; nothing if it can.
+[[nodiscard]] std::optional<Refusal> whyUnsupported(const Destination& destination,
+                                                    const Layer& layer,
+                                                    const LayerSchemes& schemes);
 
 /// The schemes for each of `layers`. Throws if a rule matches none of them.
 [[nodiscard]] std::vector<LayerSchemes> schemesByLayer(const Recipe& recipe,

@@ -8,7 +8,9 @@ namespace {
 Rule ruleFor(const std::string& match, const LayerSchemes& schemes = {}, bool hasData = true)
 {
     return {match, schemes.weights,
-            hasData || schemes.isFloat() ? std::optional(schemes.activations) : std::nullopt};
+            hasData || schemes.isFloat() || schemes.activations.dynamic
+                ? std::optional(schemes.activations)
+                : std::nullopt};
 }
 
 std::unordered_set<std::string> idsOf(const std::vector<Layer>& layers,
@@ -36,8 +38,9 @@ Recipe applyToLayers(Recipe recipe, const std::vector<Layer>& layers,
 Recipe applyToAll(const Recipe& recipe, const std::vector<Layer>& layers,
                   const LayerSchemes& schemes, bool hasData)
 {
-    Recipe result{schemes.weights, schemes.activations, {}, recipe.targetCpu};
-    if (!hasData)
+    Recipe result{schemes.weights, schemes.activations};
+    result.setDestination(recipe.destination());
+    if (!hasData && !schemes.activations.dynamic)
         result.activations.reset();
     if (defaultSchemes(recipe, hasData).isFloat())
         return result;

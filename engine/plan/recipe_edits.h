@@ -2,7 +2,7 @@
 
 // The changes that controls and flags make to a recipe. Layers are given by their place in
 // `layers`.
-// Without data no activation scheme is on offer, so those edits leave the activations to the
+// Without data only dynamic activations are on offer, so those edits leave any others to the
 // default.
 
 #include "engine/plan/recipe.h"

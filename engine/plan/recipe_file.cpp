@@ -105,6 +105,28 @@ Rule readRule(const Json& json)
     return rule;
 }
 
+Destination readDestination(const Json& json)
+{
+    Destination destination;
+    const auto read = [&json](const char* key, auto& choice, const auto& parse) {
+        if (const std::optional<std::string> name = textAt(json, key))
+            choice = parse(*name);
+    };
+    read("target", destination.target, parseTarget);
+    read("target_cpu", destination.cpu, parseTargetCpu);
+    read("form", destination.form, parseForm);
+    read("convention", destination.convention, parseConvention);
+    if (const auto found = json.find("constant_b_only"); found != json.end()) {
+        if (!found->is_boolean())
+            throw badInput("'constant_b_only' must be true or false, not ", found->type_name(),
+                           '.');
+        destination.constantBOnly = found->get<bool>();
+    }
+    if (const std::optional<std::string> reason = whyNoForm(destination.target, destination.form))
+        throw badInput(*reason);
+    return destination;
+}
+
 void putSchemes(Json& object, const std::optional<Scheme>& weights,
                 const std::optional<Scheme>& activations)
 {
@@ -121,15 +143,10 @@ Recipe parseRecipe(std::string_view text)
     const Json json = parseJson(text);
     requireKnownVersion(json);
     requireObject(json,
-                  {"version", "target", "target_cpu", "form", "weights", "activations", "rules"});
-    if (const std::optional<std::string> target = textAt(json, "target"))
-        requireKnownTarget(*target);
-    if (const std::optional<std::string> form = textAt(json, "form"))
-        requireKnownForm(*form);
-
+                  {"version", "target", "target_cpu", "form", "convention", "constant_b_only",
+                   "weights", "activations", "rules"});
     Recipe recipe;
-    if (const std::optional<std::string> cpu = textAt(json, "target_cpu"))
-        recipe.targetCpu = parseTargetCpu(*cpu);
+    recipe.setDestination(readDestination(json));
     recipe.weights = schemeAt(json, Role::Weight).value_or(recipe.weights);
     recipe.activations = schemeAt(json, Role::Activation);
     const Json rules = json.value("rules", Json::array());
@@ -143,7 +160,13 @@ Recipe parseRecipe(std::string_view text)
 
 std::string toJson(const Recipe& recipe)
 {
-    Json json{{"version", currentVersion}, {"target", targetName}, {"form", formName}};
+    Json json{{"version", currentVersion},
+              {"target", nameOf(recipe.target)},
+              {"form", nameOf(recipe.form)}};
+    if (recipe.convention != Recipe().convention)
+        json["convention"] = nameOf(recipe.convention);
+    if (recipe.constantBOnly)
+        json["constant_b_only"] = *recipe.constantBOnly;
     if (recipe.targetCpu != Recipe().targetCpu)
         json["target_cpu"] = nameOf(recipe.targetCpu);
     putSchemes(json, recipe.weights, recipe.activations);

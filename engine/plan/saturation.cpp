@@ -8,7 +8,7 @@ namespace quantscope {
 namespace {
 
 /// Two inputs of at most this code cannot saturate: 2 * 128 * 127 < 2^15.
-constexpr std::int32_t middleCode = 128;
+constexpr std::int32_t halfOfCodes = 128;
 
 /// A single high code among low ones does not saturate either. Guarding the layers below this share
 /// gained under 0.1 dB on each of four trained models.
@@ -28,7 +28,8 @@ double shareOfHighCodes(const ValueSummary& values, const QuantParams& params)
     for (const ValueSummary::Bin& bin : values.bins()) {
         all += static_cast<double>(bin.count);
         // ONNX Runtime shifts int8 activations to uint8.
-        if (quantizeValue(bin.upper, params[0], params.codes) - params.codes.lowest > middleCode)
+        if (quantizeValue(bin.upper, params[0], params.codes) - fullCodeRange(params.format).lowest
+            > halfOfCodes)
             high += static_cast<double>(bin.count);
     }
     return high / all;
@@ -44,10 +45,14 @@ bool mightSaturate(const Node& node, const Layer& layer, const LayerPlan& plan,
         || isDepthwise(node, layer.weights.front().values.shape()))
         return false;
     const std::optional<ActivationParams>& input = plan.inputs.front();
-    const ActivationSummary* summary = calibration.find(layer.activations.front().name);
-    if (!input || summary == nullptr)
+    const CodeRange codes = codeRangeOf(plan.asked.weights, Role::Weight);
+    // Only the optimizer turns int8 activations into uint8.
+    if (!input || (codes.lowest >= -halfOfCodes / 2 && codes.highest <= halfOfCodes / 2)
+        || (plan.form == Form::QOperator && input->params.format == Format::Int8))
         return false;
-    return shareOfHighCodes(summary->values(), input->params) > harmlessShare;
+    const ActivationSummary* summary = calibration.find(layer.activations.front().name);
+    return input->scheme.dynamic || summary == nullptr
+        || shareOfHighCodes(summary->values(), input->params) > harmlessShare;
 }
 
 bool guardsAgainstSaturation(TargetCpu cpu)
@@ -60,12 +65,12 @@ QuantizedTensor shiftedToUnsigned(QuantizedTensor quantized)
     Tensor codes = Tensor::allocate(DType::UInt8, quantized.codes.shape());
     std::ranges::transform(
         quantized.codes.values<std::int8_t>(), codes.writable<std::uint8_t>().begin(),
-        [](std::int8_t code) { return static_cast<std::uint8_t>(code + middleCode); });
+        [](std::int8_t code) { return static_cast<std::uint8_t>(code + halfOfCodes); });
     QuantParams params = std::move(quantized.params);
     params.format = Format::UInt8;
-    params.codes = {params.codes.lowest + middleCode, params.codes.highest + middleCode};
+    params.codes = {params.codes.lowest + halfOfCodes, params.codes.highest + halfOfCodes};
     for (std::int32_t& zeroPoint : params.zeroPoints)
-        zeroPoint += middleCode;
+        zeroPoint += halfOfCodes;
     return {std::move(codes), std::move(params)};
 }
 

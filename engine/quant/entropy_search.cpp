@@ -129,10 +129,11 @@ EntropySearch::EntropySearch(Range full, ScaleRule rule, std::uint64_t nonZeroCo
     : m_full(full.withZero())
 {
     const double amax = m_full.amax();
-    if (amax < 1e-30)
+    // The steps of an 8-bit float follow the magnitude, and a cap makes them no finer.
+    if (amax < 1e-30 || rule.grid.mantissaBits > 1)
         return;
     const double share = rule.symmetric ? 0.5 : amax / (double{m_full.upper} - m_full.lower);
-    m_levels = std::lround(share * (rule.codes.highest - rule.codes.lowest + 1));
+    m_levels = std::lround(share * (1.0 + rule.codes.highest - rule.codes.lowest));
     if (nonZeroCount < minValuesPerLevel * m_levels || m_levels >= maxBins)
         return;
     m_counts.resize(std::min<std::uint64_t>(nonZeroCount / 4, maxBins));

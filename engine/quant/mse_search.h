@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/quant/arithmetic.h"
+#include "engine/quant/codec.h"
 
 namespace quantscope {
 
@@ -13,12 +13,19 @@ namespace quantscope {
 
 /// One element's share of a candidate's cost.
 [[nodiscard]] QUANTSCOPE_HOST_DEVICE inline std::uint64_t searchCostOf(float value, Affine affine,
+                                                                       const ScaleRule& rule,
+                                                                       float unitsPerValue)
+{
+    const float error = Codec::of(rule).roundTrip(value, GroupParams::of(affine)) - value;
+    const auto units = static_cast<std::int64_t>(std::rint(error * unitsPerValue));
+    return static_cast<std::uint64_t>(units * units);
+}
+
+[[nodiscard]] QUANTSCOPE_HOST_DEVICE inline std::uint64_t searchCostOf(float value, Affine affine,
                                                                        CodeRange codes,
                                                                        float unitsPerValue)
 {
-    const float error = roundTrip(value, affine, codes) - value;
-    const auto units = static_cast<std::int64_t>(std::rint(error * unitsPerValue));
-    return static_cast<std::uint64_t>(units * units);
+    return searchCostOf(value, affine, ScaleRule{codes}, unitsPerValue);
 }
 
 /// Looks inside `full` for the range with the least `cost(Affine)`; never worse than `full`.
@@ -27,7 +34,7 @@ namespace quantscope {
 /// before finer steps win it back, so that walk ends only past twice the best cost. It then
 /// refines the cap, or each end by itself where the rule is asymmetric.
 template <typename CostFunction>
-[[nodiscard]] QUANTSCOPE_HOST_DEVICE Range searchMseRange(Range full, ScaleRule rule,
+[[nodiscard]] QUANTSCOPE_HOST_DEVICE Range searchMseRange(Range full, const ScaleRule& rule,
                                                           const CostFunction& cost)
 {
     full = full.withZero();

@@ -2,10 +2,45 @@
 
 #include "engine/base/error.h"
 #include "engine/base/parallel.h"
+#include "engine/tensor/tensor_ops.h"
 
 #include <algorithm>
 
 namespace quantscope {
+namespace {
+
+void requireSoundValues(const QuantParams& params)
+{
+    const FormatInfo& info = infoOf(params.format);
+    const CodeRange allowed = info.isFloat() ? CodeRange() : fullCodeRange(params.format);
+    const bool areFloat = !params.floatZeroPoints.empty();
+    for (std::size_t i = 0; i < params.scales.size(); ++i) {
+        const float scale = params.scales[i];
+        if (!std::isfinite(scale) || scale < 0 || (scale == 0 && !areFloat))
+            throw badInput("Scale ", i, " is ", scale, "; it must be finite and positive.");
+        const double zeroPoint =
+            areFloat ? double{params.floatZeroPoints[i]} : params.zeroPoints[i];
+        if (std::isnan(zeroPoint) || zeroPoint < allowed.lowest || zeroPoint > allowed.highest)
+            throw badInput("Zero point ", i, " is ", formatReal(zeroPoint), ", outside ", info.name,
+                           "'s ", allowed.lowest, "..", allowed.highest, '.');
+    }
+}
+
+/// Model Optimizer goes by amax, and derives the scale only for export.
+void setFromAmax(const Quantizer& quantizer, std::size_t group, float amax, QuantParams& params)
+{
+    const Minifloat& grid = quantizer.rule.grid;
+    const float bound = grid.isFloat() ? grid.max : static_cast<float>(params.codes.highest);
+    if (!quantizer.minScales.empty())
+        amax = std::max(amax, quantizer.minScales[group] * bound);
+    const float multiplier = modelOptMultiplier(amax, bound, grid.isFloat());
+    params.multipliers[group] = multiplier;
+    if (grid.isFloat() && multiplier == bound)
+        amax = 1;
+    params.scales[group] = amax / bound < FLT_MIN ? 1 : amax / bound;
+}
+
+} // namespace
 
 void GroupRanges::merge(const GroupRanges& other, std::size_t first)
 {
@@ -24,6 +59,31 @@ Range GroupRanges::overall() const
     return range.lower <= range.upper ? range : Range{};
 }
 
+void QuantParams::roundBy(Rounding chosen)
+{
+    rounding = chosen;
+    multipliers.clear();
+    const FormatInfo& info = infoOf(format);
+    const float bound = info.isFloat() ? info.grid.max : static_cast<float>(codes.highest);
+    for (std::size_t i = 0; rounding != Rounding::Divide && i < scales.size(); ++i) {
+        if (rounding == Rounding::Multiply)
+            multipliers.push_back(modelOptMultiplier(scales[i] * bound, bound, info.isFloat()));
+        else
+            multipliers.push_back(scales[i] == 0 ? 1 : 1 / scales[i]);
+    }
+}
+
+Codec QuantParams::codec() const
+{
+    return {codes, infoOf(format).grid, rounding, !floatZeroPoints.empty()};
+}
+
+bool QuantParams::isPlain() const
+{
+    return rounding == Rounding::Divide && floatZeroPoints.empty() && infoOf(format).bits <= 8
+        && !infoOf(format).isFloat();
+}
+
 void QuantParams::validate(const Shape& shape) const
 {
     const CodeRange full = fullCodeRange(format);
@@ -38,80 +98,111 @@ void QuantParams::validate(const Shape& shape) const
         throw badInput("There are ", scales.size(), " scales and ", zeroPoints.size(),
                        " zero points for ", countOf(grouping.groupCount(), "group"), '.');
     }
-    for (std::size_t i = 0; i < scales.size(); ++i) {
-        if (!std::isfinite(scales[i]) || scales[i] <= 0)
-            throw badInput("Scale ", i, " is ", scales[i], "; it must be finite and positive.");
-        if (zeroPoints[i] < full.lowest || zeroPoints[i] > full.highest)
-            throw badInput("Zero point ", i, " is ", zeroPoints[i], ", outside ",
-                           infoOf(format).name, '.');
-    }
+    if (multipliers.size() != (rounding == Rounding::Divide ? 0 : scales.size()))
+        throw badInput("There are ", multipliers.size(), " multipliers for ",
+                       countOf(scales.size(), "scale"), '.');
+    if (!floatZeroPoints.empty()
+        && (floatZeroPoints.size() != scales.size() || infoOf(format).isFloat()))
+        throw badInput("Float zero points need an integer format, and one of them for each scale.");
+    requireSoundValues(*this);
 }
 
 Quantizer Quantizer::fit(const Scheme& scheme, Role role, const Shape& shape,
-                         const TensorAxes& axes)
+                         const TensorAxes& axes, Convention convention)
 {
-    Grouping grouping = Grouping::perTensor(shape);
-    if (scheme.granularity == Granularity::Channel)
-        grouping = Grouping::byChannel(shape, scheme.axis ? scheme.axis : axes.channel);
-    else if (scheme.granularity == Granularity::Block)
-        grouping =
-            Grouping::perBlock(shape, scheme.axis.value_or(axes.reduction), scheme.blockSize);
+    Grouping grouping = groupingFor(scheme, shape, axes);
     // A single group is per-tensor under another name, and ONNX Runtime runs it only as that.
     if (grouping.groupCount() == 1)
         grouping = Grouping::perTensor(shape);
-    return {scheme, scaleRuleFor(scheme, role), grouping, {}};
+    return {scheme, scaleRuleFor(scheme, role), grouping, {}, roundingFor(convention, scheme)};
+}
+
+Quantizer Quantizer::forTensorRange(Range range) const
+{
+    Quantizer result = *this;
+    if (rule.scaleKind == ScaleKind::Fp8 && rule.globalScale == 0)
+        result.rule.globalScale = globalScaleFor(
+            (scheme.method == RangeMethod::Fixed ? scheme.fixedRange : range).withZero().amax(),
+            rule.grid);
+    return result;
+}
+
+bool Quantizer::refusesNegatives() const
+{
+    return rounding == Rounding::Multiply && !rule.isSigned;
 }
 
 QuantParams Quantizer::blankParams() const
 {
     const std::size_t groups = grouping.groupCount();
-    return {scheme.format, rule.codes, grouping, std::vector<float>(groups, 1),
-            std::vector<std::int32_t>(groups)};
+    return {.format = scheme.format,
+            .codes = rule.codes,
+            .grouping = grouping,
+            .scales = std::vector<float>(groups, 1),
+            .zeroPoints = std::vector<std::int32_t>(groups),
+            .rounding = rounding,
+            .multipliers = std::vector<float>(rounding == Rounding::Divide ? 0 : groups, 1),
+            .globalScale = rule.globalScale > 0 ? rule.globalScale : 1};
 }
 
 QuantParams Quantizer::paramsFor(const GroupRanges& ranges) const
 {
+    if (rule.scaleKind == ScaleKind::Fp8 && rule.globalScale == 0)
+        return forTensorRange(ranges.overall()).paramsFor(ranges);
+    if (refusesNegatives() && ranges.overall().lower < 0)
+        throw badInput(
+            "it holds negative values, which Model Optimizer's unsigned formats refuse.");
+    const bool isFixed = scheme.method == RangeMethod::Fixed && rule.scaleKind != ScaleKind::Fp8;
     QuantParams params = blankParams();
     parallelChunks(ranges.size(), 32768, [&](std::size_t begin, std::size_t end) {
         for (std::size_t group = begin; group < end; ++group) {
-            const Affine chosen = affine(group, ranges[group]);
+            const Range range = isFixed ? scheme.fixedRange : ranges[group];
+            if (rounding == Rounding::Multiply) {
+                setFromAmax(*this, group, range.withZero().amax(), params);
+                continue;
+            }
+            const Affine chosen = affine(group, range);
             params.scales[group] = chosen.scale;
             params.zeroPoints[group] = chosen.zeroPoint;
         }
     });
+    if (rounding != Rounding::Multiply)
+        params.roundBy(rounding);
     return params;
 }
 
 double Quantizer::storedBits() const
 {
     const FormatInfo& info = infoOf(scheme.format);
-    const int bitsPerGroup = 32 + (rule.symmetric && info.isSigned ? 0 : info.bits);
+    const int bitsPerGroup = (info.scaleKind == ScaleKind::Float32 ? 32 : 8)
+        + (rule.symmetric && info.isSigned ? 0 : info.bits);
     return static_cast<double>((grouping.elementCount() * info.bits)
-                               + (grouping.groupCount() * bitsPerGroup));
+                               + (grouping.groupCount() * bitsPerGroup)
+                               + (info.scaleKind == ScaleKind::Fp8 ? 32 : 0));
 }
 
-CodeRange fullCodeRange(Format format)
+Grouping groupingFor(const Scheme& scheme, const Shape& shape, const TensorAxes& axes)
 {
-    if (format == Format::None)
-        throw badInput("The scheme 'none' has no codes.");
-    const FormatInfo& info = infoOf(format);
-    const std::int32_t count = 1 << info.bits;
-    return info.isSigned ? CodeRange{-count / 2, (count / 2) - 1} : CodeRange{0, count - 1};
+    if (scheme.granularity == Granularity::Channel)
+        return Grouping::byChannel(shape, scheme.axis ? scheme.axis : axes.channel);
+    if (scheme.granularity == Granularity::Block)
+        return Grouping::perBlock(shape, scheme.axis.value_or(axes.reduction), scheme.blockSize);
+    return Grouping::perTensor(shape);
 }
 
 ScaleRule scaleRuleFor(const Scheme& scheme, Role role)
 {
-    CodeRange codes = fullCodeRange(scheme.format);
-    // Integer kernels may negate a weight, which -128 would not survive.
-    if (role == Role::Weight && scheme.format == Format::Int8 && scheme.symmetric)
-        ++codes.lowest;
-    return {codes, scheme.symmetric};
+    const FormatInfo& info = infoOf(scheme.format);
+    return {codeRangeOf(scheme, role), scheme.symmetric, info.isSigned, info.grid, info.scaleKind};
 }
 
 std::vector<std::int32_t> unpackCodes(const Tensor& codes)
 {
     const std::size_t bits = bitWidth(codes.dtype());
-    const bool isSigned = codes.dtype() == DType::Int8 || codes.dtype() == DType::Int4;
+    if (bits > 8)
+        return toVector<std::int32_t>(codes);
+    const bool isSigned = codes.dtype() == DType::Int8 || codes.dtype() == DType::Int4
+        || codes.dtype() == DType::Int2;
     const std::span<const std::uint8_t> bytes = codes.values<std::uint8_t>();
     const std::int32_t count = 1 << bits;
     std::vector<std::int32_t> result(codes.size());
@@ -128,7 +219,10 @@ Tensor packCodes(Format format, Shape shape, std::span<const std::int32_t> codes
     std::vector<std::uint8_t> bytes(storageBytes(info.storage, codes.size()));
     for (std::size_t i = 0; i < codes.size(); ++i) {
         const std::size_t bit = i * info.bits;
-        bytes[bit / 8] |= (codes[i] & ((1 << info.bits) - 1)) << (bit % 8);
+        if (info.bits >= 8)
+            std::memcpy(&bytes[bit / 8], &codes[i], info.bits / 8);
+        else
+            bytes[bit / 8] |= (codes[i] & ((1 << info.bits) - 1)) << (bit % 8);
     }
     return Tensor::fromBytes(info.storage, std::move(shape), std::as_bytes(std::span(bytes)));
 }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/quant/arithmetic.h"
+#include "engine/quant/convention.h"
 #include "engine/quant/grouping.h"
 
 #include <limits>
@@ -51,6 +51,25 @@ struct QuantParams {
     std::vector<float> scales; ///< One per group; finite and positive.
     std::vector<std::int32_t> zeroPoints;
 
+    Rounding rounding = Rounding::Divide;
+    std::vector<float> multipliers;     ///< One per group, unless the rounding divides.
+    std::vector<float> floatZeroPoints; ///< PyTorch's: if there are any, they replace the others,
+                                        ///< and a scale may be 0.
+    float globalScale = 1;              ///< Of NVFP4. It is a factor of each of `scales` already.
+
+    /// Sets the rounding, with the multipliers that it makes of the scales.
+    void roundBy(Rounding chosen);
+
+    [[nodiscard]] Codec codec() const;
+    [[nodiscard]] GroupParams of(std::size_t group) const
+    {
+        return {scales[group], zeroPoints[group], multipliers.empty() ? 1 : multipliers[group],
+                floatZeroPoints.empty() ? 0 : floatZeroPoints[group]};
+    }
+
+    /// Whether these are ONNX's integers of a byte or less, which have the fastest kernels.
+    [[nodiscard]] bool isPlain() const;
+
     [[nodiscard]] Affine operator[](std::size_t group) const
     {
         return {scales[group], zeroPoints[group]};
@@ -74,9 +93,20 @@ struct Quantizer {
     Grouping grouping;
     std::vector<float> minScales; ///< Empty, or a floor for each group's scale.
 
-    /// Throws if the scheme is `none` or names an axis that the shape lacks.
+    Rounding rounding = Rounding::Divide;
+
+    /// For the scheme's first stage. Throws if the scheme is `none`, names an axis that the shape
+    /// lacks, or does not exist in the convention.
     [[nodiscard]] static Quantizer fit(const Scheme& scheme, Role role, const Shape& shape,
-                                       const TensorAxes& axes);
+                                       const TensorAxes& axes,
+                                       Convention convention = Convention::Onnx);
+
+    /// With the global scale, if the format has one, that suits a tensor of this range.
+    [[nodiscard]] Quantizer forTensorRange(Range range) const;
+
+    /// Whether it takes only values that are not negative, as Model Optimizer's unsigned formats
+    /// do.
+    [[nodiscard]] bool refusesNegatives() const;
 
     [[nodiscard]] Affine affine(std::size_t group, Range range) const
     {
@@ -93,10 +123,13 @@ struct Quantizer {
     bool operator==(const Quantizer&) const = default;
 };
 
-[[nodiscard]] CodeRange fullCodeRange(Format format);
+/// As the scheme names it, even where that is a single group.
+[[nodiscard]] Grouping groupingFor(const Scheme& scheme, const Shape& shape,
+                                   const TensorAxes& axes);
+
 [[nodiscard]] ScaleRule scaleRuleFor(const Scheme& scheme, Role role);
 
-/// One integer per element, whatever the packing.
+/// One integer per element, whatever the packing: for a float format, its bits.
 [[nodiscard]] std::vector<std::int32_t> unpackCodes(const Tensor& codes);
 [[nodiscard]] Tensor packCodes(Format format, Shape shape, std::span<const std::int32_t> codes);
 

@@ -75,7 +75,7 @@ Range summaryMse(const ValueSummary& summary, ScaleRule rule)
     return searchMseRange(summary.range(), rule, [&](Affine affine) {
         double cost = 0;
         for (const auto& [value, count] : points) {
-            const double error = roundTrip(value, affine, rule.codes) - value;
+            const double error = Codec::of(rule).roundTrip(value, GroupParams::of(affine)) - value;
             cost += static_cast<double>(count) * error * error;
         }
         return cost;
@@ -123,6 +123,8 @@ Range entropyRange(std::span<const float> values, Range full, ScaleRule rule)
 
 Range chooseRange(const ValueSummary& summary, const Scheme& scheme, ScaleRule rule)
 {
+    if (scheme.method == RangeMethod::Fixed)
+        return scheme.fixedRange;
     const Range full = summary.range();
     if (isEmpty(full) || scheme.method == RangeMethod::MinMax)
         return full;

@@ -1,32 +1,25 @@
 #pragma once
 
-#include "engine/tensor/dtype.h"
+#include "engine/quant/format.h"
 
 #include <optional>
-#include <span>
 #include <string>
-#include <string_view>
+#include <vector>
 
 namespace quantscope {
 
-enum class Format { None, Int8, UInt8, Int4, UInt4 };
 enum class Granularity { Tensor, Channel, Block };
-enum class RangeMethod { MinMax, Percentile, Mse, Entropy };
+enum class RangeMethod { MinMax, Percentile, Mse, Entropy, Fixed };
+
+/// Which of an integer format's codes are used.
+enum class CodeUse { Usual, Full, Narrow, Reduced, Custom };
 
 /// What a scheme is for. It decides the default granularity and code range.
-enum class Role { Weight, Activation };
-
-struct FormatInfo {
-    Format format;
-    std::string_view name;
-    DType storage;
-    int bits;
-    bool isSigned;
+enum class Role {
+    Weight,
+    Activation,
+    Array, ///< Outside any model. Its defaults are those of activations.
 };
-
-/// Every format but `None`, in the order that users are offered them.
-[[nodiscard]] std::span<const FormatInfo> formats();
-[[nodiscard]] const FormatInfo& infoOf(Format format);
 
 /// How to quantize a tensor, independent of any one tensor. The default leaves it in float.
 struct Scheme {
@@ -37,25 +30,43 @@ struct Scheme {
     bool symmetric = true;
     RangeMethod method = RangeMethod::MinMax;
     double percentile = 0; ///< In (0, 100], with RangeMethod::Percentile.
+    Range fixedRange;      ///< With RangeMethod::Fixed.
+    CodeUse codeUse = CodeUse::Usual;
+    CodeRange customCodes; ///< With CodeUse::Custom.
+    bool dynamic = false;  ///< Of activations: the scales are found while the model runs.
+
+    /// Each is applied to what the one before it leaves, and has no stages of its own.
+    std::vector<Scheme> laterStages;
 
     [[nodiscard]] bool isNone() const { return format == Format::None; }
+
+    /// This scheme by itself, and then the later ones.
+    [[nodiscard]] std::vector<Scheme> stages() const;
+
     bool operator==(const Scheme&) const = default;
 };
 
-/// Reads `FORMAT[:PART...]`, as docs/schemes.md describes it. Throws on anything else.
+/// Reads `FORMAT[:PART...][+...]`, as docs/schemes.md describes it. Throws on anything else.
 [[nodiscard]] Scheme parseScheme(std::string_view text, Role role);
 
-/// Every part of a scheme as it is written, defaults included.
+[[nodiscard]] CodeRange codeRangeOf(const Scheme& scheme, Role role);
+
+/// Every part of a scheme's first stage as it is written, defaults included.
 struct SchemeParts {
     std::string format;
     std::string granularity;
     std::string symmetry;
-    std::string method;
+    std::string method; ///< "dynamic" stands here, since it allows no other method.
+    std::string codes;  ///< Empty for the usual ones.
 };
 
 [[nodiscard]] SchemeParts partsOf(const Scheme& scheme);
 
 /// The usual spelling, such as "int4:block32:asym:mse". It parses back to `scheme`.
 [[nodiscard]] std::string toString(const Scheme& scheme, Role role);
+
+/// `scheme` with one part of its first stage replaced, and without whatever no longer goes with
+/// that part. An empty part stands for the usual codes.
+[[nodiscard]] Scheme withPart(const Scheme& scheme, std::string_view part, Role role);
 
 } // namespace quantscope

@@ -1,9 +1,11 @@
 #include "engine/runtime/session.h"
 
+#include "engine/model/onnx_reader.h"
 #include "engine/model/onnx_writer.h"
 
 #include <onnxruntime_cxx_api.h>
 
+#include <array>
 #include <unordered_set>
 
 namespace quantscope {
@@ -52,7 +54,38 @@ std::string oneLine(const Ort::Exception& error)
     return printable(text);
 }
 
+/// The session reads the model's tensors for as long as it lives.
+Ort::Session load(const SplitModel& model, Ort::SessionOptions options)
+{
+    try {
+        const Ort::Env& env = environment();
+        std::vector<std::string> names;
+        std::vector<Ort::Value> values;
+        for (const auto& [name, tensor] : model.tensors) {
+            names.push_back(name);
+            values.push_back(borrow(tensor));
+        }
+        options.AddExternalInitializers(names, values);
+        return {env, model.encoded.data(), model.encoded.size(), options};
+    } catch (const Ort::Exception& error) {
+        throw badInput("ONNX Runtime cannot load the model: ", oneLine(error));
+    }
+}
+
 } // namespace
+
+std::vector<Node> fusedNodes(const GraphFile& file)
+{
+    // It tells only by writing the model. That file is never committed.
+    const StagedOutput scratch(std::filesystem::temp_directory_path() / "quantscope-fused.onnx");
+    Ort::SessionOptions options = optionsFor(Execution::Deployed);
+    options.SetGraphOptimizationLevel(ORT_ENABLE_EXTENDED);
+    options.SetOptimizedModelFilePath(scratch.stagedPath().c_str());
+    options.AddConfigEntry("session.optimized_model_external_initializers_file_name", "data");
+    options.AddConfigEntry("session.disable_prepacking", "1");
+    load(encodeSplit(file), std::move(options));
+    return readOnnx(scratch.stagedPath()).content.graph.nodes;
+}
 
 struct Session::State {
     std::vector<NamedTensor> borrowed;
@@ -61,7 +94,14 @@ struct Session::State {
 
 std::string_view nameOf(Execution execution)
 {
-    return execution == Execution::Deployed ? "deployed" : "exact";
+    return std::array{"deployed", "exact", "emulated"}.at(static_cast<std::size_t>(execution));
+}
+
+std::string_view describe(Execution execution)
+{
+    return std::array{"as deployed", "exactly, with nothing fused",
+                      "as emulated in float operators"}
+        .at(static_cast<std::size_t>(execution));
 }
 
 std::string runtimeVersion()
@@ -81,21 +121,8 @@ Session::Session(GraphFile file, Execution execution, const std::vector<std::str
     }
 
     SplitModel model = encodeSplit(file);
+    m_state->session = load(model, optionsFor(execution));
     m_state->borrowed = std::move(model.tensors);
-    try {
-        const Ort::Env& env = environment();
-        std::vector<std::string> names;
-        std::vector<Ort::Value> values;
-        for (const auto& [name, tensor] : m_state->borrowed) {
-            names.push_back(name);
-            values.push_back(borrow(tensor));
-        }
-        Ort::SessionOptions options = optionsFor(execution);
-        options.AddExternalInitializers(names, values);
-        m_state->session = Ort::Session(env, model.encoded.data(), model.encoded.size(), options);
-    } catch (const Ort::Exception& error) {
-        throw badInput("ONNX Runtime cannot load the model: ", oneLine(error));
-    }
 }
 
 Session::Session(const Path& path, Execution execution)

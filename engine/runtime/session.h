@@ -9,10 +9,18 @@ namespace quantscope {
 enum class Execution {
     Deployed, ///< Under ONNX Runtime's default optimizations, as users will run the file.
     Exact,    ///< Node by node, with nothing fused.
+    Emulated, ///< The same, for a graph in which float operators stand in for missing kernels.
 };
 
 [[nodiscard]] std::string_view nameOf(Execution execution);
 [[nodiscard]] std::string runtimeVersion();
+
+/// What follows "run": "as deployed".
+[[nodiscard]] std::string_view describe(Execution execution);
+
+/// The nodes that ONNX Runtime makes of the main graph, before it changes any layout for the CPU at
+/// hand.
+[[nodiscard]] std::vector<Node> fusedNodes(const GraphFile& file);
 
 /// A model loaded into ONNX Runtime on the CPU.
 ///

@@ -25,8 +25,14 @@ enum class DType : std::int32_t {
     UInt32 = 12,
     UInt64 = 13,
     BFloat16 = 16,
+    Float8E4M3 = 17,
+    Float8E5M2 = 19,
     UInt4 = 21,
     Int4 = 22,
+    Float4E2M1 = 23,
+    Float8E8M0 = 24,
+    UInt2 = 25,
+    Int2 = 26,
 };
 
 /// 0 for strings and for types unknown to this release.

@@ -86,7 +86,8 @@ Tensor Tensor::fromBytes(DType type, Shape shape, std::span<const std::byte> byt
     if (const std::size_t needed = storageBytes(type, elementCount(shape));
         needed != bytes.size()) {
         throw badInput("it holds ", bytes.size(), " bytes, but ", nameOf(type), ' ',
-                       toString(shape), " needs ", needed, '.');
+                       toString(shape), " needs ", needed,
+                       ". The file is damaged; export or save it again.");
     }
     Tensor tensor = allocate(type, std::move(shape));
     std::ranges::copy(bytes, tensor.writable<std::byte>().begin());

@@ -52,6 +52,11 @@ void convertValues(std::span<const From> from, std::span<To> to)
     });
 }
 
+std::int64_t strideOf(const Shape& shape, std::int64_t axis)
+{
+    return static_cast<std::int64_t>(elementCount({shape.begin() + axis + 1, shape.end()}));
+}
+
 Tensor retyped(const Tensor& tensor, DType type)
 {
     return Tensor::fromBytes(type, tensor.shape(), tensor.bytes());
@@ -101,6 +106,42 @@ Tensor convert(const Tensor& tensor, DType type)
     return result;
 }
 
+Tensor gatherStrided(const Tensor& storage, const Shape& shape, const Shape& strides)
+{
+    const std::size_t width = bitWidth(storage.dtype()) / 8;
+    Tensor result = Tensor::allocate(storage.dtype(), shape);
+    const std::byte* from = storage.bytes().data();
+    std::byte* to = result.writable<std::byte>().data();
+    Shape position(shape.size(), 0);
+    std::int64_t offset = 0;
+    for (std::size_t i = 0; i < result.size(); ++i) {
+        std::memcpy(to + (i * width), from + (offset * width), width);
+        for (std::size_t axis = shape.size(); axis-- > 0;) {
+            offset += strides[axis];
+            if (++position[axis] < shape[axis])
+                break;
+            offset -= strides[axis] * std::exchange(position[axis], 0);
+        }
+    }
+    return result;
+}
+
+Tensor broadcastTo(const Tensor& tensor, const Shape& shape)
+{
+    const Shape& own = tensor.shape();
+    if (own == shape)
+        return tensor;
+    Shape strides(shape.size());
+    for (std::size_t back = 1; back <= own.size(); ++back) {
+        const std::int64_t length = own[own.size() - back];
+        if (back > shape.size() || (length != 1 && length != shape[shape.size() - back]))
+            throw badInput("cannot broadcast ", toString(own), " to ", toString(shape), '.');
+        strides[shape.size() - back] =
+            length == 1 ? 0 : strideOf(own, static_cast<std::int64_t>(own.size() - back));
+    }
+    return gatherStrided(tensor, shape, strides);
+}
+
 Tensor transpose(const Tensor& tensor, const std::vector<std::int64_t>& order)
 {
     const std::size_t rank = tensor.rank();
@@ -109,30 +150,13 @@ Tensor transpose(const Tensor& tensor, const std::vector<std::int64_t>& order)
     if (!std::ranges::is_permutation(order, axes) || bitWidth(tensor.dtype()) < 8)
         throw badInput("cannot transpose ", toString(tensor.shape()), " by ", toString(order), '.');
 
-    const std::size_t width = bitWidth(tensor.dtype()) / 8;
     Shape shape(rank);
-    std::vector<std::size_t> strides(rank);
+    Shape strides(rank);
     for (std::size_t i = 0; i < rank; ++i) {
         shape[i] = tensor.shape()[order[i]];
-        strides[i] =
-            width * elementCount({tensor.shape().begin() + order[i] + 1, tensor.shape().end()});
+        strides[i] = strideOf(tensor.shape(), order[i]);
     }
-
-    Tensor result = Tensor::allocate(tensor.dtype(), shape);
-    const std::byte* from = tensor.bytes().data();
-    std::byte* to = result.writable<std::byte>().data();
-    Shape position(rank, 0);
-    std::size_t offset = 0;
-    for (std::size_t i = 0; i < tensor.size(); ++i) {
-        std::memcpy(to + (i * width), from + offset, width);
-        for (std::size_t axis = rank; axis-- > 0;) {
-            offset += strides[axis];
-            if (++position[axis] < shape[axis])
-                break;
-            offset -= strides[axis] * std::exchange(position[axis], 0);
-        }
-    }
-    return result;
+    return gatherStrided(tensor, shape, strides);
 }
 
 Tensor transpose(const Tensor& tensor)

@@ -11,6 +11,13 @@ namespace quantscope {
 /// Floats are rounded. Throws if an integer type cannot hold a value exactly.
 [[nodiscard]] Tensor convert(const Tensor& tensor, DType type);
 
+/// The elements of `storage` that `strides` pick, which must stay inside it. Elements are a byte or
+/// more.
+[[nodiscard]] Tensor gatherStrided(const Tensor& storage, const Shape& shape, const Shape& strides);
+
+/// By NumPy's rules. Throws if they do not allow it.
+[[nodiscard]] Tensor broadcastTo(const Tensor& tensor, const Shape& shape);
+
 /// Axis `i` of the result is axis `order[i]` of `tensor`.
 [[nodiscard]] Tensor transpose(const Tensor& tensor, const std::vector<std::int64_t>& order);
 

@@ -17,8 +17,10 @@ LayerInspection inspectLayer(const Workspace& workspace, const Inspection& inspe
     LayerInspection result{layer, {}};
     for (std::size_t i = 0; i < std::max(inspection.weights.size(), inspection.activations.size());
          ++i)
-        result.cards.push_back(workspace.analyze(
-            layer, {at(inspection.weights, i), at(inspection.activations, i)}, detail, job));
+        result.cards.push_back(
+            workspace.analyze(layer, {at(inspection.weights, i), at(inspection.activations, i)},
+                              inspection.convention ? Detail::Conventions : detail, job,
+                              {.convention = inspection.convention.value_or(Convention::Onnx)}));
     return result;
 }
 

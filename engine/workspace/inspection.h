@@ -9,6 +9,8 @@ struct Inspection {
     std::optional<std::string> pattern; ///< Unset: every layer.
     std::vector<Scheme> weights;
     std::vector<Scheme> activations;
+    std::optional<Convention>
+        convention; ///< If set, the codes are also compared with the other conventions'.
 };
 
 /// The first weight scheme paired with the first activation scheme, and so on. The shorter list

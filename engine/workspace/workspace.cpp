@@ -1,6 +1,6 @@
 #include "engine/workspace/workspace.h"
 
-#include "engine/export/qdq_export.h"
+#include "engine/export/model_export.h"
 #include "engine/model/onnx_checks.h"
 #include "engine/model/onnx_writer.h"
 
@@ -14,16 +14,45 @@ constexpr std::uint64_t minStreamedBytes = 1'000'000'000;
 constexpr std::size_t minParkedBytes = std::size_t{256} << 10U;
 
 /// The float model has loaded by now, so a refusal is not the user's doing.
-Session loadExport(const Path& path)
+Session loadExport(const Path& path, Execution execution)
 {
     try {
-        return {path, Execution::Deployed};
+        return {path, execution};
     } catch (const Error& error) {
         throw failure("The export was not written. ", error.what());
     }
 }
 
+/// ONNX Runtime's optimizations say nothing of other runtimes, and break some of their graphs.
+Execution executionOf(const Plan& plan)
+{
+    if (plan.needsEmulation())
+        return Execution::Emulated;
+    return plan.destination.target == Target::Ort ? Execution::Deployed : Execution::Exact;
+}
+
 } // namespace
+
+std::vector<std::string> Outcome::warnings() const
+{
+    std::vector<std::string> all = plan.warnings;
+    if (outputBytes > inputBytes && !plan.quantized.empty())
+        all.push_back(concat("The quantized model is larger than the float one: ",
+                             formatBytes(outputBytes), " against ", formatBytes(inputBytes), '.'));
+    if (latency && latency->isSlower() && !plan.quantized.empty())
+        all.push_back(
+            concat("On this CPU the quantized model is slower than the float one: a run takes ",
+                   formatFixed(latency->quantized / latency->floatModel, 2), " times as long."));
+    if (!comparison)
+        return all;
+    for (const auto& [name, agreement] : comparison->outputs) {
+        if (agreement.sqnr().status == Sqnr::Status::NonFinite && !agreement.shapesDiffered())
+            all.push_back(
+                concat("The output ", inQuotes(name),
+                       " holds NaN or infinity, in the float model or in the quantized one."));
+    }
+    return all;
+}
 
 struct Workspace::Data {
     DataSettings settings;
@@ -108,6 +137,7 @@ std::vector<std::string> Workspace::dataWarnings() const
     if (hasRandomData())
         warnings.emplace_back("The data is random noise, so ranges and figures from it say little "
                               "about real inputs.");
+    std::ranges::copy(m_data->evaluation->remarks(), std::back_inserter(warnings));
     std::vector<std::string> unreadable = m_data->calibration->unreadable();
     if (m_data->evaluation != m_data->calibration)
         std::ranges::copy(m_data->evaluation->unreadable(), std::back_inserter(unreadable));
@@ -153,17 +183,19 @@ Session Workspace::floatSession(const Job& job) const
 Plan Workspace::plan(const Recipe& recipe, const Job& job) const
 {
     const std::vector<LayerSchemes> schemes = schemesByLayer(recipe, m_model->layers(), hasData());
-    const bool calibrated = needsCalibration(*m_model, schemes, hasData());
-    return makePlan(*m_model, schemes, recipe.targetCpu, calibrated ? calibration(job) : nullptr,
-                    *m_backend, job);
+    const bool calibrated = needsCalibration(*m_model, schemes, hasData(), recipe.destination());
+    return makePlan(*m_model, schemes, recipe.destination(),
+                    calibrated ? calibration(job) : nullptr, *m_backend, job);
 }
 
 LayerAnalysis Workspace::analyze(std::size_t layer, const LayerSchemes& schemes, Detail detail,
-                                 const Job& job) const
+                                 const Job& job, const Destination& destination) const
 {
     const std::pair key(layer,
-                        toString(schemes.weights, Role::Weight) + ' '
-                            + toString(schemes.activations, Role::Activation));
+                        concat(toString(schemes.weights, Role::Weight), ' ',
+                               toString(schemes.activations, Role::Activation), ' ',
+                               nameOf(destination.target), nameOf(destination.form),
+                               nameOf(destination.convention)));
     if (detail == Detail::Figures) {
         const std::scoped_lock lock(m_cache->lookingUp);
         if (const auto found = m_cache->figures.find(key); found != m_cache->figures.end())
@@ -171,7 +203,7 @@ LayerAnalysis Workspace::analyze(std::size_t layer, const LayerSchemes& schemes,
     }
     m_model->requireUnchanged();
     LayerAnalysis result = analyzeLayer(*m_model, m_model->layers().at(layer), schemes,
-                                        calibration(job), detail, *m_backend, job);
+                                        calibration(job), detail, *m_backend, job, destination);
     if (detail == Detail::Figures) {
         const std::scoped_lock lock(m_cache->lookingUp);
         m_cache->figures.emplace(key, result);
@@ -199,9 +231,48 @@ GraphFile Workspace::build(const Recipe& recipe, Outcome& outcome, const Job& jo
     m_model->requireUnchanged();
     outcome.inputBytes = m_model->bytesOnDisk();
     outcome.plan = plan(recipe, job);
-    return buildQdqModel(*m_model, outcome.plan, *m_backend, job, [&](const Tensor& tensor) {
-        return keep && streams() && tensor.byteSize() >= minParkedBytes ? keep(tensor) : tensor;
-    });
+    return buildQuantizedModel(
+        *m_model, outcome.plan, Lowering::ForTarget, *m_backend, job, [&](const Tensor& tensor) {
+            return keep && streams() && tensor.byteSize() >= minParkedBytes ? keep(tensor) : tensor;
+        });
+}
+
+Session Workspace::sessionFor(const Plan& plan,
+                              const std::function<Session(Execution)>& deliverable,
+                              const Job& job) const
+{
+    const Execution execution = executionOf(plan);
+    if (execution != Execution::Emulated)
+        return deliverable(execution);
+    return {buildQuantizedModel(*m_model, plan, Lowering::Emulated, *m_backend, job), execution};
+}
+
+void Workspace::verify(const Path& written, Outcome& outcome, const Job& job) const
+{
+    const Execution execution = executionOf(outcome.plan);
+    if (m_data) {
+        const Session reference = floatSession(job);
+        const Session candidate =
+            sessionFor(outcome.plan, std::bind_front(loadExport, written), job);
+        outcome.comparison =
+            compareOutputs(*m_model, reference, candidate, *m_data->evaluation, job);
+        outcome.comparison->execution = execution;
+        if (execution == Execution::Deployed)
+            outcome.latency =
+                measureLatency(*m_model, reference, candidate, *m_data->evaluation, job);
+    }
+    // Without data a huge model is not loaded, which would take the memory that streaming has
+    // spared.
+    if (execution != Execution::Deployed || (streams() && !m_data))
+        return;
+    job.report("Finding the kernels");
+    try {
+        outcome.kernels = findKernels(*m_model, outcome.plan, readOnnx(written).content);
+    } catch (const Error& error) {
+        // Such as a model with operators of some vendor's. With data, the export has run by now.
+        outcome.plan.warnings.push_back(
+            concat("It is not known which layers run on integers. ", error.what()));
+    }
 }
 
 Outcome Workspace::evaluate(const Recipe& recipe, const Job& job,
@@ -218,9 +289,12 @@ Outcome Workspace::evaluate(const Recipe& recipe, const Job& job,
         onSize(outcome);
     if (m_data) {
         const Session reference = floatSession(job);
-        outcome.comparison =
-            compareOutputs(*m_model, reference, Session(std::move(file), Execution::Deployed),
-                           *m_data->evaluation, job);
+        const auto load = [&file](Execution execution) {
+            return Session(std::move(file), execution);
+        };
+        outcome.comparison = compareOutputs(
+            *m_model, reference, sessionFor(outcome.plan, load, job), *m_data->evaluation, job);
+        outcome.comparison->execution = executionOf(outcome.plan);
     }
     return outcome;
 }
@@ -246,11 +320,8 @@ Outcome Workspace::exportModel(const Recipe& recipe, const ExportOptions& option
         writeOnnx(file, output, streams() ? 0 : maxInlineBytes);
     }
     outcome.outputBytes = output.bytesWritten();
-    if (m_data && options.verify) {
-        const Session reference = floatSession(job);
-        outcome.comparison = compareOutputs(*m_model, reference, loadExport(output.stagedPath()),
-                                            *m_data->evaluation, job);
-    }
+    if (options.verify)
+        verify(output.stagedPath(), outcome, job);
     job.throwIfCancelled();
     output.commit();
     return outcome;

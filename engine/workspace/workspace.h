@@ -2,6 +2,7 @@
 
 #include "engine/evaluate/audit.h"
 #include "engine/evaluate/comparison.h"
+#include "engine/evaluate/deployment.h"
 #include "engine/evaluate/layer_analysis.h"
 #include "engine/plan/plan.h"
 
@@ -24,11 +25,18 @@ struct Outcome {
     std::uint64_t outputBytes = 0;
     Plan plan;
     std::optional<Comparison> comparison; ///< Unset where the result was not run.
+
+    /// Of a verified export for ONNX Runtime. Without data there is no latency.
+    std::optional<std::vector<LayerKernel>> kernels;
+    std::optional<Latency> latency;
+
+    /// The plan's, and those about size, speed and results that are not finite.
+    [[nodiscard]] std::vector<std::string> warnings() const;
 };
 
 struct ExportOptions {
     Path output;
-    bool verify = true;            ///< With data: run the written file against the float model.
+    bool verify = true; ///< Load the written file and, with data, run it against the float model.
     std::vector<Path> otherInputs; ///< Files besides the model and data that must not be replaced.
 };
 
@@ -81,7 +89,8 @@ public:
 
     /// Of the layer at that place in the model's list.
     [[nodiscard]] LayerAnalysis analyze(std::size_t layer, const LayerSchemes& schemes,
-                                        Detail detail, const Job& job = {}) const;
+                                        Detail detail, const Job& job = {},
+                                        const Destination& destination = {}) const;
 
     /// Builds the export in memory. `onSize` gets the outcome before it is run on the data.
     [[nodiscard]] Outcome evaluate(const Recipe& recipe, const Job& job = {},
@@ -105,6 +114,12 @@ private:
     [[nodiscard]] GraphFile build(const Recipe& recipe, Outcome& outcome, const Job& job,
                                   const std::function<Tensor(const Tensor&)>& keep) const;
     [[nodiscard]] bool streams() const;
+
+    /// For the plan's export, which `deliverable` loads, or for what stands in for it.
+    [[nodiscard]] Session sessionFor(const Plan& plan,
+                                     const std::function<Session(Execution)>& deliverable,
+                                     const Job& job) const;
+    void verify(const Path& written, Outcome& outcome, const Job& job) const;
     [[nodiscard]] Session floatSession(const Job& job) const;
 
     std::shared_ptr<const Model> m_model;

@@ -11,8 +11,8 @@ class TestBackends : public QObject {
 private slots:
     void referenceMatchesRecordedVectors()
     {
-        // 18 cases of int8, 12 of uint8, 9 of int4 and 12 of uint4.
-        QCOMPARE(conformance::recordedVectors().size(), 51U);
+        // 165 cases, less 4 of FNUZ and 2 without saturation, and 8 of Model Optimizer's.
+        QCOMPARE(conformance::recordedVectors().size(), 167U);
         verifyConformance(conformance::recordedVectors(), *backendFor("reference"));
     }
 

@@ -3,6 +3,7 @@
 #include "engine/backends/cpu/cpu_backend.h"
 #include "engine/base/parallel.h"
 #include "engine/evaluate/tensor_analysis.h"
+#include "engine/plan/weight_stages.h"
 #include "engine/tensor/tensor_ops.h"
 
 #include <benchmark/benchmark.h>
@@ -62,9 +63,9 @@ Measurement analyze(const Backend& backend, const Tensor& weight)
 }
 
 template <typename Work>
-void add(const std::string& name, const Work& work)
+void add(const std::string& name, const Work& work, std::size_t mostThreads = 2)
 {
-    for (const std::size_t threads : {1, 2}) {
+    for (std::size_t threads = 1; threads <= mostThreads; ++threads) {
         const auto time = [work, threads](benchmark::State& state) {
             const ThreadLimit limit(threads);
             for ([[maybe_unused]] const auto iteration : state)
@@ -112,6 +113,28 @@ int main(int argc, char** argv) // NOLINT(bugprone-exception-escape)
         benchmark::DoNotOptimize(
             analyzeWeight(weight, {0, 1}, quantizerFor("int8", weight), Detail::Plots, *cpu));
     });
+    for (const std::string_view name :
+         {"int2", "int16", "int32", "fp8e4m3", "fp8e5m2", "fp4", "nvfp4", "mxfp4", "mxfp8",
+          "int8:reduced", "int8:amax=4", "uint8:tensor", "int4:block128+fp8e4m3:tensor",
+          "int8:tensor pytorch", "int8 pytorch", "int8 pytorch-decomposed", "int8 modelopt",
+          "fp8e4m3 modelopt"}) {
+        const std::vector<std::string_view> words = split(name, ' ');
+        const Quantizer quantizer =
+            Quantizer::fit(parseScheme(words[0], Role::Weight), Role::Weight, weight.shape(),
+                           {0, 1}, words.size() > 1 ? parseConvention(words[1]) : Convention::Onnx);
+        add(
+            concat("scheme ", name),
+            [&, quantizer] {
+                benchmark::DoNotOptimize(quantizeInStages(weight, {0, 1}, quantizer, *cpu));
+            },
+            1);
+    }
+    QuantParams shifted = codes.params;
+    shifted.floatZeroPoints.assign(shifted.scales.size(), 0.25F);
+    shifted.roundBy(Rounding::AddRound);
+    add(
+        "scheme int8 pytorch, float zero points",
+        [&] { benchmark::DoNotOptimize(cpu->quantize(weight, shifted)); }, 1);
     benchmark::RunSpecifiedBenchmarks();
     return 0;
 }

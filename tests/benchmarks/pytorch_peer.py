@@ -81,6 +81,67 @@ def jobs(weight: Tensor) -> dict[str, list[Work]]:
     }
 
 
+def as_fp4(values: Tensor) -> Tensor:
+    """Codes, one per byte, by a search among the midpoints."""
+    midpoints = torch.tensor([0.25, 0.75, 1.25, 1.75, 2.5, 3.5, 5])
+    places = torch.bucketize(values.abs(), midpoints, out_int32=True).to(torch.uint8)
+    return places.add_((values < 0).to(torch.uint8), alpha=8)
+
+
+def schemes(weight: Tensor) -> dict[str, Work]:
+    """Ranges and codes for the other formats and conventions."""
+    e4m3, zeros = torch.float8_e4m3fn, torch.zeros(len(weight))
+    known = scales_of(weight, 1).flatten()
+
+    def integers(top: int, dtype: torch.dtype) -> Work:
+        return lambda: (weight / scales_of(weight, 1, top)).round_().clamp_(-top, top).to(dtype)
+
+    def by_powers(top: int) -> Tensor:
+        blocks = weight.view(-1, 32)
+        return blocks / scales_of(blocks, 1, top).log2_().ceil_().exp2_()
+
+    def nvfp4() -> Tensor:
+        scales = scales_of(weight.view(-1, 16), 1, 6)
+        whole = scales.max() / 448
+        return as_fp4(weight.view(-1, 16) / ((scales / whole).to(e4m3).float() * whole))
+
+    def per_tensor(dtype: torch.dtype, zero_point: int) -> Tensor:
+        low, high = torch.aminmax(weight)
+        return torch.quantize_per_tensor(weight, float(high - low) / 255, zero_point, dtype)
+
+    def twice() -> Tensor:
+        scales = scales_of(weight.view(-1, 128), 1, 7)
+        restored = spelled_out(weight.view(-1, 128), scales, 7) * scales
+        return restored.div_(scales_of(restored, (0, 1), 448)).to(e4m3)
+
+    def multiplied() -> Tensor:
+        return (weight * (1 / scales_of(weight, 1))).round_().clamp_(-127, 127).to(torch.int8)
+
+    return {
+        "int2": integers(1, torch.int8),
+        "int16": integers(2**15 - 1, torch.int16),
+        "int32": integers(2**31 - 128, torch.int32),
+        "fp8e4m3": lambda: (weight / scales_of(weight, 1, 448)).to(e4m3),
+        "fp8e5m2": lambda: (weight / scales_of(weight, 1, 57344)).to(torch.float8_e5m2),
+        "fp4": lambda: as_fp4(weight / scales_of(weight, 1, 6)),
+        "nvfp4": nvfp4,
+        "mxfp4": lambda: as_fp4(by_powers(6)),
+        "mxfp8": lambda: by_powers(448).to(e4m3),
+        "int8:reduced": integers(64, torch.int8),
+        "int8:amax=4": partial(torch.quantize_per_tensor, weight, 4 / 127, 0, torch.qint8),
+        "uint8:tensor": partial(per_tensor, torch.quint8, 128),
+        "int4:block128+fp8e4m3:tensor": twice,
+        "int8:tensor pytorch": partial(per_tensor, torch.qint8, 0),
+        "int8 pytorch": multiplied,
+        "int8 pytorch-decomposed": multiplied,
+        "int8 modelopt": multiplied,
+        "fp8e4m3 modelopt": lambda: (weight * (1 / scales_of(weight, 1, 448))).to(e4m3),
+        "int8 pytorch, float zero points": partial(
+            torch.quantize_per_channel, weight, known, zeros + 0.25, 0, torch.qint8
+        ),
+    }
+
+
 def median_ms(work: Work) -> float:
     """The median of five runs, after one to warm up."""
     samples = []
@@ -96,7 +157,11 @@ def main() -> None:
     warnings.simplefilter("ignore")  # Quantized tensors are deprecated.
     torch.manual_seed(1)
     results = {}
-    for name, spellings in jobs(torch.randn(4096, 11008)).items():
+    weight = torch.randn(4096, 11008)
+    torch.set_num_threads(1)
+    for name, work in schemes(weight).items():
+        results[f"scheme {name}@1"] = [median_ms(work)]
+    for name, spellings in jobs(weight).items():
         for threads in (1, 2):
             torch.set_num_threads(threads)
             results[f"{name}@{threads}"] = [median_ms(work) for work in spellings]

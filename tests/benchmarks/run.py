@@ -106,6 +106,17 @@ def kernels(build: Path, torch_python: str) -> None:
         ],
         rows,
     )
+    rows = [
+        [
+            f"`{name[7:-2]}`",
+            f"{ms:.1f} ms",
+            f"{ms / ours['read@1']:.2f}",
+            f"{theirs[name] / ms:.1f}x",
+        ]
+        for name, ms in ours.items()
+        if name.startswith("scheme ")
+    ]
+    print_table(["Scheme and convention", "One thread", "In reads", "Against PyTorch"], rows)
 
 
 def pipeline(build: Path, folder: Path) -> None:

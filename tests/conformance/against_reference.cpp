@@ -95,11 +95,12 @@ void compareMeasurements(const Backend& backend, const Tensor& tensor, const Qua
 }
 
 void compareEverything(const Backend& backend, const Tensor& tensor, const std::string& scheme,
-                       std::size_t variant, double magnitude = 1)
+                       std::size_t variant, double magnitude = 1,
+                       Convention convention = Convention::Onnx)
 {
     const std::shared_ptr<const Backend> reference = makeReferenceBackend();
-    const Quantizer quantizer =
-        Quantizer::fit(parseScheme(scheme, Role::Weight), Role::Weight, tensor.shape(), {});
+    const Quantizer quantizer = Quantizer::fit(parseScheme(scheme, Role::Weight), Role::Weight,
+                                               tensor.shape(), {.reduction = -1}, convention);
     compareRanges(backend, tensor, quantizer.grouping);
     const QuantizedTensor expected = reference->quantize(tensor, quantizer);
     compareCodes(backend.quantize(tensor, quantizer), expected);
@@ -110,6 +111,11 @@ void compareEverything(const Backend& backend, const Tensor& tensor, const std::
     QuantParams tight = expected.params;
     for (float& scale : tight.scales)
         scale = std::exp2(std::floor(std::log2(scale)));
+    tight.roundBy(tight.rounding);
+    if (tight.rounding == Rounding::AddRound && variant % 2 == 0) {
+        for (const std::int32_t zeroPoint : tight.zeroPoints)
+            tight.floatZeroPoints.push_back((0.5F * static_cast<float>(zeroPoint)) + 0.25F);
+    }
     compareCodes(backend.quantize(tensor, tight), reference->quantize(tensor, tight));
 
     MeasureRequest request{static_cast<std::int64_t>(variant % tensor.rank()),
@@ -158,14 +164,89 @@ void checkSpecialValues(const Backend& backend, DType type)
     const Tensor tensor = convert(Tensor::from({6, 44}, values), type);
     compareSummaries(backend, tensor);
     for (const char* scheme :
-         {"int8:tensor", "uint8:channel@0", "int4:channel@1", "uint4:block8@1", "int8:block4@1"}) {
+         {"int8:tensor", "uint8:channel@0", "int4:channel@1", "uint4:block8@1", "int8:block4@1",
+          "int2:channel@1", "uint16:tensor", "int32:channel@0", "fp8e4m3:tensor",
+          "fp8e5m2:channel@1", "fp4:block4@1"}) {
         const Quantizer quantizer =
             Quantizer::fit(parseScheme(scheme, Role::Weight), Role::Weight, tensor.shape(), {});
         compareRanges(backend, tensor, quantizer.grouping);
         compareCodes(backend.quantize(tensor, quantizer.blankParams()),
                      makeReferenceBackend()->quantize(tensor, quantizer.blankParams()));
         requireRefusal(backend, tensor, quantizer);
+        for (const Convention convention : {Convention::PyTorch, Convention::PyTorchDecomposed}) {
+            QuantParams params = quantizer.blankParams();
+            params.roundBy(roundingFor(convention, quantizer.scheme));
+            compareCodes(backend.quantize(tensor, params),
+                         makeReferenceBackend()->quantize(tensor, params));
+        }
     }
+}
+
+/// Every bit pattern of a byte, and for wider formats random ones with zero points far from them.
+void checkEveryCode(const Backend& backend, const FormatInfo& info)
+{
+    std::vector<std::int32_t> codes(256);
+    for (std::size_t i = 0; i < codes.size(); ++i)
+        codes[i] = static_cast<std::int32_t>(i * 0x9e3779b1U);
+    const CodeRange range = fullCodeRange(info.format);
+    const QuantizedTensor quantized{
+        packCodes(info.format, {128, 2}, codes),
+        {info.format,
+         range,
+         Grouping::perChannel({128, 2}, 1),
+         {0.3F, 7},
+         info.isFloat() ? std::vector{0, 0} : std::vector{range.lowest, range.highest}}};
+    const Tensor actual = backend.dequantize(quantized);
+    const Tensor expected = makeReferenceBackend()->dequantize(quantized);
+    requireEqual("dequantized bits", comparable(actual.values<float>()),
+                 comparable(expected.values<float>()));
+}
+
+/// The formats and conventions that the plain kernels do not cover, a few for each layout.
+void addOtherFormats(std::vector<Check>& checks)
+{
+    constexpr std::array<std::pair<const char*, Convention>, 17> choices{
+        {{"int2", Convention::Onnx},
+         {"fp8e4m3", Convention::Onnx},
+         {"uint8", Convention::PyTorch},
+         {"uint16:mse", Convention::Onnx},
+         {"int32", Convention::Onnx},
+         {"fp8e4m3", Convention::ModelOpt},
+         {"uint2:mse", Convention::Onnx},
+         {"int8:reduced", Convention::PyTorchDecomposed},
+         {"fp4:mse", Convention::Onnx},
+         {"int32:asym", Convention::PyTorch},
+         {"int4", Convention::ModelOpt},
+         {"fp8e5m2:p99", Convention::Onnx},
+         {"int16", Convention::Onnx},
+         {"uint4", Convention::PyTorch},
+         {"uint8:codes=3..200", Convention::Onnx},
+         {"int8:amax=2", Convention::ModelOpt},
+         {"int8:asym:range=-1..3", Convention::Onnx}}};
+    std::size_t variant = 0;
+    const auto add = [&](const Shape& shape, const std::string& scheme, Convention convention) {
+        const DType type = ++variant % 5 == 0 ? DType::BFloat16 : DType::Float32;
+        checks.push_back(
+            {concat(nameOf(type), ' ', toString(shape), ' ', scheme, ' ', nameOf(convention)),
+             [=](const Backend& backend) {
+                 compareEverything(backend, awkwardTensor(shape, type, variant / 2 % 3), scheme,
+                                   variant, 1, convention);
+             }});
+    };
+    for (const Layout& layout : layouts()) {
+        for (int i = 0; i < 6; ++i) {
+            const auto& [rest, convention] = choices.at(variant % choices.size());
+            add(layout.shape, concat(rest, ':', layout.granularity), convention);
+        }
+    }
+    for (const char* scheme : {"nvfp4", "nvfp4:block16@0:mse", "nvfp4:amax=3", "mxfp4", "mxfp4:mse",
+                               "mxfp8", "mxfp8:block32@0"}) {
+        add({37, 96}, scheme, Convention::Onnx);
+        add({5, 45}, scheme, Convention::Onnx);
+    }
+    for (const FormatInfo& info : formats())
+        checks.push_back({concat("every code of ", info.name),
+                          [&info](const Backend& backend) { checkEveryCode(backend, info); }});
 }
 
 /// Squares of such values overflow or underflow a float.
@@ -245,14 +326,16 @@ std::vector<Check> againstReference()
         checks.push_back({concat("the value ", value, " anywhere"),
                           [value](const Backend& backend) { checkLoneValue(backend, value); }});
     checks.push_back({"least scales", checkLeastScales});
+    addOtherFormats(checks);
     return checks;
 }
 
 std::vector<Check> largeTensors()
 {
     std::vector<Check> checks;
-    for (const char* scheme : {"int8:channel@0", "uint8:channel@1", "int4:block32@1",
-                               "uint4:block64@0", "int4:tensor:mse"}) {
+    for (const char* scheme :
+         {"int8:channel@0", "uint8:channel@1", "int4:block32@1", "uint4:block64@0",
+          "int4:tensor:mse", "int2:channel@0", "fp8e4m3:channel@1", "int16:channel@0", "nvfp4"}) {
         checks.push_back(
             {concat("large, ", scheme), [scheme](const Backend& backend) {
                  const Shape shape = std::string_view(scheme).ends_with("mse") ? Shape{700, 801}

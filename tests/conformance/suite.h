@@ -4,6 +4,8 @@
 
 #include "engine/backends/backend.h"
 
+#include <algorithm>
+
 namespace quantscope::conformance {
 
 struct Check {
@@ -11,8 +13,8 @@ struct Check {
     std::function<void(const Backend&)> run; ///< Throws, saying what differs.
 };
 
-/// The `onnx` cases of vectors.json, for the formats that exist: values that ONNX's reference and
-/// ONNX Runtime produced.
+/// Values that peers produced: vectors.json but for its FNUZ and unsaturated cases, and Model
+/// Optimizer's worked values.
 [[nodiscard]] std::vector<Check> recordedVectors();
 
 /// Every kernel against the reference back end, on awkward shapes, groupings and values.
@@ -28,6 +30,15 @@ struct Check {
     for (Check& check : againstReference())
         checks.push_back(std::move(check));
     return checks;
+}
+
+/// Bit patterns, with all NaNs alike.
+inline std::vector<std::uint32_t> comparable(std::span<const float> values)
+{
+    std::vector<std::uint32_t> bits(values.size());
+    std::ranges::transform(values, bits.begin(),
+                           [](float value) { return bitsOf(std::isnan(value) ? NAN : value); });
+    return bits;
 }
 
 /// Throws at the first element that differs.

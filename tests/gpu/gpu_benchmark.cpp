@@ -62,9 +62,14 @@ void timeKernels(const Tensor& weight, const Quantizer& quantizer)
                                lane.zeroed<std::uint32_t>(1)};
     time("range_and_quantize", [&] { encodeRuns(queue, chunk, encoding); });
 
-    const ParamsView params{quantizer.grouping,   0,
-                            encoding.scales,      encoding.zeroPoints,
-                            quantizer.rule.codes, infoOf(Format::Int8)};
+    const ParamsView params{quantizer.grouping,
+                            0,
+                            encoding.scales,
+                            encoding.zeroPoints,
+                            nullptr,
+                            nullptr,
+                            Codec::of(quantizer.rule),
+                            infoOf(Format::Int8)};
     time("quantize_given_scales", [&] { encode(queue, chunk, params, encoding.codes); });
     auto* keys = lane.zeroed<RangeKeys>(columns);
     time("ranges_last_axis", [&] {
@@ -101,6 +106,10 @@ void run()
            [&] { static_cast<void>(resident->quantize(weight, quantizerFor("int8"))); });
     report("call_quantize_streamed", 1,
            [&] { static_cast<void>(streaming->quantize(weight, quantizerFor("int8"))); });
+    for (const char* scheme :
+         {"int2", "int16", "int32", "fp8e4m3", "fp8e5m2", "fp4", "nvfp4", "mxfp4", "mxfp8"})
+        report(concat("call_quantize_resident_", scheme).c_str(), 1,
+               [&] { static_cast<void>(resident->quantize(weight, quantizerFor(scheme))); });
     report("call_mse_search_resident", 1,
            [&] { static_cast<void>(resident->quantize(weight, quantizerFor("int4:mse"))); });
 }

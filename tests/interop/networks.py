@@ -113,4 +113,33 @@ def unusual_layers(folder):
     return finish(folder, nodes, [{"x": normal(rng, 2, 6, 8)} for _ in range(8)], weights)
 
 
+def every_operator(folder):
+    """Small enough for ONNX's reference evaluator, with rows that whole blocks of 128 fill."""
+    rng = np.random.default_rng(4)
+    nodes = [
+        node("Conv", "x w1 b1", "stem", pads=[1, 1, 1, 1]),
+        node("Relu", "stem", "relu"),
+        node("MaxPool", "relu", "pool", kernel_shape=[2, 2], strides=[2, 2]),
+        node("Conv", "pool w2", "pointwise"),
+        node("Add", "pointwise pool", "join"),
+        node("Flatten", "join", "flat"),
+        node("Gather", "table tokens", "embed"),
+        node("Add", "flat embed", "both"),
+        node("MatMul", "both w3", "up"),
+        node("Relu", "up", "relu2"),
+        node("Gemm", "relu2 w4 b4", "head", transB=1),
+    ]
+    weights = {
+        "w1": normal(rng, 32, 3, 3, 3, scale=0.2),
+        "b1": normal(rng, 32, scale=0.3),
+        "w2": normal(rng, 32, 32, 1, 1, scale=0.15),
+        "table": normal(rng, 10, 128),
+        "w3": normal(rng, 128, 128, scale=0.1),
+        "w4": normal(rng, 50, 128, scale=0.1),
+        "b4": normal(rng, 50, scale=0.3),
+    }
+    feeds = [{"x": normal(rng, 6, 3, 4, 4), "tokens": rng.integers(0, 10, 6)} for _ in range(3)]
+    return finish(folder, nodes, feeds, weights)
+
+
 ALL = (residual_cnn, attention, unusual_layers)

@@ -28,6 +28,12 @@ def cli_json(*arguments, expect=0):
     return json.loads(cli(*arguments, "--json", expect=expect).stdout)
 
 
+def without_timing(report):
+    """A report of `quantize`, less what varies from run to run."""
+    warnings = [each for each in report["warnings"] if "slower" not in each]
+    return report | {"latency_ms": None, "warnings": warnings}
+
+
 def refusal(*arguments):
     """The one line that a refused command prints."""
     result = cli(*arguments, expect=2)

@@ -141,7 +141,8 @@ def test_matmul_nbits(with_zero_points, tmp_path, out):
     assert found["sqnr_db"] == pytest.approx(sqnr(weight, stored), abs=0.01)
 
 
-def test_a_batch_norm_that_the_file_has_not_folded(tmp_path, out):
+@pytest.mark.parametrize("types", [["Conv"], ["Conv", "BatchNormalization"]])
+def test_a_batch_norm_that_the_file_has_not_folded(types, tmp_path, out):
     rng = np.random.default_rng(0)
     nodes = [
         node("Conv", "x w", "conv"),
@@ -153,7 +154,36 @@ def test_a_batch_norm_that_the_file_has_not_folded(tmp_path, out):
     network = networks.finish(
         tmp_path, nodes, [{"x": normal(rng, 1, 4, 6, 6)} for _ in range(4)], tensors
     )
-    static(op_types_to_quantize=["Conv"])(network, out)
+    static(op_types_to_quantize=types)(network, out)
     found = audited(network, out)["conv"]
     assert found["weights"]["sqnr_db"] > 43
     assert found["sqnr_db"] > 28
+
+
+@pytest.mark.parametrize(
+    ("choices", "scheme"),
+    [
+        ("", "int16:tensor"),
+        ("", "fp8e5m2:tensor"),
+        ("--form nbits", "int2:block16"),
+        ("--form qoperator", "uint8:tensor"),
+    ],
+)
+def test_other_formats_and_tables_of_codes(choices, scheme, tmp_path, out):
+    network = networks.attention(tmp_path)
+    cli(
+        "quantize",
+        network.model,
+        "-o",
+        out,
+        "--data",
+        network.data,
+        *choices.split(),
+        "--weights",
+        scheme,
+    )
+    layers = audited(network, out)
+    for expected in cli_json("inspect", network.model, "--weights", scheme)["layers"]:
+        for weights in expected["weights"]:
+            found = layers[expected["id"]]["weights"]
+            assert found["sqnr_db"] == pytest.approx(weights["sqnr_db"], abs=1e-3)

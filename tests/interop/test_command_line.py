@@ -13,7 +13,20 @@ import networks
 import numpy as np
 import onnx
 import pytest
-from support import CLI, ROOT, SAMPLE, cli, cli_json, node, normal, refusal, run, save_model, sqnr
+from support import (
+    CLI,
+    ROOT,
+    SAMPLE,
+    cli,
+    cli_json,
+    node,
+    normal,
+    refusal,
+    run,
+    save_model,
+    sqnr,
+    without_timing,
+)
 
 MODEL = SAMPLE / "model.onnx"
 DATA = SAMPLE / "calibration.npz"
@@ -141,10 +154,8 @@ def test_bytes_do_not_depend_on_threads_or_device(choices, tmp_path):
     results = set()
     for option in (["--threads", 1], ["--threads", 5], ["--device", "reference"]):
         path = tmp_path / "out.onnx"
-        report = cli(
-            "quantize", MODEL, "-o", path, "--data", DATA, "--json", *choices, *option
-        ).stdout
-        results.add((path.read_bytes(), report))
+        report = cli_json("quantize", MODEL, "-o", path, "--data", DATA, *choices, *option)
+        results.add((path.read_bytes(), str(without_timing(report))))
     assert len(results) == 1
 
 
@@ -157,7 +168,7 @@ def test_bytes_do_not_depend_on_threads_or_device(choices, tmp_path):
         (["--skip", "blok1.dw"], "'block1.dw'"),
         (["--only", "op:LSTM"], "Conv, Gemm"),
         (["--activations", "uint8"], "needs calibration data"),
-        (["--activations", "int8:block32", "--data", DATA], "not exported"),
+        (["--activations", "int8:block32", "--data", DATA], "int8:block32:dynamic"),
         (["--data", "missing.npz"], "missing.npz"),
         (["--data", MODEL], "not a NumPy"),
         (["--data", DATA, "--samples", 0], "--samples"),
@@ -262,7 +273,7 @@ def test_names_cannot_steer_a_terminal(tmp_path):
 
 def test_progress_is_drawn_on_a_terminal_only(out):
     command = ["quantize", MODEL, "-o", out, "--data", DATA, "--weights", "uint8"]
-    assert cli(*command).stderr == ""
+    assert cli(*command, "--no-verify").stderr == ""
     leader, follower = pty.openpty()
     subprocess.run([CLI, *command], stdout=subprocess.DEVNULL, stderr=follower, check=True)
     assert b"Calibrating [" in os.read(leader, 4096)

@@ -1,12 +1,14 @@
 """Pictures against Pillow, labels as people save them, the model zoo's layout, and noise."""
 
+import shutil
+
 import networks
 import numpy as np
 import onnx
 import pytest
 from onnx import numpy_helper
 from PIL import Image, ImageOps
-from support import SAMPLE, cli, cli_json, node, refusal, save_model
+from support import SAMPLE, cli, cli_json, node, refusal, save_model, without_timing
 
 MODEL = SAMPLE / "model.onnx"
 
@@ -64,12 +66,16 @@ def test_a_picture_is_read_and_resized_as_pillow_does(name, mode, size, pictures
     assert sqnr_against(nchw(expected) / 255, pictures.parent) > 55
 
 
-def test_a_photograph_is_turned_upright(pictures):
+@pytest.mark.parametrize(
+    ("name", "orientation"),
+    [("a.jpg", 6), ("a.webp", 8), *(("a.png", each) for each in range(2, 9))],
+)
+def test_a_photograph_is_turned_upright(name, orientation, pictures):
     exif = Image.Exif()
-    exif[0x0112] = 6
-    photograph().save(pictures / "a.jpg", exif=exif)
-    upright = ImageOps.exif_transpose(Image.open(pictures / "a.jpg"))
-    assert upright.size == (45, 61)
+    exif[0x0112] = orientation
+    photograph().save(pictures / name, exif=exif)
+    upright = ImageOps.exif_transpose(Image.open(pictures / name))
+    assert upright.size == ((45, 61) if orientation > 4 else (61, 45))
     assert sqnr_against(nchw(upright), pictures.parent, "--preprocess", "raw") > 55
 
 
@@ -135,6 +141,8 @@ def test_subfolders_give_labels_and_unreadable_files_are_named(labelled):
         ("", "{label:.18e}\n"),
         ("\ufeffid;Label\r\n", "{index};{label}\r\n"),
         ("Results,\n,\nlabel,note\n", '{label},"a, ""b""\nc"\n\n'),
+        (",0\n", "{index},{label}\n"),
+        ("class,label_id,fold\n", "shirt,{label},1\n"),
         ("n\tanswer\n", "{index}\t{label}\r"),
     ],
 )
@@ -189,4 +197,38 @@ def test_noise_is_seeded_and_says_what_it_is(tmp_path, out):
         command = ["quantize", model, "-o", out, "--data", "random", "--samples", 4]
         assert "random noise" in cli(*command).stderr
         assert cli_json(*command)["random_data"]
-        assert cli_json(*command) == cli_json(*command)
+        assert without_timing(cli_json(*command)) == without_timing(cli_json(*command))
+
+
+def test_what_else_lies_in_a_folder_of_pictures(labelled, tmp_path):
+    folder, _, top1, expected = labelled
+    copy = shutil.copytree(folder / "by_class", tmp_path / "copy")
+    shutil.copy(folder / "labels.npy", copy)
+    photograph().save(copy / "b/whole.jpg")
+    (copy / "b/cut.jpg").write_bytes((copy / "b/whole.jpg").read_bytes()[:-200])
+    (copy / "b/whole.jpg").unlink()
+    (copy / "k").mkdir()
+    assert top1(copy) == expected
+    empty, unreadable = cli_json("inspect", MODEL, "--data", copy)["data_warnings"]
+    assert "'k' is empty" in empty
+    assert "cut.jpg' (it is cut short)" in unreadable
+    photograph().save(copy / "cover.png")
+    assert "cover.png" in cli_json("inspect", MODEL, "--data", copy)["data_warnings"][0]
+
+
+def test_a_class_column_that_is_in_doubt(labelled, tmp_path):
+    (tmp_path / "t.csv").write_text("file,answer,fold\na.png,1,2\n")
+    command = ["inspect", MODEL, "--data", labelled[0] / "by_class", "--labels", tmp_path / "t.csv"]
+    assert "'answer', 'fold'" in refusal(*command)
+
+
+def test_a_damaged_feed_is_named_and_left_out(cnn, tmp_path, out):
+    (tmp_path / "feeds").mkdir()
+    for index, feed in enumerate(cnn.feeds):
+        np.savez(tmp_path / f"feeds/{index}.npz", **feed)
+    (tmp_path / "feeds/0.npz").write_bytes((tmp_path / "feeds/0.npz").read_bytes()[:100])
+    report = cli_json("quantize", cnn.model, "-o", out, "--data", tmp_path / "feeds")
+    assert report["samples"] == 7
+    assert "0.npz" in report["data_warnings"][0]
+    np.save(tmp_path / "huge.npy", 1e300 * cnn.feeds[0]["x"].astype(np.float64))
+    assert "too large for float32" in refusal("inspect", cnn.model, "--data", tmp_path / "huge.npy")

@@ -38,8 +38,7 @@ def test_default_optimizations_keep_the_meaning(network, weights, activations, o
     exact = worst_sqnr(expected, run(out, network.feeds, exact=True))
     deployed = worst_sqnr(expected, run(out, network.feeds))
     reported = report["outputs"][0]["sqnr_db"] or np.inf
-    # With weights alone, ONNX Runtime may round a MatMul's input to int8 of its own accord.
-    ceiling = 33 if activations == "none" else 60
+    ceiling = 60
     assert min(deployed, ceiling) == pytest.approx(min(exact, ceiling), abs=1.5)
     assert min(reported, ceiling) == pytest.approx(min(deployed, ceiling), abs=1.0)
     if "4" not in weights + activations:

@@ -172,3 +172,40 @@ def test_a_weight_in_a_loop(tmp_path, out):
     loop = helper.make_node("Loop", ["turns", "", "x"], ["y"], body=body)
     network = networks.finish(tmp_path, [loop], [{"x": normal(rng, 4, 32)}], {"turns": np.int64(3)})
     assert check_export(network, out, "int8", 33)["quantized"] == ["y/body/dense"]
+
+
+@pytest.mark.parametrize(
+    ("nodes", "shapes"),
+    [
+        (
+            [
+                node("ReduceL2", "v", "norm", axes=[0]),
+                node("Div", "v norm", "unit"),
+                node("Mul", "unit g", "w"),
+            ],
+            {"v": (32, 16), "g": (1, 16)},
+        ),
+        (
+            [node("MatMul", "a b", "update"), node("Add", "base update", "w")],
+            {"base": (32, 16), "a": (32, 2), "b": (2, 16)},
+        ),
+        (
+            [
+                node("Sigmoid", "m", "mask"),
+                node("ReduceMean", "v", "mean", axes=[-1, 0], keepdims=0),
+                node("Sub", "v mean", "centred"),
+                node("Mul", "mask centred", "w"),
+            ],
+            {"v": (32, 16), "m": (32, 1)},
+        ),
+    ],
+    ids=["weight norm", "low rank", "mask"],
+)
+def test_arithmetic_on_weights_is_folded(nodes, shapes, tmp_path, out):
+    rng = np.random.default_rng(0)
+    tensors = {name: normal(rng, *shape) for name, shape in shapes.items()}
+    feeds = [{"x": np.eye(32, dtype=np.float32)}]
+    network = networks.finish(tmp_path, [*nodes, node("MatMul", "x w", "y")], feeds, tensors)
+    assert check_export(network, out, "int4", 13)["quantized"] == ["y"]
+    cli("quantize", network.model, "-o", out, "--weights", "none")
+    assert worst_sqnr(run(network.model, feeds), run(out, feeds)) > 120

@@ -12,6 +12,14 @@ private slots:
         QTest::addColumn<QString>("asWeight");
         QTest::addColumn<QString>("asActivation");
         QTest::newRow("int8") << "int8:channel" << "int8";
+        QTest::newRow("nvfp4:block16") << "nvfp4" << "nvfp4";
+        QTest::newRow("block32@0:MXFP8") << "mxfp8:block32@0" << "mxfp8:block32@0";
+        QTest::newRow("int16:codes=-9..9:range=-2..2")
+            << "int16:channel:amax=2:codes=-9..9" << "int16:amax=2:codes=-9..9";
+        QTest::newRow("uint2:range=-1e+3..+0.1")
+            << "uint2:channel:range=-1000..0.1" << "uint2:range=-1000..0.1";
+        QTest::newRow("int4:block128:mse+fp8e4m3:tensor")
+            << "int4:block128:mse+fp8e4m3:tensor" << "int4:block128:mse+fp8e4m3";
         QTest::newRow("NONE") << "none" << "none";
         QTest::newRow("MSE:asym:Block32:int4")
             << "int4:block32:asym:mse" << "int4:block32:asym:mse";
@@ -41,6 +49,21 @@ private slots:
         QTest::newRow("int8:channel@x") << "after the @";
         QTest::newRow("int8:p101") << "at most 100";
         QTest::newRow("int8:pnan") << "pnan";
+        QTest::newRow("int8:narrow:full") << "code range is given twice";
+        QTest::newRow("int8:mse:amax=1") << "range method is given twice";
+        QTest::newRow("int8:amax=-1") << "not negative";
+        QTest::newRow("int8:amax=1e39") << "finite";
+        QTest::newRow("int8:range=2..1") << "the lower first";
+        QTest::newRow("int4:codes=-9..7") << "from -8 to 7";
+        QTest::newRow("int8:codes=1..9") << "zero point of 0";
+        QTest::newRow("int2:reduced") << "more codes";
+        QTest::newRow("fp8e4m3:asym") << "no zero point";
+        QTest::newRow("fp4:narrow") << "only integer formats";
+        QTest::newRow("nvfp4:channel") << "blocks of 16";
+        QTest::newRow("mxfp4:amax=1") << "none can be fixed";
+        QTest::newRow("int8:dynamic") << "only activations";
+        QTest::newRow("int8+") << "a part is empty";
+        QTest::newRow("none+int8") << "cannot be joined";
         QTest::newRow("none:mse") << "no other part";
     }
 
@@ -97,6 +120,23 @@ private slots:
         };
         QCOMPARE(bits("int8"), (80 * 8) + (2 * 32));
         QCOMPARE(bits("uint4:block32"), (80 * 4) + (4 * 36));
+        QCOMPARE(bits("nvfp4"), (80 * 4) + (6 * 8) + 32);
+        QCOMPARE(bits("mxfp8"), (80 * 8) + (4 * 8));
+    }
+
+    void aNewPartDropsWhatConflictsWithIt()
+    {
+        const auto changed = [](const char* text, const char* part) {
+            return toString(withPart(parseScheme(text, Role::Activation), part, Role::Activation),
+                            Role::Activation);
+        };
+        QCOMPARE(changed("int8:channel:asym:mse:narrow+int4", "int16"),
+                 "int16:channel:asym:mse:narrow+int4");
+        QCOMPARE(changed("int8:channel:asym:mse:narrow", "fp4"), "fp4:channel:mse");
+        QCOMPARE(changed("int8:channel:mse", "mxfp8"), "mxfp8");
+        QCOMPARE(changed("uint8:mse", "dynamic"), "uint8:dynamic");
+        QCOMPARE(changed("uint8:dynamic", "minmax"), "uint8");
+        QCOMPARE(changed("uint8:reduced", ""), "uint8");
     }
 };
 

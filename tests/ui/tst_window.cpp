@@ -27,9 +27,10 @@ Path sample(const char* name)
 }
 
 /// One Gemm whose three channels have the greatest magnitudes 127, 254 and 63.5.
-Path saveTinyModel(const Path& path, const std::string& name = "dense")
+Path saveTinyModel(const Path& path, const std::string& name = "dense",
+                   const std::vector<float>& weights = {127, 0.25F, -254, 3.5F, 63.5F, 1})
 {
-    const Tensor weight = Tensor::from<float>({3, 2}, {127, 0.25F, -254, 3.5F, 63.5F, 1});
+    const Tensor weight = Tensor::from({3, 2}, weights);
     StagedOutput output(path);
     writeOnnx(graphOf({1, 2},
                       {{"Gemm", {"x", name + ".w"}, {"y"}, {{"transB", std::int64_t{1}}}, name}},
@@ -217,6 +218,55 @@ private slots:
         QCOMPARE(user.window.document().recipe(), recipe);
     }
 
+    void theTargetGreysWhatItCannotRun()
+    {
+        const Scratch folder;
+        WindowDriver user;
+        user.trigger("openSample");
+        user.choose("card0/weights/format", "nvfp4");
+        QCOMPARE(user.text("card0/state"), "for inspection only");
+        VERIFY_CONTAINS(user.objection("card0/weights/format", "mxfp8"), "no mxfp8 weights");
+        VERIFY_CONTAINS(user.objection("card0/weights/symmetry", "asym"), "no zero point");
+
+        user.choose("form", "NBits");
+        user.choose("target", "TensorRT");
+        QCOMPARE(user.find<QComboBox>("form")->currentText(), "QDQ");
+        QCOMPARE(user.objection("card0/weights/format", "mxfp8"), "");
+        VERIFY_CONTAINS(user.objection("card1/activations/format", "uint8"), "'int8'");
+        user.trigger("card0/useNearest");
+        user.trigger("card0/applyToAll");
+        QCOMPARE(user.window.document().recipe().activations, Scheme());
+        VERIFY_CONTAINS(user.text("remark"), "emulated");
+
+        user.choose("target", "ONNX Runtime, this CPU");
+        VERIFY_CONTAINS(user.text("remark"), "'int4:block16'");
+        user.choose("form", "QOperator");
+        user.trigger("card1/applyToAll");
+        const QString report = user.exportTo(folder / "q.onnx");
+        VERIFY_CONTAINS(report, "Run as QLinearConv, on integers");
+        VERIFY_CONTAINS(report, "on one thread");
+    }
+
+    void conventionsAreComparedAndSchemesTyped()
+    {
+        const Scratch folder;
+        WindowDriver user;
+        user.drop({saveTinyModel(folder / "tiny.onnx", "dense", {1.55F, 0, 1, 2, 3, 4})});
+        user.trigger("card0/weights/type");
+        user.type("int8:tensor:amax=twelve");
+        VERIFY_CONTAINS(user.text("problem"), "finite number");
+        user.type("int8:tensor:amax=12.7");
+        QCOMPARE(user.find<QComboBox>("card0/weights/method")->currentText(), "±12.7");
+
+        // 1.55 / 0.1 rounds to 15, and 1.55 * (1 / 0.1) to 16.
+        user.view(Topic::Error, "codes unlike PyTorch's");
+        QCOMPARE(totalOf(user.plot(Topic::Error).drawn().at(0)), 1.0);
+        user.choose("convention", "PyTorch");
+        VERIFY_CONTAINS(user.plot(Topic::Error).plot().placeholder, "the same code");
+        user.trigger("card1/weights/codes-reduced");
+        QCOMPARE(user.plot(Topic::Scales).drawn().at(1).values.back(), 4.0 / 64);
+    }
+
     void theTableSortsAndFilters()
     {
         WindowDriver user;
@@ -254,7 +304,7 @@ private slots:
         user.trigger("overlay");
         QCOMPARE(user.plot(Topic::Error).drawn().front().slot, 1);
         user.choose("card0/activations/granularity", "block 32");
-        QVERIFY(!user.find<QPushButton>("card0/apply")->isEnabled());
+        QVERIFY(!user.find<QAction>("card0/applyToAll")->isEnabled());
         VERIFY_CONTAINS(user.text("card0/activationFigures"), "≈");
     }
 

@@ -109,13 +109,35 @@ public:
         return *find<CompareView>()->plots().at(static_cast<std::size_t>(topic));
     }
 
-    void view(Topic topic, const QString& name) const
+    void view(Topic topic, const QString& name)
     {
         auto* box = find<CompareView>()
                         ->panels()
                         .at(static_cast<std::size_t>(topic))
                         ->findChild<QComboBox*>();
         box->setCurrentIndex(box->findText(name));
+        settle();
+    }
+
+    /// The tooltip of a choice that is greyed; empty if it is not.
+    [[nodiscard]] QString objection(const QString& path, const QString& text) const
+    {
+        auto* box = find<QComboBox>(path);
+        box->showPopup();
+        box->hidePopup();
+        const int row = box->findText(text);
+        return box->itemData(row, Qt::ForegroundRole).isValid()
+            ? box->itemData(row, Qt::ToolTipRole).toString()
+            : QString();
+    }
+
+    /// Answers the question that is open.
+    void type(const QString& text)
+    {
+        auto* line = find<QLineEdit>("answer");
+        line->setText(text);
+        QTest::keyClick(line, Qt::Key_Return);
+        settle();
     }
 
     /// Returns the dialog's report, and closes it.

@@ -121,8 +121,9 @@ private slots:
         for (int row = 0; row < views->count(); ++row) {
             views->setCurrentIndex(row);
             const PlotData& shown = plot(1)->plot();
+            const View& view = m_view->panels().front()->view();
             QCOMPARE(shown.placeholder.isEmpty(),
-                     m_view->panels().front()->view().part == Part::Weight);
+                     view.part == Part::Weight && view.figure != Figure::CodesUnlike);
             QVERIFY(!shown.xLabel.isEmpty() && !shown.yLabel.isEmpty());
             for (const PlotSeries& series : shown.series)
                 QCOMPARE(series.hidden, series.slot == 0);

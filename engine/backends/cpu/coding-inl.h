@@ -7,7 +7,7 @@
 #define QUANTSCOPE_CPU_CODING_INL_H
 #endif
 
-#include "engine/backends/cpu/vectors-inl.h"
+#include "engine/backends/cpu/codec-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace quantscope::cpu::HWY_NAMESPACE {
@@ -15,7 +15,6 @@ namespace quantscope::cpu::HWY_NAMESPACE {
 inline void widen(const std::uint16_t* bits, std::size_t count, DType type, float* out)
 {
     const auto widenAs = [&](auto half) HWY_ATTR {
-        const hn::Rebind<std::uint16_t, FloatTag> d16;
         const hn::Rebind<decltype(half), FloatTag> dh;
         forVectors(df, count, [&](std::size_t i, auto lanes) HWY_ATTR {
             const auto narrow = load(d16, bits + i, lanes);
@@ -41,7 +40,6 @@ constexpr float roundingShift = 0x1.8p23F;
 HWY_INLINE hn::Vec<decltype(du)> roundedBits(Floats values, Floats scale, Floats lowest,
                                              Floats highest)
 {
-
     return hn::BitCast(
         du, hn::Add(clamp(hn::Div(values, scale), lowest, highest), hn::Set(df, roundingShift)));
 }
@@ -57,7 +55,7 @@ HWY_INLINE void storeLowBytes(hn::Vec<decltype(du)> a, hn::Vec<decltype(du)> b,
     hn::StoreU(hn::Add(low, hn::Set(bytes, static_cast<std::uint8_t>(offset))), bytes, out);
 }
 
-inline void encode(Tile tile, const QuantParams& params, std::uint8_t* out)
+inline void encodePlain(Tile tile, const QuantParams& params, std::uint8_t* out)
 {
     const CodeRange codes = params.codes;
     const float* const allScales = params.scales.data();
@@ -103,6 +101,31 @@ inline void encode(Tile tile, const QuantParams& params, std::uint8_t* out)
                       *zeroPoints);
         }
     }
+}
+
+inline void encode(Tile tile, const QuantParams& params, std::uint8_t* out)
+{
+    if (params.isPlain()) {
+        encodePlain(tile, params, out);
+        return;
+    }
+    const int bits = infoOf(params.format).bits;
+    withCodec(params.codec(), [&](const auto codec) HWY_ATTR {
+        forVectorsWithParams(
+            params, tile.begin, tile.count,
+            [=](std::size_t i, auto lanes, const LaneParams& group) HWY_ATTR {
+                prefetch(tile, i, 1);
+                const auto codes = hn::BitCast(
+                    du, codec.encode(codec.unclamped(load(df, tile.values + i, lanes), group)));
+                if (bits <= 8)
+                    store(hn::TruncateTo(d8, codes), d8, out + i, lanes);
+                else if (bits == 16)
+                    store(hn::TruncateTo(d16, codes), d16,
+                          reinterpret_cast<std::uint16_t*>(out) + i, lanes);
+                else
+                    store(codes, du, reinterpret_cast<std::uint32_t*>(out) + i, lanes);
+            });
+    });
 }
 
 /// Each run is rounded, from the cache, in the same loop that reads the next from memory for its
@@ -159,16 +182,25 @@ inline void decode(const std::uint8_t* codes, std::size_t begin, std::size_t cou
                    const QuantParams& params, float* out)
 {
     const FormatInfo& format = infoOf(params.format);
-    const auto mask = hn::Set(di, (1 << format.bits) - 1);
-    const auto sign = hn::Set(di, format.isSigned ? 1 << (format.bits - 1) : 0);
-    forVectorsWithParams(params, begin, count,
-                         [=](std::size_t i, auto lanes, Floats scale, Floats zeroPoint) HWY_ATTR {
-                             const auto field =
-                                 hn::And(hn::PromoteTo(di, load(d8, codes + i, lanes)), mask);
-                             const Floats code =
-                                 hn::ConvertTo(df, hn::Sub(hn::Xor(field, sign), sign));
-                             store(hn::Mul(hn::Sub(code, zeroPoint), scale), df, out + i, lanes);
-                         });
+    const int bits = format.bits;
+    const Ints mask = hn::BitCast(di, hn::Set(du, ~0U >> (32 - bits)));
+    const Ints sign =
+        hn::Set(di, format.isSigned && !format.isFloat() && bits < 32 ? 1 << (bits - 1) : 0);
+    const auto fieldsAt = [=](std::size_t i, auto lanes) HWY_ATTR {
+        if (bits <= 8)
+            return hn::PromoteTo(di, load(d8, codes + i, lanes));
+        if (bits == 16)
+            return hn::PromoteTo(
+                di, load(d16, reinterpret_cast<const std::uint16_t*>(codes) + i, lanes));
+        return load(di, reinterpret_cast<const std::int32_t*>(codes) + i, lanes);
+    };
+    withCodec(params.codec(), [&](const auto codec) HWY_ATTR {
+        forVectorsWithParams(
+            params, begin, count, [=](std::size_t i, auto lanes, const LaneParams& group) HWY_ATTR {
+                const Ints code = hn::Sub(hn::Xor(hn::And(fieldsAt(i, lanes), mask), sign), sign);
+                store(codec.decode(code, group), df, out + i, lanes);
+            });
+    });
 }
 
 } // namespace quantscope::cpu::HWY_NAMESPACE

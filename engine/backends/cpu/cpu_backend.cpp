@@ -1,6 +1,7 @@
 #include "engine/backends/cpu/cpu_backend.h"
 
 #include "engine/backends/cpu/kernels.h"
+#include "engine/backends/cpu/packing.h"
 #include "engine/backends/for_each_group.h"
 #include "engine/base/parallel.h"
 #include "engine/quant/mse_search.h"
@@ -9,6 +10,7 @@
 #include <array>
 #include <atomic>
 #include <mutex>
+#include <numeric>
 
 namespace quantscope {
 namespace {
@@ -20,7 +22,7 @@ using cpu::tileSize;
 template <typename T>
 struct alignas(64) TileBuffer : std::array<T, tileSize> {};
 
-/// Elements per task. Even, so that no two tasks share a byte of 4-bit codes.
+/// Elements per task. A multiple of 4, so that no two tasks share a byte of codes.
 constexpr std::size_t taskSize = 64 * tileSize;
 
 /// A fused pass reads a slab twice, and gains only if the second read comes from the L2 cache.
@@ -64,15 +66,6 @@ Prefetch fetching(const Tensor& tensor, std::size_t begin, std::size_t target, s
 Prefetch fetchingAhead(const Tensor& tensor)
 {
     return fetching(tensor, 0, 2 * tileSize, 4);
-}
-
-/// Puts the low four bits of each two codes into one byte.
-void packPairs(std::span<const std::uint8_t> codes, std::uint8_t* pairs)
-{
-    for (std::size_t i = 0; i < codes.size() / 2; ++i)
-        pairs[i] = (codes[2 * i] & 0xfU) | (codes[(2 * i) + 1] << 4U);
-    if (codes.size() % 2 == 1)
-        pairs[codes.size() / 2] = codes.back() & 0xfU;
 }
 
 /// One task's share of a Histogram, in counts narrow enough to stay in the L1 cache.
@@ -147,16 +140,17 @@ protected:
         const std::size_t slab = slabSize(grouping);
         if (slab > maxFusedSlab)
             return std::nullopt;
-        const std::size_t run = tensor.dtype() == DType::Float32 ? runLengthOf(grouping) : 0;
-        // The first run of a task is read by itself, so a task has many where the tensor allows.
-        const std::size_t wanted =
-            run > 0 ? std::clamp(tensor.size() / 16, taskSize, 8 * taskSize) : 4 * tileSize;
-        std::size_t step = divideRoundingUp(wanted, slab) * slab;
-        step *= 1 + (step % 2);
-
         QuantizedTensor result{
             Tensor::allocate(infoOf(quantizer.scheme.format).storage, tensor.shape()),
             quantizer.blankParams()};
+        const std::size_t run =
+            tensor.dtype() == DType::Float32 && result.params.isPlain() ? runLengthOf(grouping) : 0;
+        // The first run of a task is read by itself, so a task has many where the tensor allows.
+        const std::size_t wanted =
+            run > 0 ? std::clamp(tensor.size() / 16, taskSize, 8 * taskSize) : 4 * tileSize;
+        const std::size_t step = std::lcm(divideRoundingUp(wanted, slab) * slab,
+                                          divideRoundingUp(8, bitWidth(result.codes.dtype())));
+
         std::atomic<bool> hasNonFinite = false;
         parallelChunks(tensor.size(), step, [&](std::size_t begin, std::size_t end) {
             if (!(run > 0 ? encodeRuns(tensor, quantizer, begin, end, result)
@@ -173,17 +167,16 @@ protected:
         Tensor result = Tensor::allocate(DType::Float32, quantized.codes.shape());
         float* out = result.writable<float>().data();
         const std::uint8_t* stored = quantized.codes.values<std::uint8_t>().data();
-        const bool packed = bitWidth(quantized.codes.dtype()) == 4;
+        const std::size_t bits = bitWidth(quantized.codes.dtype());
         parallelChunks(result.size(), taskSize, [&](std::size_t first, std::size_t end) {
             TileBuffer<std::uint8_t> unpacked;
             for (std::size_t begin = first; begin < end; begin += tileSize) {
                 const std::size_t count = std::min(tileSize, end - begin);
-                for (std::size_t i = 0; packed && i < (count + 1) / 2; ++i) {
-                    unpacked[2 * i] = stored[(begin / 2) + i];
-                    unpacked[(2 * i) + 1] = stored[(begin / 2) + i] >> 4U;
-                }
-                m_kernels.decode(packed ? unpacked.data() : stored + begin, begin, count,
-                                 quantized.params, out + begin);
+                const std::uint8_t* codes = stored + (begin * bits / 8);
+                if (bits < 8)
+                    cpu::unpackFields(codes, count, bits, unpacked.data());
+                m_kernels.decode(bits < 8 ? unpacked.data() : codes, begin, count, quantized.params,
+                                 out + begin);
             }
         });
         return result;
@@ -192,20 +185,20 @@ protected:
     void searchMse(const Tensor& tensor, const Quantizer& quantizer, GroupRanges& ranges,
                    const Job& job) const override
     {
-        const CodeRange codes = quantizer.rule.codes;
+        const ScaleRule& rule = quantizer.rule;
         forEachGroup(
             tensor, quantizer.grouping, job, [&](std::size_t group, std::span<const float> values) {
                 const float units = errorUnitsPerValue(ranges[group]);
                 ranges.set(group, searchMseRange(ranges[group], quantizer.rule, [&](Affine affine) {
                                if (values.size() <= 2 * taskSize)
-                                   return m_kernels.searchCost(values, affine, codes, units);
+                                   return m_kernels.searchCost(values, affine, rule, units);
                                job.throwIfCancelled();
                                std::atomic<std::uint64_t> cost = 0;
                                parallelChunks(values.size(), taskSize,
                                               [&](std::size_t begin, std::size_t end) {
                                                   cost += m_kernels.searchCost(
                                                       values.subspan(begin, end - begin), affine,
-                                                      codes, units);
+                                                      rule, units);
                                               });
                                return cost.load();
                            }));
@@ -273,7 +266,6 @@ protected:
 
 private:
     /// Float32 is read where it lies, in pieces of `longest`; other types are widened tile by tile.
-
     template <typename Visitor>
     void forEachTile(const Tensor& tensor, std::size_t begin, std::size_t end, Prefetch prefetch,
                      const Visitor& visit, std::size_t longest = tileSize) const
@@ -307,8 +299,7 @@ private:
     }
 
     // These two find the parameters and codes of the whole groups in [begin, end), and return false
-    // if
-    // a value may not be finite.
+    // if a value may not be finite.
 
     bool encodeRuns(const Tensor& tensor, const Quantizer& quantizer, std::size_t begin,
                     std::size_t end, QuantizedTensor& result) const
@@ -317,12 +308,13 @@ private:
         const Tile tile{tensor.values<float>().data() + begin, begin, end - begin,
                         fetchingAhead(tensor)};
         const std::size_t run = runLengthOf(quantizer.grouping);
-        if (bitWidth(result.codes.dtype()) == 8)
+        const std::size_t bits = bitWidth(result.codes.dtype());
+        if (bits == 8)
             return m_kernels.encodeRuns(tile, run, quantizer, result.params, stored + begin);
         std::vector<std::uint8_t> unpacked(tile.count);
         const bool isFinite =
             m_kernels.encodeRuns(tile, run, quantizer, result.params, unpacked.data());
-        packPairs(unpacked, stored + (begin / 2));
+        cpu::packFields(unpacked, bits, stored + (begin * bits / 8));
         return isFinite;
     }
 
@@ -343,17 +335,19 @@ private:
         return !found.hasNonFinite;
     }
 
-    /// `begin` is even.
+    /// `begin` starts a byte of the codes.
     void encodeInto(Tensor& codes, const Tensor& tensor, const QuantParams& params,
                     std::size_t begin, std::size_t end, Prefetch prefetch) const
     {
         std::uint8_t* stored = codes.writable<std::uint8_t>().data();
-        const bool packed = bitWidth(codes.dtype()) == 4;
+        const std::size_t bits = bitWidth(codes.dtype());
+        const bool packed = bits < 8;
         TileBuffer<std::uint8_t> unpacked;
         const auto encodeTile = [&](Tile tile) {
-            m_kernels.encode(tile, params, packed ? unpacked.data() : stored + tile.begin);
+            std::uint8_t* out = stored + (tile.begin * bits / 8);
+            m_kernels.encode(tile, params, packed ? unpacked.data() : out);
             if (packed)
-                packPairs({unpacked.data(), tile.count}, stored + (tile.begin / 2));
+                cpu::packFields({unpacked.data(), tile.count}, bits, out);
         };
         forEachTile(tensor, begin, end, prefetch, encodeTile, packed ? tileSize : end - begin);
     }

@@ -37,17 +37,16 @@ struct Kernels {
     void (*extendRanges)(Tile tile, const Grouping& grouping, std::size_t firstGroup,
                          GroupRanges& ranges);
 
-    /// Writes the low byte of each code.
+    /// Writes each code as its storage type has it, or in the low bits of a byte of its own.
     void (*encode)(Tile tile, const QuantParams& params, std::uint8_t* out);
 
-    /// For a tile of whole groups of `runLength` consecutive elements: sets their minmax parameters
-    /// and
-    /// writes the low byte of each code. Returns false if it may have met a value that is not
-    /// finite.
+    /// For a tile of whole groups of `runLength` consecutive elements: sets their minmax
+    /// parameters, which are plain, and writes the low byte of each code. Returns false if it may
+    /// have met a value that is not finite.
     bool (*encodeRuns)(Tile tile, std::size_t runLength, const Quantizer& quantizer,
                        QuantParams& params, std::uint8_t* out);
 
-    /// Reads one byte per code, of which only the format's own bits count.
+    /// Reads codes as `encode` writes them. Only the format's own bits count.
     void (*decode)(const std::uint8_t* codes, std::size_t begin, std::size_t count,
                    const QuantParams& params, float* out);
 
@@ -63,7 +62,7 @@ struct Kernels {
                       std::uint32_t* counts);
 
     /// The sum of `searchCostOf()`, for any number of values.
-    std::uint64_t (*searchCost)(std::span<const float> values, Affine affine, CodeRange codes,
+    std::uint64_t (*searchCost)(std::span<const float> values, Affine affine, const ScaleRule& rule,
                                 float unitsPerValue);
 
     /// Returns how many it copied.

@@ -7,7 +7,7 @@
 #define QUANTSCOPE_CPU_STATISTICS_INL_H
 #endif
 
-#include "engine/backends/cpu/vectors-inl.h"
+#include "engine/backends/cpu/codec-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace quantscope::cpu::HWY_NAMESPACE {
@@ -69,32 +69,31 @@ inline void extendRanges(Tile tile, const Grouping& grouping, std::size_t firstG
 inline void roundTrip(Tile tile, const QuantParams& params, float* restored, float* errors,
                       ErrorStats& totals)
 {
-    const Floats lowest = asFloats(params.codes.lowest);
-    const Floats highest = asFloats(params.codes.highest);
-    Floats greatest = hn::Zero(df);
-    auto clippingNoise = hn::Zero(dd);
-    std::size_t clippedCount = 0;
-    forVectorsWithParams(params, tile.begin, tile.count,
-                         [&](std::size_t i, auto lanes, Floats scale, Floats zeroPoint) HWY_ATTR {
-                             prefetch(tile, i, 1);
-                             const Floats values = load(df, tile.values + i, lanes);
-                             const Floats wanted = unclampedCodes(values, scale, zeroPoint);
-                             const Floats codes = clamp(wanted, lowest, highest);
-                             const Floats back = hn::Mul(hn::Sub(codes, zeroPoint), scale);
-                             const Floats error = hn::Sub(back, values);
-                             store(back, df, restored + i, lanes);
-                             store(error, df, errors + i, lanes);
-                             greatest = hn::Max(greatest, hn::Abs(error));
-                             if (const auto clipped = hn::Ne(wanted, codes);
-                                 HWY_UNLIKELY(!hn::AllFalse(df, clipped))) {
-                                 clippedCount += hn::CountTrue(df, clipped);
-                                 clippingNoise =
-                                     plusSquares(clippingNoise, hn::IfThenElseZero(clipped, error));
-                             }
-                         });
-    totals.clippedCount += clippedCount;
-    totals.clippingNoise += hn::ReduceSum(dd, clippingNoise);
-    totals.maxAbsError = std::max<double>(totals.maxAbsError, hn::ReduceMax(df, greatest));
+    withCodec(params.codec(), [&](const auto codec) HWY_ATTR {
+        Floats greatest = hn::Zero(df);
+        auto clippingNoise = hn::Zero(dd);
+        std::size_t clippedCount = 0;
+        forVectorsWithParams(
+            params, tile.begin, tile.count,
+            [&](std::size_t i, auto lanes, const LaneParams& group) HWY_ATTR {
+                prefetch(tile, i, 1);
+                const Floats values = load(df, tile.values + i, lanes);
+                const Floats wanted = codec.unclamped(values, group);
+                const Floats back = codec.restore(wanted, group);
+                const Floats error = hn::IfThenElseZero(filled(lanes), hn::Sub(back, values));
+                store(back, df, restored + i, lanes);
+                store(error, df, errors + i, lanes);
+                greatest = hn::Max(greatest, hn::Abs(error));
+                if (const Mask clipped = hn::And(codec.clips(wanted), filled(lanes));
+                    HWY_UNLIKELY(!hn::AllFalse(df, clipped))) {
+                    clippedCount += hn::CountTrue(df, clipped);
+                    clippingNoise = plusSquares(clippingNoise, hn::IfThenElseZero(clipped, error));
+                }
+            });
+        totals.clippedCount += clippedCount;
+        totals.clippingNoise += hn::ReduceSum(dd, clippingNoise);
+        totals.maxAbsError = std::max<double>(totals.maxAbsError, hn::ReduceMax(df, greatest));
+    });
 }
 
 HWY_INLINE void addSquaresByLane(const float* values, std::size_t count, double* sums)
@@ -170,20 +169,21 @@ inline void addToBins(const float* values, std::size_t count, Binning binning,
         ++counts[static_cast<std::uint32_t>(bins[counted])];
 }
 
-inline std::uint64_t searchCost(std::span<const float> values, Affine affine, CodeRange codes,
+inline std::uint64_t searchCost(std::span<const float> values, Affine affine, const ScaleRule& rule,
                                 float unitsPerValue)
 {
     const hn::Repartition<std::uint64_t, FloatTag> d64;
-    const Floats scale = hn::Set(df, affine.scale);
-    const Floats lowest = asFloats(codes.lowest - affine.zeroPoint);
-    const Floats highest = asFloats(codes.highest - affine.zeroPoint);
+    const LaneParams group = broadcast(GroupParams::of(affine), false);
     auto sum = hn::Zero(d64);
-    forVectors(df, values.size(), [&](std::size_t i, auto lanes) HWY_ATTR {
-        const Floats x = load(df, values.data() + i, lanes);
-        const Floats back = hn::Mul(clamp(hn::Round(hn::Div(x, scale)), lowest, highest), scale);
-        const Floats error = hn::Mul(hn::Abs(hn::Sub(back, x)), hn::Set(df, unitsPerValue));
-        const auto units = hn::BitCast(du, hn::NearestInt(error));
-        sum = hn::Add(sum, hn::Add(hn::MulEven(units, units), hn::MulOdd(units, units)));
+    withCodec(Codec::of(rule), [&](const auto codec) HWY_ATTR {
+        // Idle lanes hold zero, which costs nothing.
+        forVectors(df, values.size(), [&](std::size_t i, auto lanes) HWY_ATTR {
+            const Floats x = load(df, values.data() + i, lanes);
+            const Floats back = codec.restore(codec.unclamped(x, group), group);
+            const Floats error = hn::Mul(hn::Abs(hn::Sub(back, x)), hn::Set(df, unitsPerValue));
+            const auto units = hn::BitCast(du, hn::NearestInt(error));
+            sum = hn::Add(sum, hn::Add(hn::MulEven(units, units), hn::MulOdd(units, units)));
+        });
     });
     return hn::ReduceSum(d64, sum);
 }

@@ -21,10 +21,13 @@ namespace hn = hwy::HWY_NAMESPACE;
 
 using FloatTag = hn::ScalableTag<float>;
 using Floats = hn::Vec<FloatTag>;
+using Ints = hn::Vec<hn::RebindToSigned<FloatTag>>;
+using Mask = hn::Mask<FloatTag>;
 constexpr FloatTag df;
 constexpr hn::RebindToSigned<FloatTag> di;
 constexpr hn::RebindToUnsigned<FloatTag> du;
 constexpr hn::Rebind<std::uint8_t, FloatTag> d8;
+constexpr hn::Rebind<std::uint16_t, FloatTag> d16;
 constexpr hn::Repartition<double, FloatTag> dd;
 constexpr float infinity = std::numeric_limits<float>::infinity();
 
@@ -57,6 +60,16 @@ template <class D>
 HWY_INLINE void store(hn::Vec<D> vector, D d, hn::TFromD<D>* to, Part lanes)
 {
     hn::StoreN(vector, d, to, lanes.count);
+}
+
+HWY_INLINE Mask filled(Whole /*lanes*/)
+{
+    return hn::SetMask(df, true);
+}
+
+HWY_INLINE Mask filled(Part lanes)
+{
+    return hn::FirstN(df, lanes.count);
 }
 
 /// Calls `body(index, lanes)` for each vector of `count` elements.
@@ -102,37 +115,6 @@ HWY_INLINE void prefetch(const Tile& tile, std::size_t index, std::size_t count)
         // NOLINTNEXTLINE(performance-no-int-to-ptr)
         __builtin_prefetch(reinterpret_cast<const void*>(address));
     }
-}
-
-/// Calls `body(index, lanes, scale, zeroPoint)` for each vector. Idle lanes are harmless.
-template <class Body>
-HWY_INLINE void forVectorsWithParams(const QuantParams& params, std::size_t begin,
-                                     std::size_t count, const Body& body)
-{
-    const float* const allScales = params.scales.data();
-    const std::int32_t* const allZeroPoints = params.zeroPoints.data();
-    for (SegmentCursor at(params.grouping, begin, count); !at.atEnd(); at.advance()) {
-        const float* scales = allScales + at.group();
-        const std::int32_t* zeroPoints = allZeroPoints + at.group();
-        const std::size_t offset = at.offset();
-        if (at.spansGroups()) {
-            forVectors(df, at.size(), [&](std::size_t i, auto lanes) HWY_ATTR {
-                body(offset + i, lanes, load(df, scales + i, lanes, 1),
-                     hn::ConvertTo(df, load(di, zeroPoints + i, lanes, *zeroPoints)));
-            });
-        } else {
-            const Floats scale = hn::Set(df, *scales);
-            const Floats zeroPoint = hn::Set(df, static_cast<float>(*zeroPoints));
-            forVectors(df, at.size(), [&](std::size_t i, auto lanes) HWY_ATTR {
-                body(offset + i, lanes, scale, zeroPoint);
-            });
-        }
-    }
-}
-
-HWY_INLINE Floats unclampedCodes(Floats values, Floats scale, Floats zeroPoint)
-{
-    return hn::Add(hn::Round(hn::Div(values, scale)), zeroPoint);
 }
 
 /// NaN becomes `lowest`.

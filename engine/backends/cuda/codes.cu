@@ -6,30 +6,59 @@
 namespace quantscope::cuda {
 namespace {
 
+using PackCodes = std::array<std::uint32_t, packSize>;
+
 /// Lanes past the `filled` ones are left zero, as ONNX pads its last byte.
-__device__ inline void storeCodes(const Pack& values, const std::array<Affine, packSize>& affines,
-                                  CodeRange range, unsigned filled, int bits, void* codes,
-                                  std::size_t pack)
+__device__ inline void storeCodes(const Pack& values, const PackParams& groups, const Codec& codec,
+                                  unsigned filled, int bits, void* codes, std::size_t pack)
 {
-    unsigned word = 0;
+    PackCodes fields{};
 #pragma unroll
     for (unsigned i = 0; i < packSize; ++i) {
         if (i < filled)
-            word |= (static_cast<unsigned>(quantizeValue(values[i], affines[i], range))
-                     & ((1U << bits) - 1))
-                << (i * bits);
+            fields[i] = static_cast<std::uint32_t>(codec.encode(values[i], groups[i]))
+                & (~0U >> (32 - bits));
     }
-    if (bits == 8)
-        static_cast<std::uint32_t*>(codes)[pack] = word;
+    if (bits == 32) {
+        static_cast<uint4*>(codes)[pack] = {fields[0], fields[1], fields[2], fields[3]};
+        return;
+    }
+    const std::uint32_t low = fields[0] | (fields[1] << bits);
+    const std::uint32_t high = fields[2] | (fields[3] << bits);
+    if (bits == 16)
+        static_cast<uint2*>(codes)[pack] = {low, high};
+    else if (bits == 8)
+        static_cast<std::uint32_t*>(codes)[pack] = low | (high << 16U);
+    else if (bits == 4)
+        static_cast<std::uint16_t*>(codes)[pack] = static_cast<std::uint16_t>(low | (high << 8U));
     else
-        static_cast<std::uint16_t*>(codes)[pack] = static_cast<std::uint16_t>(word);
+        static_cast<std::uint8_t*>(codes)[pack] = static_cast<std::uint8_t>(low | (high << 4U));
+}
+
+/// Each lane's own bits are its lowest; those above may be anything.
+__device__ inline PackCodes loadCodes(const void* codes, int bits, std::size_t pack)
+{
+    if (bits == 32) {
+        const uint4 words = static_cast<const uint4*>(codes)[pack];
+        return {words.x, words.y, words.z, words.w};
+    }
+    if (bits == 16) {
+        const uint2 words = static_cast<const uint2*>(codes)[pack];
+        return {words.x, words.x >> 16U, words.y, words.y >> 16U};
+    }
+    std::uint32_t word = 0;
+    if (bits == 8)
+        word = static_cast<const std::uint32_t*>(codes)[pack];
+    else if (bits == 4)
+        word = static_cast<const std::uint16_t*>(codes)[pack];
+    else
+        word = static_cast<const std::uint8_t*>(codes)[pack];
+    return {word, word >> bits, word >> (2 * bits), word >> (3 * bits)};
 }
 
 struct CodingArguments {
     Chunk chunk;
     ParamsMap params;
-    int bits;
-    bool isSigned;
     void* results;
 };
 
@@ -37,29 +66,31 @@ template <DType Type>
 __global__ void __launch_bounds__(threadsPerBlock) encodeKernel(const CodingArguments arguments)
 {
     const Chunk& chunk = arguments.chunk;
+    const ParamsView& view = arguments.params.view;
     for (std::size_t pack = threadInGrid(); pack * packSize < chunk.count;
          pack += threadsInGrid()) {
         const Pack values = loadPack<Type>(chunk.values, pack);
         const unsigned filled = filledLanes(chunk, pack * packSize);
-        storeCodes(values, arguments.params.affinesOf(chunk.begin + (pack * packSize), filled),
-                   arguments.params.codes, filled, arguments.bits, arguments.results, pack);
+        storeCodes(values, arguments.params.paramsOf(chunk.begin + (pack * packSize), filled),
+                   view.codec, filled, view.format.bits, arguments.results, pack);
     }
 }
 
 __global__ void __launch_bounds__(threadsPerBlock) decodeKernel(const CodingArguments arguments)
 {
     const Chunk& chunk = arguments.chunk;
-    const int bits = arguments.bits;
-    const unsigned sign = arguments.isSigned ? 1U << (bits - 1) : 0;
+    const ParamsView& view = arguments.params.view;
+    const int bits = view.format.bits;
+    const unsigned sign = view.format.isSigned && !view.codec.grid.isFloat() ? 1U << (bits - 1) : 0;
     for (std::size_t pack = threadInGrid(); pack * packSize < chunk.count;
          pack += threadsInGrid()) {
-        const unsigned word = bits == 8 ? static_cast<const std::uint32_t*>(chunk.values)[pack]
-                                        : static_cast<const std::uint16_t*>(chunk.values)[pack];
-        const std::array<Affine, packSize> affines = arguments.params.affinesOf(
-            chunk.begin + (pack * packSize), filledLanes(chunk, pack * packSize));
+        const PackCodes fields = loadCodes(chunk.values, bits, pack);
+        const PackParams groups = arguments.params.paramsOf(chunk.begin + (pack * packSize),
+                                                            filledLanes(chunk, pack * packSize));
         const auto valueAt = [&](unsigned lane) {
-            const unsigned field = (word >> (lane * bits)) & ((1U << bits) - 1);
-            return dequantizeValue(static_cast<std::int32_t>((field ^ sign) - sign), affines[lane]);
+            const unsigned field = fields[lane] & (~0U >> (32 - bits));
+            return view.codec.decode(static_cast<std::int32_t>((field ^ sign) - sign),
+                                     groups[lane]);
         };
         static_cast<float4*>(arguments.results)[pack] = {valueAt(0), valueAt(1), valueAt(2),
                                                          valueAt(3)};
@@ -124,10 +155,11 @@ __global__ void __launch_bounds__(maxTeam) encodeRunsKernel(const RunArguments a
         encoding.scales[run] = affine.scale;
         encoding.zeroPoints[run] = affine.zeroPoint;
     }
+    const GroupParams group = GroupParams::of(affine);
 #pragma unroll
     for (unsigned k = 0; k < packsPerThread; ++k) {
         if (const unsigned pack = member + (k * team); pack < packs)
-            storeCodes(kept[k], {affine, affine, affine, affine}, encoding.rule.codes, packSize,
+            storeCodes(kept[k], {group, group, group, group}, Codec::of(encoding.rule), packSize,
                        encoding.bits, encoding.codes, (run * packs) + pack);
     }
 }
@@ -143,8 +175,7 @@ unsigned blocksToFillDevice()
 
 void encode(Queue queue, Chunk chunk, const ParamsView& params, void* codes)
 {
-    const CodingArguments arguments{chunk, ParamsMap(params), params.format.bits,
-                                    params.format.isSigned, codes};
+    const CodingArguments arguments{chunk, ParamsMap(params), codes};
     withType(chunk.type, [&](auto type) {
         launchOver(divideRoundingUp(chunk.count, packSize), encodeKernel<decltype(type)::value>,
                    queue, arguments);
@@ -154,7 +185,7 @@ void encode(Queue queue, Chunk chunk, const ParamsView& params, void* codes)
 void decode(Queue queue, Chunk codes, const ParamsView& params, float* values)
 {
     launchOver(divideRoundingUp(codes.count, packSize), decodeKernel, queue,
-               {codes, ParamsMap(params), params.format.bits, params.format.isSigned, values});
+               {codes, ParamsMap(params), values});
 }
 
 void encodeRuns(Queue queue, Chunk chunk, const RunEncoding& encoding)

@@ -19,13 +19,15 @@ GroupWindow windowOf(const Grouping& grouping, const Chunk& chunk)
 /// Sends only the parameters that the chunk needs.
 ParamsView uploadParams(Lane& lane, const QuantParams& params, const Chunk& chunk)
 {
-    const auto [first, count] = windowOf(params.grouping, chunk);
-    return {params.grouping,
-            first,
-            lane.upload(std::span(params.scales).subspan(first, count)),
-            lane.upload(std::span(params.zeroPoints).subspan(first, count)),
-            params.codes,
-            infoOf(params.format)};
+    const GroupWindow window = windowOf(params.grouping, chunk);
+    const auto send = [&](const auto& values) {
+        return values.empty() ? nullptr
+                              : lane.upload(std::span(values).subspan(window.first, window.count));
+    };
+    return {params.grouping,          window.first,
+            send(params.scales),      send(params.zeroPoints),
+            send(params.multipliers), send(params.floatZeroPoints),
+            params.codec(),           infoOf(params.format)};
 }
 
 /// The bytes of `storage`, the codes of a whole tensor, that hold the chunk's.

@@ -94,29 +94,29 @@ private:
     Pattern m_pattern;
 };
 
+using PackParams = std::array<GroupParams, packSize>;
+
 /// A ParamsView for kernels.
 struct ParamsMap {
     GroupMap groups;
-    const float* scales;
-    const std::int32_t* zeroPoints;
-    CodeRange codes;
+    ParamsView view;
 
-    explicit ParamsMap(const ParamsView& view)
-        : groups(view.grouping, view.firstGroup)
-        , scales(view.scales)
-        , zeroPoints(view.zeroPoints)
-        , codes(view.codes)
+    explicit ParamsMap(const ParamsView& params)
+        : groups(params.grouping, params.firstGroup)
+        , view(params)
     {
     }
 
-    [[nodiscard]] __device__ std::array<Affine, packSize> affinesOf(std::size_t element,
-                                                                    unsigned filled) const
+    [[nodiscard]] __device__ PackParams paramsOf(std::size_t element, unsigned filled) const
     {
-        const PackGroups at = groups.groupsOf(element, filled);
-        const Affine first{scales[at[0]], zeroPoints[at[0]]};
-        const auto next = [&](std::size_t group) {
-            return group == at[0] ? first : Affine{scales[group], zeroPoints[group]};
+        const auto load = [this](std::size_t group) {
+            return GroupParams{view.scales[group], view.zeroPoints[group],
+                               view.multipliers != nullptr ? view.multipliers[group] : 1,
+                               view.floatZeroPoints != nullptr ? view.floatZeroPoints[group] : 0};
         };
+        const PackGroups at = groups.groupsOf(element, filled);
+        const GroupParams first = load(at[0]);
+        const auto next = [&](std::size_t group) { return group == at[0] ? first : load(group); };
         return {first, next(at[1]), next(at[2]), next(at[3])};
     }
 };

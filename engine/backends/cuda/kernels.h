@@ -3,6 +3,7 @@
 // What the host sees of the kernels. Each function queues one kernel, and every pointer is to
 // device memory that is padded as `tryAllocateOnDevice()` pads it.
 
+#include "engine/quant/codec.h"
 #include "engine/quant/grouping.h"
 #include "engine/quant/histogram.h"
 
@@ -39,7 +40,9 @@ struct ParamsView {
     std::size_t firstGroup;
     const float* scales;
     const std::int32_t* zeroPoints;
-    CodeRange codes;
+    const float* multipliers;     ///< Null where the codec has no use for them.
+    const float* floatZeroPoints; ///< Likewise.
+    Codec codec;
     FormatInfo format;
 };
 
@@ -115,8 +118,8 @@ constexpr std::size_t summaryCells = 65537;
 void summarize(Queue queue, Chunk chunk, SummaryCell* cells);
 
 /// Adds `searchCostOf()` of every element to `*cost`.
-void addSearchCost(Queue queue, Chunk chunk, Affine affine, CodeRange codes, float unitsPerValue,
-                   Count* cost);
+void addSearchCost(Queue queue, Chunk chunk, Affine affine, const ScaleRule& rule,
+                   float unitsPerValue, Count* cost);
 
 /// Replaces the full ranges of `groups` groups, from `firstGroup` on, with the results of
 /// `searchMseRange()`. `tensor` must be the whole of it.

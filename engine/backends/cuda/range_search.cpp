@@ -21,8 +21,8 @@ Range searchFromHost(Pipeline& pipeline, const Tensor& values, Range full, Scale
         Count total = 0;
         pipeline.forEachChunk(values, [&](Lane& lane, const Chunk& chunk) {
             auto* cost = lane.zeroed<Count>(1);
-            addSearchCost(pipeline.queueOf(lane), chunk, affine, rule.codes,
-                          errorUnitsPerValue(full), cost);
+            addSearchCost(pipeline.queueOf(lane), chunk, affine, rule, errorUnitsPerValue(full),
+                          cost);
             lane.download(cost, 1, [&](std::span<const Count> found) { total += found[0]; });
         });
         return total;

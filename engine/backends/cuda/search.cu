@@ -9,7 +9,7 @@ namespace {
 struct CostArguments {
     Chunk chunk;
     Affine affine;
-    CodeRange codes;
+    ScaleRule rule;
     float unitsPerValue;
     Count* cost;
 };
@@ -19,7 +19,7 @@ __global__ void __launch_bounds__(threadsPerBlock) costKernel(const CostArgument
 {
     Count cost = 0;
     forEachValue<Type>(arguments.chunk, [&](float value) {
-        cost += searchCostOf(value, arguments.affine, arguments.codes, arguments.unitsPerValue);
+        cost += searchCostOf(value, arguments.affine, arguments.rule, arguments.unitsPerValue);
     });
     cost = acrossBlock(cost, Plus());
     if (threadIdx.x == 0)
@@ -58,7 +58,7 @@ __global__ void __launch_bounds__(threadsPerBlock)
                         cost +=
                             searchCostOf(loadValue<Type>(arguments.values,
                                                          extent.first + (run * extent.stride) + k),
-                                         affine, arguments.rule.codes, units);
+                                         affine, arguments.rule, units);
                 }
                 return cost;
             });
@@ -87,7 +87,7 @@ __global__ void __launch_bounds__(threadsPerBlock)
     const Range best = searchMseRange(full, arguments.rule, [&](Affine affine) {
         Count cost = 0;
         for (unsigned k = threadIdx.x; k < size; k += blockDim.x)
-            cost += searchCostOf(k < Kept ? kept[k] : load(k), affine, arguments.rule.codes, units);
+            cost += searchCostOf(k < Kept ? kept[k] : load(k), affine, arguments.rule, units);
         return acrossBlock(cost, Plus());
     });
     if (threadIdx.x == 0)
@@ -96,12 +96,12 @@ __global__ void __launch_bounds__(threadsPerBlock)
 
 } // namespace
 
-void addSearchCost(Queue queue, Chunk chunk, Affine affine, CodeRange codes, float unitsPerValue,
-                   Count* cost)
+void addSearchCost(Queue queue, Chunk chunk, Affine affine, const ScaleRule& rule,
+                   float unitsPerValue, Count* cost)
 {
     withType(chunk.type, [&](auto type) {
         launchOver(divideRoundingUp(chunk.count, 8 * packSize), costKernel<decltype(type)::value>,
-                   queue, {chunk, affine, codes, unitsPerValue, cost});
+                   queue, {chunk, affine, rule, unitsPerValue, cost});
     });
 }
 

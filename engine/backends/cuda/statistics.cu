@@ -133,13 +133,13 @@ __global__ void __launch_bounds__(threadsPerBlock) measureKernel(const MeasureAr
             atomicAdd(&targets.counts[bin], 1U);
     };
     ClippingSums clipping{};
-    const auto addOne = [&](SquareSum& sum, float value, Affine affine) {
-        const float restored = roundTrip(value, affine, arguments.params.codes);
+    const auto addOne = [&](SquareSum& sum, float value, const GroupParams& group) {
+        const float restored = arguments.params.view.codec.roundTrip(value, group);
         const float error = restored - value;
         sum.merge({{double{value} * value, double{error} * error}});
         clipping.maxAbsErrorBits =
             Greater()(clipping.maxAbsErrorBits, __float_as_uint(std::abs(error)));
-        if (isClipped(value, affine, arguments.params.codes)) {
+        if (arguments.params.view.codec.clips(value, group)) {
             clipping.noise += double{error} * error;
             ++clipping.count;
         }
@@ -149,11 +149,11 @@ __global__ void __launch_bounds__(threadsPerBlock) measureKernel(const MeasureAr
     };
     const auto add = [&](std::array<SquareSum, packSize>& sums, const Pack& values,
                          std::size_t element, unsigned filled) {
-        const std::array<Affine, packSize> affines = arguments.params.affinesOf(element, filled);
+        const PackParams groups = arguments.params.paramsOf(element, filled);
 #pragma unroll
         for (unsigned i = 0; i < packSize; ++i) {
             if (i < filled)
-                addOne(sums[i], values[i], affines[i]);
+                addOne(sums[i], values[i], groups[i]);
         }
     };
     arguments.strands.reduce<Type, SquareSum>(arguments.chunk, targets.sums, add);

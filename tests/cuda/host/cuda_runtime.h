@@ -31,6 +31,10 @@ struct alignas(8) uint2 {
     unsigned x, y;
 };
 
+struct alignas(16) uint4 {
+    unsigned x, y, z, w;
+};
+
 #define threadIdx (dim3{quantscope::emulation::place.thread})
 #define blockIdx (dim3{quantscope::emulation::place.block})
 #define blockDim (dim3{quantscope::emulation::place.threads})

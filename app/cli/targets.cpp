@@ -1,0 +1,70 @@
+#include "app/cli/reporting.h"
+
+#include <set>
+
+namespace quantscope::cli {
+namespace {
+
+std::string describe(const std::vector<Offer>& offers, bool orFloat)
+{
+    std::vector<std::string> lines;
+    for (const Offer& offer : offers) {
+        std::vector<std::string> formatNames;
+        std::vector<std::string> layouts;
+        formatNames.reserve(offer.formats.size());
+        for (const Format format : offer.formats)
+            formatNames.emplace_back(infoOf(format).name);
+        for (const Granularity granularity : offer.granularities) {
+            if (granularity != Granularity::Block)
+                layouts.push_back(partsOf({.granularity = granularity}).granularity);
+            else if (offer.blockSizes.empty())
+                layouts.emplace_back("blocks");
+        }
+        for (const std::int64_t size : std::set(offer.blockSizes.begin(), offer.blockSizes.end()))
+            layouts.push_back(concat("block", size));
+        const char* symmetry = offer.symmetric == true ? "; sym" : "; asym";
+        lines.push_back(concat(listOf(formatNames, formatNames.size()), "; ", listOf(layouts),
+                               offer.symmetric ? symmetry : "", offer.dynamic ? "; dynamic" : ""));
+    }
+    if (orFloat)
+        lines.emplace_back("none");
+    std::string text;
+    for (const std::string& line : lines)
+        text += (text.empty() ? "" : "\n               ") + line;
+    return text;
+}
+
+Json examplesAsJson(const Capability& row, Role role)
+{
+    Json list = Json::array();
+    for (const Scheme& scheme : examplesOf(row, role))
+        list.push_back(
+            {{"scheme", toString(scheme, role)}, {"emulated", needsEmulation(scheme, role)}});
+    return list;
+}
+
+} // namespace
+
+ExitCode runTargets(const Context& context)
+{
+    Json rows = Json::array();
+    std::string text;
+    for (const Capability& row : capabilities()) {
+        rows.push_back({{"target", nameOf(row.target)},
+                        {"form", nameOf(row.form)},
+                        {"operators", row.operators},
+                        {"weights", examplesAsJson(row, Role::Weight)},
+                        {"activations", examplesAsJson(row, Role::Activation)}});
+        text += concat(text.empty() ? "" : "\n", "--target ", nameOf(row.target), " --form ",
+                       nameOf(row.form), "\n  layers       ", listOf(row.operators),
+                       "\n  weights      ", describe(row.weights, false), "\n  activations  ",
+                       describe(row.activations, row.floatActivations), '\n');
+    }
+    if (context.console.wantsJson())
+        printJson(context.console, {{"capabilities", rows}});
+    else
+        context.console.print(text);
+    return ExitCode::Done;
+}
+
+} // namespace quantscope::cli

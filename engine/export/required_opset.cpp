@@ -1,0 +1,78 @@
+#include "engine/export/required_opset.h"
+
+#include <algorithm>
+
+namespace quantscope {
+namespace {
+
+constexpr std::int64_t perTensorOpset = 10;
+constexpr std::int64_t perAxisOpset = 13;
+constexpr std::int64_t float8Opset = 19;
+constexpr std::int64_t blockOpset = 21; ///< Also for integers of 4 and 16 bits.
+constexpr std::int64_t float4Opset = 23;
+constexpr std::int64_t powerOfTwoOpset = 24;
+constexpr std::int64_t twoBitOpset = 25;
+
+std::int64_t opsetOfCodes(const FormatInfo& info, bool emulated)
+{
+    if (info.storage == DType::Float4E2M1)
+        return emulated ? float8Opset : float4Opset; // NVFP4's scales are float8 still.
+    if (info.isFloat())
+        return float8Opset;
+    if (info.bits == 2)
+        return twoBitOpset;
+    return info.bits == 4 || info.bits == 16 ? blockOpset : perTensorOpset;
+}
+
+std::int64_t opsetOfWeight(const Quantizer& quantizer, bool emulated)
+{
+    if (emulated && needsEmulation(quantizer.scheme, Role::Weight))
+        return 0;
+    const auto ofLayout = [](Granularity granularity) {
+        return std::array{perTensorOpset, perAxisOpset, blockOpset}.at(
+            static_cast<std::size_t>(granularity));
+    };
+    const FormatInfo& info = infoOf(quantizer.scheme.format);
+    std::int64_t opset =
+        std::max({opsetOfCodes(info, false), ofLayout(quantizer.grouping.granularity),
+                  info.scaleKind == ScaleKind::PowerOfTwo ? powerOfTwoOpset : 0});
+    for (const Scheme& later : quantizer.scheme.laterStages)
+        opset = std::max({opset, perAxisOpset, opsetOfCodes(infoOf(later.format), false),
+                          ofLayout(later.granularity)});
+    return opset;
+}
+
+std::int64_t opsetOfInput(const ActivationParams& params, Target target, bool emulated)
+{
+    // ONNX Runtime keeps a MaxPool or the like on integers only in the later opset.
+    std::int64_t opset =
+        params.isBytePerTensor() && !params.restrictsCodes() && target != Target::Ort
+        ? perTensorOpset
+        : perAxisOpset;
+    for (const Scheme& stage : params.scheme.stages())
+        opset = std::max(opset, opsetOfCodes(infoOf(stage.format), emulated));
+    return opset;
+}
+
+} // namespace
+
+std::int64_t requiredOpset(const Plan& plan, std::int64_t own, bool emulated)
+{
+    std::int64_t opset = 0;
+    for (const LayerPlan& layer : plan.layers) {
+        for (const std::optional<Quantizer>& weight : layer.weights) {
+            // The other forms take their scales per channel or block in any opset.
+            if (weight && layer.form != Form::NBits)
+                opset = std::max(opset,
+                                 layer.form == Form::Qdq ? opsetOfWeight(*weight, emulated)
+                                                         : perTensorOpset);
+        }
+        for (const std::optional<ActivationParams>& input : layer.inputs)
+            opset = std::max(opset,
+                             input ? opsetOfInput(*input, plan.destination.target, emulated) : 0);
+    }
+    // A model that must be converted at all goes as far as the repairs of the conversion reach.
+    return opset > own ? std::max(opset, perAxisOpset) : own;
+}
+
+} // namespace quantscope

@@ -1,0 +1,47 @@
+#pragma once
+
+#include "engine/quant/convention.h"
+
+namespace quantscope {
+
+/// The runtime that an export is made for; `Onnx` is the plain standard.
+enum class Target { Ort, TensorRt, Onnx };
+
+/// The operators that it is written with.
+enum class Form { Qdq, QOperator, NBits };
+
+/// The CPUs that the export must be right on; see saturation.h.
+enum class TargetCpu { This, Any, Vnni };
+
+/// "ort", "tensorrt" or "onnx".
+[[nodiscard]] Target parseTarget(std::string_view name);
+[[nodiscard]] std::string_view nameOf(Target target);
+
+/// "qdq", "qoperator" or "nbits".
+[[nodiscard]] Form parseForm(std::string_view name);
+[[nodiscard]] std::string_view nameOf(Form form);
+
+/// "this", "any" or "vnni".
+[[nodiscard]] TargetCpu parseTargetCpu(std::string_view name);
+[[nodiscard]] std::string_view nameOf(TargetCpu cpu);
+
+/// For people: "ONNX Runtime", "QLinear and Integer operators".
+[[nodiscard]] std::string_view titleOf(Target target);
+[[nodiscard]] std::string_view titleOf(Form form);
+
+/// All that a recipe says besides its schemes.
+struct Destination {
+    Target target = Target::Ort;
+    Form form = Form::Qdq;
+    Convention convention =
+        Convention::Onnx; ///< Of the weights. The runtime rounds the activations.
+    TargetCpu cpu = TargetCpu::This;
+
+    /// Whether a MatMul stays float unless its second input is constant. Unset: only where its
+    /// activations are dynamic, in the form QOperator, as in ONNX Runtime's quantizer.
+    std::optional<bool> constantBOnly;
+
+    bool operator==(const Destination&) const = default;
+};
+
+} // namespace quantscope
