@@ -1,5 +1,7 @@
 #include "ui/main_window.h"
 #include "ui/path_field.h"
+#include "ui/preferences.h"
+#include "viewers/icons.h"
 #include "viewers/theme.h"
 
 #include <QApplication>
@@ -33,7 +35,8 @@ std::optional<int> parse(int argc, char** argv, Request& request)
     const QCoreApplication application(argc, argv);
     QCommandLineParser parser;
     parser.setApplicationDescription("QuantScope: a quantization inspector for ONNX models.");
-    parser.addPositionalArgument("MODEL", "The float model to open.", "[MODEL]");
+    parser.addPositionalArgument("MODEL", "The float model to open, or a .qscope project.",
+                                 "[MODEL]");
     parser.addOptions(
         {{"data", "Samples to calibrate on: a .npy or .npz file, or a folder of them.", "PATH"},
          {"eval-data", "Evaluate on these samples instead.", "PATH"},
@@ -57,6 +60,8 @@ std::optional<int> parse(int argc, char** argv, Request& request)
     if ((parser.isSet("data") && models.isEmpty())
         || (parser.isSet("eval-data") && !parser.isSet("data")))
         return refuse("--data needs a model, and --eval-data needs --data.");
+    if (parser.isSet("data") && request.model.extension() == projectExtension)
+        return refuse("A project names its own data, so --data cannot be given with one.");
     if (qEnvironmentVariableIsEmpty("DISPLAY") && qEnvironmentVariableIsEmpty("WAYLAND_DISPLAY")
         && qEnvironmentVariableIsEmpty("QT_QPA_PLATFORM"))
         return refuse("There is no display to open the window on. quantscope-cli needs none.");
@@ -76,17 +81,20 @@ int main(int argc, char** argv)
     const QApplication application(argc, argv);
     // Qt has just adopted the user's locale, but ONNX's libraries read numbers with the C one.
     std::setlocale(LC_NUMERIC, "C"); // NOLINT(concurrency-mt-unsafe): there is one thread so far.
-    applyTheme(Theme::System);
+    applyTheme(preferredTheme());
+    QApplication::setWindowIcon(themedIcon("quantscope"));
     MainWindow window;
     // The title bar and a panel need room too.
     const bool fits =
         window.screen()->availableSize().shrunkBy({0, 60, 0, 0}).boundedTo(window.size())
         == window.size();
-    window.setWindowState(fits ? Qt::WindowNoState : Qt::WindowMaximized);
+    if (!window.restoreLayout() && !fits)
+        window.setWindowState(Qt::WindowMaximized);
     window.show();
     if (request.sample)
         window.openSample();
     else if (!request.model.empty())
         window.open(request.model, request.data);
+    window.recovery().offer(&window);
     return QApplication::exec();
 }

@@ -17,7 +17,7 @@ endif()
 quantscope_library(quantizers quantizers
     PUBLIC quantscope_backends PRIVATE nlohmann_json::nlohmann_json)
 quantscope_library(model model
-    PUBLIC quantscope_quant PRIVATE ONNX::onnx ONNX::onnx_proto protobuf::libprotobuf)
+    PUBLIC quantscope_quant PRIVATE ONNX::onnx ONNX::onnx_proto protobuf::libprotobuf z)
 quantscope_library(images data/images PUBLIC quantscope_base PRIVATE Qt6::Gui)
 quantscope_library(data data PUBLIC quantscope_model quantscope_images PRIVATE PkgConfig::libzip)
 quantscope_library(runtime runtime PUBLIC quantscope_model PRIVATE onnxruntime::onnxruntime)
@@ -26,4 +26,5 @@ quantscope_library(calibrate calibrate
 quantscope_library(plan plan PUBLIC quantscope_calibrate PRIVATE nlohmann_json::nlohmann_json)
 quantscope_library(export export PUBLIC quantscope_plan)
 quantscope_library(evaluate evaluate PUBLIC quantscope_plan)
-quantscope_library(workspace workspace PUBLIC quantscope_evaluate PRIVATE quantscope_export)
+quantscope_library(workspace workspace
+    PUBLIC quantscope_evaluate PRIVATE quantscope_export nlohmann_json::nlohmann_json)

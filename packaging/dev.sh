@@ -18,6 +18,8 @@ Usage: packaging/dev.sh COMMAND
   build              Build quantscope and quantscope-cli into build/release/bin.
   test               Build everything and run all tests.
   lint               Check the format and run the linters.
+  screenshots [DIR]  Redraw the pictures in docs/images; or, into DIR, every page in both themes.
+  sanitize [REGEX]   Run the C++ tests that match under AddressSanitizer and UBSan.
   bench [PART...]    Time the kernels, the pipeline and the window against their peers.
 
 Each command first installs whatever it needs and is missing.
@@ -77,8 +79,32 @@ lint() {
     packaging/lint.sh
 }
 
+screenshots() {
+    build 'build test' take_screenshots
+    if (($# == 0)); then
+        "$bin/take_screenshots" docs/images light window overview sweep
+        return
+    fi
+    cd "$caller_folder"
+    for scale in 1 2; do
+        for theme in light dark; do
+            QT_SCALE_FACTOR=$scale "$bin/take_screenshots" "$1/$theme-$scale" "$theme"
+        done
+    done
+}
+
+sanitize() {
+    install_conda build/prefix packaging/conda-packages.txt
+    install_apt build test
+    cmake --preset sanitize --log-level=WARNING
+    local programs
+    mapfile -t programs < <(find tests -name 'tst_*.cpp' -exec basename {} .cpp ';' | grep -E "${1:-.}")
+    cmake --build --preset sanitize --parallel "$(nproc)" --target "${programs[@]}"
+    ctest --preset sanitize --tests-regex "${1:-.}"
+}
+
 bench() {
-    build 'build test bench' quantscope-cli bench_kernels bench_window
+    build 'build test bench' quantscope-cli bench_kernels bench_window bench_stalls
     install_python
     install_conda build/torch packaging/bench-packages.txt
     build/venv/bin/python tests/benchmarks/run.py build/release build/torch/bin/python "$@"
@@ -94,6 +120,8 @@ run) run "${@:2}" ;;
 build) build_programs ;;
 test) run_tests ;;
 lint) lint ;;
+screenshots) screenshots "${@:2}" ;;
+sanitize) sanitize "${@:2}" ;;
 bench) bench "${@:2}" ;;
 -h | --help) usage ;;
 *)

@@ -43,6 +43,10 @@ quantscope_tests(evaluate quantscope_workspace)
 quantscope_tests(viewers quantscope_viewers)
 quantscope_tests(ui quantscope_ui)
 add_dependencies(tst_window quantscope-cli)
+# Run by `packaging/dev.sh screenshots`.
+add_executable(take_screenshots ui/take_screenshots.cpp)
+target_link_libraries(take_screenshots PRIVATE Qt6::Test quantscope_ui)
+target_compile_definitions(take_screenshots PRIVATE SOURCE_FOLDER="${PROJECT_SOURCE_DIR}")
 
 add_test(NAME includes_point_one_way
          COMMAND "${CMAKE_COMMAND}" "-DROOT=${PROJECT_SOURCE_DIR}"

@@ -11,6 +11,7 @@
 #include <QGraphicsOpacityEffect>
 
 #include <algorithm>
+#include <utility>
 
 namespace quantscope {
 
@@ -44,12 +45,30 @@ ComparePage::ComparePage(Document& document, LiveResults& results, QWidget* pare
     connect(&m_fadeDelay, &QTimer::timeout, this, [this] { m_fade->setEnabled(true); });
     connect(m_view, &CompareView::dataRequested, this, &ComparePage::dataRequested);
     connect(m_view, &CompareView::viewsChanged, this,
-            [this, &results] { results.setCardDetail(m_view->neededDetail()); });
+            [this, &results] { results.setCardScope(m_view->neededScope()); });
+    connect(m_view, &CompareView::clipDragged, this,
+            [this](int slot, Role role, Range range, bool finished) {
+                m_drag = [=, this] { m_document.dragClip(slot, role, range, finished); };
+                if (finished || std::ranges::all_of(m_results.cards(), &Live<CardResult>::isFresh))
+                    followDrag();
+            });
     connect(&results, &LiveResults::cardsChanged, this, &ComparePage::showResults);
     connect(&document, &Document::modelChanged, this, [this] {
+        m_drag = nullptr;
         m_view->setResults({});
         setEnabled(m_document.currentLayer().has_value());
     });
+}
+
+void ComparePage::followDrag()
+{
+    if (const std::function<void()> step = std::exchange(m_drag, nullptr))
+        m_document.attempt(step);
+}
+
+void ComparePage::resetZoom()
+{
+    m_view->resetZoom();
 }
 
 QLayout* ComparePage::makeControls()
@@ -71,9 +90,10 @@ QLayout* ComparePage::makeControls()
     QAction* addCard =
         add("addCard", tr("&Add Card"), tr("Ctrl+T"), tr("Compare one more pair of schemes"));
     connect(addCard, &QAction::triggered, &m_document, &Document::addCard);
-    connect(&m_document, &Document::cardsChanged, addCard, [this, addCard] {
-        addCard->setEnabled(m_document.cards().size() < Document::maxCards);
-    });
+    for (const auto signal : {&Document::cardsChanged, &Document::modelChanged})
+        connect(&m_document, signal, addCard, [this, addCard] {
+            addCard->setEnabled(m_document.cards().size() < Document::maxCards);
+        });
     row->addWidget(buttonFor(addCard, tr("+ Card")));
     row->addSpacing(8);
 
@@ -86,7 +106,10 @@ QLayout* ComparePage::makeControls()
         action->setCheckable(true);
         action->setChecked(overlay);
         modes->addAction(action);
-        connect(action, &QAction::triggered, this, [this, mode] { m_view->setMode(mode); });
+        connect(action, &QAction::toggled, this, [this, mode](bool isOn) {
+            if (isOn)
+                m_view->setMode(mode);
+        });
         row->addWidget(buttonFor(action, action->iconText()));
     }
 
@@ -94,8 +117,7 @@ QLayout* ComparePage::makeControls()
     logCounts->setCheckable(true);
     logCounts->setChecked(true);
     connect(logCounts, &QAction::toggled, m_view, &CompareView::setLogCounts);
-    connect(add("resetZoom", tr("Reset &Zoom"), tr("Ctrl+0"), {}), &QAction::triggered, m_view,
-            &CompareView::resetZoom);
+
     return row;
 }
 
@@ -128,6 +150,7 @@ void ComparePage::showResults()
     m_fade->setEnabled(false);
     m_legend->setEntries(std::move(entries));
     m_view->setResults(std::move(cards));
+    followDrag();
 }
 
 } // namespace quantscope

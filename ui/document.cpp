@@ -10,19 +10,6 @@
 namespace quantscope {
 namespace {
 
-/// What each slot starts with. The second is what a recipe does by default.
-Card starterCard(int slot)
-{
-    constexpr std::array<std::pair<const char*, const char*>, Document::maxCards> starters{{
-        {"int8:tensor", "uint8:p99.9"},
-        {"int8:channel", "uint8"},
-        {"int4:channel:mse", "uint8:mse"},
-        {"int4:block32", "uint8:entropy"},
-    }};
-    const auto& [weights, activations] = starters.at(slot);
-    return {slot, {parseScheme(weights, Role::Weight), parseScheme(activations, Role::Activation)}};
-}
-
 Workspace calibrated(const Workspace& workspace, const DataSettings& data, const Job& job)
 {
     Workspace result = workspace.withData(data, job);
@@ -32,12 +19,62 @@ Workspace calibrated(const Workspace& workspace, const DataSettings& data, const
 
 } // namespace
 
+/// Undoing and redoing both swap what it holds with what the document has.
+class Document::Step : public QUndoCommand {
+public:
+    Step(Document& document, const QString& name, Change change, bool goesOn)
+        : QUndoCommand(name)
+        , m_document(document)
+        , m_other(std::move(change))
+        , m_goesOn(goesOn)
+    {
+    }
+
+    void redo() override
+    {
+        Change present;
+        if (m_other.recipe)
+            present.recipe = m_document.m_recipe;
+        if (m_other.cards)
+            present.cards = m_document.m_cards;
+        if (m_other.workspace)
+            present.workspace = m_document.workspace();
+        m_document.adopt(std::exchange(m_other, std::move(present)));
+    }
+
+    void undo() override { redo(); }
+    [[nodiscard]] int id() const override { return 1; }
+
+    bool mergeWith(const QUndoCommand* command) override
+    {
+        const auto* next = dynamic_cast<const Step*>(command);
+        if (!m_goesOn || next == nullptr || next->text() != text())
+            return false;
+        m_goesOn = next->m_goesOn;
+        if (!m_other.recipe)
+            m_other.recipe = next->m_other.recipe;
+        return true;
+    }
+
+private:
+    Document& m_document;
+    Change m_other;
+    bool m_goesOn;
+};
+
 Document::Document(QObject* parent)
     : QObject(parent)
     , m_backend(makeBackend(m_device))
-    , m_cards{starterCard(0), starterCard(1)}
+    , m_cards(completeCards({}))
 {
+    m_history.setUndoLimit(500);
     connect(&m_loading, &JobLane::failed, this, &Document::failed);
+}
+
+Document::~Document()
+{
+    // It would signal its clearing to whoever reads this half-destroyed document.
+    m_history.blockSignals(true);
 }
 
 void Document::open(const Path& model, const DataSettings& data, std::size_t firstLayer)
@@ -46,10 +83,41 @@ void Document::open(const Path& model, const DataSettings& data, std::size_t fir
                      backend = m_backend](const Job& job, const JobLane::Deliver& deliver) {
         const Workspace opened = Workspace::open(model, backend, job);
         job.throwIfCancelled();
-        deliver([this, opened, model, firstLayer] { adoptModel(opened, model, firstLayer); });
+        deliver([this, opened, model, firstLayer] {
+            m_projectPath.clear();
+            adoptModel(opened, model, {{}, m_cards, firstLayer});
+        });
         if (!data.calibration.empty())
-            deliver([this, withData = calibrated(opened, data, job)] { adoptWorkspace(withData); });
+            deliver([this, withData = calibrated(opened, data, job)] {
+                adopt({.workspace = withData});
+            });
     });
+}
+
+void Document::openProject(const Path& path, const std::optional<Path>& recoveredFor)
+{
+    m_loading.start([this, path, recoveredFor,
+                     backend = m_backend](const Job& job, const JobLane::Deliver& deliver) {
+        const OpenedProject opened = quantscope::openProject(path, backend, job);
+        job.throwIfCancelled();
+        deliver([this, opened, path, recoveredFor] {
+            m_projectPath = recoveredFor.value_or(path);
+            adoptModel(opened.workspace, opened.workspace.model().paths().front(), opened.choices);
+            if (recoveredFor)
+                m_history.resetClean();
+            QStringList notices;
+            for (const std::string& notice : opened.notices)
+                notices << QString::fromStdString(notice);
+            if (!notices.isEmpty())
+                emit noticed(notices.join("\n\n"));
+        });
+    });
+}
+
+void Document::setProjectPath(const Path& path)
+{
+    m_projectPath = path;
+    emit projectPathChanged();
 }
 
 void Document::setData(const DataSettings& data)
@@ -57,9 +125,7 @@ void Document::setData(const DataSettings& data)
     m_loading.start(
         [this, data, before = workspace()](const Job& job, const JobLane::Deliver& deliver) {
             deliver([this, withData = calibrated(before, data, job)] {
-                adoptWorkspace(withData);
-                if (!m_auditedPath.empty())
-                    setAudited(m_auditedPath);
+                edit(tr("Choose Data"), {.workspace = withData});
             });
         });
 }
@@ -93,31 +159,61 @@ void Document::setDevice(const std::string& name)
         m_backend = makeBackend(name);
         m_device = name;
         if (isOpen())
-            adoptWorkspace(workspace());
+            adopt({.workspace = workspace()});
     });
 }
 
-void Document::adoptModel(const Workspace& workspace, const Path& path, std::size_t firstLayer)
+void Document::adoptModel(const Workspace& workspace, const Path& path, const Choices& choices)
 {
     m_workspace = std::make_unique<Workspace>(workspace.withBackend(m_backend));
     m_modelPath = path;
     m_auditedPath.clear();
     m_audited = {};
-    m_recipe = {};
+    m_recipe = choices.recipe;
     m_recipePath.clear();
-    m_applied = schemesByLayer(m_recipe, workspace.model().layers(), false);
-    m_current = m_applied.empty() ? std::nullopt
-                                  : std::optional(std::min(firstLayer, m_applied.size() - 1));
+    m_cards = completeCards(choices.cards);
+    m_savedFigures = choices.figures;
+    m_applied = schemesByLayer(m_recipe, workspace.model().layers(), hasData());
+    m_current = m_applied.empty()
+        ? std::nullopt
+        : std::optional(std::min(choices.currentLayer, m_applied.size() - 1));
     m_selection.clear();
+    ++m_revision;
+    m_history.clear();
     emit modelChanged();
     emit workspaceChanged();
+    emit projectPathChanged();
 }
 
-void Document::adoptWorkspace(const Workspace& workspace)
+void Document::edit(const QString& name, Change change, bool goesOn)
 {
-    m_workspace = std::make_unique<Workspace>(workspace.withBackend(m_backend));
-    m_applied = schemesByLayer(m_recipe, m_workspace->model().layers(), hasData());
-    emit workspaceChanged();
+    if (change.recipe == m_recipe)
+        change.recipe.reset();
+    if (change.recipe) // It throws before anything has changed.
+        std::ignore = schemesByLayer(*change.recipe, workspace().model().layers(), hasData());
+    if (change.recipe || change.workspace || (change.cards && change.cards != m_cards))
+        m_history.push(new Step(*this, name, std::move(change), goesOn));
+}
+
+void Document::adopt(const Change& change)
+{
+    ++m_revision;
+    m_recipe = change.recipe.value_or(m_recipe);
+    m_cards = change.cards.value_or(m_cards);
+    if (change.workspace)
+        m_workspace = std::make_unique<Workspace>(change.workspace->withBackend(m_backend));
+    if (change.recipe || change.workspace) {
+        m_savedFigures.reset();
+        m_applied = schemesByLayer(m_recipe, m_workspace->model().layers(), hasData());
+    }
+    if (change.workspace)
+        emit workspaceChanged();
+    if (change.cards)
+        emit cardsChanged();
+    if (change.recipe)
+        emit recipeChanged();
+    if (change.workspace && !m_auditedPath.empty())
+        setAudited(m_auditedPath);
 }
 
 std::span<const Layer> Document::layers() const
@@ -125,13 +221,9 @@ std::span<const Layer> Document::layers() const
     return isOpen() ? workspace().model().layers() : std::span<const Layer>();
 }
 
-void Document::setRecipe(Recipe recipe)
+void Document::setRecipe(const Recipe& recipe, const QString& step)
 {
-    if (recipe == m_recipe)
-        return;
-    m_applied = schemesByLayer(recipe, workspace().model().layers(), hasData());
-    m_recipe = std::move(recipe);
-    emit recipeChanged();
+    edit(step, {recipe});
 }
 
 void Document::attempt(const std::function<void()>& action)
@@ -147,16 +239,11 @@ void Document::loadRecipeFrom(const Path& path)
 {
     attempt([&] {
         const Recipe loaded = loadRecipe(path);
-        about("The recipe " + shown(path), [&] { setRecipe(loaded); });
-        m_recipePath = path;
         // Its default schemes get a card, so that the plots show them.
-        const LayerSchemes defaults = defaultSchemes(loaded, true);
-        if (std::ranges::find(m_cards, defaults, &Card::schemes) != m_cards.end())
-            return;
-        if (m_cards.size() < maxCards)
-            m_cards.push_back({freeSlot(), {}});
-        m_cards.back().schemes = defaults;
-        emit cardsChanged();
+        about("The recipe " + shown(path), [&] {
+            edit(tr("Load Recipe"), {loaded, withCardFor(m_cards, defaultSchemes(loaded, true))});
+        });
+        m_recipePath = path;
     });
 }
 
@@ -170,55 +257,72 @@ void Document::saveRecipeTo(const Path& path)
 
 void Document::apply(const LayerSchemes& schemes, const std::vector<std::size_t>& layers)
 {
-    setRecipe(applyToLayers(m_recipe, workspace().model().layers(), layers, schemes, hasData()));
+    setRecipe(applyToLayers(m_recipe, workspace().model().layers(), layers, schemes, hasData()),
+              tr("Apply Card"));
 }
 
 void Document::setDestination(const Destination& destination)
 {
     Recipe changed = m_recipe;
     changed.setDestination(destination);
-    setRecipe(std::move(changed));
+    setRecipe(changed, tr("Change Target"));
 }
 
 void Document::applyEverywhere(const LayerSchemes& schemes)
 {
-    setRecipe(applyToAll(m_recipe, workspace().model().layers(), schemes, hasData()));
+    setRecipe(applyToAll(m_recipe, workspace().model().layers(), schemes, hasData()),
+              tr("Apply Card"));
 }
 
 void Document::setLayersQuantized(const std::vector<std::size_t>& layers, bool quantized)
 {
-    setRecipe(setQuantized(m_recipe, workspace().model().layers(), layers, quantized, hasData()));
-}
-
-int Document::freeSlot() const
-{
-    int slot = 0;
-    while (std::ranges::find(m_cards, slot, &Card::slot) != m_cards.end())
-        ++slot;
-    return slot;
+    setRecipe(setQuantized(m_recipe, workspace().model().layers(), layers, quantized, hasData()),
+              quantized ? tr("Quantize Layers") : tr("Leave in Float"));
 }
 
 void Document::setCard(std::size_t index, const LayerSchemes& schemes)
 {
-    if (std::exchange(m_cards.at(index).schemes, schemes) != schemes)
-        emit cardsChanged();
+    std::vector<Card> cards = m_cards;
+    cards.at(index).schemes = schemes;
+    edit(tr("Change Card"), {.cards = cards});
 }
 
 void Document::addCard()
 {
-    if (m_cards.size() == maxCards)
-        return;
-    m_cards.push_back(starterCard(freeSlot()));
-    std::ranges::sort(m_cards, {}, &Card::slot);
-    emit cardsChanged();
+    edit(tr("Add Card"), {.cards = withAnotherCard(m_cards)});
 }
 
 void Document::removeCard(std::size_t index)
 {
-    if (m_cards.size() == minCards)
+    std::vector<Card> cards = m_cards;
+    if (cards.size() > minCards)
+        cards.erase(cards.begin() + static_cast<std::ptrdiff_t>(index));
+    edit(tr("Remove Card"), {.cards = cards});
+}
+
+void Document::offerCard(const LayerSchemes& schemes)
+{
+    edit(tr("Add Card"), {.cards = withCardFor(m_cards, schemes)});
+}
+
+void Document::dragClip(int slot, Role role, Range range, bool finished)
+{
+    std::vector<Card> cards = m_cards;
+    const auto card = std::ranges::find(cards, slot, &Card::slot);
+    if (card == cards.end() || !m_current)
         return;
-    m_cards.erase(m_cards.begin() + static_cast<std::ptrdiff_t>(index));
-    emit cardsChanged();
+    Scheme& scheme = role == Role::Weight ? card->schemes.weights : card->schemes.activations;
+    scheme = clippedTo(scheme, range);
+    Recipe recipe = m_recipe;
+    if (finished) {
+        const std::vector<Layer>& all = workspace().model().layers();
+        const Recipe ruled = applyToRole(recipe, all, *m_current, role, scheme, hasData());
+        // A card that is for inspection only stays out of the recipe.
+        if (!whyUnsupported(ruled.destination(), all[*m_current],
+                            schemesByLayer(ruled, all, hasData())[*m_current]))
+            recipe = ruled;
+    }
+    edit(tr("Clip"), {recipe, cards}, !finished);
 }
 
 LayerSchemes Document::usable(LayerSchemes schemes) const

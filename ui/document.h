@@ -1,29 +1,47 @@
 #pragma once
 
-#include "engine/workspace/workspace.h"
+#include "engine/workspace/project.h"
 #include "ui/job_lane.h"
 
-namespace quantscope {
+#include <QUndoStack>
 
-/// A pair of schemes on trial. Its slot gives it a letter and a colour, and never changes.
-struct Card {
-    int slot = 0;
-    LayerSchemes schemes;
-};
+namespace quantscope {
 
 /// What the user has opened and chosen. An operation that fails leaves all of it as it was.
 class Document : public QObject {
     Q_OBJECT
 public:
-    static constexpr std::size_t minCards = 2;
-    static constexpr std::size_t maxCards = 4;
+    static constexpr std::size_t minCards = fewestCards;
+    static constexpr std::size_t maxCards = mostCards;
     static constexpr int auditedSlot = 4; ///< For the colour and letter of the quantized file.
 
     explicit Document(QObject* parent = nullptr);
+    ~Document() override;
 
-    /// These two work in the background, on `loading()`.
+    /// These three work in the background, on `loading()`.
     void open(const Path& model, const DataSettings& data = {}, std::size_t firstLayer = 0);
     void setData(const DataSettings& data);
+
+    /// With `recoveredFor`, the file holds unsaved work on that project, or on none if it is empty.
+    void openProject(const Path& path, const std::optional<Path>& recoveredFor = {});
+
+    /// Empty until a project is opened or saved.
+    [[nodiscard]] const Path& projectPath() const { return m_projectPath; }
+    void setProjectPath(const Path& path);
+
+    /// Every edit of the recipe, the cards or the data is a step of it.
+    [[nodiscard]] QUndoStack& history() { return m_history; }
+    [[nodiscard]] bool isModified() const { return !m_history.isClean(); }
+
+    /// Counts the changes to what a project holds.
+    [[nodiscard]] std::uint64_t revision() const { return m_revision; }
+
+    /// Those that the project came with, until something changes.
+    [[nodiscard]] const std::optional<Comparison>& savedFigures() const { return m_savedFigures; }
+
+    /// Runs `action`, and emits `failed` if it throws.
+    void attempt(const std::function<void()>& action);
+
     void setDevice(const std::string& name);
 
     /// Opens a quantized file beside the model, in the background; an empty path closes it.
@@ -47,6 +65,9 @@ public:
     {
         return m_applied.at(layer);
     }
+
+    /// Throws if a rule matches no layer. `step` names the edit in the history.
+    void setRecipe(const Recipe& recipe, const QString& step);
     void loadRecipeFrom(const Path& path);
     void saveRecipeTo(const Path& path);
     void apply(const LayerSchemes& schemes, const std::vector<std::size_t>& layers);
@@ -58,6 +79,13 @@ public:
     void setCard(std::size_t index, const LayerSchemes& schemes);
     void addCard();
     void removeCard(std::size_t index);
+
+    /// Unless a card has these schemes already. With no room, the last card takes them.
+    void offerCard(const LayerSchemes& schemes);
+
+    /// Clips the card's scheme to `range`. The call that is `finished` gives the result to the
+    /// current layer as a rule, and makes one step of the history with those before it.
+    void dragClip(int slot, Role role, Range range, bool finished);
 
     /// A card's schemes as they can be used now: without data, only dynamic activations are
     /// quantized.
@@ -79,16 +107,26 @@ signals:
     void auditedChanged();
     void currentLayerChanged();
     void selectionChanged();
+    void projectPathChanged();
+
+    /// Of a project that has opened, but not as it was saved.
+    void noticed(const QString& message);
     void failed(const QString& message);
     void deviceFellBack(const QString& notice);
 
 private:
-    void adoptModel(const Workspace& workspace, const Path& path, std::size_t firstLayer);
-    void adoptWorkspace(const Workspace& workspace);
+    /// The parts that an edit changes; the others are unset.
+    struct Change {
+        std::optional<Recipe> recipe;
+        std::optional<std::vector<Card>> cards;
+        std::optional<Workspace> workspace;
+    };
+    class Step;
+
+    void edit(const QString& name, Change change, bool goesOn = false);
+    void adopt(const Change& change);
+    void adoptModel(const Workspace& workspace, const Path& path, const Choices& choices);
     [[nodiscard]] std::shared_ptr<const Backend> makeBackend(const std::string& device);
-    void setRecipe(Recipe recipe);
-    void attempt(const std::function<void()>& action);
-    [[nodiscard]] int freeSlot() const;
 
     std::string m_device = "auto";
     std::shared_ptr<const Backend> m_backend;
@@ -102,6 +140,10 @@ private:
     std::vector<Card> m_cards;
     std::optional<std::size_t> m_current;
     std::vector<std::size_t> m_selection;
+    Path m_projectPath;
+    std::optional<Comparison> m_savedFigures;
+    std::uint64_t m_revision = 0;
+    QUndoStack m_history;
     JobLane m_loading;
 };
 

@@ -13,7 +13,7 @@ DroppedFiles sortDroppedFiles(const std::vector<Path>& paths)
                 path;
         else if (hasExtension(path, {".json"}))
             files.recipe = path;
-        else if (files.model.empty() || hasExtension(path, {".onnx"}))
+        else if (files.model.empty() || hasExtension(path, {".onnx", projectExtension}))
             files.model = path;
     }
     return files;

@@ -38,6 +38,12 @@ void JobLane::start(Work work)
     emit changed();
 }
 
+void JobLane::abandon()
+{
+    if (m_busy)
+        start([](const Job&, const Deliver&) {});
+}
+
 void JobLane::serve(const std::stop_token& closing)
 {
     while (true) {

@@ -29,6 +29,9 @@ public:
     /// Asks the job to stop. What it has finished is still delivered.
     void cancel() { m_stop.request_stop(); }
 
+    /// Stops the job, and drops whatever it still delivers.
+    void abandon();
+
     [[nodiscard]] bool isBusy() const { return m_busy; }
     [[nodiscard]] const Progress& progress() const { return m_progress; }
 

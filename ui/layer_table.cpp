@@ -1,16 +1,24 @@
 #include "ui/layer_table.h"
 
+#include "engine/plan/layer_patterns.h"
 #include "ui/layer_table_model.h"
+#include "ui/saving.h"
+#include "ui/text_question.h"
+#include "viewers/words.h"
 
 #include <QAction>
 #include <QBoxLayout>
 #include <QHeaderView>
 #include <QKeyEvent>
 #include <QLineEdit>
+#include <QMenu>
 #include <QPainter>
+#include <QScopedValueRollback>
 #include <QSortFilterProxyModel>
 #include <QStyledItemDelegate>
 #include <QTreeView>
+
+#include <map>
 
 namespace quantscope {
 namespace {
@@ -112,27 +120,82 @@ LayerTable::LayerTable(Document& document, const LiveResults& results, QWidget* 
     layout->addWidget(m_view);
 
     connect(&document, &Document::modelChanged, this, &LayerTable::startOver);
+    connect(&document, &Document::currentLayerChanged, this, [this] {
+        if (!m_choosing)
+            showCurrent();
+    });
     connect(m_view->selectionModel(), &QItemSelectionModel::selectionChanged, this,
             &LayerTable::publishSelection);
     connect(m_view->selectionModel(), &QItemSelectionModel::currentRowChanged, this,
             [this](const QModelIndex& current) {
+                const QScopedValueRollback choosing(m_choosing, true);
                 if (current.isValid() && !m_filtering)
                     m_document.setCurrentLayer(m_proxy->mapToSource(current).row());
             });
 }
 
+QList<QAction*> LayerTable::layerActions() const
+{
+    return m_view->actions();
+}
+
+void LayerTable::select(const std::string& pattern)
+{
+    const std::vector<std::size_t> layers =
+        LayerPatterns(m_document.workspace().model().layers()).match(pattern);
+    m_filter->clear();
+    std::vector<int> rows;
+    rows.reserve(layers.size());
+    for (const std::size_t layer : layers)
+        rows.push_back(
+            m_proxy->mapFromSource(m_proxy->sourceModel()->index(static_cast<int>(layer), 0))
+                .row());
+    std::ranges::sort(rows);
+    QItemSelection chosen;
+    for (const int row : rows) {
+        const bool follows = !chosen.isEmpty() && chosen.back().bottom() == row - 1;
+        chosen.select(m_proxy->index(follows ? chosen.takeLast().top() : row, 0),
+                      m_proxy->index(row, Columns::ColumnCount - 1));
+    }
+    m_view->setCurrentIndex(chosen.front().topLeft());
+    m_view->selectionModel()->select(chosen, QItemSelectionModel::ClearAndSelect);
+    m_view->setFocus();
+}
+
 void LayerTable::addSelectionActions()
 {
+    QAction* byPattern =
+        m_view->addAction(tr("Select by &Pattern…"), tr("Ctrl+Shift+F"), this, [this] {
+            askForText(this, tr("Select Layers"),
+                       tr("A layer, a weight, a pattern such as *attention*, or an operator such "
+                          "as op:Conv:"),
+                       "*", [this](const QString& text) { select(text.trimmed().toStdString()); });
+        });
+    byPattern->setObjectName("selectByPattern");
+    auto* operators = new QMenu(tr("Select by &Operator"), this);
+    operators->setObjectName("selectByOperator");
+    m_view->addAction(operators->menuAction());
+    connect(&m_document, &Document::modelChanged, operators, [this, operators] {
+        std::map<std::string, int> counts;
+        for (const Layer& layer : m_document.layers())
+            ++counts[layer.op];
+        operators->clear();
+        for (const auto& [op, count] : counts)
+            operators->addAction(
+                QString("%1 (%2)").arg(toQString(op).replace("&", "&&"), QString::number(count)),
+                this,
+                [this, pattern = "op:" + op] { m_document.attempt([&] { select(pattern); }); });
+    });
     for (const bool quantized : {true, false}) {
-        auto* action = new QAction(quantized ? tr("Quantize the Selected Layers")
-                                             : tr("Leave the Selected Layers in Float"),
+        auto* action = new QAction(quantized ? tr("&Quantize the Selected Layers")
+                                             : tr("&Leave the Selected Layers in Float"),
                                    this);
         connect(action, &QAction::triggered, this, [this, quantized] {
             m_document.setLayersQuantized(m_document.selection(), quantized);
         });
         m_view->addAction(action);
     }
-    m_view->setContextMenuPolicy(Qt::ActionsContextMenu);
+    offerAsCsv(*m_view, tr("Save the Layer &Table as CSV…"), m_document);
 }
 
 void LayerTable::focusFilter()

@@ -19,6 +19,9 @@ public:
 
     void focusFilter();
 
+    /// Selecting layers, ticking them, and saving the table; for the Edit menu too.
+    [[nodiscard]] QList<QAction*> layerActions() const;
+
 protected:
     bool eventFilter(QObject* watched, QEvent* event) override;
 
@@ -27,11 +30,13 @@ private:
     void showCurrent();
     void publishSelection();
     void addSelectionActions();
+    void select(const std::string& pattern);
 
     Document& m_document;
     QLineEdit* m_filter;
     QSortFilterProxyModel* m_proxy;
     QTreeView* m_view;
+    bool m_choosing = false;  ///< The current layer is changing because of this table.
     bool m_filtering = false; ///< Hiding the current layer's row does not choose another.
 };
 

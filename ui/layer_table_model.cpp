@@ -1,8 +1,10 @@
 #include "ui/layer_table_model.h"
 
+#include "ui/saving.h"
 #include "viewers/words.h"
 
 #include <algorithm>
+#include <cmath>
 
 namespace quantscope {
 namespace {
@@ -118,6 +120,12 @@ QVariant LayerTableModel::data(const QModelIndex& index, int role) const
         return headerData(column, Qt::Horizontal, role);
     case SortRole:
         return sortKey(row, column);
+    case csvRole:
+        if (column == Quality)
+            return sqnr.value && !staysFloat(row) && std::isfinite(sqnr.value->rank())
+                ? QVariant(sqnr.value->rank())
+                : text(row, column);
+        return column == Size ? sortKey(row, column) : text(row, column);
     case FilterRole:
         return toQString(concat(layer.id, " op:", layer.op, ' ',
                                 layer.weights.empty() ? "" : layer.weights.front().name));
@@ -138,6 +146,8 @@ QVariant LayerTableModel::headerData(int section, Qt::Orientation orientation, i
     if (role == Qt::DisplayRole)
         return QStringList{"#", tr("Layer"), tr("Op"), tr("Size") + "  ", tr("Scheme"), tr("SQNR")}
             .at(section);
+    if (role == csvRole && (section == Size || section == Quality))
+        return section == Size ? tr("Size (bytes)") : tr("SQNR (dB)");
     if (role == Qt::TextAlignmentRole)
         return (Qt::AlignVCenter | (section == Size ? Qt::AlignRight : Qt::AlignLeft)).toInt();
     if (role == Qt::ToolTipRole && section == Quality)

@@ -50,9 +50,9 @@ void LiveResults::reset()
     m_comparison = {};
 }
 
-void LiveResults::setCardDetail(Detail detail)
+void LiveResults::setCardScope(const Scope& scope)
 {
-    if (std::exchange(m_cardDetail, detail) < detail) {
+    if (std::exchange(m_cardScope, scope) != scope) {
         m_cardsLayer.reset();
         updateCards();
     }
@@ -113,23 +113,22 @@ void LiveResults::updateCards()
         return;
 
     m_cardLane.start([this, wanted, layer = layer.value_or(0), audited = m_document.audited(),
-                      detail = m_cardDetail, destination = m_destination,
+                      scope = m_cardScope, destination = m_destination,
                       workspace = m_document.workspace()](const Job& job,
                                                           const JobLane::Deliver& deliver) {
         std::vector<std::pair<std::size_t, Live<CardResult>>> found;
         for (const std::pair<std::size_t, Card>& entry : wanted) {
             job.report("Analyzing the layer");
             const Card& card = entry.second;
-            found.emplace_back(entry.first, computed<CardResult>([&] {
-                                   if (card.slot == Document::auditedSlot)
-                                       return CardResult{card.slot,
-                                                         workspace.analyze(layer, *audited.audit,
-                                                                           Detail::Plots, job),
-                                                         audited.sqnrByLayer, layer};
-                                   return CardResult{card.slot,
-                                                     workspace.analyze(layer, card.schemes, detail,
-                                                                       job, destination)};
-                               }));
+            found.emplace_back(
+                entry.first, computed<CardResult>([&] {
+                    if (card.slot == Document::auditedSlot)
+                        return CardResult{
+                            card.slot, workspace.analyze(layer, *audited.audit, Detail::Plots, job),
+                            audited.sqnrByLayer, layer, true};
+                    return CardResult{
+                        card.slot, workspace.analyze(layer, card.schemes, scope, job, destination)};
+                }));
         }
         // All at once, so that the plots never mix two layers.
         deliver([this, found = std::move(found)] {
@@ -174,19 +173,27 @@ void LiveResults::updateLayers()
 void LiveResults::updateOutcome()
 {
     m_outcome.isFresh = m_comparison.isFresh = false;
-    m_outcomeLane.start([this, recipe = m_document.recipe(), workspace = m_document.workspace()](
-                            const Job& job, const JobLane::Deliver& deliver) {
-        const Outcome outcome = workspace.evaluate(recipe, job, [&](const Outcome& sized) {
-            deliver([this, sized] {
-                m_outcome = {sized, true, {}};
+    m_outcomeLane.start(
+        [this, recipe = m_document.recipe(), workspace = m_document.workspace(),
+         saved = m_document.savedFigures()](const Job& job, const JobLane::Deliver& deliver) {
+            const auto showSize = [&](const Outcome& sized) {
+                deliver([this, sized] {
+                    m_outcome = {sized, true, {}};
+                    emit outcomeChanged();
+                });
+            };
+            Outcome outcome =
+                saved ? workspace.forecast(recipe, job) : workspace.evaluate(recipe, job, showSize);
+            if (saved) {
+                showSize(outcome);
+                outcome.comparison = saved;
+                outcome.comparison->execution = executionOf(outcome.plan);
+            }
+            deliver([this, comparison = outcome.comparison] {
+                m_comparison = {comparison, true, {}};
                 emit outcomeChanged();
             });
         });
-        deliver([this, comparison = outcome.comparison] {
-            m_comparison = {comparison, true, {}};
-            emit outcomeChanged();
-        });
-    });
     emit outcomeChanged();
 }
 

@@ -37,8 +37,8 @@ public:
         return {&m_cardLane, &m_outcomeLane, &m_layerLane};
     }
 
-    /// Comparing conventions takes several times as long, so it is done only while a plot shows it.
-    void setCardDetail(Detail detail);
+    /// The further views take several times as long, so each is made only while a plot shows it.
+    void setCardScope(const Scope& scope);
 
     /// Computes again whatever is not fresh, such as after a cancellation.
     void refresh();
@@ -64,7 +64,7 @@ private:
     const Document& m_document;
     std::vector<Live<CardResult>> m_cards;
     std::optional<std::size_t> m_cardsLayer; ///< Unset where no card's result can be kept.
-    Detail m_cardDetail = Detail::Plots;
+    Scope m_cardScope = Detail::Plots;
     Destination m_destination;
     std::vector<LayerEntry> m_layers;
     Live<Outcome> m_outcome;

@@ -1,16 +1,17 @@
 #pragma once
 
 #include "ui/live_results.h"
+#include "ui/recovery.h"
 
 #include <QMainWindow>
 
-class QLabel;
 class QStackedWidget;
 
 namespace quantscope {
 
-class ComparePage;
-class LayerTable;
+class FileMenu;
+class PlotMenu;
+class WorkPage;
 
 class MainWindow : public QMainWindow {
     Q_OBJECT
@@ -19,42 +20,42 @@ public:
     ~MainWindow() override;
 
     [[nodiscard]] Document& document() { return m_document; }
+    [[nodiscard]] Recovery& recovery() { return m_recovery; }
 
     /// Whether anything is being loaded or computed.
     [[nodiscard]] bool isBusy();
 
+    /// A model, or a project.
     void open(const Path& model, const DataSettings& settings = {});
     void openSample();
+
+    /// As the last window had it when it closed. False if none has.
+    bool restoreLayout();
 
 protected:
     void dragEnterEvent(QDragEnterEvent* event) override;
     void dropEvent(QDropEvent* event) override;
+    void contextMenuEvent(QContextMenuEvent* event) override;
     void closeEvent(QCloseEvent* event) override;
 
 private:
-    void addFileMenu();
+    void addEditMenu();
     void addViewMenu();
+    void addHelpMenu();
     void addTopBar();
-    [[nodiscard]] QWidget* makeWelcomePage();
-    [[nodiscard]] QWidget* makeWorkPage();
     [[nodiscard]] QAction* action(const char* name) const;
     [[nodiscard]] std::vector<JobLane*> lanes();
-
-    void chooseData();
-    void showExportDialog();
-    void showWorkspace();
-    void showError(const QString& message);
+    void showDocument();
 
     Document m_document;
     LiveResults m_results;
-    LayerTable* m_table;
-    ComparePage* m_compare;
+    Recovery m_recovery;
+    FileMenu* m_files;
+    PlotMenu* m_plots;
+    WorkPage* m_work;
     QStackedWidget* m_pages;
-    QLabel* m_summary;
     QList<QAction*> m_needModel;
-    DataSettings m_lastData; ///< As last asked for, so that a mistake need not be typed again.
-    bool m_dataIsFromDialog = false; ///< If it is refused, the dialog comes back.
-    Path m_exportPath;
+    bool m_mayClose = false; ///< The user has answered the question about unsaved work.
 };
 
 } // namespace quantscope

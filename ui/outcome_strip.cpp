@@ -9,12 +9,12 @@ namespace quantscope {
 
 QString sizeText(const Outcome& outcome)
 {
-    return bytesText(outcome.inputBytes) + " → " + bytesText(outcome.outputBytes);
+    return sizeText(outcome.inputBytes, outcome.outputBytes);
 }
 
 QString top1Text(const Top1& top1)
 {
-    return QString("%1% → %2%").arg(top1.floatModel, 0, 'f', 2).arg(top1.quantized, 0, 'f', 2);
+    return top1Text(top1.floatModel, top1.quantized);
 }
 
 OutcomeStrip::OutcomeStrip(const Document& document, const LiveResults& results, QWidget* parent)
@@ -32,6 +32,8 @@ OutcomeStrip::OutcomeStrip(const Document& document, const LiveResults& results,
     for (QLabel* label : {m_size, m_sqnr, m_top1, m_remark})
         layout->addWidget(label, label == m_remark ? 1 : 0);
     m_size->setToolTip(tr("The size of the model, and of its export under the present recipe"));
+    m_top1->setToolTip(
+        tr("The share of samples whose highest output is their label, before and after"));
     connect(&results, &LiveResults::outcomeChanged, this, &OutcomeStrip::refresh);
 }
 
@@ -52,7 +54,8 @@ void OutcomeStrip::refresh()
          comparison.isFresh);
     show(m_top1, found.top1 ? tr("top-1 %1").arg(top1Text(*found.top1)) : QString(),
          comparison.isFresh);
-    QStringList outputs{tr("The lowest among the outputs:")};
+    QStringList outputs{
+        tr("How far the outputs stand above their quantization noise; the lowest of these:")};
     for (const auto& [name, agreement] : found.outputs)
         outputs << toQString(name) + ": " + toQString(agreement.sqnr());
     m_sqnr->setToolTip(asToolTip(outputs.join('\n')));
@@ -60,6 +63,8 @@ void OutcomeStrip::refresh()
     QString remark;
     if (comparison.isFresh && !comparison.problem.isEmpty())
         remark = comparison.problem;
+    else if (m_document.hasData() && !m_document.workspace().canEvaluate() && !comparison.value)
+        remark = tr("Choose the data again to measure the outputs.");
     else if (!m_document.hasData())
         remark = tr("Choose data to quantize activations and to measure the outputs.");
     else if (comparison.value)

@@ -108,6 +108,7 @@ SchemeCard::SchemeCard(Document& document, const LiveResults& results, std::size
     for (const auto signal : {&Document::recipeChanged, &Document::selectionChanged})
         connect(&document, signal, this, &SchemeCard::showApplied);
     connect(&results, &LiveResults::cardsChanged, this, &SchemeCard::showFigures);
+    m_apply->setToolTip(tr("Give these schemes to layers of the export"));
     showSchemes();
 }
 

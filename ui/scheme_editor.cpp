@@ -26,12 +26,12 @@ SchemeEditor::SchemeEditor(Role role, QWidget* parent)
     , m_menu(new QMenu(this))
     , m_grid(new QGridLayout(this))
 {
-    std::array parts{
-        QStringList(),
-        QStringList{"tensor", "channel", "block16", "block32", "block64", "block128", "block256",
-                    "block?"},
-        QStringList{"sym", "asym"},
-        QStringList{"minmax", "p99.9", "p99.99", "p99.999", "mse", "entropy", "p?", "range=?"}};
+    std::array parts{QStringList(),
+                     QStringList{"tensor", "channel", "block16", "block32", "block64", "block128",
+                                 "block256", "block?"},
+                     QStringList{"sym", "asym"},
+                     QStringList{"minmax", "p99.9", "p99.99", "p99.999", "mse", "entropy", "p?",
+                                 "clip=?", "range=?"}};
     for (const FormatInfo& info : formats())
         parts[FormatBox] << toQString(info.name);
     parts[FormatBox] << "none";
@@ -81,13 +81,15 @@ QString SchemeEditor::labelFor(const QString& part)
     const QHash<QString, QString> labels{
         {"none", tr("float")},     {"tensor", tr("per tensor")}, {"channel", tr("per channel")},
         {"minmax", tr("min–max")}, {"mse", tr("MSE")},           {"dynamic", tr("dynamic")},
-        {"block?", tr("other…")},  {"p?", tr("other…")},         {"range=?", tr("fixed…")}};
+        {"block?", tr("other…")},  {"p?", tr("other…")},         {"range=?", tr("fixed…")},
+        {"clip=?", tr("clip…")}};
     if (labels.contains(part))
         return labels[part];
     if (part.startsWith("block"))
         return tr("block %1").arg(part.mid(5));
     if (part.contains('='))
-        return (part.startsWith("amax") ? "±" : "") + part.section('=', 1).replace("..", " … ");
+        return (part.startsWith("clip") ? tr("clip ") : QString())
+            + (part.contains("..") ? "" : "±") + part.section('=', 1).replace("..", " … ");
     return part.startsWith('p') ? part.mid(1) + '%' : part;
 }
 
@@ -232,7 +234,7 @@ void SchemeEditor::askForPart(const QString& kind)
     else if (kind == "p")
         ask(tr("Percentile"), tr("Percentage of the values that the range holds:"), "99.95", read);
     else
-        ask(tr("Fixed Range"),
+        ask(kind == "clip=" ? tr("Clip Range") : tr("Fixed Range"),
             tr("The greatest magnitude, such as 6, or both ends, such as -1..6:"), "6", read);
 }
 

@@ -16,6 +16,8 @@ QColor slotColor(int slot, const QPalette& palette)
 {
     if (slot == floatSlot)
         return inkColor(palette, 0.5);
+    if (slot == recipeSlot)
+        return isDark(palette) ? 0xb794f6 : 0x7b4fc9;
     constexpr std::array<QRgb, 6> onLight{0xd55e00, 0x0072b2, 0x009e73,
                                           0xcc79a7, 0x332288, 0x56b4e9};
     constexpr std::array<QRgb, 6> onDark{0xe69f00, 0x56b4e9, 0x009e73,

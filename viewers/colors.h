@@ -9,6 +9,9 @@ namespace quantscope {
 /// Stands where a card's slot is asked for and the float tensor is meant.
 constexpr int floatSlot = -1;
 
+/// Likewise for what the recipe does, whichever card it came from.
+constexpr int recipeSlot = -2;
+
 [[nodiscard]] bool isDark(const QPalette& palette);
 
 /// The colour that card number `slot` has everywhere: from Okabe and Ito's palette, which

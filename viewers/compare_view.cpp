@@ -1,14 +1,18 @@
 #include "viewers/compare_view.h"
 
+#include "viewers/plot_links.h"
 #include "viewers/plot_panel.h"
 #include "viewers/plot_view.h"
 
 #include <QGridLayout>
 
+#include <utility>
+
 namespace quantscope {
 
 CompareView::CompareView(QWidget* parent)
     : QStackedWidget(parent)
+    , m_links(new PlotLinks(this))
 {
     const auto addPage = [this](Mode mode, int columns, std::initializer_list<Topic> topics) {
         auto* page = new QWidget;
@@ -33,31 +37,62 @@ PlotPanel* CompareView::addPanel(Topic topic, Mode mode)
     auto* panel = new PlotPanel(topic, mode == Mode::Columns);
     connect(panel, &PlotPanel::viewChosen, this, &CompareView::refresh);
     connect(panel, &PlotPanel::viewChosen, this, &CompareView::viewsChanged);
-    connect(panel, &PlotPanel::plotAdded, this, &CompareView::link);
+    connect(panel, &PlotPanel::plotAdded, this,
+            [this, panel](PlotView* plot) { link(panel, plot); });
     m_panels.at(static_cast<std::size_t>(mode)).push_back(panel);
     return panel;
 }
 
-void CompareView::link(PlotView* plot)
+void CompareView::link(const PlotPanel* panel, PlotView* plot)
 {
-    const auto forLinked = [this, plot](const auto& action) {
-        for (PlotView* other : plots()) {
-            if (other->plot().link == plot->plot().link)
-                action(other);
-        }
-    };
+    m_links->add(plot);
     connect(plot, &PlotView::dataRequested, this, &CompareView::dataRequested);
-    connect(plot, &PlotView::cursorMoved, this, [forLinked](std::optional<double> x) {
-        forLinked([x](PlotView* other) { other->setCursorPosition(x); });
+    connect(plot, &PlotView::picked, this, [this, panel](std::size_t channel, bool byClick) {
+        pick(panel->view().part, channel, byClick);
     });
-    connect(plot, &PlotView::zoomed, this, [this, plot, forLinked] {
-        const PlotView::Zoom zoom = plot->zoom();
-        if (zoom)
-            m_zooms.insert(plot->plot().link, *zoom);
-        else
-            m_zooms.remove(plot->plot().link);
-        forLinked([&](PlotView* other) { other->setZoom(zoom); });
+    connect(plot, &PlotView::clipDragged, this,
+            [this, panel](const PlotMarker& marker, bool finished) {
+                drag(panel->view().part, marker, finished);
+            });
+    connect(plot, &PlotView::zoomed, this, [this, plot] {
+        if (plot->plot().heat
+            && std::exchange(m_focus.heat, plot->heatWindow()) != plot->heatWindow())
+            emit viewsChanged();
     });
+}
+
+void CompareView::pick(Part part, std::size_t channel, bool toggles)
+{
+    std::optional<std::size_t>& picked =
+        part == Part::Weight ? m_focus.weightChannel : m_focus.inputChannel;
+    picked = toggles && picked == channel ? std::nullopt : std::optional(channel);
+    refresh();
+    emit viewsChanged();
+}
+
+void CompareView::drag(Part part, const PlotMarker& marker, bool finished)
+{
+    const auto card = std::ranges::find(m_cards, marker.slot, &CardResult::slot);
+    const std::optional<TensorAnalysis> none;
+    const std::optional<TensorAnalysis>& analysis =
+        card != m_cards.end() ? card->analysis[part].analysis : none;
+    if (!analysis)
+        return;
+    const Range full = analysis->range.withZero();
+    const bool isUpper = marker.kind == PlotMarker::Kind::UpperClip;
+    // Three digits are all that a hand can mean, and the range never closes altogether.
+    const double least =
+        analysis->scheme.symmetric || isUpper || full.upper == 0 ? full.amax() / 1000 : 0;
+    const float reach =
+        QString::number(std::max(isUpper ? marker.position : -marker.position, least), 'g', 3)
+            .toFloat();
+    Range range = analysis->scheme.method == RangeMethod::Clip
+        ? analysis->scheme.fixedRange
+        : full.within(analysis->representable);
+    (isUpper ? range.upper : range.lower) = isUpper ? reach : -reach;
+    if (reach > 0 || range.upper > 0)
+        emit clipDragged(marker.slot, part == Part::Weight ? Role::Weight : Role::Activation,
+                         analysis->scheme.symmetric ? Range{-reach, reach} : range, finished);
 }
 
 void CompareView::setResults(std::vector<CardResult> cards)
@@ -65,10 +100,14 @@ void CompareView::setResults(std::vector<CardResult> cards)
     const auto outputOf = [](const std::vector<CardResult>& results) {
         return results.empty() ? std::string() : results.front().analysis[Part::Output].name;
     };
-    if (outputOf(cards) != outputOf(m_cards))
-        m_zooms.clear();
+    const bool isAnotherLayer = outputOf(cards) != outputOf(m_cards);
     m_cards = std::move(cards);
-    refresh();
+    if (isAnotherLayer) {
+        m_focus.weightChannel = m_focus.inputChannel = std::nullopt;
+        resetZoom();
+    } else {
+        refresh();
+    }
 }
 
 void CompareView::setMode(Mode mode)
@@ -78,12 +117,12 @@ void CompareView::setMode(Mode mode)
     emit viewsChanged();
 }
 
-Detail CompareView::neededDetail() const
+Scope CompareView::neededScope() const
 {
-    const auto compares = [](const PlotPanel* panel) {
-        return panel->view().figure == Figure::CodesUnlike;
-    };
-    return std::ranges::any_of(panels(), compares) ? Detail::Conventions : Detail::Plots;
+    Scope scope(Detail::Plots, {m_focus.weightChannel, m_focus.inputChannel});
+    for (const PlotPanel* panel : panels())
+        widen(scope, panel->view(), m_focus.heat.value_or(HeatWindow()));
+    return scope;
 }
 
 void CompareView::setLogCounts(bool logarithmic)
@@ -94,8 +133,10 @@ void CompareView::setLogCounts(bool logarithmic)
 
 void CompareView::resetZoom()
 {
-    m_zooms.clear();
+    m_links->forgetZooms();
+    m_focus.heat = HeatWindow();
     refresh();
+    emit viewsChanged();
 }
 
 const std::vector<PlotPanel*>& CompareView::panels() const
@@ -114,11 +155,8 @@ std::vector<PlotView*> CompareView::plots() const
 void CompareView::refresh()
 {
     for (PlotPanel* panel : panels())
-        panel->setResults(m_cards, m_logCounts);
-    for (PlotView* plot : plots()) {
-        const auto zoom = m_zooms.constFind(plot->plot().link);
-        plot->setZoom(zoom == m_zooms.constEnd() ? std::nullopt : PlotView::Zoom(*zoom));
-    }
+        panel->setResults(m_cards, m_logCounts, m_focus);
+    m_links->restoreZooms();
 }
 
 } // namespace quantscope

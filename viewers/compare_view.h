@@ -6,6 +6,7 @@
 
 namespace quantscope {
 
+class PlotLinks;
 class PlotPanel;
 class PlotView;
 
@@ -21,7 +22,7 @@ public:
 
     explicit CompareView(QWidget* parent = nullptr);
 
-    /// The zoom is kept for as long as the same tensors are shown.
+    /// The zoom and the picked channels are kept for as long as the same tensors are shown.
     void setResults(std::vector<CardResult> cards);
     void setMode(Mode mode);
     void setLogCounts(bool logarithmic);
@@ -32,21 +33,29 @@ public:
     [[nodiscard]] std::vector<PlotView*> plots() const;
 
     /// What the analyses must have for the views on show.
-    [[nodiscard]] Detail neededDetail() const;
+    [[nodiscard]] Scope neededScope() const;
 
 signals:
     void viewsChanged();
+
+    /// The range that the card's weights or activations are to be clipped to. The last signal of a
+    /// drag is `finished`.
+    void clipDragged(int slot, quantscope::Role role, quantscope::Range range, bool finished);
     void dataRequested();
 
 private:
     PlotPanel* addPanel(Topic topic, Mode mode);
-    void link(PlotView* plot);
+    void link(const PlotPanel* panel, PlotView* plot);
+    void pick(Part part, std::size_t channel, bool toggles);
+    void drag(Part part, const PlotMarker& marker, bool finished);
     void refresh();
 
     std::vector<CardResult> m_cards;
     bool m_logCounts = true;
-    std::array<std::vector<PlotPanel*>, 2> m_panels;   ///< By mode.
-    QHash<QString, std::pair<double, double>> m_zooms; ///< By link.
+    std::array<std::vector<PlotPanel*>, 2> m_panels; ///< By mode.
+    PlotLinks* m_links;
+    CloseupRequest m_focus{.heat =
+                               HeatWindow()}; ///< The picked channels, and the heat map's window.
 };
 
 } // namespace quantscope

@@ -1,6 +1,7 @@
 #include "viewers/plot_canvas.h"
 
 #include "viewers/plot_cursor.h"
+#include "viewers/plot_shapes.h"
 #include "viewers/plot_tickers.h"
 
 #include <algorithm>
@@ -8,9 +9,6 @@
 
 namespace quantscope {
 namespace {
-
-/// Where an empty bin is drawn on a logarithmic axis: below anything that it shows.
-constexpr double emptyCount = 1e-3;
 
 /// Calls `visit(index)` for the steps of `series` that reach into `range`.
 template <typename Visitor>
@@ -25,6 +23,13 @@ void forVisible(const PlotSeries& series, const QCPRange& range, const Visitor& 
 
 QCPRange spanOf(const PlotData& plot)
 {
+    if (plot.heat)
+        return {plot.heat->whole.channels.first, plot.heat->whole.channels.end};
+    if (plot.series.empty() && !plot.points.empty()) {
+        // With room for the labels.
+        const auto [left, right] = std::ranges::minmax(plot.points, {}, &PlotPoint::x);
+        return {left.x - 0.5, right.x + 0.5 + (0.15 * (right.x - left.x))};
+    }
     if (plot.series.empty())
         return {0, 1};
     QCPRange span(plot.series.front().start, plot.series.front().end());
@@ -48,9 +53,11 @@ PlotCanvas::PlotCanvas(QWidget* parent)
     : QCustomPlot(parent)
     , m_cursor(new PlotCursor(this, m_plot, m_drawn))
 {
+    new PlotUnderlay(this, m_plot);
+    setAutoAddPlottableToLegend(false);
+    setFocusPolicy(Qt::StrongFocus);
     setInteractions(QCP::iRangeDrag | QCP::iRangeZoom);
-    axisRect()->setRangeDrag(Qt::Horizontal);
-    axisRect()->setRangeZoom(Qt::Horizontal);
+
     axisRect()->setMinimumMargins({60, 6, 14, 0});
     setNotAntialiasedElements(QCP::aeGrid | QCP::aeAxes | QCP::aeItems);
     for (QCPAxis* axis : {xAxis, yAxis}) {
@@ -78,15 +85,35 @@ void PlotCanvas::show(PlotData plot)
                                         : linearTicker(m_plot.kind == PlotData::Kind::PerChannel));
     yAxis->setTicker(m_plot.logY ? logTicker(m_plot.kind == PlotData::Kind::Histogram)
                                  : linearTicker(m_plot.kind == PlotData::Kind::Histogram));
+    if (m_plot.yIsPowerOfTwo)
+        yAxis->setTicker(powerOfTwoTicker());
+    const bool zoomsY = m_plot.heat && m_plot.heat->places;
+    axisRect()->setRangeDrag(zoomsY ? Qt::Horizontal | Qt::Vertical : Qt::Horizontal);
+    axisRect()->setRangeZoom(axisRect()->rangeDrag());
     yAxis->setScaleType(m_plot.logY ? QCPAxis::stLogarithmic : QCPAxis::stLinear);
     const QSignalBlocker silence(xAxis);
     xAxis->setRange(keepZoom ? xAxis->range().bounded(span.lower, span.upper) : span);
+    if (const std::optional<PlotHeat>& heat = m_plot.heat; heat && heat->places)
+        yAxis->setRange(heat->places->first, std::min(heat->places->end, heat->whole.places.end));
     redraw();
 }
 
 void PlotCanvas::showAll()
 {
+    if (const std::optional<PlotHeat>& heat = m_plot.heat; heat && heat->places)
+        yAxis->setRange(heat->whole.places.first, heat->whole.places.end);
     xAxis->setRange(m_fullRange);
+}
+
+void PlotCanvas::drawForSaving(QCPPainter& painter, QSize size)
+{
+    const std::optional<double> cursor = m_cursor->position();
+    m_cursor->setPosition(std::nullopt);
+    legend->setVisible(legend->itemCount() > 0);
+    toPainter(&painter, size.width(), size.height());
+    legend->setVisible(false);
+    m_cursor->setPosition(cursor);
+    replot(rpQueuedReplot);
 }
 
 void PlotCanvas::setCursorPosition(std::optional<double> x)
@@ -125,6 +152,10 @@ void PlotCanvas::applyPalette()
     setBackground(palette().color(QPalette::Active, QPalette::Base));
     QFont small = font();
     small.setPointSizeF(small.pointSizeF() * 0.88);
+    legend->setFont(small);
+    legend->setTextColor(inkColor(palette(), 0.85));
+    legend->setBrush(withAlpha(inkColor(palette(), 0), 220));
+    legend->setBorderPen(Qt::NoPen);
     for (QCPAxis* axis : {xAxis, yAxis}) {
         axis->setBasePen(axis == xAxis ? QPen(inkColor(palette(), 0.35)) : QPen(Qt::NoPen));
         axis->setTickPen(QPen(inkColor(palette(), 0.35)));
@@ -139,7 +170,7 @@ void PlotCanvas::applyPalette()
 
 void PlotCanvas::keepInBounds(const QCPRange& range)
 {
-    double finest = m_fullRange.size();
+    double finest = std::min(m_fullRange.size(), m_plot.series.empty() ? 2 : HUGE_VAL);
     for (const PlotSeries& series : m_plot.series)
         finest = std::min(finest, 4 * series.step);
     QCPRange allowed = range.size() < 0.999 * finest
@@ -166,18 +197,12 @@ void PlotCanvas::redraw()
     clearGraphs();
     for (const PlotSeries& series : m_drawn) {
         if (!series.hidden)
-            addSeries(series);
+            addSeries(*this, m_plot, series);
     }
-    for (const PlotMarker& marker : m_plot.markers) {
-        auto* line = new QCPItemStraightLine(this);
-        QPen pen(slotColor(marker.slot, palette()), 1);
-        // Cards often end at the same value; staggered dashes keep each of them in sight.
-        pen.setDashPattern({4, 4});
-        pen.setDashOffset((4 * (marker.slot % 2)) + (2 * (marker.slot / 2 % 2)));
-        line->setPen(pen);
-        line->point1->setCoords(marker.position, 1);
-        line->point2->setCoords(marker.position, 2);
-    }
+    for (const PlotMarker& marker : m_plot.markers)
+        addMarker(*this, marker);
+    for (const PlotPoint& point : m_plot.points)
+        addPoint(*this, point);
     fitYAxis();
     replot(rpQueuedReplot);
 }
@@ -197,9 +222,17 @@ void PlotCanvas::fitYAxis()
             }
         });
     }
+    for (const PlotPoint& point : m_plot.points) {
+        least = std::min(least, point.y);
+        greatest = std::max(greatest, point.y);
+    }
+    if (const std::optional<PlotHeat>& heat = m_plot.heat) {
+        fitHeatAxis(*heat, least, greatest);
+        return;
+    }
     if (least > greatest)
         least = greatest = 1;
-    if (m_plot.kind == PlotData::Kind::Histogram) {
+    if (m_plot.kind == PlotData::Kind::Histogram || m_plot.startsAtZero) {
         greatest = std::max(greatest, 2.0);
         yAxis->setRange(m_plot.logY ? 0.5 : 0,
                         greatest * (m_plot.logY ? std::pow(2 * greatest, 0.06) : 1.06));
@@ -207,53 +240,19 @@ void PlotCanvas::fitYAxis()
         const double margin = std::max(std::pow(greatest / least, 0.1), 1.1);
         yAxis->setRange(least / margin, greatest * margin);
     } else {
-        const double margin = std::max(0.1 * (greatest - least), 1.0);
+        const double margin =
+            std::max({0.08 * (greatest - least), 0.02 * std::abs(greatest), 1e-30});
         yAxis->setRange(least - margin, greatest + margin);
     }
 }
 
-void PlotCanvas::addSeries(const PlotSeries& series)
+void PlotCanvas::fitHeatAxis(const PlotHeat& heat, double least, double greatest)
 {
-    const bool isHistogram = m_plot.kind == PlotData::Kind::Histogram;
-    const auto addSteps = [&](const std::vector<double>& values) {
-        QVector<QCPGraphData> points;
-        const double ground = m_plot.logY ? emptyCount : 0;
-        if (isHistogram)
-            points.append({series.start, ground});
-        for (std::size_t i = 0; i < values.size(); ++i) {
-            double value = values[i];
-            if (m_plot.logY && value <= 0)
-                value = isHistogram ? emptyCount : qQNaN();
-            points.append({series.start + (series.step * static_cast<double>(i)), value});
-            points.append({series.start + (series.step * static_cast<double>(i + 1)), value});
-        }
-        if (isHistogram)
-            points.append({series.end(), ground});
-        QCPGraph* graph = addGraph();
-        graph->setAdaptiveSampling(false);
-        graph->data()->set(points, true);
-        return graph;
-    };
-
-    const QColor color = slotColor(series.slot, palette());
-    QCPGraph* top = addSteps(series.values);
-    if (series.slot == floatSlot) {
-        top->setPen(Qt::NoPen);
-        top->setBrush(withAlpha(color, 85));
-        return;
-    }
-    // Antialiased pens wider than a pixel take Qt long to stroke.
-    const bool dense = xAxis->range().size() / series.step > width() / 3.0;
-    top->setPen(QPen(withAlpha(color, dense ? 190 : 235), dense ? 1 : 1.4, Qt::SolidLine,
-                     Qt::FlatCap, Qt::BevelJoin));
-    if (isHistogram && m_drawn.front().slot != floatSlot)
-        top->setBrush(withAlpha(color, 40));
-    if (!series.least.empty()) {
-        QCPGraph* bottom = addSteps(series.least);
-        bottom->setPen(QPen(withAlpha(color, 110), 1));
-        top->setBrush(withAlpha(color, 45));
-        top->setChannelFillGraph(bottom);
-    }
+    const Stretch whole = heat.whole.places;
+    if (heat.places)
+        yAxis->setRange(yAxis->range().bounded(whole.first, whole.end));
+    else
+        yAxis->setRange(std::min(whole.first, least - 1), std::max(whole.end, greatest + 1));
 }
 
 } // namespace quantscope

@@ -31,6 +31,9 @@ public:
     /// The lines of the cursor's read-out; none without a cursor.
     [[nodiscard]] QStringList readout() const;
 
+    /// At this size, with a legend.
+    void drawForSaving(QCPPainter& painter, QSize size);
+
 protected:
     void changeEvent(QEvent* event) override;
     void resizeEvent(QResizeEvent* event) override;
@@ -40,7 +43,7 @@ private:
     void keepInBounds(const QCPRange& range);
     void redraw();
     void fitYAxis();
-    void addSeries(const PlotSeries& series);
+    void fitHeatAxis(const PlotHeat& heat, double least, double greatest);
 
     PlotData m_plot;
     std::vector<PlotSeries> m_drawn;

@@ -13,15 +13,18 @@ std::optional<std::size_t> stepAt(const PlotSeries& series, double x)
                     series.values.size() - 1);
 }
 
-QString figureAt(const PlotSeries& series, double x, bool isCount)
+QString figureAt(const PlotSeries& series, double x, const PlotData& plot)
 {
     const std::optional<std::size_t> step = stepAt(series, x);
-    if (isCount)
+    if (plot.kind == PlotData::Kind::Histogram)
         return QLocale().toString(step ? std::llround(series.values[*step]) : 0);
     if (!step || !std::isfinite(series.values[*step]))
         return "–";
-    const QString greatest = shortNumber(series.values[*step]);
-    const QString least = series.least.empty() ? greatest : shortNumber(series.least[*step]);
+    const auto text = [&plot](double value) {
+        return shortNumber(plot.yIsPowerOfTwo ? std::exp2(value) : value);
+    };
+    const QString greatest = text(series.values[*step]);
+    const QString least = series.least.empty() ? greatest : text(series.least[*step]);
     return least == greatest ? greatest : least + " … " + greatest;
 }
 
@@ -37,27 +40,32 @@ PlotCursor::PlotCursor(QCustomPlot* plot, const PlotData& data,
 
 QString PlotCursor::heading(double x) const
 {
-    if (m_data.kind == PlotData::Kind::Histogram)
+    if (m_data.kind != PlotData::Kind::PerChannel)
         return m_data.xLabel + ' ' + shortNumber(m_data.xIsExponent ? std::pow(10, x) : x);
-    const auto width = std::llround(m_drawn.front().step);
-    const auto first = static_cast<long long>(stepAt(m_drawn.front(), x).value_or(0)) * width;
-    return m_data.xLabel + ' '
+    const auto width = m_drawn.empty() ? 1 : static_cast<std::size_t>(m_drawn.front().step);
+    const std::size_t first = m_data.indexAt(x) / width * width;
+    if (!m_data.stepNames.isEmpty())
+        return QString::number(first) + "  "
+            + m_data.stepNames.value(static_cast<qsizetype>(first) - 1).right(48);
+    return (m_data.order.empty() ? m_data.xLabel : tr("channel")) + ' '
         + (width == 1 ? QString::number(first)
                       : QString("%1–%2").arg(first).arg(first + width - 1));
 }
 
 std::vector<PlotCursor::Line> PlotCursor::lines() const
 {
-    if (!m_position || m_drawn.empty() || !parentPlot()->xAxis->range().contains(*m_position))
+    if (!m_position || (m_drawn.empty() && !m_data.heat)
+        || !parentPlot()->xAxis->range().contains(*m_position))
         return {};
     std::vector<Line> result{{std::nullopt, heading(*m_position)}};
     for (const PlotSeries& series : m_drawn) {
-        const QString name = series.slot == floatSlot ? tr("float") : slotLetter(series.slot);
+        QString name = series.slot == floatSlot ? tr("float") : series.name.section(' ', 0, 0);
+        if (series.dashed)
+            name += tr(" clipping");
         if (!series.hidden)
-            result.push_back(
-                {series.slot,
-                 name + "  "
-                     + figureAt(series, *m_position, m_data.kind == PlotData::Kind::Histogram)});
+            result.push_back({series.slot,
+                              (name.isEmpty() ? slotLetter(series.slot) : name) + "  "
+                                  + figureAt(series, *m_position, m_data)});
     }
     return result;
 }

@@ -21,6 +21,7 @@ public:
     PlotCursor(QCustomPlot* plot, const PlotData& data, const std::vector<PlotSeries>& drawn);
 
     void setPosition(std::optional<double> x) { m_position = x; }
+    [[nodiscard]] std::optional<double> position() const { return m_position; }
     [[nodiscard]] std::vector<Line> lines() const;
 
 protected:

@@ -8,7 +8,6 @@
 #include <QComboBox>
 #include <QLabel>
 #include <QListView>
-#include <QPainter>
 
 namespace quantscope {
 namespace {
@@ -25,25 +24,46 @@ Legend::Entry headline(int slot, const View& view, const TensorAnalysis& analysi
                 shortNumber(static_cast<double>(
                     analysis.unlike.at(static_cast<std::size_t>(view.rival)).count)),
                 PlotPanel::tr("differ")};
+    if (view.figure == Figure::Codes)
+        return {slot, QString::number(100 * analysis.closeup.codesInUse, 'f', 0) + '%',
+                PlotPanel::tr("in use")};
+    if (view.figure == Figure::ErrorMap)
+        return {slot,
+                PlotPanel::tr("up to %1")
+                    .arg(shortNumber(std::ranges::max(analysis.closeup.errorMap.cells))),
+                {}};
+    if (view.figure == Figure::ClippingAndRounding && analysis.stats.noise > 0)
+        return {slot,
+                QString::number(100 * analysis.stats.clippingNoise / analysis.stats.noise, 'f', 0)
+                    + '%',
+                PlotPanel::tr("clipping")};
     if (view.topic == Topic::Scales)
         return {slot, shortNumber(static_cast<double>(analysis.scaleCount)),
                 analysis.scaleCount == 1 ? PlotPanel::tr("scale") : PlotPanel::tr("scales")};
-    if (view.figure != Figure::Values && view.figure != Figure::SqnrPerChannel)
+    if (view.topic == Topic::Error && view.figure != Figure::SqnrPerChannel)
         return {slot, about + shortNumber(std::sqrt(analysis.stats.mse())), PlotPanel::tr("RMS")};
     if (sqnr.status != Sqnr::Status::Finite)
         return {slot, toQString(sqnr)};
     return {slot, about + QString::number(sqnr.db, 'f', 1), PlotPanel::tr("dB")};
 }
 
+bool hasHeadline(const View& view, const CardResult& card, const std::vector<PlotView*>& plots)
+{
+    const auto shows = [&card](const PlotView* plot) {
+        return plot->plot().heat.value_or(PlotHeat()).slot == card.slot;
+    };
+    if (view.figure == Figure::ErrorMap)
+        return std::ranges::any_of(plots, shows);
+    return view.figure != Figure::SqnrPerLayer
+        && !(card.isFile && view.figure >= Figure::CodesUnlike);
+}
+
 } // namespace
 
 PlotPanel::PlotPanel(Topic topic, bool inColumns, QWidget* parent)
-    : QFrame(parent)
+    : PlotFrame(topicName(topic), parent)
     , m_inColumns(inColumns)
-    , m_title(new QLabel(topicName(topic)))
     , m_views(new QComboBox)
-    , m_figures(new Legend)
-    , m_row(new QHBoxLayout)
 {
     const std::span<const View> views = allViews();
     for (std::size_t i = 0; i < views.size(); ++i) {
@@ -52,35 +72,24 @@ PlotPanel::PlotPanel(Topic topic, bool inColumns, QWidget* parent)
             m_views->addItem(inColumns ? topicName(offered.topic) + ": " + viewName(offered)
                                        : viewName(offered),
                              static_cast<int>(i));
+        if (inColumns || offered.topic == topic)
+            m_views->setItemData(m_views->count() - 1, asToolTip(explanationOf(offered.figure)),
+                                 Qt::ToolTipRole);
         if (offered.topic == topic && view().topic != topic)
             m_views->setCurrentIndex(m_views->count() - 1);
     }
+    m_views->setObjectName("view");
     m_views->setAccessibleName(tr("View"));
-    m_views->setMaxVisibleItems(m_views->count());
+    m_views->setMaxVisibleItems(24);
     m_views->setSizeAdjustPolicy(inColumns ? QComboBox::AdjustToContents
                                            : QComboBox::AdjustToMinimumContentsLengthWithIcon);
-    m_views->setMinimumContentsLength(8);
+    m_views->setMinimumContentsLength(12);
     m_views->view()->setMinimumWidth(m_views->view()->sizeHintForColumn(0) + 32);
     connect(m_views, &QComboBox::currentIndexChanged, this, &PlotPanel::viewChosen);
-    QFont bold = m_title->font();
-    bold.setWeight(QFont::DemiBold);
-    m_title->setFont(bold);
-
-    auto* header = new QHBoxLayout;
-    header->setContentsMargins(8, 0, 4, 0);
-    header->setSpacing(12);
-    header->addWidget(m_title);
-    header->addWidget(m_figures, 1);
-    header->insertWidget(inColumns ? 0 : 2, m_views);
-    auto* layout = new QVBoxLayout(this);
-    layout->setContentsMargins(3, 6, 3, 3);
-    layout->setSpacing(2);
-    layout->addLayout(header);
-    layout->addLayout(m_row, 1);
+    header()->insertWidget(inColumns ? 0 : 2, m_views);
     // With or without a choice, so that the plots of a row are level.
-    header->addStrut(m_views->sizeHint().height());
-
-    m_title->setVisible(!inColumns);
+    header()->addStrut(m_views->sizeHint().height());
+    title()->setVisible(!inColumns);
 }
 
 const View& PlotPanel::view() const
@@ -91,33 +100,37 @@ const View& PlotPanel::view() const
 void PlotPanel::hideControls()
 {
     if (view().topic != Topic::Weights)
-        m_title->setText(topicName(view().topic) + ", " + viewName(view()));
+        title()->setText(topicName(view().topic) + ", " + viewName(view()));
 
     m_views->hide();
 }
 
-void PlotPanel::setResults(const std::vector<CardResult>& cards, bool logCounts)
+void PlotPanel::setResults(const std::vector<CardResult>& cards, bool logCounts,
+                           const CloseupRequest& focus)
 {
+    for (QWidget* widget : std::initializer_list<QWidget*>{title(), legend(), m_views})
+        widget->setToolTip(asToolTip(explanationOf(view().figure)));
     setPlotCount(m_inColumns ? cards.size() : 1);
     for (std::size_t i = 0; i < m_plots.size(); ++i)
         m_plots[i]->setPlot(plotFor(view(), cards, logCounts,
-                                    m_inColumns ? std::optional(cards[i].slot) : std::nullopt));
+                                    m_inColumns ? std::optional(cards[i].slot) : std::nullopt,
+                                    focus));
 
     std::vector<Legend::Entry> figures;
     for (const CardResult& card : cards) {
         if (const std::optional<TensorAnalysis>& analysis = card.analysis[view().part].analysis;
-            analysis && view().figure != Figure::SqnrPerLayer)
+            analysis && hasHeadline(view(), card, m_plots))
             figures.push_back(headline(card.slot, view(), *analysis));
     }
-    m_figures->setEntries(std::move(figures));
+    legend()->setEntries(std::move(figures));
 
     int offered = 0;
     auto* list = qobject_cast<QListView*>(m_views->view());
-    for (int row = 0; list != nullptr && !cards.empty() && row < m_views->count(); ++row) {
-        list->setRowHidden(row,
-                           !isWorthOffering(allViews()[m_views->itemData(row).toUInt()], cards)
-                               && row != m_views->currentIndex());
-        offered += list->isRowHidden(row) ? 0 : 1;
+    for (int item = 0; list != nullptr && !cards.empty() && item < m_views->count(); ++item) {
+        list->setRowHidden(item,
+                           !isWorthOffering(allViews()[m_views->itemData(item).toUInt()], cards)
+                               && item != m_views->currentIndex());
+        offered += list->isRowHidden(item) ? 0 : 1;
     }
     m_views->setVisible(offered > 1);
 }
@@ -130,18 +143,9 @@ void PlotPanel::setPlotCount(std::size_t count)
     }
     while (m_plots.size() < count) {
         m_plots.push_back(new PlotView);
-        m_row->addWidget(m_plots.back(), 1);
+        row()->addWidget(m_plots.back(), 1);
         emit plotAdded(m_plots.back());
     }
-}
-
-void PlotPanel::paintEvent(QPaintEvent* /*event*/)
-{
-    QPainter painter(this);
-    painter.setRenderHint(QPainter::Antialiasing);
-    painter.setPen(inkColor(palette(), 0.14));
-    painter.setBrush(inkColor(palette(), 0));
-    painter.drawRoundedRect(QRectF(rect()).adjusted(0.5, 0.5, -0.5, -0.5), 6, 6);
 }
 
 } // namespace quantscope

@@ -1,26 +1,23 @@
 #pragma once
 
 #include "viewers/layer_plots.h"
-
-#include <QFrame>
+#include "viewers/plot_frame.h"
 
 class QComboBox;
-class QHBoxLayout;
-class QLabel;
 
 namespace quantscope {
 
-class Legend;
 class PlotView;
 
 /// A titled frame with a choice of view: one plot of all cards, or a plot for each.
-class PlotPanel : public QFrame {
+class PlotPanel : public PlotFrame {
     Q_OBJECT
 public:
     /// Offers the views of one topic, overlaid; or, with `inColumns`, every view, from `topic` on.
     PlotPanel(Topic topic, bool inColumns, QWidget* parent = nullptr);
 
-    void setResults(const std::vector<CardResult>& cards, bool logCounts);
+    void setResults(const std::vector<CardResult>& cards, bool logCounts,
+                    const CloseupRequest& focus = {});
 
     /// For a picture: the view's name takes the place of the control.
     void hideControls();
@@ -32,17 +29,13 @@ signals:
     void viewChosen();
     void plotAdded(quantscope::PlotView* plot);
 
-protected:
-    void paintEvent(QPaintEvent* event) override;
-
 private:
     void setPlotCount(std::size_t count);
 
     bool m_inColumns;
-    QLabel* m_title;
+
     QComboBox* m_views;
-    Legend* m_figures;
-    QHBoxLayout* m_row;
+
     std::vector<PlotView*> m_plots;
 };
 

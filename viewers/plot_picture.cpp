@@ -26,9 +26,40 @@ QString schemesText(const LayerAnalysis& card)
     return parts.join(", ");
 }
 
-QPixmap drawPage(const QString& title, const std::vector<LayerAnalysis>& cards)
+void prepare(QWidget& page)
+{
+    page.setAttribute(Qt::WA_DontShowOnScreen);
+    page.setPalette(paletteFor(false));
+}
+
+QByteArray grab(QWidget& page, QSize size)
+{
+    page.setFixedSize(size);
+    page.show();
+    QApplication::sendPostedEvents(nullptr, QEvent::LayoutRequest);
+    for (PlotView* plot : page.findChildren<PlotView*>())
+        plot->flush();
+    QBuffer png;
+    page.grab().save(&png, "PNG");
+    return png.data();
+}
+
+} // namespace
+
+QByteArray overviewPicture(const ModelGlance& model)
 {
     QWidget page;
+    prepare(page);
+    auto* view = new OverviewView;
+    (new QVBoxLayout(&page))->addWidget(view);
+    view->setModel(model);
+    return grab(page, {1200, 640});
+}
+
+QByteArray layerPicture(const QString& title, const std::vector<LayerAnalysis>& cards)
+{
+    QWidget page;
+    prepare(page);
     auto* heading = new QLabel(title);
     heading->setTextFormat(Qt::PlainText);
     heading->setFont(
@@ -43,7 +74,9 @@ QPixmap drawPage(const QString& title, const std::vector<LayerAnalysis>& cards)
     std::vector<CardResult> results;
     std::vector<Legend::Entry> entries{{floatSlot, CompareView::tr("float")}};
     for (const LayerAnalysis& card : cards) {
-        results.push_back({static_cast<int>(results.size()), card});
+        // A picture has no use for handles.
+        results.push_back(
+            {.slot = static_cast<int>(results.size()), .analysis = card, .isFile = true});
         entries.push_back({results.back().slot, schemesText(card)});
         for (PartAnalysis& part : results.back().analysis.parts)
             part.needsData = false; // A picture has no use for a button.
@@ -53,17 +86,10 @@ QPixmap drawPage(const QString& title, const std::vector<LayerAnalysis>& cards)
     for (PlotPanel* panel : view->panels())
         panel->hideControls();
 
-    page.setFixedSize(1200, 760);
-    page.show();
-    QApplication::processEvents();
-    for (PlotView* plot : view->plots())
-        plot->flush();
-    return page.grab();
+    return grab(page, {1200, 760});
 }
 
-} // namespace
-
-std::string drawLayerPicture(const std::string& title, const std::vector<LayerAnalysis>& cards)
+std::string drawWithoutDisplay(const std::function<std::string()>& draw)
 {
     qputenv("QT_QPA_PLATFORM", "offscreen");
     qputenv("QT_SCALE_FACTOR", "1.5");
@@ -79,9 +105,12 @@ std::string drawLayerPicture(const std::string& title, const std::vector<LayerAn
     const QApplication application(count, arguments.data());
     applyTheme(Theme::Light);
 
-    QBuffer png;
-    drawPage(toQString(title), cards).save(&png, "PNG");
-    return png.data().toStdString();
+    return draw();
+}
+
+std::string drawLayerPicture(const std::string& title, const std::vector<LayerAnalysis>& cards)
+{
+    return drawWithoutDisplay([&] { return layerPicture(toQString(title), cards).toStdString(); });
 }
 
 } // namespace quantscope

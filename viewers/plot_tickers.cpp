@@ -80,7 +80,29 @@ private:
     bool m_wholeNumbers;
 };
 
+class PowerOfTwoTicker : public QCPAxisTicker {
+protected:
+    double getTickStep(const QCPRange& range) override
+    {
+        return std::exp2(std::ceil(std::log2(std::max(range.size() / 7, 1.0))));
+    }
+
+    QString getTickLabel(double tick, const QLocale& /*locale*/, QChar /*format*/,
+                         int /*precision*/) override
+    {
+        QString label = "2";
+        for (const QChar digit : QString::number(qRound(tick)))
+            label += digit == '-' ? QChar(u'⁻') : QStringView(u"⁰¹²³⁴⁵⁶⁷⁸⁹")[digit.digitValue()];
+        return label;
+    }
+};
+
 } // namespace
+
+QSharedPointer<QCPAxisTicker> powerOfTwoTicker()
+{
+    return QSharedPointer<PowerOfTwoTicker>::create();
+}
 
 QSharedPointer<QCPAxisTicker> linearTicker(bool wholeNumbers)
 {

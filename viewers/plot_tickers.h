@@ -13,6 +13,9 @@ namespace quantscope {
 /// For a logarithmic axis. It has ticks even where the axis spans less than a decade.
 [[nodiscard]] QSharedPointer<QCPAxisTicker> logTicker(bool wholeNumbers);
 
+/// For a linear axis of base-2 logarithms.
+[[nodiscard]] QSharedPointer<QCPAxisTicker> powerOfTwoTicker();
+
 /// For a linear axis of base-10 logarithms.
 [[nodiscard]] QSharedPointer<QCPAxisTicker> exponentTicker();
 

@@ -13,8 +13,8 @@ namespace quantscope {
 
 class PlotCanvas;
 
-/// One plot, or the reason that it is empty. The wheel zooms, dragging pans, and a double click
-/// shows everything again.
+/// One plot, or the reason that it is empty. The wheel or + and - zoom, dragging or the arrows pan,
+/// and a double click or Home shows everything again.
 class PlotView : public QStackedWidget {
     Q_OBJECT
 public:
@@ -38,7 +38,26 @@ public:
     /// Draws now what would otherwise wait for the event loop.
     void flush();
 
+    /// What is in view, of a heat map that zooms.
+    [[nodiscard]] HeatWindow heatWindow() const;
+
+    /// Of the cards, whose levels are drawn at the present zoom.
+    [[nodiscard]] std::vector<int> slotsWithLevels() const;
+
+    /// Where a point of the data lies in the canvas.
+    [[nodiscard]] QPoint pixelAt(double x, double y) const;
+
+    /// The plot as it is zoomed, at a size for a page.
+    [[nodiscard]] QImage image() const;
+    [[nodiscard]] QByteArray pdf() const;
+
 signals:
+    /// A channel or a layer's number; `byClick` is false for the arrow keys.
+    void picked(std::size_t index, bool byClick);
+    void pointPicked(std::size_t point);
+
+    /// `marker` has its new position. The last signal of a drag is `finished`.
+    void clipDragged(const quantscope::PlotMarker& marker, bool finished);
     void zoomed();
     void cursorMoved(std::optional<double> x);
     void dataRequested();
@@ -47,6 +66,15 @@ protected:
     bool eventFilter(QObject* watched, QEvent* event) override;
 
 private:
+    void press(const QMouseEvent* event);
+    void follow(const QMouseEvent* event);
+    void release(const QMouseEvent* event);
+    bool handleKey(int key);
+    [[nodiscard]] std::optional<PlotMarker> clipLineAt(QPointF pixel) const;
+    [[nodiscard]] std::optional<std::size_t> pointAt(QPointF pixel) const;
+
+    QPointF m_pressed;
+    std::optional<PlotMarker> m_dragged;
     PlotData m_plot;
     PlotCanvas* m_canvas;
     QLabel* m_placeholder;

@@ -11,28 +11,6 @@
 namespace quantscope {
 namespace {
 
-QPalette paletteFor(bool dark)
-{
-    const QColor window(dark ? 0x1b1d21 : 0xf1f2f4);
-    const QColor base(dark ? 0x25282d : 0xffffff);
-    const QColor text(dark ? 0xe4e6ea : 0x1c2026);
-    QPalette palette(QColor(dark ? 0x32363d : 0xfbfbfc), window);
-    palette.setColor(QPalette::Base, base);
-    for (const auto role :
-         {QPalette::WindowText, QPalette::Text, QPalette::ButtonText, QPalette::ToolTipText})
-        palette.setColor(role, text);
-    for (const auto role : {QPalette::WindowText, QPalette::Text, QPalette::ButtonText})
-        palette.setColor(QPalette::Disabled, role, inkColor(palette, 0.42));
-    palette.setColor(QPalette::AlternateBase, inkColor(palette, 0.025));
-    palette.setColor(QPalette::PlaceholderText, inkColor(palette, 0.64));
-    palette.setColor(QPalette::ToolTipBase, base);
-    palette.setColor(QPalette::Highlight, QColor(dark ? 0x3d6a99 : 0x33608f));
-    palette.setColor(QPalette::HighlightedText, Qt::white);
-    palette.setColor(QPalette::Link, QColor(dark ? 0x7db8f0 : 0x1b5fa8));
-    palette.setColor(QPalette::Disabled, QPalette::Light, Qt::transparent);
-    return palette;
-}
-
 /// Fusion, with flat controls and hairline frames to match the plots.
 class FlatStyle : public QProxyStyle {
 public:
@@ -44,13 +22,16 @@ public:
     void drawPrimitive(PrimitiveElement element, const QStyleOption* option, QPainter* painter,
                        const QWidget* widget) const override
     {
-        if (element == PE_PanelButtonCommand)
+        if (element == PE_PanelButtonCommand
+            || (element == PE_PanelButtonTool
+                && option->state.testAnyFlags(State_Raised | State_Sunken | State_On)))
             drawButton(*option, *painter);
         else if (element == PE_Frame)
             drawBox(*painter, option->rect, Qt::transparent, inkColor(option->palette, 0.14), 0);
         else if (element == PE_IndicatorCheckBox)
             drawCheckBox(*option, *painter);
-        else if (element != PE_FrameStatusBarItem && element != PE_FrameFocusRect)
+        else if (element != PE_FrameStatusBarItem && element != PE_FrameFocusRect
+                 && element != PE_FrameTabBarBase && element != PE_FrameTabWidget)
             QProxyStyle::drawPrimitive(element, option, painter, widget);
     }
 
@@ -61,6 +42,15 @@ public:
             painter->fillRect(option->rect, inkColor(option->palette, 0));
             painter->fillRect(QRect(option->rect.bottomLeft(), option->rect.bottomRight()),
                               inkColor(option->palette, 0.14));
+        } else if (element == CE_TabBarTabShape) {
+            if (option->state.testAnyFlags(State_Selected | State_MouseOver)) {
+                const bool isStrong = option->state.testFlag(State_Selected);
+                const int thickness = option->state.testFlag(State_HasFocus) ? 4 : 2;
+                painter->fillRect(
+                    option->rect.adjusted(8, option->rect.height() - thickness, -8, 0),
+                    isStrong ? option->palette.color(QPalette::Link)
+                             : inkColor(option->palette, 0.25));
+            }
         } else if (element != CE_ToolBar && element != CE_Splitter) {
             QProxyStyle::drawControl(element, option, painter, widget);
         }
@@ -122,6 +112,28 @@ private:
 };
 
 } // namespace
+
+QPalette paletteFor(bool dark)
+{
+    const QColor window(dark ? 0x1b1d21 : 0xf1f2f4);
+    const QColor base(dark ? 0x25282d : 0xffffff);
+    const QColor text(dark ? 0xe4e6ea : 0x1c2026);
+    QPalette palette(QColor(dark ? 0x32363d : 0xfbfbfc), window);
+    palette.setColor(QPalette::Base, base);
+    for (const auto role :
+         {QPalette::WindowText, QPalette::Text, QPalette::ButtonText, QPalette::ToolTipText})
+        palette.setColor(role, text);
+    for (const auto role : {QPalette::WindowText, QPalette::Text, QPalette::ButtonText})
+        palette.setColor(QPalette::Disabled, role, inkColor(palette, 0.42));
+    palette.setColor(QPalette::AlternateBase, inkColor(palette, 0.025));
+    palette.setColor(QPalette::PlaceholderText, inkColor(palette, 0.64));
+    palette.setColor(QPalette::ToolTipBase, base);
+    palette.setColor(QPalette::Highlight, QColor(dark ? 0x3d6a99 : 0x33608f));
+    palette.setColor(QPalette::HighlightedText, Qt::white);
+    palette.setColor(QPalette::Link, QColor(dark ? 0x7db8f0 : 0x1b5fa8));
+    palette.setColor(QPalette::Disabled, QPalette::Light, Qt::transparent);
+    return palette;
+}
 
 void applyTheme(Theme theme)
 {

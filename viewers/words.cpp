@@ -40,6 +40,16 @@ QString toQString(Range range)
     return shortNumber(range.lower) + " … " + shortNumber(range.upper);
 }
 
+QString sizeText(std::uint64_t before, std::uint64_t after)
+{
+    return bytesText(before) + " → " + bytesText(after);
+}
+
+QString top1Text(double before, double after)
+{
+    return QString("%1% → %2%").arg(before, 0, 'f', 2).arg(after, 0, 'f', 2);
+}
+
 QString bytesText(std::uint64_t bytes)
 {
     return toQString(formatBytes(bytes));

@@ -24,4 +24,8 @@ namespace quantscope {
 [[nodiscard]] QString toQString(Range range);
 [[nodiscard]] QString bytesText(std::uint64_t bytes);
 
+/// Each from before to after: "13.6 MB → 3.6 MB".
+[[nodiscard]] QString sizeText(std::uint64_t before, std::uint64_t after);
+[[nodiscard]] QString top1Text(double before, double after);
+
 } // namespace quantscope

@@ -31,7 +31,8 @@ struct InspectArguments : ModelArguments {
     Path plot;
 };
 
-struct QuantizeArguments : ModelArguments {
+/// Of the commands that follow a recipe.
+struct ChoiceArguments : ModelArguments {
     Path output;
     Path recipe;
     std::optional<std::string> weights;
@@ -43,6 +44,14 @@ struct QuantizeArguments : ModelArguments {
     std::optional<std::string> form;
     std::optional<std::string> convention;
     std::optional<bool> constantBOnly;
+};
+
+/// The recipe that the arguments spell, with their workspace. A mistake in the former is found
+/// before the model is read.
+[[nodiscard]] std::pair<Workspace, Recipe> openWithRecipe(const ChoiceArguments& arguments,
+                                                          const Context& context);
+
+struct QuantizeArguments : ChoiceArguments {
     bool noVerify = false;
 };
 
@@ -64,6 +73,7 @@ ExitCode runLayers(const ModelArguments& arguments, const Context& context);
 ExitCode runInspect(const InspectArguments& arguments, const Context& context);
 ExitCode runQuantize(const QuantizeArguments& arguments, const Context& context);
 ExitCode runCompare(const CompareArguments& arguments, const Context& context);
+ExitCode runReport(const ChoiceArguments& arguments, const Context& context);
 ExitCode runTensor(const TensorArguments& arguments, const Context& context);
 ExitCode runTargets(const Context& context);
 ExitCode runDevices(const Context& context);

@@ -17,7 +17,7 @@ constexpr const char* schemeHelp = R"(A SCHEME is FORMAT[:PART...], or none to s
   granularity  tensor, channel[@AXIS], blockN[@AXIS]
   symmetry     sym, asym
   range        minmax, a percentile such as p99.99, mse, entropy, amax=X,
-               range=LO..HI, or for activations dynamic
+               range=LO..HI, clip=X, or for activations dynamic
   codes        full, narrow, reduced, codes=MIN..MAX
 A+B applies B to what A leaves.)";
 
@@ -35,6 +35,7 @@ struct Arguments {
     InspectArguments inspect;
     QuantizeArguments quantize;
     CompareArguments compare;
+    ChoiceArguments report;
     TensorArguments tensor;
     std::function<ExitCode(const Context&)> run;
 };
@@ -149,10 +150,10 @@ void addInspect(CLI::App& command, InspectArguments& arguments)
     command.footer(concat(schemeHelp, patternHelp));
 }
 
-void addQuantize(CLI::App& command, QuantizeArguments& arguments)
+void addChoices(CLI::App& command, ChoiceArguments& arguments, const char* outputHelp)
 {
     addPath(command, "MODEL", arguments.model, "The float model")->required();
-    addPath(command, "-o,--output", arguments.output, "The model to write")->required();
+    addPath(command, "-o,--output", arguments.output, outputHelp)->required();
     addPath(command, "--recipe", arguments.recipe, "A recipe, as the window saves it");
     command.add_option("--weights", arguments.weights, "Default: int8:channel")
         ->type_name("SCHEME");
@@ -187,8 +188,7 @@ void addQuantize(CLI::App& command, QuantizeArguments& arguments)
         "Quantize only the MatMuls whose second input is constant (default: with "
         "dynamic qoperator)");
     addData(command, arguments.data, "calibrate on");
-    command.add_flag("--no-verify", arguments.noVerify,
-                     "Do not load, run or time the written file");
+
     command.footer(concat(schemeHelp, patternHelp));
 }
 
@@ -242,9 +242,14 @@ void describeCommandLine(CLI::App& app, Arguments& arguments)
     addInspect(add("inspect", "Compare schemes, layer by layer",
                    std::bind_front(runInspect, std::cref(arguments.inspect))),
                arguments.inspect);
-    addQuantize(add("quantize", "Write a quantized model and, with data, verify it",
-                    std::bind_front(runQuantize, std::cref(arguments.quantize))),
-                arguments.quantize);
+    CLI::App& quantize = add("quantize", "Write a quantized model and, with data, verify it",
+                             std::bind_front(runQuantize, std::cref(arguments.quantize)));
+    addChoices(quantize, arguments.quantize, "The model to write");
+    quantize.add_flag("--no-verify", arguments.quantize.noVerify,
+                      "Do not load, run or time the written file");
+    addChoices(add("report", "Write one HTML page with the figures and plots of a recipe",
+                   std::bind_front(runReport, std::cref(arguments.report))),
+               arguments.report, "The .html file to write");
     addCompare(add("compare", "Run a quantized model against its float model",
                    std::bind_front(runCompare, std::cref(arguments.compare))),
                arguments.compare);

@@ -1,54 +1,8 @@
 #include "app/cli/reporting.h"
 #include "app/cli/table.h"
-#include "engine/plan/recipe_edits.h"
-#include "engine/plan/recipe_file.h"
 
 namespace quantscope::cli {
 namespace {
-
-Recipe recipeFrom(const QuantizeArguments& arguments)
-{
-
-    Recipe recipe = arguments.recipe.empty() ? Recipe() : loadRecipe(arguments.recipe);
-    if (arguments.target)
-        recipe.target = parseTarget(*arguments.target);
-    if (arguments.form)
-        recipe.form = parseForm(*arguments.form);
-    if (arguments.convention)
-        recipe.convention = parseConvention(*arguments.convention);
-    if (arguments.constantBOnly)
-        recipe.constantBOnly = arguments.constantBOnly;
-    if (arguments.targetCpu)
-        recipe.targetCpu = parseTargetCpu(*arguments.targetCpu);
-    if (arguments.weights)
-        recipe.weights = parseScheme(*arguments.weights, Role::Weight);
-    if (arguments.activations)
-        recipe.activations = parseScheme(*arguments.activations, Role::Activation);
-    return recipe;
-}
-
-Json toJson(const Outcome& outcome)
-{
-    Json json{{"input_bytes", outcome.inputBytes},
-              {"output_bytes", outcome.outputBytes},
-              {"quantized", outcome.plan.quantized},
-              {"skipped", cli::toJson(outcome.plan.skipped)},
-              {"notes", cli::toJson(outcome.plan.notes)},
-              {"warnings", outcome.warnings()},
-              {"target", nameOf(outcome.plan.destination.target)},
-              {"form", nameOf(outcome.plan.destination.form)}};
-    if (outcome.kernels) {
-        json["kernels"] = Json::array();
-        for (const auto& [id, op, onIntegers] : *outcome.kernels)
-            json["kernels"].push_back({{"id", id}, {"kernel", op}, {"integer", onIntegers}});
-    }
-    if (outcome.latency)
-        json["latency_ms"] = {{"float", outcome.latency->floatModel},
-                              {"quantized", outcome.latency->quantized}};
-    if (outcome.comparison)
-        putComparison(json, *outcome.comparison);
-    return json;
-}
 
 std::string describe(const Outcome& outcome, const Path& output)
 {
@@ -81,10 +35,7 @@ std::string describe(const Outcome& outcome, const Path& output)
 
 ExitCode runQuantize(const QuantizeArguments& arguments, const Context& context)
 {
-    Recipe recipe = recipeFrom(arguments);
-    const Workspace workspace = openWorkspace(arguments, context);
-    recipe = restrictLayers(std::move(recipe), workspace.model().layers(), arguments.only,
-                            arguments.skip);
+    const auto [workspace, recipe] = openWithRecipe(arguments, context);
     const Outcome outcome = workspace.exportModel(
         recipe, {arguments.output, !arguments.noVerify, {arguments.recipe}}, context.job);
 

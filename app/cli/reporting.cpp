@@ -70,6 +70,29 @@ Json toJson(const std::vector<Skipped>& skipped)
     return list;
 }
 
+Json toJson(const Outcome& outcome)
+{
+    Json json{{"input_bytes", outcome.inputBytes},
+              {"output_bytes", outcome.outputBytes},
+              {"quantized", outcome.plan.quantized},
+              {"skipped", cli::toJson(outcome.plan.skipped)},
+              {"notes", cli::toJson(outcome.plan.notes)},
+              {"warnings", outcome.warnings()},
+              {"target", nameOf(outcome.plan.destination.target)},
+              {"form", nameOf(outcome.plan.destination.form)}};
+    if (outcome.kernels) {
+        json["kernels"] = Json::array();
+        for (const auto& [id, op, onIntegers] : *outcome.kernels)
+            json["kernels"].push_back({{"id", id}, {"kernel", op}, {"integer", onIntegers}});
+    }
+    if (outcome.latency)
+        json["latency_ms"] = {{"float", outcome.latency->floatModel},
+                              {"quantized", outcome.latency->quantized}};
+    if (outcome.comparison)
+        putComparison(json, *outcome.comparison);
+    return json;
+}
+
 std::string describeSkipped(const std::vector<Skipped>& skipped)
 {
     Table table({"left in float", "because"});

@@ -21,6 +21,8 @@ void putComparison(Json& object, const Comparison& comparison);
 
 [[nodiscard]] Json toJson(const std::vector<Skipped>& skipped);
 
+[[nodiscard]] Json toJson(const Outcome& outcome);
+
 /// Empty where nothing is skipped.
 [[nodiscard]] std::string describeSkipped(const std::vector<Skipped>& skipped);
 

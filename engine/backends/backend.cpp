@@ -62,7 +62,8 @@ QuantParams Backend::chooseParams(const Tensor& tensor, const Quantizer& quantiz
 
     const Scheme& scheme = quantizer.scheme;
     if (scheme.method == RangeMethod::MinMax || scheme.method == RangeMethod::Fixed
-        || tensor.size() == 0 || (quantizer.refusesNegatives() && full.overall().lower < 0))
+        || scheme.method == RangeMethod::Clip || tensor.size() == 0
+        || (quantizer.refusesNegatives() && full.overall().lower < 0))
         return quantizer.paramsFor(full);
     if (quantizer.rule.scaleKind == ScaleKind::Fp8 && quantizer.rule.globalScale == 0)
         return chooseParams(tensor, quantizer.forTensorRange(full.overall()), full, job);

@@ -22,6 +22,20 @@ std::uint64_t scrambled(std::uint64_t key)
 
 } // namespace
 
+ActivationSummary::ActivationSummary(std::int64_t channelAxis, std::size_t rank,
+                                     ValueSummary values, GroupRanges channels,
+                                     std::span<const float> rows, const GroupRanges& feedRanges)
+    : m_values(std::move(values))
+    , m_channelAxis(channelAxis)
+    , m_rank(rank)
+    , m_channels(std::move(channels))
+{
+    for (std::size_t i = 0; i < feedRanges.size(); ++i) {
+        const std::span<const float> row = rows.subspan(i * m_channels.size(), m_channels.size());
+        m_rows[i] = {{row.begin(), row.end()}, feedRanges[i]};
+    }
+}
+
 void ActivationSummary::add(const Backend& backend, const Tensor& tensor, std::size_t feed)
 {
     if (tensor.size() == 0)

@@ -16,6 +16,11 @@ public:
     {
     }
 
+    /// From what the accessors gave. It is complete, and takes no further feeds.
+    ActivationSummary(std::int64_t channelAxis, std::size_t rank, ValueSummary values,
+                      GroupRanges channels, std::span<const float> rows,
+                      const GroupRanges& feedRanges);
+
     /// Adds the value that the activation had in feed number `feed`.
     void add(const Backend& backend, const Tensor& tensor, std::size_t feed);
 

@@ -1,8 +1,9 @@
 #include "engine/data/preprocessing.h"
 
-#include "engine/base/error.h"
+#include "engine/base/choice.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 
 namespace quantscope {
@@ -10,26 +11,29 @@ namespace {
 
 constexpr std::int64_t maxSide = 16384;
 
-template <typename Choice>
-Choice parseChoice(std::string_view text, const char* what, const std::vector<std::string>& names)
-{
-    const auto found = std::ranges::find(names, lowerCase(text));
-    if (found == names.end())
-        throw badInput("Unknown ", what, ' ', inQuotes(text), ". The choices are ", listOf(names),
-                       '.');
-    return static_cast<Choice>(found - names.begin());
-}
+constexpr std::array<std::string_view, 3> scalingNames{"unit", "imagenet", "raw"};
+constexpr std::array<std::string_view, 3> fitNames{"stretch", "crop", "pad"};
 
 } // namespace
 
 Preprocessing::Scaling parseScaling(std::string_view text)
 {
-    return parseChoice<Preprocessing::Scaling>(text, "preprocessing", {"unit", "imagenet", "raw"});
+    return parseChoice<Preprocessing::Scaling>(text, scalingNames, "preprocessing");
 }
 
 Preprocessing::Fit parseFit(std::string_view text)
 {
-    return parseChoice<Preprocessing::Fit>(text, "fit", {"stretch", "crop", "pad"});
+    return parseChoice<Preprocessing::Fit>(text, fitNames, "fit");
+}
+
+std::string_view nameOf(Preprocessing::Scaling scaling)
+{
+    return scalingNames.at(static_cast<std::size_t>(scaling));
+}
+
+std::string_view nameOf(Preprocessing::Fit fit)
+{
+    return fitNames.at(static_cast<std::size_t>(fit));
 }
 
 Preprocessing::Size parseSize(std::string_view text)

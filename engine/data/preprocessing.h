@@ -34,6 +34,9 @@ struct Preprocessing {
     bool operator==(const Preprocessing&) const = default;
 };
 
+[[nodiscard]] std::string_view nameOf(Preprocessing::Scaling scaling);
+[[nodiscard]] std::string_view nameOf(Preprocessing::Fit fit);
+
 // Each reads what a flag of its name takes, and throws on anything else.
 
 [[nodiscard]] Preprocessing::Scaling parseScaling(std::string_view text);

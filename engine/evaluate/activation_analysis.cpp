@@ -39,8 +39,9 @@ void scaleUp(Histogram& histogram, std::uint64_t sampled, std::uint64_t total)
 
 /// Each of `stages` has one scale.
 void analyzePerTensor(const ActivationSummary& summary, std::vector<QuantParams> stages,
-                      Detail detail, const Backend& backend, TensorAnalysis& result)
+                      const Scope& scope, const Backend& backend, TensorAnalysis& result)
 {
+    const Detail detail = scope.detail;
     GroupRanges ranges(1);
     ranges.set(0, result.range);
     describeCodes(stages.front(), ranges, result);
@@ -68,6 +69,8 @@ void analyzePerTensor(const ActivationSummary& summary, std::vector<QuantParams>
         params.grouping = Grouping::perTensor(rows.shape());
         describeScales(params, ranges, Grouping::perChannel(rows.shape(), 1), result);
         describeChannelErrors(backend.measure(rows, params, {.channelAxis = 1}), result);
+        result.closeup = lookCloser({rows, 1, params, ranges, std::nullopt, std::nullopt},
+                                    scope.closeup, backend);
     }
 }
 
@@ -92,20 +95,25 @@ std::pair<QuantParams, GroupRanges> fitToRows(const ActivationSummary& summary, 
     return {backend.chooseParams(rows, quantizer, ranges), ranges};
 }
 
-void analyzeSampledRows(const ActivationSummary& summary, Detail detail, const Backend& backend,
-                        TensorAnalysis& result)
+void analyzeSampledRows(const ActivationSummary& summary, const Scope& scope,
+                        const Backend& backend, TensorAnalysis& result)
 {
+    const Detail detail = scope.detail;
     const Tensor rows = summary.sampledRows();
     const std::vector<Scheme> stages = result.scheme.stages();
     const auto [params, ranges] = fitToRows(summary, stages.front(), rows, backend);
     measureTensor(rows, 1, params, ranges, detail, backend, result);
+    CloseupSubject subject{rows, 1, params, ranges, scope.closeup.inputChannel, std::nullopt};
     if (stages.size() > 1) {
         Tensor restored = rows;
         for (const Scheme& stage : stages)
             restored = backend.dequantize(
                 backend.quantize(restored, fitToRows(summary, stage, restored, backend).first));
         measureRestored(rows, restored.values<float>(), 1, detail, result);
+        subject.restored = restored;
     }
+    if (detail != Detail::Figures)
+        result.closeup = lookCloser(subject, scope.closeup, backend);
     result.estimated = true;
     if (result.scheme.granularity == Granularity::Block)
         result.bitsPerElement =
@@ -125,8 +133,11 @@ TensorAnalysis blankFor(const ActivationSummary& summary, const Scheme& scheme)
 
 TensorAnalysis withValues(TensorAnalysis result, const ActivationSummary& summary, Detail detail)
 {
-    if (detail != Detail::Figures)
-        result.values = spreadOver(summary.values(), valueBinning(result.range));
+    if (detail == Detail::Figures)
+        return result;
+    result.values = spreadOver(summary.values(), valueBinning(result.range));
+    if (summary.hasChannels())
+        result.closeup.ranges = seriesOfRanges(summary.channelRanges());
     return result;
 }
 
@@ -141,7 +152,7 @@ TensorAnalysis analyzeStored(const ActivationSummary& summary, const QuantParams
 }
 
 TensorAnalysis analyzeActivation(const ActivationSummary& summary, const Scheme& scheme,
-                                 Detail detail, const Backend& backend)
+                                 const Scope& scope, const Backend& backend)
 {
     TensorAnalysis result = blankFor(summary, scheme);
     std::vector<Scheme> stages = scheme.stages();
@@ -160,11 +171,16 @@ TensorAnalysis analyzeActivation(const ActivationSummary& summary, const Scheme&
             result.estimated = std::exchange(stage.dynamic, false) || result.estimated;
             params.push_back(chooseActivationParams(summary, stage, backend).params);
         }
-        analyzePerTensor(summary, std::move(params), detail, backend, result);
+        analyzePerTensor(summary, std::move(params), scope, backend, result);
     } else {
-        analyzeSampledRows(summary, detail, backend, result);
+        analyzeSampledRows(summary, scope, backend, result);
     }
-    return withValues(std::move(result), summary, detail);
+    if (scope.detail != Detail::Figures && scope.closeup.clipCurve && isClippable(scheme))
+        result.closeup.sqnrByClip = traceClipCurve(result.range.withZero().amax(), [&](Range cap) {
+            return analyzeActivation(summary, clippedTo(scheme, cap), Detail::Figures, backend)
+                .stats.sqnr();
+        });
+    return withValues(std::move(result), summary, scope.detail);
 }
 
 } // namespace quantscope

@@ -3,6 +3,8 @@
 #include "engine/data/sample_source.h"
 #include "engine/quant/error_stats.h"
 
+#include <array>
+
 namespace quantscope {
 
 /// How closely one value of a quantized model follows the float model's, pooled over feeds.
@@ -12,6 +14,17 @@ public:
 
     /// For one feed. Rows that only pad its batch are left out.
     Agreement(const Tensor& expected, const Tensor& actual, const Feed& feed);
+
+    /// Of squared values, squared errors, products, and the quantized model's squared values.
+    using Sums = std::array<double, 4>;
+    explicit Agreement(const Sums& sums)
+        : m_signal(sums[0])
+        , m_noise(sums[1])
+        , m_product(sums[2])
+        , m_actualEnergy(sums[3])
+    {
+    }
+    [[nodiscard]] Sums sums() const { return {m_signal, m_noise, m_product, m_actualEnergy}; }
 
     void merge(const Agreement& other);
 

@@ -64,6 +64,9 @@ void describeCodes(const QuantParams& params, const GroupRanges& ranges, TensorA
         const Range kept = isBlank(ranges, group) ? Range() : codec.representable(params.of(group));
         result.representable = {std::min(result.representable.lower, kept.lower),
                                 std::max(result.representable.upper, kept.upper)};
+        const float step = params.scales[group] * (codec.grid.isFloat() ? codec.grid.decode(1) : 1);
+        if (!isBlank(ranges, group) && (result.finestStep == 0 || step < result.finestStep))
+            result.finestStep = step;
     }
 }
 

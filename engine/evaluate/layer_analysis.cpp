@@ -6,7 +6,8 @@ namespace quantscope {
 namespace {
 
 PartAnalysis analyzeValue(const std::string& name, const Scheme& scheme,
-                          const Calibration* calibration, Detail detail, const Backend& backend)
+                          const Calibration* calibration, const Scope& scope,
+                          const Backend& backend)
 {
     if (calibration == nullptr)
         return {name, std::nullopt, "Activations are measured by running the model on data.", true};
@@ -14,7 +15,7 @@ PartAnalysis analyzeValue(const std::string& name, const Scheme& scheme,
     if (const std::optional<std::string> obstacle = whyNotQuantizable(summary, scheme))
         return {name, std::nullopt, concat("This activation stays float: ", *obstacle, '.'), false,
                 summary != nullptr && summary->values().nonFiniteCount() > 0};
-    return {name, analyzeActivation(*summary, scheme, detail, backend), {}};
+    return {name, analyzeActivation(*summary, scheme, scope, backend), {}};
 }
 
 } // namespace
@@ -31,8 +32,8 @@ Sqnr LayerAnalysis::sqnr() const
 }
 
 LayerAnalysis analyzeLayer(const Model& model, const Layer& layer, const LayerSchemes& schemes,
-                           const Calibration* calibration, Detail detail, const Backend& backend,
-                           const Job& job, const Destination& destination)
+                           const Calibration* calibration, const Scope& scope,
+                           const Backend& backend, const Job& job, const Destination& destination)
 {
     LayerAnalysis result{.schemes = schemes};
     result[Part::Weight].absence = "This layer multiplies two activations, and has no weights.";
@@ -45,7 +46,8 @@ LayerAnalysis analyzeLayer(const Model& model, const Layer& layer, const LayerSc
     for (std::size_t i = 0; i < layer.weights.size(); ++i) {
         const LayerWeight& weight = layer.weights[i];
         const auto analyze = [&] {
-            return analyzeWeight(weight.values, weight.axes, plan.weights[i], detail, backend, job);
+            return analyzeWeight(weight.values, weight.axes, plan.weights[i],
+                                 i == 0 ? scope : scope.detail, backend, job);
         };
         result[i == 0 ? Part::Weight : Part::SecondWeight] = {
             weight.name, about("The weight " + inQuotes(weight.name), analyze), {}};
@@ -57,10 +59,11 @@ LayerAnalysis analyzeLayer(const Model& model, const Layer& layer, const LayerSc
         return result;
     }
     for (std::size_t i = 0; i < layer.activations.size(); ++i)
-        result[i == 0 ? Part::Input : Part::SecondInput] = analyzeValue(
-            layer.activations[i].name, schemes.activations, calibration, detail, backend);
+        result[i == 0 ? Part::Input : Part::SecondInput] =
+            analyzeValue(layer.activations[i].name, schemes.activations, calibration,
+                         i == 0 ? scope : scope.detail, backend);
     result[Part::Output] =
-        analyzeValue(layer.output, schemes.activations, calibration, detail, backend);
+        analyzeValue(layer.output, schemes.activations, calibration, scope.detail, backend);
     return result;
 }
 

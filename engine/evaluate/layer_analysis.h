@@ -45,7 +45,7 @@ struct LayerAnalysis {
 /// `calibration` may be null. Throws if the weight cannot be quantized so.
 [[nodiscard]] LayerAnalysis analyzeLayer(const Model& model, const Layer& layer,
                                          const LayerSchemes& schemes,
-                                         const Calibration* calibration, Detail detail,
+                                         const Calibration* calibration, const Scope& scope,
                                          const Backend& backend, const Job& job = {},
                                          const Destination& destination = {});
 

@@ -1,30 +1,28 @@
 #pragma once
 
 #include "engine/calibrate/activation_summary.h"
+#include "engine/evaluate/closeup.h"
 
 namespace quantscope {
-
-/// A figure for each channel, or for each run of `step` channels where there are too many to draw.
-/// Keeping a run's least and greatest keeps its outliers. NaN stands where there is no figure.
-struct ChannelSeries {
-    static constexpr std::size_t maxPoints = 2048;
-
-    std::size_t channels = 0;
-    std::size_t step = 1;
-    std::vector<double> least;
-    std::vector<double> greatest;
-
-    ChannelSeries() = default;
-    explicit ChannelSeries(std::size_t channelCount);
-
-    /// Ignores a value that is not finite.
-    void add(std::size_t channel, double value);
-};
 
 enum class Detail {
     Figures,
     Plots,
     Conventions, ///< The plots, and how a weight's codes differ between the conventions.
+};
+
+/// How much of an analysis is wanted.
+struct Scope {
+    Detail detail;
+    CloseupRequest closeup; ///< Not for Detail::Figures.
+
+    Scope(Detail wanted, CloseupRequest request = {})
+        : detail(wanted)
+        , closeup(request)
+    {
+    }
+
+    bool operator==(const Scope&) const = default;
 };
 
 /// Where another convention gives a weight other codes.
@@ -57,12 +55,15 @@ struct TensorAnalysis {
     ChannelSeries sqnrDb;
 
     std::array<Disagreement, allConventions.size()> unlike; ///< By convention.
+    Closeup closeup;
+    float finestStep = 0; ///< Between two codes of any group; known for Detail::Figures too.
 };
 
 /// Exact, with the very parameters that an export would store. No quantizer means `none`.
 [[nodiscard]] TensorAnalysis analyzeWeight(const Tensor& weight, const TensorAxes& axes,
-                                           const std::optional<Quantizer>& quantizer, Detail detail,
-                                           const Backend& backend, const Job& job = {});
+                                           const std::optional<Quantizer>& quantizer,
+                                           const Scope& scope, const Backend& backend,
+                                           const Job& job = {});
 
 /// Of codes that some tool has made, however it rounded. If there is one of `gains` for each
 /// channel, they scale the dequantized values.
@@ -82,7 +83,7 @@ struct TensorAnalysis {
 
 /// From the summary alone. `whyNotQuantizable()` must accept the scheme, unless it is `none`.
 [[nodiscard]] TensorAnalysis analyzeActivation(const ActivationSummary& summary,
-                                               const Scheme& scheme, Detail detail,
+                                               const Scheme& scheme, const Scope& scope,
                                                const Backend& backend);
 
 } // namespace quantscope

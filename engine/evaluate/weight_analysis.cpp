@@ -7,18 +7,20 @@
 namespace quantscope {
 namespace {
 
-void addLaterStages(const Tensor& weight, const TensorAxes& axes, const Quantizer& first,
-                    Detail detail, const Backend& backend, const Job& job, TensorAnalysis& result)
+/// Returns what the last leaves.
+Tensor addLaterStages(const Tensor& weight, const TensorAxes& axes, const Quantizer& first,
+                      Detail detail, const Backend& backend, const Job& job, TensorAnalysis& result)
 {
     const std::vector<QuantizedTensor> stages = quantizeInStages(weight, axes, first, backend, job);
-    measureRestored(weight, backend.dequantize(stages.back()).values<float>(), axes.channel, detail,
-                    result);
+    Tensor restored = backend.dequantize(stages.back());
+    measureRestored(weight, restored.values<float>(), axes.channel, detail, result);
     // Only the first stage's codes are stored, with everyone's scales.
     for (const Scheme& later : first.scheme.laterStages)
         result.bitsPerElement +=
             (Quantizer::fit(later, Role::Weight, weight.shape(), axes).storedBits()
              / static_cast<double>(weight.size()))
             - infoOf(later.format).bits;
+    return restored;
 }
 
 void compareConventions(const Tensor& weight, const Quantizer& own, const Backend& backend,
@@ -67,9 +69,10 @@ Quantizer quantizerOf(const QuantParams& params, std::optional<std::int64_t> cha
 }
 
 TensorAnalysis analyzeWeight(const Tensor& weight, const TensorAxes& axes,
-                             const std::optional<Quantizer>& quantizer, Detail detail,
+                             const std::optional<Quantizer>& quantizer, const Scope& scope,
                              const Backend& backend, const Job& job)
 {
+    const Detail detail = scope.detail;
     // Any quantizer will do to count the float values.
     const Quantizer used = quantizer
         ? *quantizer
@@ -78,10 +81,22 @@ TensorAnalysis analyzeWeight(const Tensor& weight, const TensorAxes& axes,
     TensorAnalysis result{.scheme = used.scheme,
                           .bitsPerElement = used.storedBits() / static_cast<double>(weight.size()),
                           .range = ranges.overall()};
-    measureTensor(weight, axes.channel, backend.chooseParams(weight, used, ranges, job), ranges,
-                  detail, backend, result);
+    const QuantParams params = backend.chooseParams(weight, used, ranges, job);
+    measureTensor(weight, axes.channel, params, ranges, detail, backend, result);
+    CloseupSubject subject{weight,      axes.channel, params, ranges, scope.closeup.weightChannel,
+                           std::nullopt};
     if (!used.scheme.laterStages.empty())
-        addLaterStages(weight, axes, used, detail, backend, job, result);
+        subject.restored = addLaterStages(weight, axes, used, detail, backend, job, result);
+    if (detail != Detail::Figures)
+        result.closeup = lookCloser(subject, scope.closeup, backend);
+    if (quantizer && detail != Detail::Figures && scope.closeup.clipCurve) {
+        result.closeup.sqnrByClip = traceClipCurve(result.range.withZero().amax(), [&](Range cap) {
+            job.throwIfCancelled();
+            Quantizer capped = used;
+            capped.scheme = clippedTo(used.scheme, cap);
+            return analyzeWeight(weight, axes, capped, Detail::Figures, backend, job).stats.sqnr();
+        });
+    }
     if (quantizer && detail == Detail::Conventions)
         compareConventions(weight, used, backend, job, result);
     if (quantizer)
@@ -89,7 +104,8 @@ TensorAnalysis analyzeWeight(const Tensor& weight, const TensorAxes& axes,
     return {.stats = {.count = weight.size(), .signal = result.stats.signal},
             .bitsPerElement = static_cast<double>(bitWidth(weight.dtype())),
             .range = result.range,
-            .values = std::move(result.values)};
+            .values = std::move(result.values),
+            .closeup = {.ranges = std::move(result.closeup.ranges)}};
 }
 
 TensorAnalysis analyzeStored(const Tensor& weight, std::optional<std::int64_t> channelAxis,

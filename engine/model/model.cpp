@@ -4,6 +4,8 @@
 #include "engine/model/onnx_checks.h"
 #include "engine/model/other_weights.h"
 
+#include <zlib.h>
+
 #include <algorithm>
 
 namespace quantscope {
@@ -72,6 +74,29 @@ std::uint64_t Model::bytesOnDisk() const
     for (const FileStamp& stamp : m_stamps)
         bytes += stamp.size;
     return bytes;
+}
+
+std::string Model::fingerprint(const Job& job) const
+{
+    constexpr std::size_t piece = std::size_t{32} << 20U;
+    std::string text;
+    for (const FileStamp& stamp : m_stamps) {
+        std::error_code ignored;
+        if (!std::filesystem::is_regular_file(stamp.path, ignored))
+            return {};
+        const MappedFile file(stamp.path);
+        if (file.stamp().size != stamp.size || file.stamp().modifiedNs != stamp.modifiedNs)
+            return {};
+        uLong sum = 0;
+        for (std::string_view left = file.text(); !left.empty();
+             left.remove_prefix(std::min(piece, left.size()))) {
+            job.throwIfCancelled();
+            sum = crc32_z(sum, reinterpret_cast<const Bytef*>(left.data()),
+                          std::min(piece, left.size()));
+        }
+        text += concat(text.empty() ? "" : " ", stamp.size, ':', std::hex, sum);
+    }
+    return text;
 }
 
 void Model::requireUnchanged() const

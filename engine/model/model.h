@@ -36,6 +36,9 @@ public:
     [[nodiscard]] std::vector<Path> paths() const;
     [[nodiscard]] std::uint64_t bytesOnDisk() const;
 
+    /// The size and CRC-32 of each of its files; empty if one is no longer the file that was read.
+    [[nodiscard]] std::string fingerprint(const Job& job = {}) const;
+
     /// Throws if external data was overwritten in place: reading it could now crash.
     void requireUnchanged() const;
 

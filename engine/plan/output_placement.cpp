@@ -135,7 +135,7 @@ private:
         if (whyNotQuantizable(summary, scheme))
             return std::nullopt;
         // A fixed range was meant for the layer's input.
-        if (scheme.method == RangeMethod::Fixed)
+        if (scheme.method == RangeMethod::Fixed || scheme.method == RangeMethod::Clip)
             scheme.method = RangeMethod::MinMax;
         return chooseActivationParams(*summary, scheme, m_backend);
     }

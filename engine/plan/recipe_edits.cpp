@@ -35,6 +35,14 @@ Recipe applyToLayers(Recipe recipe, const std::vector<Layer>& layers,
     return recipe;
 }
 
+Recipe applyToRole(const Recipe& recipe, const std::vector<Layer>& layers, std::size_t layer,
+                   Role role, const Scheme& scheme, bool hasData)
+{
+    LayerSchemes schemes = schemesByLayer(recipe, layers, hasData).at(layer);
+    (role == Role::Weight ? schemes.weights : schemes.activations) = scheme;
+    return applyToLayers(recipe, layers, {layer}, schemes, hasData);
+}
+
 Recipe applyToAll(const Recipe& recipe, const std::vector<Layer>& layers,
                   const LayerSchemes& schemes, bool hasData)
 {

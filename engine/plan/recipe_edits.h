@@ -14,6 +14,10 @@ namespace quantscope {
                                    const std::vector<std::size_t>& chosen,
                                    const LayerSchemes& schemes, bool hasData);
 
+/// Gives one layer `scheme` for its weights or its activations, and keeps the other as it is.
+[[nodiscard]] Recipe applyToRole(const Recipe& recipe, const std::vector<Layer>& layers,
+                                 std::size_t layer, Role role, const Scheme& scheme, bool hasData);
+
 /// Makes `schemes` the default and drops every rule, but keeps in float the layers that rules had
 /// left there.
 [[nodiscard]] Recipe applyToAll(const Recipe& recipe, const std::vector<Layer>& layers,

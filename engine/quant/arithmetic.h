@@ -26,6 +26,12 @@ struct Range {
         return {lower < 0 ? lower : 0, upper > 0 ? upper : 0};
     }
 
+    [[nodiscard]] QUANTSCOPE_HOST_DEVICE Range within(Range bounds) const
+    {
+        return {lower > bounds.lower ? lower : bounds.lower,
+                upper < bounds.upper ? upper : bounds.upper};
+    }
+
     bool operator==(const Range&) const = default;
 };
 

@@ -156,7 +156,9 @@ QuantParams Quantizer::paramsFor(const GroupRanges& ranges) const
     QuantParams params = blankParams();
     parallelChunks(ranges.size(), 32768, [&](std::size_t begin, std::size_t end) {
         for (std::size_t group = begin; group < end; ++group) {
-            const Range range = isFixed ? scheme.fixedRange : ranges[group];
+            Range range = isFixed ? scheme.fixedRange : ranges[group];
+            if (scheme.method == RangeMethod::Clip)
+                range = range.within(scheme.fixedRange);
             if (rounding == Rounding::Multiply) {
                 setFromAmax(*this, group, range.withZero().amax(), params);
                 continue;

@@ -126,6 +126,8 @@ Range chooseRange(const ValueSummary& summary, const Scheme& scheme, ScaleRule r
     if (scheme.method == RangeMethod::Fixed)
         return scheme.fixedRange;
     const Range full = summary.range();
+    if (scheme.method == RangeMethod::Clip)
+        return full.within(scheme.fixedRange);
     if (isEmpty(full) || scheme.method == RangeMethod::MinMax)
         return full;
     if (scheme.method == RangeMethod::Mse)

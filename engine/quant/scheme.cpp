@@ -19,12 +19,15 @@ std::string shortest(float value)
 std::string methodOf(const Scheme& scheme)
 {
     const Range range = scheme.fixedRange;
-    const std::array<std::string, 5> methods{scheme.dynamic ? "dynamic" : "minmax",
-                                             'p' + formatReal(scheme.percentile), "mse", "entropy",
-                                             range.lower == -range.upper
-                                                 ? "amax=" + shortest(range.upper)
-                                                 : "range=" + shortest(range.lower) + ".."
-                                                     + shortest(range.upper)};
+    const bool isEven = range.lower == -range.upper;
+    const std::string ends =
+        isEven ? shortest(range.upper) : shortest(range.lower) + ".." + shortest(range.upper);
+    const std::array<std::string, 6> methods{scheme.dynamic ? "dynamic" : "minmax",
+                                             'p' + formatReal(scheme.percentile),
+                                             "mse",
+                                             "entropy",
+                                             (isEven ? "amax=" : "range=") + ends,
+                                             "clip=" + ends};
     return methods.at(static_cast<std::size_t>(scheme.method));
 }
 
@@ -53,6 +56,19 @@ std::vector<Scheme> Scheme::stages() const
     all.front().laterStages.clear();
     all.insert(all.end(), laterStages.begin(), laterStages.end());
     return all;
+}
+
+bool isClippable(const Scheme& scheme)
+{
+    return !scheme.isNone() && !scheme.dynamic;
+}
+
+Scheme clippedTo(Scheme scheme, Range range)
+{
+    scheme.method = RangeMethod::Clip;
+    scheme.percentile = 0;
+    scheme.fixedRange = range.withZero();
+    return scheme;
 }
 
 CodeRange codeRangeOf(const Scheme& scheme, Role role)

@@ -9,7 +9,7 @@
 namespace quantscope {
 
 enum class Granularity { Tensor, Channel, Block };
-enum class RangeMethod { MinMax, Percentile, Mse, Entropy, Fixed };
+enum class RangeMethod { MinMax, Percentile, Mse, Entropy, Fixed, Clip };
 
 /// Which of an integer format's codes are used.
 enum class CodeUse { Usual, Full, Narrow, Reduced, Custom };
@@ -30,7 +30,8 @@ struct Scheme {
     bool symmetric = true;
     RangeMethod method = RangeMethod::MinMax;
     double percentile = 0; ///< In (0, 100], with RangeMethod::Percentile.
-    Range fixedRange;      ///< With RangeMethod::Fixed.
+    Range fixedRange; ///< With RangeMethod::Fixed, and with Clip, which cuts each group's own range
+                      ///< to it.
     CodeUse codeUse = CodeUse::Usual;
     CodeRange customCodes; ///< With CodeUse::Custom.
     bool dynamic = false;  ///< Of activations: the scales are found while the model runs.
@@ -48,6 +49,12 @@ struct Scheme {
 
 /// Reads `FORMAT[:PART...][+...]`, as docs/schemes.md describes it. Throws on anything else.
 [[nodiscard]] Scheme parseScheme(std::string_view text, Role role);
+
+/// Whether its ranges can be cut by hand.
+[[nodiscard]] bool isClippable(const Scheme& scheme);
+
+/// `scheme` with no group reaching beyond `range`, in place of its range method.
+[[nodiscard]] Scheme clippedTo(Scheme scheme, Range range);
 
 [[nodiscard]] CodeRange codeRangeOf(const Scheme& scheme, Role role);
 

@@ -59,8 +59,9 @@ float finiteFloat(std::string_view text)
 
 void readFixedRange(std::string_view part, Scheme& scheme)
 {
-    scheme.method = RangeMethod::Fixed;
-    if (part.starts_with("amax")) {
+    scheme.method = part.starts_with("clip") ? RangeMethod::Clip : RangeMethod::Fixed;
+    if (part.starts_with("amax")
+        || (part.starts_with("clip") && part.find("..") == std::string_view::npos)) {
         const float amax = finiteFloat(part.substr(part.find('=') + 1));
         if (std::isnan(amax) || amax < 0)
             throw badInput(inQuotes(part),
@@ -79,7 +80,7 @@ bool readMethod(std::string_view part, Scheme& scheme)
 {
     if (part == "mse" || part == "entropy") {
         scheme.method = part == "mse" ? RangeMethod::Mse : RangeMethod::Entropy;
-    } else if (part.starts_with("amax") || part.starts_with("range")) {
+    } else if (part.starts_with("amax") || part.starts_with("range") || part.starts_with("clip")) {
         readFixedRange(part, scheme);
     } else if (const auto percentile =
                    part.starts_with('p') ? parseReal(part.substr(1)) : std::nullopt) {
@@ -138,10 +139,11 @@ std::string_view readPart(std::string_view part, Scheme& scheme)
         return "code range";
     if (readMethod(part, scheme))
         return "range method";
-    throw badInput("unknown part ", inQuotes(part), ". The formats are ", formatNames(),
-                   "; the other parts are tensor, channel[@AXIS], blockN[@AXIS], sym, asym, "
-                   "minmax, a percentile such as p99.99, mse, entropy, amax=X, range=LO..HI, full, "
-                   "narrow, reduced, codes=MIN..MAX and dynamic.");
+    throw badInput(
+        "unknown part ", inQuotes(part), ". The formats are ", formatNames(),
+        "; the other parts are tensor, channel[@AXIS], blockN[@AXIS], sym, asym, "
+        "minmax, a percentile such as p99.99, mse, entropy, amax=X, range=LO..HI, clip=X, full, "
+        "narrow, reduced, codes=MIN..MAX and dynamic.");
 }
 
 void requireSoundCodes(const Scheme& scheme, Role role)

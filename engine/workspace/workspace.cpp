@@ -23,15 +23,14 @@ Session loadExport(const Path& path, Execution execution)
     }
 }
 
-/// ONNX Runtime's optimizations say nothing of other runtimes, and break some of their graphs.
+} // namespace
+
 Execution executionOf(const Plan& plan)
 {
     if (plan.needsEmulation())
         return Execution::Emulated;
     return plan.destination.target == Target::Ort ? Execution::Deployed : Execution::Exact;
 }
-
-} // namespace
 
 std::vector<std::string> Outcome::warnings() const
 {
@@ -55,7 +54,6 @@ std::vector<std::string> Outcome::warnings() const
 }
 
 struct Workspace::Data {
-    DataSettings settings;
     std::shared_ptr<const SampleSource> calibration;
     std::shared_ptr<const SampleSource> evaluation;
 };
@@ -70,6 +68,10 @@ struct Workspace::Cache {
 
     std::mutex lookingUp;
     std::map<std::pair<std::size_t, std::string>, LayerAnalysis> figures;
+    std::map<std::size_t, Magnitudes> magnitudes;
+
+    std::mutex hashing;
+    std::optional<std::string> fingerprint;
 };
 
 Workspace Workspace::open(const Path& path, std::shared_ptr<const Backend> backend, const Job& job)
@@ -88,8 +90,7 @@ Workspace Workspace::withData(const DataSettings& settings, const Job& job) cons
 {
     const std::vector<ValueInfo>& inputs = m_model->graph().inputs;
     const bool separate = !settings.evaluation.empty();
-    Data data{settings,
-              openSamples({settings.calibration, settings.samples,
+    Data data{openSamples({settings.calibration, settings.samples,
                            separate ? Path() : settings.labels, settings.preprocessing},
                           inputs, job),
               {}};
@@ -97,9 +98,49 @@ Workspace Workspace::withData(const DataSettings& settings, const Job& job) cons
         ? openSamples({settings.evaluation, std::nullopt, settings.labels, settings.preprocessing},
                       inputs, job)
         : data.calibration;
-    Workspace result(m_model, m_backend);
+    Workspace result = withMissingData(settings);
     result.m_data = std::make_shared<Data>(std::move(data));
     return result;
+}
+
+Workspace Workspace::withMissingData(const DataSettings& settings) const
+{
+    Workspace result(m_model, m_backend);
+    result.m_settings = settings;
+    return result;
+}
+
+Workspace Workspace::withCalibration(Calibration calibration) const
+{
+    Workspace result = withMissingData(m_settings);
+    result.m_data = m_data;
+    result.m_cache->calibration = std::move(calibration);
+    result.m_isCalibrated = true;
+    return result;
+}
+
+std::string Workspace::fingerprint(const Job& job) const
+{
+    const std::scoped_lock lock(m_cache->hashing);
+    std::optional<std::string>& cached = m_cache->fingerprint;
+    if (!cached)
+        cached = m_model->fingerprint(job);
+    return *cached;
+}
+
+Magnitudes Workspace::weightMagnitudes(std::size_t layer) const
+{
+    std::unique_lock lock(m_cache->lookingUp);
+    if (const auto found = m_cache->magnitudes.find(layer); found != m_cache->magnitudes.end())
+        return found->second;
+    lock.unlock();
+    m_model->requireUnchanged();
+    ValueSummary summary;
+    if (const std::vector<LayerWeight>& weights = m_model->layers().at(layer).weights;
+        !weights.empty())
+        m_backend->summarize(weights.front().values, summary);
+    lock.lock();
+    return m_cache->magnitudes[layer] = Magnitudes::of(summary);
 }
 
 Workspace Workspace::withBackend(std::shared_ptr<const Backend> backend) const
@@ -111,11 +152,13 @@ Workspace Workspace::withBackend(std::shared_ptr<const Backend> backend) const
 
 DataSettings Workspace::dataSettings() const
 {
-    return m_data ? m_data->settings : DataSettings();
+    return m_settings;
 }
 
 std::size_t Workspace::calibrationSamples() const
 {
+    if (const Calibration* given = m_isCalibrated ? calibration() : nullptr)
+        return given->samples;
     return m_data ? m_data->calibration->sampleCount() : 0;
 }
 
@@ -159,7 +202,7 @@ std::vector<Path> Workspace::inputPaths() const
 
 const Calibration* Workspace::calibration(const Job& job) const
 {
-    if (!m_data)
+    if (!hasData())
         return nullptr;
     const std::scoped_lock lock(m_cache->calibrating);
     std::optional<Calibration>& cached = m_cache->calibration;
@@ -188,9 +231,10 @@ Plan Workspace::plan(const Recipe& recipe, const Job& job) const
                     calibrated ? calibration(job) : nullptr, *m_backend, job);
 }
 
-LayerAnalysis Workspace::analyze(std::size_t layer, const LayerSchemes& schemes, Detail detail,
+LayerAnalysis Workspace::analyze(std::size_t layer, const LayerSchemes& schemes, const Scope& scope,
                                  const Job& job, const Destination& destination) const
 {
+    const Detail detail = scope.detail;
     const std::pair key(layer,
                         concat(toString(schemes.weights, Role::Weight), ' ',
                                toString(schemes.activations, Role::Activation), ' ',
@@ -203,7 +247,7 @@ LayerAnalysis Workspace::analyze(std::size_t layer, const LayerSchemes& schemes,
     }
     m_model->requireUnchanged();
     LayerAnalysis result = analyzeLayer(*m_model, m_model->layers().at(layer), schemes,
-                                        calibration(job), detail, *m_backend, job, destination);
+                                        calibration(job), scope, *m_backend, job, destination);
     if (detail == Detail::Figures) {
         const std::scoped_lock lock(m_cache->lookingUp);
         m_cache->figures.emplace(key, result);
@@ -275,16 +319,26 @@ void Workspace::verify(const Path& written, Outcome& outcome, const Job& job) co
     }
 }
 
+Outcome Workspace::forecast(const Recipe& recipe, const Job& job) const
+{
+    Outcome outcome;
+    // Nothing will be run, so the size of a tensor is all that is needed of it.
+    const GraphFile file = build(recipe, outcome, job, [](const Tensor& tensor) {
+        return Tensor::view(tensor.dtype(), tensor.shape(), nullptr);
+    });
+    outcome.outputBytes = encodedSize(file, streams() ? 0 : maxInlineBytes);
+    return outcome;
+}
+
 Outcome Workspace::evaluate(const Recipe& recipe, const Job& job,
                             const std::function<void(const Outcome&)>& onSize) const
 {
-    Outcome outcome;
-    // Where nothing will be run, the size of a tensor is all that is needed of it.
-    const auto forget = [](const Tensor& tensor) {
-        return Tensor::view(tensor.dtype(), tensor.shape(), nullptr);
-    };
-    GraphFile file = build(recipe, outcome, job, m_data ? Keeper() : forget);
-    outcome.outputBytes = encodedSize(file, streams() ? 0 : maxInlineBytes);
+    Outcome outcome = m_data ? Outcome() : forecast(recipe, job);
+    GraphFile file;
+    if (m_data) {
+        file = build(recipe, outcome, job, {});
+        outcome.outputBytes = encodedSize(file, streams() ? 0 : maxInlineBytes);
+    }
     if (onSize)
         onSize(outcome);
     if (m_data) {

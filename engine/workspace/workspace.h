@@ -4,6 +4,7 @@
 #include "engine/evaluate/comparison.h"
 #include "engine/evaluate/deployment.h"
 #include "engine/evaluate/layer_analysis.h"
+#include "engine/evaluate/magnitudes.h"
 #include "engine/plan/plan.h"
 
 namespace quantscope {
@@ -40,6 +41,9 @@ struct ExportOptions {
     std::vector<Path> otherInputs; ///< Files besides the model and data that must not be replaced.
 };
 
+/// ONNX Runtime's optimizations say nothing of other runtimes, and break some of their graphs.
+[[nodiscard]] Execution executionOf(const Plan& plan);
+
 /// Another file, run against the workspace's model.
 struct FileComparison {
     std::shared_ptr<const Audit> audit;
@@ -64,9 +68,23 @@ public:
     [[nodiscard]] Workspace withData(const DataSettings& settings, const Job& job = {}) const;
     [[nodiscard]] Workspace withBackend(std::shared_ptr<const Backend> backend) const;
 
+    /// Remembers settings whose files cannot be opened. It has data only once it is given a
+    /// calibration, and never evaluates.
+    [[nodiscard]] Workspace withMissingData(const DataSettings& settings) const;
+
+    /// With a calibration that was made earlier, for this model and data.
+    [[nodiscard]] Workspace withCalibration(Calibration calibration) const;
+
     [[nodiscard]] const Model& model() const { return *m_model; }
     [[nodiscard]] const Backend& backend() const { return *m_backend; }
-    [[nodiscard]] bool hasData() const { return m_data != nullptr; }
+    [[nodiscard]] bool hasData() const { return m_data != nullptr || m_isCalibrated; }
+    [[nodiscard]] bool canEvaluate() const { return m_data != nullptr; }
+
+    /// `Model::fingerprint()`, as it was the first time.
+    [[nodiscard]] std::string fingerprint(const Job& job = {}) const;
+
+    /// Of the first weight of the layer at that place.
+    [[nodiscard]] Magnitudes weightMagnitudes(std::size_t layer) const;
 
     /// Empty without data.
     [[nodiscard]] DataSettings dataSettings() const;
@@ -89,8 +107,11 @@ public:
 
     /// Of the layer at that place in the model's list.
     [[nodiscard]] LayerAnalysis analyze(std::size_t layer, const LayerSchemes& schemes,
-                                        Detail detail, const Job& job = {},
+                                        const Scope& scope, const Job& job = {},
                                         const Destination& destination = {}) const;
+
+    /// The plan and the size. The model is run only if it has yet to be calibrated.
+    [[nodiscard]] Outcome forecast(const Recipe& recipe, const Job& job = {}) const;
 
     /// Builds the export in memory. `onSize` gets the outcome before it is run on the data.
     [[nodiscard]] Outcome evaluate(const Recipe& recipe, const Job& job = {},
@@ -126,6 +147,8 @@ private:
     std::shared_ptr<const Backend> m_backend;
     std::shared_ptr<const Data> m_data;
     std::shared_ptr<Cache> m_cache;
+    DataSettings m_settings;
+    bool m_isCalibrated = false; ///< From the start, whether or not there are samples.
 };
 
 } // namespace quantscope

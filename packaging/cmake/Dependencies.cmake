@@ -5,9 +5,10 @@ set(QUANTSCOPE_PREFIX "${PROJECT_SOURCE_DIR}/build/prefix"
     CACHE PATH "A conda-forge prefix with libonnx, onnxruntime-cpp and libhwy")
 
 # The system's libraries come first, so that nothing in the prefix stands in for them.
-find_package(Qt6 6.4 REQUIRED COMPONENTS Widgets PrintSupport)
+find_package(Qt6 6.4 REQUIRED COMPONENTS Widgets PrintSupport Svg)
 find_package(QCustomPlotQt6 REQUIRED)
 find_package(TBB REQUIRED)
+find_package(ZLIB REQUIRED) # Linked by name, since the prefix has a copy that may serve as well.
 find_package(CLI11 REQUIRED)
 find_package(nlohmann_json 3.11 REQUIRED)
 find_package(PkgConfig REQUIRED)

@@ -7,5 +7,8 @@ endif()
 add_executable(bench_kernels bench_kernels.cpp)
 target_link_libraries(bench_kernels PRIVATE quantscope_evaluate benchmark::benchmark)
 
+add_executable(bench_stalls bench_stalls.cpp)
+target_link_libraries(bench_stalls PRIVATE quantscope_ui)
+
 add_executable(bench_window bench_window.cpp)
 target_link_libraries(bench_window PRIVATE quantscope_ui benchmark::benchmark)

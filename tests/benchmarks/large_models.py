@@ -1,4 +1,4 @@
-"""Write a model of 4 GB, with external data, and chains of many small layers."""
+"""Write a model of 4 GB, with external data, chains of many small layers, and a transformer."""
 
 from __future__ import annotations
 
@@ -45,3 +45,35 @@ def write_huge(path: Path, layers: int = 64, width: int = 4096) -> None:
             weights.append(weight)
             stream.write(values.data)
     write_chain(path, weights, width)
+
+
+def write_transformer(path: Path, samples: Path, blocks: int = 12, width: int = 768) -> None:
+    """Write an encoder of BERT-base's size with random weights, and 8 samples of 128 tokens."""
+    random = np.random.default_rng(0)
+    nodes: list[onnx.NodeProto] = []
+    weights = [numpy_helper.from_array(np.ones(width, np.float32), "gain")]
+
+    def add(op: str, *inputs: str, perm: tuple[int, ...] | None = None) -> str:
+        name = f"{op}{len(nodes)}"
+        nodes.append(helper.make_node(op, inputs, [name], name, perm=perm))
+        return name
+
+    def weight(rows: int, columns: int) -> str:
+        values = random.standard_normal((rows, columns), np.float32) / np.float32(2 * rows**0.5)
+        weights.append(numpy_helper.from_array(values, f"w{len(weights)}"))
+        return weights[-1].name
+
+    x = add("Gather", weight(30522, width), "tokens")
+    for _ in range(blocks):
+        x = add("LayerNormalization", x, "gain")
+        query, key, value = (add("MatMul", x, weight(width, width)) for _ in range(3))
+        scores = add("Softmax", add("MatMul", query, add("Transpose", key, perm=(0, 2, 1))))
+        x = add("Add", x, add("MatMul", add("MatMul", scores, value), weight(width, width)))
+        wide = add("Relu", add("MatMul", x, weight(width, 4 * width)))
+        x = add("Add", x, add("MatMul", wide, weight(4 * width, width)))
+    tokens = helper.make_tensor_value_info("tokens", TensorProto.INT64, [1, 128])
+    result = helper.make_tensor_value_info(x, TensorProto.FLOAT, [1, 128, width])
+    graph = helper.make_graph(nodes, "encoder", [tokens], [result], weights)
+    model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)], ir_version=8)
+    path.write_bytes(model.SerializeToString())
+    np.save(samples, random.integers(0, 30522, (8, 128)))

@@ -1,6 +1,6 @@
 """Run our benchmarks and the peers', on the same two cores, and print the ratios as Markdown.
 
-Usage: python run.py BUILD_FOLDER TORCH_PYTHON [kernels] [pipeline] [window] [large]
+Usage: python run.py BUILD_FOLDER TORCH_PYTHON [kernels] [pipeline] [window] [stalls] [large]
 """
 
 from __future__ import annotations
@@ -182,6 +182,22 @@ def window(build: Path, folder: Path) -> None:
     print_table(["Changing a card to", "Until the plots are painted"], rows)
 
 
+def stalls(build: Path, folder: Path) -> None:
+    """Find the longest that the window's thread is kept from its events."""
+    large_models.write_transformer(folder / "transformer.onnx", folder / "tokens.npy")
+    large_models.write_deep(folder / "deep.onnx", 4000)
+    jobs: dict[str, Command] = {
+        "ResNet-50": [folder / "model.onnx", folder / "32.npy"],
+        "Transformer": [folder / "transformer.onnx", folder / "tokens.npy"],
+        "2,000 layers": [folder / "deep.onnx", "random"],
+    }
+    found = [output_of([build / "bin/bench_stalls", *job]) for job in jobs.values()]
+    rows = [
+        [step, *(f"{dict(each)[step]:.0f} ms" for each in found)] for step in dict(found[0])
+    ]
+    print_table(["Longest stall while", *jobs], rows)
+
+
 def private_cost_of(command: Command) -> Cost:
     """Return the wall time, and the most memory seen in use that no file backs."""
     start, peak = time.perf_counter(), 0
@@ -226,7 +242,7 @@ def large(build: Path, folder: Path) -> None:
 def main() -> None:
     """Run the parts that are named, or all."""
     build, torch_python = Path(sys.argv[1]), sys.argv[2]
-    parts = sys.argv[3:] or ["kernels", "pipeline", "window", "large"]
+    parts = sys.argv[3:] or ["kernels", "pipeline", "window", "stalls", "large"]
     os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:2])
     if "kernels" in parts:
         kernels(build, torch_python)
@@ -238,6 +254,8 @@ def main() -> None:
             pipeline(build, folder)
         if "window" in parts:
             window(build, folder)
+        if "stalls" in parts:
+            stalls(build, folder)
         if "large" in parts:
             large(build, folder)
 

@@ -1,6 +1,3 @@
-#include "engine/model/onnx_writer.h"
-#include "engine/tensor/tensor_ops.h"
-#include "tests/support/graphs.h"
 #include "tests/support/plots.h"
 #include "tests/ui/window_driver.h"
 #include "ui/data_dialog.h"
@@ -17,35 +14,12 @@
 using namespace quantscope;
 using namespace quantscope::test;
 
-namespace {
-
-using Column = LayerTableModel::Column;
-
-Path sample(const char* name)
-{
-    return sourceFile("resources/sample") / name;
-}
-
-/// One Gemm whose three channels have the greatest magnitudes 127, 254 and 63.5.
-Path saveTinyModel(const Path& path, const std::string& name = "dense",
-                   const std::vector<float>& weights = {127, 0.25F, -254, 3.5F, 63.5F, 1})
-{
-    const Tensor weight = Tensor::from({3, 2}, weights);
-    StagedOutput output(path);
-    writeOnnx(graphOf({1, 2},
-                      {{"Gemm", {"x", name + ".w"}, {"y"}, {{"transB", std::int64_t{1}}}, name}},
-                      {{name + ".w", weight}}),
-              output);
-    output.commit();
-    return path;
-}
-
-} // namespace
-
 class TestWindow : public QObject {
     Q_OBJECT
 private slots:
     void initTestCase() { applyTheme(Theme::Light); }
+
+    void init() { becomeNewUser(); }
 
     void plotsWhatWasCalculatedByHand()
     {
@@ -284,6 +258,7 @@ private slots:
         QCOMPARE(user.table()->model()->rowCount(), 6);
         QCOMPARE(user.window.document().currentLayer(), 12U);
         user.drop({sample("model.onnx")});
+        user.press("discard");
         QCOMPARE(user.table()->model()->rowCount(), 14);
     }
 
@@ -327,6 +302,8 @@ private slots:
              {std::pair("cut.onnx", "cut short"), std::pair("text.npy", "not a NumPy"),
               std::pair("other.json", "'stem.conv'")}) {
             user.drop({folder / name});
+            if (QString(name).endsWith("onnx"))
+                user.press("discard");
             const QStringList messages = user.takeMessages();
             QCOMPARE(messages.size(), 1);
             VERIFY_CONTAINS(messages.front(), cause);

@@ -1,5 +1,8 @@
 #pragma once
 
+#include "engine/model/onnx_writer.h"
+#include "engine/tensor/tensor_ops.h"
+#include "tests/support/graphs.h"
 #include "tests/support/helpers.h"
 #include "ui/export_dialog.h"
 #include "ui/layer_table_model.h"
@@ -20,6 +23,37 @@
 #include <QTreeView>
 
 namespace quantscope::test {
+
+using Column = LayerTableModel::Column;
+
+inline Path sample(const char* name)
+{
+    return sourceFile("resources/sample") / name;
+}
+
+/// One Gemm whose three channels have the greatest magnitudes 127, 254 and 63.5.
+inline Path saveTinyModel(const Path& path, const std::string& name = "dense",
+                          const std::vector<float>& weights = {127, 0.25F, -254, 3.5F, 63.5F, 1})
+{
+    const Tensor weight = Tensor::from({3, 2}, weights);
+    StagedOutput output(path);
+    writeOnnx(graphOf({1, 2},
+                      {{"Gemm", {"x", name + ".w"}, {"y"}, {{"transB", std::int64_t{1}}}, name}},
+                      {{name + ".w", weight}}),
+              output);
+    output.commit();
+    return path;
+}
+
+/// Gives the windows that follow empty folders for their settings and their unsaved work.
+inline void becomeNewUser()
+{
+    static const Scratch homes;
+    static int count = 0;
+    const Path home = homes / std::to_string(++count);
+    qputenv("XDG_CONFIG_HOME", (home / "config").c_str());
+    qputenv("XDG_DATA_HOME", (home / "data").c_str());
+}
 
 /// Works the real window through its controls, as a user would.
 class WindowDriver {
@@ -56,6 +90,19 @@ public:
         settle();
     }
 
+    void press(const QString& button)
+    {
+        find<QAbstractButton>(button)->click();
+        settle();
+    }
+
+    /// To whichever widget has the focus, or to the action whose shortcut it is.
+    void key(const QKeySequence& keys)
+    {
+        QTest::keySequence(window.focusWidget() != nullptr ? window.focusWidget() : &window, keys);
+        settle();
+    }
+
     void choose(const QString& path, const QString& text)
     {
         auto* box = find<QComboBox>(path);
@@ -68,6 +115,11 @@ public:
     void answer(const QString& action, const Path& path)
     {
         find<QAction>(action)->trigger();
+        giveFile(path);
+    }
+
+    void giveFile(const Path& path)
+    {
         auto* dialog = find<QFileDialog>();
         dialog->findChild<QLineEdit*>("fileNameEdit")->setText(fromPath(path));
         static_cast<QDialog*>(dialog)->accept();
@@ -109,12 +161,35 @@ public:
         return *find<CompareView>()->plots().at(static_cast<std::size_t>(topic));
     }
 
+    /// Sends a mouse event to a point of the plot's data.
+    static void mouse(const PlotView& plot, QEvent::Type type, double x, double y)
+    {
+        auto* canvas = plot.findChild<QWidget*>("canvas");
+        const QPoint pixel = plot.pixelAt(x, y);
+        QMouseEvent event(type, pixel, canvas->mapToGlobal(pixel),
+                          type == QEvent::MouseMove ? Qt::NoButton : Qt::LeftButton,
+                          type == QEvent::MouseButtonRelease ? Qt::NoButton : Qt::LeftButton, {});
+        QApplication::sendEvent(canvas, &event);
+    }
+
+    void clickOn(const PlotView& plot, double x, double y)
+    {
+        QApplication::processEvents(); // The axes are laid out when they are drawn.
+        mouse(plot, QEvent::MouseButtonPress, x, y);
+        mouse(plot, QEvent::MouseButtonRelease, x, y);
+        settle();
+    }
+
+    [[nodiscard]] Document& document() { return window.document(); }
+
     void view(Topic topic, const QString& name)
     {
         auto* box = find<CompareView>()
                         ->panels()
                         .at(static_cast<std::size_t>(topic))
                         ->findChild<QComboBox*>();
+        if (box->findText(name) < 0)
+            throw failure("There is no view ", name.toStdString());
         box->setCurrentIndex(box->findText(name));
         settle();
     }
@@ -160,6 +235,7 @@ public:
     QStringList takeMessages() const // NOLINT(modernize-use-nodiscard)
     {
         QStringList messages;
+        QApplication::sendPostedEvents(nullptr, QEvent::DeferredDelete);
         for (QMessageBox* box : window.findChildren<QMessageBox*>()) {
             messages << box->text();
             delete box;

@@ -25,12 +25,17 @@ std::vector<CardResult> twoCards(const char* output = "y")
         values[channel] = 127 * static_cast<float>(channel + 1);
     const Model model(graphOf({1, 512}, {{"MatMul", {"x", "w"}, {output}}},
                               {{"w", Tensor::from({512, 8}, values)}}));
+    Scope scope(Detail::Plots);
+    for (const View& view : allViews()) {
+        if (view.figure != Figure::CodesUnlike)
+            widen(scope, view, {});
+    }
     std::vector<CardResult> cards;
     for (const char* scheme : {"int8:tensor", "int8:channel"})
         cards.push_back(
             {static_cast<int>(cards.size()),
              analyzeLayer(model, model.layers().front(), {parseScheme(scheme, Role::Weight), {}},
-                          nullptr, Detail::Plots, *makeCpuBackend())});
+                          nullptr, scope, *makeCpuBackend())});
     return cards;
 }
 

@@ -1,0 +1,40 @@
+#include "app/cli/commands.h"
+#include "engine/plan/recipe_edits.h"
+#include "engine/plan/recipe_file.h"
+
+namespace quantscope::cli {
+namespace {
+
+Recipe recipeFrom(const ChoiceArguments& arguments)
+{
+
+    Recipe recipe = arguments.recipe.empty() ? Recipe() : loadRecipe(arguments.recipe);
+    if (arguments.target)
+        recipe.target = parseTarget(*arguments.target);
+    if (arguments.form)
+        recipe.form = parseForm(*arguments.form);
+    if (arguments.convention)
+        recipe.convention = parseConvention(*arguments.convention);
+    if (arguments.constantBOnly)
+        recipe.constantBOnly = arguments.constantBOnly;
+    if (arguments.targetCpu)
+        recipe.targetCpu = parseTargetCpu(*arguments.targetCpu);
+    if (arguments.weights)
+        recipe.weights = parseScheme(*arguments.weights, Role::Weight);
+    if (arguments.activations)
+        recipe.activations = parseScheme(*arguments.activations, Role::Activation);
+    return recipe;
+}
+
+} // namespace
+
+std::pair<Workspace, Recipe> openWithRecipe(const ChoiceArguments& arguments,
+                                            const Context& context)
+{
+    const Recipe recipe = recipeFrom(arguments);
+    const Workspace workspace = openWorkspace(arguments, context);
+    return {workspace,
+            restrictLayers(recipe, workspace.model().layers(), arguments.only, arguments.skip)};
+}
+
+} // namespace quantscope::cli

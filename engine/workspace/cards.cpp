@@ -1,0 +1,61 @@
+#include "engine/workspace/cards.h"
+
+#include <algorithm>
+#include <array>
+#include <utility>
+
+namespace quantscope {
+namespace {
+
+/// What each slot starts with. The second is what a recipe does by default.
+Card starterCard(int slot)
+{
+    constexpr std::array<std::pair<const char*, const char*>, mostCards> starters{{
+        {"int8:tensor", "uint8:p99.9"},
+        {"int8:channel", "uint8"},
+        {"int4:channel:mse", "uint8:mse"},
+        {"int4:block32", "uint8:entropy"},
+    }};
+    const auto& [weights, activations] = starters.at(slot);
+    return {slot, {parseScheme(weights, Role::Weight), parseScheme(activations, Role::Activation)}};
+}
+
+/// The new card; with no room, the last.
+Card& add(std::vector<Card>& cards)
+{
+    if (cards.size() >= mostCards)
+        return cards.back();
+    int slot = 0;
+    while (std::ranges::find(cards, slot, &Card::slot) != cards.end())
+        ++slot;
+    return *cards.insert(std::ranges::lower_bound(cards, slot, {}, &Card::slot), starterCard(slot));
+}
+
+} // namespace
+
+std::vector<Card> completeCards(std::vector<Card> cards)
+{
+    std::erase_if(cards, [](const Card& card) {
+        return card.slot < 0 || std::cmp_greater_equal(card.slot, mostCards);
+    });
+    std::ranges::stable_sort(cards, {}, &Card::slot);
+    cards.erase(std::ranges::unique(cards, {}, &Card::slot).begin(), cards.end());
+    while (cards.size() < fewestCards)
+        add(cards);
+    return cards;
+}
+
+std::vector<Card> withAnotherCard(std::vector<Card> cards)
+{
+    add(cards);
+    return cards;
+}
+
+std::vector<Card> withCardFor(std::vector<Card> cards, const LayerSchemes& schemes)
+{
+    if (std::ranges::find(cards, schemes, &Card::schemes) == cards.end())
+        add(cards).schemes = schemes;
+    return cards;
+}
+
+} // namespace quantscope

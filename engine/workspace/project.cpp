@@ -1,0 +1,125 @@
+#include "engine/workspace/project.h"
+
+#include "engine/calibrate/calibration_bytes.h"
+#include "engine/data/array_file.h"
+#include "engine/data/array_writer.h"
+#include "engine/plan/layer_patterns.h"
+#include "engine/workspace/project_json.h"
+
+namespace quantscope {
+namespace {
+
+Tensor asBytes(const std::string& text)
+{
+    return Tensor::view(DType::UInt8, {std::ssize(text)}, text.data());
+}
+
+std::string textOf(const ArrayFile& file, const std::string& name)
+{
+    const Tensor bytes = file.open(name).readAll();
+    return {bytes.values<char>().begin(), bytes.values<char>().end()};
+}
+
+ArrayFile openArchive(const Path& path)
+{
+    if (MappedFile(path).text().starts_with("PK")) {
+        try {
+            if (ArrayFile file(path); file.contains("project"))
+                return file;
+        } catch (const Error&) {
+            throw badInput("The project ", shown(path), " is damaged or cut short.");
+        }
+    }
+    throw badInput(shown(path), " is not a QuantScope project.");
+}
+
+void dropRulesThatMatchNothing(const Model& model, Recipe& recipe,
+                               std::vector<std::string>& notices)
+{
+    const LayerPatterns patterns(model.layers());
+    std::vector<std::string> dropped;
+    std::erase_if(recipe.rules, [&](const Rule& rule) {
+        try {
+            return patterns.match(rule.match).empty();
+        } catch (const Error&) {
+            dropped.push_back(inQuotes(rule.match));
+            return true;
+        }
+    });
+    if (!dropped.empty())
+        notices.push_back(concat(
+            "These rules no longer match any layer, and were left out: ", listOf(dropped), '.'));
+}
+
+void addData(const DataSettings& data, std::optional<Calibration> calibration,
+             OpenedProject& opened, const Job& job)
+{
+    try {
+        opened.workspace = opened.workspace.withData(data, job);
+        if (!calibration)
+            opened.workspace.calibration(job);
+    } catch (const Error& error) {
+        if (error.kind() != Error::Kind::BadInput)
+            throw;
+        opened.workspace = opened.workspace.withMissingData(data);
+        opened.notices.push_back(concat(error.what(),
+                                        calibration ? " The saved calibration is used, but outputs "
+                                                      "cannot be measured until data is chosen."
+                                                    : " Choose the data again."));
+    }
+    if (calibration)
+        opened.workspace = opened.workspace.withCalibration(*std::move(calibration));
+}
+
+} // namespace
+
+void saveProject(const Workspace& workspace, const Choices& choices, const Path& path,
+                 bool withCalibration, const Job& job)
+{
+    const std::vector<Path> modelPaths = workspace.model().paths();
+    if (modelPaths.empty())
+        throw badInput("A model that is in no file cannot be saved in a project.");
+    StagedOutput output(path, workspace.inputPaths());
+    job.report("Saving the project");
+    const std::string header = toJson(
+        {modelPaths.front(), workspace.fingerprint(job), workspace.dataSettings(), choices}, path);
+    std::vector<NamedTensor> arrays{{"project", asBytes(header)}};
+    std::string encoded;
+    if (const Calibration* calibration = withCalibration ? workspace.calibration(job) : nullptr) {
+        encoded = encodeCalibration(*calibration);
+        arrays.push_back({"calibration", asBytes(encoded)});
+    }
+    writeNpz(arrays, output);
+    output.commit();
+}
+
+OpenedProject openProject(const Path& path, std::shared_ptr<const Backend> backend, const Job& job)
+{
+    const std::string subject = "The project " + shown(path);
+    const ArrayFile file = openArchive(path);
+    const ProjectHeader header =
+        about(subject, [&] { return parseProjectHeader(textOf(file, "project"), path); });
+    OpenedProject opened{
+        about(subject, [&] { return Workspace::open(header.model, std::move(backend), job); }),
+        header.choices,
+        {}};
+
+    std::optional<Calibration> calibration;
+    if (header.fingerprint.empty() || header.fingerprint != opened.workspace.fingerprint(job)) {
+        opened.notices.push_back(concat(
+            shown(header.model.filename()), " has changed since the project was saved.",
+            header.data.calibration.empty() ? "" : " The saved calibration does not hold for it."));
+        opened.choices.figures.reset();
+    } else if (file.contains("calibration")) {
+        calibration =
+            about(subject, [&] { return decodeCalibration(textOf(file, "calibration")); });
+    }
+    dropRulesThatMatchNothing(opened.workspace.model(), opened.choices.recipe, opened.notices);
+    if (!calibration)
+        opened.choices.figures.reset();
+    if (!header.data.calibration.empty())
+        addData(header.data, std::move(calibration), opened, job);
+    return opened;
+}
+
+} // namespace quantscope

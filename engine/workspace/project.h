@@ -1,0 +1,35 @@
+#pragma once
+
+#include "engine/workspace/cards.h"
+#include "engine/workspace/workspace.h"
+
+namespace quantscope {
+
+constexpr std::string_view projectExtension = ".qscope";
+
+/// What the user has chosen, besides the model and the data.
+struct Choices {
+    Recipe recipe;
+    std::vector<Card> cards;
+    std::size_t currentLayer = 0;
+    std::optional<Comparison> figures; ///< Of the recipe on the data, if they are up to date.
+};
+
+/// Writes the choices, the workspace's data settings, and the path and fingerprint of its model;
+/// with `withCalibration`, that too. docs/projects.md has the format.
+void saveProject(const Workspace& workspace, const Choices& choices, const Path& path,
+                 bool withCalibration = true, const Job& job = {});
+
+struct OpenedProject {
+    Workspace workspace; ///< Calibrated, if it has data.
+    Choices choices;
+    std::vector<std::string>
+        notices; ///< Sentences about what has changed or is missing since it was saved.
+};
+
+/// Runs the model only if it has changed, or the file has no calibration. Throws if the file is of
+/// a newer version, or the model cannot be opened.
+[[nodiscard]] OpenedProject openProject(const Path& path, std::shared_ptr<const Backend> backend,
+                                        const Job& job = {});
+
+} // namespace quantscope

@@ -1,0 +1,162 @@
+#include "engine/workspace/project_json.h"
+
+#include "engine/plan/recipe_file.h"
+
+#include <nlohmann/json.hpp>
+
+namespace quantscope {
+namespace {
+
+namespace fs = std::filesystem;
+using Json = nlohmann::ordered_json;
+
+constexpr int currentVersion = 1;
+constexpr int maxNesting = 8;
+
+Path folderOf(const Path& project)
+{
+    return fs::weakly_canonical(fs::absolute(project).parent_path());
+}
+
+Json pathToJson(const Path& path, const Path& folder)
+{
+    if (path.empty() || path == "random")
+        return path.string();
+    // A link to the file itself is kept: in a Hugging Face cache, external data lies beside the
+    // link.
+    const Path full = folderOf(path) / path.filename();
+    return Json::array({full.lexically_relative(folder).string(), full.string()});
+}
+
+Path pathFrom(const Json& json, const Path& folder)
+{
+    if (json.is_string())
+        return json.get<std::string>();
+    const Path near = (folder / json.at(0).get<std::string>()).lexically_normal();
+    const Path full = json.at(1).get<std::string>();
+    std::error_code ignored;
+    return fs::exists(near, ignored) || !fs::exists(full, ignored) ? near : full;
+}
+
+Json dataToJson(const DataSettings& data, const Path& folder)
+{
+    const Preprocessing& steps = data.preprocessing;
+    return {{"calibration", pathToJson(data.calibration, folder)},
+            {"evaluation", pathToJson(data.evaluation, folder)},
+            {"labels", pathToJson(data.labels, folder)},
+            {"samples", data.samples.value_or(0)},
+            {"preprocess", nameOf(steps.scaling)},
+            {"fit", nameOf(steps.fit)},
+            {"mean", steps.mean},
+            {"std", steps.deviation},
+            {"bgr", steps.bgr},
+            {"size", steps.size ? concat(steps.size->width, 'x', steps.size->height) : ""}};
+}
+
+DataSettings dataFrom(const Json& json, const Path& folder)
+{
+    DataSettings data{
+        pathFrom(json.at("calibration"), folder),
+        std::nullopt,
+        pathFrom(json.at("evaluation"), folder),
+        pathFrom(json.at("labels"), folder),
+        {parseScaling(json.at("preprocess").get<std::string>()),
+         parseFit(json.at("fit").get<std::string>()), json.at("mean").get<std::vector<float>>(),
+         json.at("std").get<std::vector<float>>(), json.at("bgr").get<bool>(), std::nullopt}};
+    if (const auto samples = json.at("samples").get<std::size_t>(); samples > 0)
+        data.samples = samples;
+    if (const auto size = json.at("size").get<std::string>(); !size.empty())
+        data.preprocessing.size = parseSize(size);
+    return data;
+}
+
+/// Null where JSON could not hold them.
+Json figuresToJson(const Comparison& figures)
+{
+    Json json{{"samples", figures.samples},
+              {"labels", figures.hasLabels},
+              {"why_no_top1", figures.whyNoTop1},
+              {"outputs", Json::array()}};
+    for (const auto& [name, agreement] : figures.outputs) {
+        if (agreement.sqnr().status == Sqnr::Status::NonFinite)
+            return nullptr;
+        json["outputs"].push_back({{"name", name}, {"sums", agreement.sums()}});
+    }
+    if (figures.top1)
+        json["top1"] = {figures.top1->floatModel, figures.top1->quantized, figures.top1->drop};
+    return json;
+}
+
+Comparison figuresFrom(const Json& json)
+{
+    Comparison figures{.samples = json.at("samples").get<std::size_t>(),
+                       .hasLabels = json.at("labels").get<bool>(),
+                       .whyNoTop1 = json.at("why_no_top1").get<std::string>()};
+    for (const Json& output : json.at("outputs"))
+        figures.outputs.push_back({output.at("name").get<std::string>(),
+                                   Agreement(output.at("sums").get<Agreement::Sums>())});
+    if (json.contains("top1")) {
+        const auto [before, after, drop] = json["top1"].get<std::array<double, 3>>();
+        figures.top1 = {before, after, drop};
+    }
+    return figures;
+}
+
+} // namespace
+
+std::string toJson(const ProjectHeader& header, const Path& project)
+{
+    const Path folder = folderOf(project);
+    const Choices& choices = header.choices;
+    Json json{{"version", currentVersion},
+              {"model", pathToJson(header.model, folder)},
+              {"fingerprint", header.fingerprint},
+              {"data", dataToJson(header.data, folder)},
+              {"recipe", Json::parse(toJson(choices.recipe))},
+              {"cards", Json::array()},
+              {"current_layer", choices.currentLayer},
+              {"figures", choices.figures ? figuresToJson(*choices.figures) : Json()}};
+    for (const auto& [slot, schemes] : choices.cards)
+        json["cards"].push_back({{"slot", slot},
+                                 {"weights", toString(schemes.weights, Role::Weight)},
+                                 {"activations", toString(schemes.activations, Role::Activation)}});
+    try {
+        return json.dump(2) + '\n';
+    } catch (const Json::type_error&) {
+        throw badInput("A path or an output's name is not UTF-8, which a project cannot hold.");
+    }
+}
+
+ProjectHeader parseProjectHeader(std::string_view text, const Path& project)
+{
+    try {
+        const Json json =
+            Json::parse(text, [](int depth, Json::parse_event_t /*event*/, const Json& /*parsed*/) {
+                return depth <= maxNesting;
+            });
+        if (const int version = json.at("version").get<int>(); version > currentVersion)
+            throw badInput("it is of version ", version,
+                           ", and this QuantScope reads up to version ", currentVersion,
+                           ". Use a newer release.");
+        const Path folder = folderOf(project);
+        ProjectHeader header{pathFrom(json.at("model"), folder),
+                             json.at("fingerprint").get<std::string>(),
+                             dataFrom(json.at("data"), folder),
+                             {parseRecipe(json.at("recipe").dump()),
+                              {},
+                              json.at("current_layer").get<std::size_t>(),
+                              std::nullopt}};
+        for (const Json& card : json.at("cards"))
+            header.choices.cards.push_back(
+                {card.at("slot").get<int>(),
+                 {parseScheme(card.at("weights").get<std::string>(), Role::Weight),
+                  parseScheme(card.at("activations").get<std::string>(), Role::Activation)}});
+        if (!json.at("figures").is_null())
+            header.choices.figures = figuresFrom(json["figures"]);
+        return header;
+    } catch (const Json::exception& error) {
+        throw badInput("it is damaged: ", printable(error.what()));
+    }
+}
+
+} // namespace quantscope

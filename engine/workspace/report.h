@@ -1,0 +1,31 @@
+#pragma once
+
+#include "engine/workspace/overview.h"
+
+namespace quantscope {
+
+struct ReportedLayer {
+    std::string id;
+    std::string op;
+    LayerSchemes schemes; ///< With `none` for whatever stays float.
+    LayerGlance glance;
+};
+
+/// All that a report says of a model under a recipe.
+struct Report {
+    std::string modelName;
+    Recipe recipe;
+    Outcome outcome;
+    std::vector<std::string> warnings; ///< About the data, too.
+    std::vector<ReportedLayer> layers;
+
+    /// The few layers with the lowest SQNR, by their places, with their plots.
+    std::vector<std::pair<std::size_t, LayerAnalysis>> worst;
+    bool isCalibrated = false;
+};
+
+/// Builds the export in memory, and runs it where there is data.
+[[nodiscard]] Report makeReport(const Workspace& workspace, const Recipe& recipe,
+                                const Job& job = {});
+
+} // namespace quantscope
