@@ -226,7 +226,36 @@ private:
         const Tensor blank = Tensor::allocate(type, {});
         if (QuantParams params = assemble(&blank, scale, zeroPoint, 0, 0).params;
             std::isnormal(params.scales[0]) && params.scales[0] > 0)
-            layer.input = std::move(params);
+            layer.input = narrowedByClip(source, std::move(params));
+    }
+
+    /// Codes of 2 or 4 bits may be carried in a byte, with a Clip before their QuantizeLinear.
+    [[nodiscard]] QuantParams narrowedByClip(const Node& source, QuantParams params) const
+    {
+        const Node* rounding = producerOf(source.input(0));
+        const Node* clip = rounding != nullptr ? producerOf(rounding->input(0)) : nullptr;
+        if (clip != nullptr && clip->is("Sum") && clip->inputs.size() == 1)
+            clip = producerOf(clip->input(0));
+        if (clip == nullptr || !clip->is("Clip") || !infoOf(params.format).isByteInteger())
+            return params;
+        const auto codeAt = [&](std::size_t input, std::int32_t fallback) {
+            const Tensor* bound = constantAt(*clip, input);
+            return bound != nullptr && bound->size() == 1 && isQuantizable(bound->dtype())
+                ? params.codec().encode(floatAt(*bound, 0), params.of(0))
+                : fallback;
+        };
+        const CodeRange kept{codeAt(1, params.codes.lowest), codeAt(2, params.codes.highest)};
+        for (const Format format : {Format::Int2, Format::UInt2, Format::Int4, Format::UInt4}) {
+            const CodeRange all = fullCodeRange(format);
+            if (infoOf(format).isSigned == infoOf(params.format).isSigned
+                && all.lowest <= std::min(kept.lowest, params.zeroPoints[0])
+                && all.highest >= std::max(kept.highest, params.zeroPoints[0])) {
+                params.format = format;
+                params.codes = kept;
+                break;
+            }
+        }
+        return params;
     }
 
     /// The first input that a DequantizeLinear makes of a constant.

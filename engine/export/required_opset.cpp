@@ -1,5 +1,7 @@
 #include "engine/export/required_opset.h"
 
+#include "engine/export/rounding_nodes.h"
+
 #include <algorithm>
 
 namespace quantscope {
@@ -24,7 +26,7 @@ std::int64_t opsetOfCodes(const FormatInfo& info, bool emulated)
     return info.bits == 4 || info.bits == 16 ? blockOpset : perTensorOpset;
 }
 
-std::int64_t opsetOfWeight(const Quantizer& quantizer, bool emulated)
+std::int64_t opsetOfWeight(const Quantizer& quantizer, Target target, bool emulated)
 {
     if (emulated && needsEmulation(quantizer.scheme, Role::Weight))
         return 0;
@@ -37,7 +39,8 @@ std::int64_t opsetOfWeight(const Quantizer& quantizer, bool emulated)
         std::max({opsetOfCodes(info, false), ofLayout(quantizer.grouping.granularity),
                   info.scaleKind == ScaleKind::PowerOfTwo ? powerOfTwoOpset : 0});
     for (const Scheme& later : quantizer.scheme.laterStages)
-        opset = std::max({opset, perAxisOpset, opsetOfCodes(infoOf(later.format), false),
+        opset = std::max({opset, perAxisOpset,
+                          opsetOfCodes(infoOf(carrierOf(later.format, target)), false),
                           ofLayout(later.granularity)});
     return opset;
 }
@@ -50,7 +53,7 @@ std::int64_t opsetOfInput(const ActivationParams& params, Target target, bool em
         ? perTensorOpset
         : perAxisOpset;
     for (const Scheme& stage : params.scheme.stages())
-        opset = std::max(opset, opsetOfCodes(infoOf(stage.format), emulated));
+        opset = std::max(opset, opsetOfCodes(infoOf(carrierOf(stage.format, target)), emulated));
     return opset;
 }
 
@@ -58,18 +61,18 @@ std::int64_t opsetOfInput(const ActivationParams& params, Target target, bool em
 
 std::int64_t requiredOpset(const Plan& plan, std::int64_t own, bool emulated)
 {
+    const Target target = plan.destination.target;
     std::int64_t opset = 0;
     for (const LayerPlan& layer : plan.layers) {
         for (const std::optional<Quantizer>& weight : layer.weights) {
             // The other forms take their scales per channel or block in any opset.
             if (weight && layer.form != Form::NBits)
                 opset = std::max(opset,
-                                 layer.form == Form::Qdq ? opsetOfWeight(*weight, emulated)
+                                 layer.form == Form::Qdq ? opsetOfWeight(*weight, target, emulated)
                                                          : perTensorOpset);
         }
         for (const std::optional<ActivationParams>& input : layer.inputs)
-            opset = std::max(opset,
-                             input ? opsetOfInput(*input, plan.destination.target, emulated) : 0);
+            opset = std::max(opset, input ? opsetOfInput(*input, target, emulated) : 0);
     }
     // A model that must be converted at all goes as far as the repairs of the conversion reach.
     return opset > own ? std::max(opset, perAxisOpset) : own;

@@ -18,6 +18,7 @@ public:
         , m_name(std::move(name))
         , m_params(params)
         , m_info(infoOf(params.format))
+        , m_carrier(carrierOf(params.format, builder.dialect().target))
     {
     }
 
@@ -27,7 +28,8 @@ public:
     {
         // ONNX Runtime's QuantizeLinear gets 2 bits per channel wrong.
         if (isEmulated()
-            || (m_info.bits == 2 && m_params.grouping.granularity == Granularity::Channel)) {
+            || (infoOf(m_carrier).bits == 2
+                && m_params.grouping.granularity == Granularity::Channel)) {
             Shape shape = scaleShape;
             shape.resize(shape.empty() ? 0 : rank - static_cast<std::size_t>(axis), 1);
             const std::vector<float> shifts(m_params.zeroPoints.begin(), m_params.zeroPoints.end());
@@ -37,16 +39,18 @@ public:
                     ? ""
                     : m_builder.store(m_name + "_zero_point", Tensor::from(shape, shifts)));
         }
-        const bool clips = mayClip && restrictsCodes();
+        const bool clips = (mayClip || m_carrier != m_params.format) && restrictsCodes();
         std::string input = value;
         if (clips && scaleShape.empty()) {
             const Range kept = m_params.codec().representable(m_params.of(0));
             input = clip(value, kept.lower, kept.upper);
         }
+        QuantParams carried = m_params;
+        carried.format = m_carrier;
         QdqBuilder::Coded coded =
-            m_builder.quantize(input, m_builder.storeParams(m_name, m_params, scaleShape, axis));
+            m_builder.quantize(input, m_builder.storeParams(m_name, carried, scaleShape, axis));
         if (clips && !scaleShape.empty()) {
-            const QdqBuilder::Operands unit = unitOperands(m_params.format);
+            const QdqBuilder::Operands unit = unitOperands(m_carrier);
             coded.codes =
                 m_builder
                     .quantize(clipToCodes(m_builder.dequantize({m_name, coded.codes, unit})), unit)
@@ -80,10 +84,7 @@ private:
     {
         return m_builder.dialect().emulates && m_info.storage == DType::Float4E2M1;
     }
-    [[nodiscard]] bool restrictsCodes() const
-    {
-        return m_params.codes != fullCodeRange(m_params.format);
-    }
+    [[nodiscard]] bool restrictsCodes() const { return m_params.codes != fullCodeRange(m_carrier); }
 
     std::string op(const std::string& type, std::vector<std::string> inputs,
                    std::vector<Attribute> attributes = {})
@@ -155,7 +156,7 @@ private:
             codes = op("Add", {op("Round", {codes}), shift});
         if (restrictsCodes())
             codes = clipToCodes(codes);
-        codes = isEmulated() ? toNearestFp4(codes) : toNearest(codes, m_params.format);
+        codes = isEmulated() ? toNearestFp4(codes) : toNearest(codes, m_carrier);
         return op("Mul", {shift.empty() ? codes : op("Sub", {codes, shift}), scale});
     }
 
@@ -230,9 +231,18 @@ private:
     std::string m_name;
     const QuantParams& m_params;
     const FormatInfo& m_info;
+    Format m_carrier;
 };
 
 } // namespace
+
+Format carrierOf(Format format, Target target)
+{
+    const FormatInfo& info = infoOf(format);
+    if (target != Target::Ort || info.isFloat() || info.bits >= 8)
+        return format;
+    return info.isSigned ? Format::Int8 : Format::UInt8;
+}
 
 std::string roundActivation(QdqBuilder& builder, const std::string& value,
                             const ActivationParams& params)

@@ -7,6 +7,10 @@
 
 namespace quantscope {
 
+/// The format whose type holds the codes that are made while the model runs. For ONNX Runtime that
+/// is a byte at least; see packed_values.h.
+[[nodiscard]] Format carrierOf(Format format, Target target);
+
 /// By every stage of `params`, whatever its scheme.
 [[nodiscard]] std::string roundActivation(QdqBuilder& builder, const std::string& value,
                                           const ActivationParams& params);

@@ -1,5 +1,7 @@
 #include "engine/plan/explanations.h"
 
+#include "engine/runtime/packed_values.h"
+
 #include <algorithm>
 
 namespace quantscope {
@@ -60,6 +62,30 @@ std::string explainArithmetic(const Model& model, const Plan& plan, std::size_t 
     return "It runs on integers, and its output stays float.";
 }
 
+/// Whether it rounds to integers of less than a byte while the model runs.
+bool roundsToPacked(const LayerPlan& plan)
+{
+    const auto isPacked = [](const Scheme& stage) {
+        return infoOf(stage.format).bits < 8 && !infoOf(stage.format).isFloat();
+    };
+    return (plan.quantizesInputs()
+            && std::ranges::any_of(plan.asked.activations.stages(), isPacked))
+        || (plan.quantizesWeights()
+            && std::ranges::any_of(plan.asked.weights.laterStages, isPacked));
+}
+
+std::optional<std::string> packedValuesWarning(const Model& model, const Plan& plan)
+{
+    const bool isOwn = computesPackedValues(model.graph());
+    if (!isOwn
+        && (plan.destination.target == Target::Ort
+            || std::ranges::none_of(plan.layers, roundsToPacked)))
+        return std::nullopt;
+    return concat("The model computes values of 2 or 4 bits, whose memory ONNX Runtime may reuse "
+                  "for wider ones and overrun. To run it there, turn enable_mem_reuse off",
+                  isOwn ? "." : ", or export for the target 'ort'.");
+}
+
 bool clipsMost(const Scheme& scheme)
 {
     return scheme.method == RangeMethod::Percentile && scheme.percentile < 50;
@@ -92,6 +118,8 @@ std::vector<std::string> warningsAbout(const Model& model, const Plan& plan)
             "Parts of the model are quantized already. They are left as they are.");
     if (plan.quantized.empty())
         warnings.emplace_back("No layer is quantized.");
+    if (const std::optional<std::string> warning = packedValuesWarning(model, plan))
+        warnings.push_back(*warning);
 
     const auto warn = [&](const char* before, const char* after,
                           const std::function<bool(std::size_t)>& applies) {

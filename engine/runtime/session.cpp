@@ -1,7 +1,9 @@
 #include "engine/runtime/session.h"
 
+#include "engine/base/parallel.h"
 #include "engine/model/onnx_reader.h"
 #include "engine/model/onnx_writer.h"
+#include "engine/runtime/packed_values.h"
 
 #include <onnxruntime_cxx_api.h>
 
@@ -26,6 +28,20 @@ Ort::SessionOptions optionsFor(Execution execution)
                                                                        : ORT_DISABLE_ALL);
     // A pattern reserves a second copy of the first run's memory, and gains nothing over the arena.
     options.DisableMemPattern();
+    return options;
+}
+
+/// To run `graph` with; see packed_values.h.
+Ort::SessionOptions optionsFor(Execution execution, const Graph& graph)
+{
+    Ort::SessionOptions options = optionsFor(execution);
+    if (computesPackedValues(graph)) {
+        // This mode is the C interface's only way to keep each value in a buffer of its own. A run
+        // still takes one thread, but from a pool whose size counts the caller too.
+        options.SetExecutionMode(ORT_PARALLEL);
+        options.SetInterOpNumThreads(static_cast<int>(threadCount()) + 1);
+        options.AddConfigEntry("session.inter_op.allow_spinning", "0");
+    }
     return options;
 }
 
@@ -121,7 +137,7 @@ Session::Session(GraphFile file, Execution execution, const std::vector<std::str
     }
 
     SplitModel model = encodeSplit(file);
-    m_state->session = load(model, optionsFor(execution));
+    m_state->session = load(model, optionsFor(execution, file.graph));
     m_state->borrowed = std::move(model.tensors);
 }
 
@@ -129,7 +145,9 @@ Session::Session(const Path& path, Execution execution)
     : m_state(std::make_shared<State>())
 {
     try {
-        m_state->session = Ort::Session(environment(), path.c_str(), optionsFor(execution));
+        const Ort::Env& env = environment();
+        const Ort::SessionOptions options = optionsFor(execution, readOnnx(path).content.graph);
+        m_state->session = Ort::Session(env, path.c_str(), options);
     } catch (const Ort::Exception& error) {
         throw badInput("ONNX Runtime cannot load ", shown(path.filename()), ": ", oneLine(error));
     }

@@ -1,0 +1,72 @@
+"""Valid graphs that ONNX Runtime's defaults get wrong, and that an export has to stay clear of."""
+
+import json
+
+import networks
+import numpy as np
+import onnx
+import onnxruntime as ort
+import pytest
+from support import cli_json, node, normal, run, sqnr
+
+
+def export(network, out, choices):
+    given = ["--data", network.data, *choices.split()]
+    report = cli_json("quantize", network.model, "-o", out, *given)
+    onnx.checker.check_model(out, full_check=True)
+    return report
+
+
+def as_written(path, feeds):
+    """The first output, with nothing fused and no memory reused."""
+    options = ort.SessionOptions()
+    options.graph_optimization_level = ort.GraphOptimizationLevel.ORT_DISABLE_ALL
+    options.enable_mem_reuse = False
+    loaded = ort.InferenceSession(path, options, providers=["CPUExecutionProvider"])
+    return np.concatenate([loaded.run(None, feed)[0].ravel() for feed in feeds])
+
+
+@pytest.fixture(scope="module")
+def chain(tmp_path_factory):
+    """Its activations all have one shape, so that each can take over another's memory."""
+    rng = np.random.default_rng(0)
+    nodes = [node("MatMul", f"{x} w{y}", y) for x, y in ("xa", "ab", "bc", "cd")]
+    weights = {f"w{name}": normal(rng, 64, 64, scale=0.125) for name in "abcd"}
+    feeds = [{"x": normal(rng, 32, 64)} for _ in range(4)]
+    return networks.finish(tmp_path_factory.mktemp("chain"), nodes, feeds, weights)
+
+
+@pytest.mark.parametrize(
+    ("first", "others"),
+    [
+        ("uint4:p99", "uint8:codes=3..200"),
+        ("int4+int8", "int4+int8"),
+        ("int2:channel", "fp8e4m3"),
+        ("uint4:channel:p90", "uint8:channel"),
+        ("uint2", "int4"),
+        ("uint4:dynamic", "int8:dynamic"),
+    ],
+)
+def test_narrow_activations_beside_wider_ones(chain, first, others, tmp_path, out):
+    recipe, packed = tmp_path / "recipe.json", tmp_path / "packed.onnx"
+    rules = [{"match": "a", "activations": first}]
+    recipe.write_text(json.dumps({"weights": "none", "activations": others, "rules": rules}))
+    standard = export(chain, packed, f"--recipe {recipe} --target onnx")
+    deployed = export(chain, out, f"--recipe {recipe}")
+    expected = as_written(packed, chain.feeds)
+    assert sqnr(expected, run(out, chain.feeds)[0]) > 60
+
+    compared = cli_json("compare", chain.model, packed, "--data", chain.data)
+    figure = sqnr(run(chain.model, chain.feeds)[0], expected)
+    for report in (standard, deployed, compared):
+        assert report["outputs"][0]["sqnr_db"] == pytest.approx(figure, abs=0.1)
+    assert any("enable_mem_reuse" in each for each in standard["warnings"])
+    assert not any("enable_mem_reuse" in each for each in deployed["warnings"])
+
+
+@pytest.mark.parametrize("scheme", ["int4", "uint4", "int2", "uint2", "int8"])
+def test_compare_knows_codes_that_are_carried_in_a_byte(chain, scheme, out):
+    export(chain, out, f"--activations {scheme}")
+    assert onnx.load(out).opset_import[0].version == 17
+    layers = cli_json("compare", chain.model, out, "--data", chain.data)["layers"]
+    assert layers[0]["input"]["format"] == scheme
