@@ -19,6 +19,16 @@ namespace {
 /// ONNX Runtime fuses longer blocks into a MatMulNBits that returns garbage.
 constexpr std::size_t maxFusedBlockSize = 256;
 
+/// Whether it takes a fence to keep a product's weight out of a MatMulNBits of ONNX Runtime's
+/// making.
+bool fusesAnyway(const std::vector<QuantizedTensor>& stages, bool spelledUnfusable)
+{
+    const auto& [codes, params] = stages.front();
+    // The one scale of a single column passes for one per channel, however it is spelled.
+    return (spelledUnfusable && codes.shape().back() == 1)
+        || (params.grouping.isBlocked() && params.grouping.blockSize > maxFusedBlockSize);
+}
+
 /// Whether quantizing the result of `node` clamps it at least as tightly as the node does. ONNX
 /// Runtime then drops the node, and the producer before it meets that quantizer.
 bool isAbsorbed(const Node& node, const GraphIndex& index, const QuantParams& params)
@@ -202,10 +212,8 @@ private:
             restored = type == DType::Float32 ? restored : m_builder.cast(restored, type);
         }
 
-        const Grouping& grouping = stages.front().params.grouping;
         // In a subgraph that fusion fails to load, since it looks for the weight there alone.
-        const bool misfused = isProduct
-            && (layer.isNested || (grouping.isBlocked() && grouping.blockSize > maxFusedBlockSize));
+        const bool misfused = isProduct && (layer.isNested || fusesAnyway(stages, unfusable));
         return misfused ? m_builder.fence(restored) : restored;
     }
 

@@ -7,7 +7,7 @@ import numpy as np
 import onnx
 import onnxruntime as ort
 import pytest
-from support import cli_json, node, normal, run, sqnr
+from support import cli_json, node, normal, operators, optimized, run, sqnr
 
 
 def export(network, out, choices):
@@ -70,3 +70,27 @@ def test_compare_knows_codes_that_are_carried_in_a_byte(chain, scheme, out):
     assert onnx.load(out).opset_import[0].version == 17
     layers = cli_json("compare", chain.model, out, "--data", chain.data)["layers"]
     assert layers[0]["input"]["format"] == scheme
+
+
+def product(folder, shape, op="MatMul", dtype=np.float32):
+    rng = np.random.default_rng(0)
+    feeds = [{"x": normal(rng, 16, shape[0]).astype(dtype)} for _ in range(4)]
+    weights = {"w": normal(rng, *shape).astype(dtype)}
+    return networks.finish(folder, [node(op, "x w", "y")], feeds, weights)
+
+
+@pytest.mark.parametrize(
+    ("op", "dtype", "choices"),
+    [
+        ("MatMul", np.float32, "--activations none --weights int2"),
+        ("MatMul", np.float32, "--activations uint8:dynamic --weights int8"),
+        ("MatMul", np.float32, "--activations uint8:channel --weights int4:block64"),
+        ("MatMul", np.float16, "--activations none --weights int8"),
+        ("Gemm", np.float32, "--activations none --weights uint8:tensor"),
+    ],
+)
+def test_a_single_column_is_not_fused(op, dtype, choices, tmp_path, out):
+    network = product(tmp_path, (64, 1), op, dtype)
+    export(network, out, choices)
+    assert "MatMulNBits" not in operators(optimized(out))
+    assert sqnr(as_written(out, network.feeds), run(out, network.feeds)[0]) > 60
