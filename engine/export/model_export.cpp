@@ -25,7 +25,8 @@ bool fusesAnyway(const std::vector<QuantizedTensor>& stages, bool spelledUnfusab
 {
     const auto& [codes, params] = stages.front();
     // The one scale of a single column passes for one per channel, however it is spelled.
-    return (spelledUnfusable && codes.shape().back() == 1)
+    // A later stage is folded into a constant, with a DequantizeLinear of the usual spelling.
+    return stages.size() > 1 || (spelledUnfusable && codes.shape().back() == 1)
         || (params.grouping.isBlocked() && params.grouping.blockSize > maxFusedBlockSize);
 }
 

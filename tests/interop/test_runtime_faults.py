@@ -94,3 +94,24 @@ def test_a_single_column_is_not_fused(op, dtype, choices, tmp_path, out):
     export(network, out, choices)
     assert "MatMulNBits" not in operators(optimized(out))
     assert sqnr(as_written(out, network.feeds), run(out, network.feeds)[0]) > 60
+
+
+@pytest.mark.parametrize(
+    "weights",
+    [
+        "int8+int2:tensor",
+        "int4:block16+int2:tensor",
+        "int4:block16+uint2:block16",
+        "int8+uint4:channel",
+        "int8+int8:reduced",
+        "int4:block16+int8",
+        "int8+int4:block16",
+        "int2+int8",
+    ],
+)
+def test_weights_that_are_rounded_twice_load_and_keep_their_values(weights, tmp_path, out):
+    network = product(tmp_path, (64, 32))
+    export(network, tmp_path / "onnx.onnx", f"--activations none --weights {weights} --target onnx")
+    export(network, out, f"--activations none --weights {weights}")
+    expected = as_written(tmp_path / "onnx.onnx", network.feeds)
+    assert sqnr(expected, run(out, network.feeds)[0]) > 100
