@@ -143,7 +143,9 @@ private:
         for (std::size_t i = 0; i < plan.inputs.size(); ++i) {
             const std::size_t slot = written.layer.activations[i].input;
             std::string& input = written.node.inputs[slot];
-            const std::optional<ActivationParams>& params = plan.inputs[i];
+            std::optional<ActivationParams> params = plan.inputs[i];
+            if (params && slot == 1 && plan.saturation == Saturation::Guarded)
+                params->params = shiftedToUnsigned(params->params);
             if (params)
                 input = quantizedInput(original[slot], *params);
             // QLinear operators leave dequantized values even before a layer that is to stay float.

@@ -101,10 +101,12 @@ std::vector<std::string> explainLayer(const Model& model, const Plan& plan, std:
         return {concat("It stays float: ", planned.whyFloat(layer), '.')};
     std::vector<std::string> sentences{explainArithmetic(model, plan, index)};
     if (planned.saturation == Saturation::Guarded)
-        sentences.emplace_back(
-            "Its weights are stored as uint8, since int8 would saturate without VNNI.");
+        sentences.push_back(
+            concat(layer.weights.empty() ? "Its second input is written" : "Its weights are stored",
+                   " as uint8, since int8 would saturate without VNNI."));
     else if (planned.saturation == Saturation::Possible)
-        sentences.emplace_back("Its int8 weights would saturate on x86 CPUs without VNNI.");
+        sentences.push_back(concat("Its int8 ", layer.weights.empty() ? "second input" : "weights",
+                                   " would saturate on x86 CPUs without VNNI."));
     for (const std::string& note : planned.notes)
         sentences.push_back(concat("Note that ", note, '.'));
     return sentences;
@@ -129,14 +131,23 @@ std::vector<std::string> warningsAbout(const Model& model, const Plan& plan)
         if (count > 0)
             warnings.push_back(concat(before, countOf(count, "layer"), after));
     };
-    warn("The int8 weights of ",
-         " would saturate ONNX Runtime's kernels on x86 CPUs without VNNI. To prevent that they "
-         "are stored as uint8, with the same values.",
-         [&](std::size_t i) { return plan.layers[i].saturation == Saturation::Guarded; });
-    warn("The int8 weights of ",
-         " would saturate ONNX Runtime's kernels on x86 CPUs without VNNI. If the model is to run "
-         "on those, set the target CPU to 'any'.",
-         [&](std::size_t i) { return plan.layers[i].saturation == Saturation::Possible; });
+    for (const bool isComputed : {false, true}) {
+        const char* operands = isComputed ? "The int8 second inputs of " : "The int8 weights of ";
+        const auto has = [&](Saturation saturation, std::size_t i) {
+            return plan.layers[i].saturation == saturation
+                && plan.layers[i].weights.empty() == isComputed;
+        };
+        warn(
+            operands,
+            " would saturate ONNX Runtime's kernels on x86 CPUs without VNNI. To prevent that they "
+            "are stored as uint8, with the same values.",
+            std::bind_front(has, Saturation::Guarded));
+        warn(operands,
+             " would saturate ONNX Runtime's kernels on x86 CPUs without VNNI. If the model is to "
+             "run "
+             "on those, set the target CPU to 'any'.",
+             std::bind_front(has, Saturation::Possible));
+    }
     warn("On x86, ONNX Runtime may run ",
          " in float because an int8 activation has several readers. With uint8 activations it "
          "would use integers.",

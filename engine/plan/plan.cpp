@@ -34,7 +34,7 @@ void planSaturation(const Model& model, const Calibration& calibration, TargetCp
 {
     for (std::size_t i = 0; i < plan.layers.size(); ++i) {
         const Layer& layer = model.layers()[i];
-        if (mightSaturate(model.graph().nodes[layer.node], layer, plan.layers[i], calibration))
+        if (mightSaturate(model, layer, plan.layers[i], calibration))
             plan.layers[i].saturation =
                 guardsAgainstSaturation(cpu) ? Saturation::Guarded : Saturation::Possible;
     }

@@ -35,19 +35,46 @@ double shareOfHighCodes(const ValueSummary& values, const QuantParams& params)
     return high / all;
 }
 
+/// Whether `value`, or one whose codes it may be given, has several readers.
+bool isShared(const Model& model, const std::string& value)
+{
+    if (!model.index().soleUse(value))
+        return true;
+    const std::optional<std::size_t> at = model.index().producer(value);
+    return at && commutesWithRounding(model.graph().nodes[*at])
+        && isShared(model, model.graph().nodes[*at].input(0));
+}
+
+/// The codes of the second operand, if they reach the kernel as int8. ONNX Runtime shifts an
+/// activation to uint8 by itself where it has a single reader.
+std::optional<CodeRange> signedOperandCodes(const Model& model, const Layer& layer,
+                                            const LayerPlan& plan)
+{
+    if (layer.weights.empty()) {
+        const Scheme& scheme = plan.asked.activations;
+        if (scheme.format != Format::Int8 || !isShared(model, layer.activations.back().name))
+            return std::nullopt;
+        return codeRangeOf(scheme, Role::Activation);
+    }
+    if (plan.asked.weights.format != Format::Int8
+        || isDepthwise(model.graph().nodes[layer.node], layer.weights.front().values.shape()))
+        return std::nullopt;
+    return codeRangeOf(plan.asked.weights, Role::Weight);
+}
+
 } // namespace
 
-bool mightSaturate(const Node& node, const Layer& layer, const LayerPlan& plan,
+bool mightSaturate(const Model& model, const Layer& layer, const LayerPlan& plan,
                    const Calibration& calibration)
 {
-    if (plan.arithmetic != Arithmetic::Integer || layer.weights.empty()
-        || plan.asked.weights.format != Format::Int8
-        || isDepthwise(node, layer.weights.front().values.shape()))
+    const std::optional<CodeRange> codes = plan.arithmetic == Arithmetic::Integer
+        ? signedOperandCodes(model, layer, plan)
+        : std::nullopt;
+    if (!codes)
         return false;
     const std::optional<ActivationParams>& input = plan.inputs.front();
-    const CodeRange codes = codeRangeOf(plan.asked.weights, Role::Weight);
     // Only the optimizer turns int8 activations into uint8.
-    if (!input || (codes.lowest >= -halfOfCodes / 2 && codes.highest <= halfOfCodes / 2)
+    if (!input || (codes->lowest >= -halfOfCodes / 2 && codes->highest <= halfOfCodes / 2)
         || (plan.form == Form::QOperator && input->params.format == Format::Int8))
         return false;
     const ActivationSummary* summary = calibration.find(layer.activations.front().name);
@@ -60,18 +87,22 @@ bool guardsAgainstSaturation(TargetCpu cpu)
     return cpu == TargetCpu::Any || (cpu == TargetCpu::This && byteProductsSaturateHere());
 }
 
+QuantParams shiftedToUnsigned(QuantParams params)
+{
+    params.format = Format::UInt8;
+    params.codes = {params.codes.lowest + halfOfCodes, params.codes.highest + halfOfCodes};
+    for (std::int32_t& zeroPoint : params.zeroPoints)
+        zeroPoint += halfOfCodes;
+    return params;
+}
+
 QuantizedTensor shiftedToUnsigned(QuantizedTensor quantized)
 {
     Tensor codes = Tensor::allocate(DType::UInt8, quantized.codes.shape());
     std::ranges::transform(
         quantized.codes.values<std::int8_t>(), codes.writable<std::uint8_t>().begin(),
         [](std::int8_t code) { return static_cast<std::uint8_t>(code + halfOfCodes); });
-    QuantParams params = std::move(quantized.params);
-    params.format = Format::UInt8;
-    params.codes = {params.codes.lowest + halfOfCodes, params.codes.highest + halfOfCodes};
-    for (std::int32_t& zeroPoint : params.zeroPoints)
-        zeroPoint += halfOfCodes;
-    return {std::move(codes), std::move(params)};
+    return {std::move(codes), shiftedToUnsigned(std::move(quantized.params))};
 }
 
 } // namespace quantscope

@@ -115,3 +115,21 @@ def test_weights_that_are_rounded_twice_load_and_keep_their_values(weights, tmp_
     export(network, out, f"--activations none --weights {weights}")
     expected = as_written(tmp_path / "onnx.onnx", network.feeds)
     assert sqnr(expected, run(out, network.feeds)[0]) > 100
+
+
+@pytest.mark.parametrize("activations", ["int8", "int8:narrow"])
+def test_a_product_of_two_activations_is_guarded_against_saturation(activations, tmp_path, out):
+    rng = np.random.default_rng(0)
+    # The second operand has two readers, so ONNX Runtime leaves it signed.
+    nodes = [node("MatMul", "a b", "p"), node("MatMul", "c b", "q"), node("Add", "p q", "y")]
+    feeds = [{name: rng.uniform(0.5, 1, (32, 32)).astype(np.float32) for name in "abc"}]
+    network = networks.finish(tmp_path, nodes, feeds, {})
+    for cpu in ("vnni", "any"):
+        path = tmp_path / f"{cpu}.onnx"
+        report = export(network, path, f"--activations {activations} --target-cpu {cpu}")
+        assert "second inputs of 2 layers would saturate" in report["warnings"][0]
+    expected = as_written(tmp_path / "vnni.onnx", feeds)
+    np.testing.assert_array_equal(as_written(tmp_path / "any.onnx", feeds), expected)
+    export(network, out, f"--activations {activations}")
+    for path in (tmp_path / "any.onnx", out):
+        assert sqnr(expected, run(path, feeds)[0]) > 100
