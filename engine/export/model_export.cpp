@@ -30,6 +30,17 @@ bool fusesAnyway(const std::vector<QuantizedTensor>& stages, bool spelledUnfusab
         || (params.grouping.isBlocked() && params.grouping.blockSize > maxFusedBlockSize);
 }
 
+/// A single block is quantized as a whole tensor is, but TensorRT has these formats only in blocks.
+void spellOutBlocks(std::vector<QuantizedTensor>& stages, const Scheme& scheme,
+                    const TensorAxes& axes)
+{
+    const std::vector<Scheme> schemes = scheme.stages();
+    for (std::size_t i = 0; i < stages.size(); ++i) {
+        if (schemes[i].granularity == Granularity::Block)
+            stages[i].params.grouping = groupingFor(schemes[i], stages[i].codes.shape(), axes);
+    }
+}
+
 /// Whether quantizing the result of `node` clamps it at least as tightly as the node does. ONNX
 /// Runtime then drops the node, and the producer before it meets that quantizer.
 bool isAbsorbed(const Node& node, const GraphIndex& index, const QuantParams& params)
@@ -169,6 +180,8 @@ private:
         });
         if (written.plan.saturation == Saturation::Guarded)
             stages.front() = shiftedToUnsigned(std::move(stages.front()));
+        if (m_plan.destination.target == Target::TensorRt)
+            spellOutBlocks(stages, quantizer->scheme, weight.axes);
         return stages;
     }
 

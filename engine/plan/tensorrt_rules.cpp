@@ -34,6 +34,9 @@ std::optional<std::string> whyTensorRtRefuses(const Layer& layer, const LayerPla
             if (grouping.length % grouping.blockSize != 0)
                 return concat("TensorRT takes only whole blocks, and ", grouping.length,
                               " is no multiple of ", grouping.blockSize);
+            if (weight.values.rank() == 1 && grouping.blocks == 1)
+                return "its weight is a vector of a single block, whose scale would be read as one "
+                       "per tensor";
         }
     }
     return std::nullopt;

@@ -354,3 +354,19 @@ def test_a_form_that_the_target_lacks(dense, target, form, out):
     assert "'qdq' works" in refusal(
         "quantize", dense.model, "-o", out, "--target", target, "--form", form
     )
+
+
+@pytest.mark.parametrize(("weights", "size"), [("int4:block64", 64), ("nvfp4", 16), ("mxfp8", 32)])
+def test_tensorrt_gets_a_single_block_as_a_block(weights, size, tmp_path, out):
+    rng = np.random.default_rng(0)
+    tensors = {"column": normal(rng, size, 1), "vector": normal(rng, size)}
+    nodes = [node("MatMul", "x column", "y"), node("MatMul", "x vector", "z")]
+    feeds = [{"x": normal(rng, 16, size)}]
+    network = networks.finish(tmp_path, nodes, feeds, tensors, outputs=["y", "z"])
+    report, model = export(network, out, f"--target tensorrt --weights {weights}")
+    assert report["quantized"] == ["y"]
+    assert "single block" in report["skipped"][0]["reason"]
+    (reader,) = (each for each in model.graph.node if each.input[0] == "column_quantized")
+    layout = {each.name: each.i for each in reader.attribute}
+    assert (layout["axis"], layout["block_size"]) == (0, size)
+    assert constants(model.graph)["column_scale"].shape == (1, 1)
