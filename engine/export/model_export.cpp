@@ -59,6 +59,14 @@ bool isAbsorbed(const Node& node, const GraphIndex& index, const QuantParams& pa
     return !reachesPast(1, kept.lower, -1) && !reachesPast(2, kept.upper, 1);
 }
 
+/// Whether ONNX Runtime, finding `node` between two quantizers, would run it on codes with another
+/// result. Only a QLinear operator leaves codes before a Softmax.
+bool differsOnCodes(const Node& node, Form form)
+{
+    return isIrregularPool(node) || (node.is("Softmax") && form == Form::QOperator)
+        || (node.is("Resize") && node.attributeOr<std::string>("mode", "nearest") != "nearest");
+}
+
 /// Copies a graph's nodes in order, and puts the plan's quantizers between them.
 class ModelWriter {
 public:
@@ -86,7 +94,7 @@ public:
                 if (const auto coded = m_coded.find(input); coded != m_coded.end())
                     input = coded->second;
             }
-            if (isIrregularPool(node) && !m_coded.empty())
+            if (!m_coded.empty() && differsOnCodes(node, m_plan.destination.form))
                 node.inputs[0] = m_builder.fence(node.inputs[0]);
             if (const auto found = m_plan.residuals.find(node.output());
                 found != m_plan.residuals.end())

@@ -133,3 +133,22 @@ def test_a_product_of_two_activations_is_guarded_against_saturation(activations,
     export(network, out, f"--activations {activations}")
     for path in (tmp_path / "any.onnx", out):
         assert sqnr(expected, run(path, feeds)[0]) > 100
+
+
+@pytest.mark.parametrize("op", ["Softmax", "Resize"])
+def test_a_float_operator_between_qlinear_ones_stays_float(op, tmp_path, out):
+    rng = np.random.default_rng(0)
+    weights = {"w": normal(rng, 8, 8, 1, 1), "v": normal(rng, 8, 8, 1, 1)}
+    between = node(op, "c", "between")
+    if op == "Resize":
+        between = node(op, "c", "between", mode="linear")
+        between.input.extend(["", "scales"])
+        weights["scales"] = np.array([1, 1, 2, 2], np.float32)
+    # The Clip gives a Resize the same range on both sides.
+    clip = node("Clip", "first low high", "c")
+    nodes = [node("Conv", "x w", "first"), clip, between, node("Conv", "between v", "y")]
+    feeds = [{"x": normal(rng, 1, 8, 6, 6)} for _ in range(4)]
+    weights |= {"low": np.float32(0), "high": np.float32(1)}
+    network = networks.finish(tmp_path, nodes, feeds, weights)
+    export(network, out, "--form qoperator --target-cpu any")
+    np.testing.assert_array_equal(run(out, feeds)[0], as_written(out, feeds))
