@@ -113,7 +113,7 @@ std::string clauseFor(Miss miss, const Scheme& stage, Role role)
     const char* noun = role == Role::Weight ? "weights" : "activations";
     const std::array<const char*, 3> granularities{"per tensor", "per channel", "in blocks"};
     if (stage.isNone())
-        return "its operators read quantized activations, which need data unless they are "
+        return "its operators read quantized activations, either calibrated on data or "
                "'uint8:dynamic'";
     if (stage.granularity == Granularity::Block && role == Role::Activation && !stage.dynamic)
         return "the scales of blocks of activations can only be found while the model runs";

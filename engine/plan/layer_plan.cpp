@@ -141,12 +141,59 @@ void planArithmetic(const Model& model, const Layer& layer, const Destination& d
         planIntegerBias(model, layer, plan);
 }
 
-/// Whether the layer is a product with a matrix on the right, and perhaps a bias.
-bool fitsNBits(const Node& node, const Layer& layer)
+/// Why the layer is no product with a matrix on the right and perhaps a bias, as a clause.
+std::optional<std::string> whyNotNBits(const Node& node, const Layer& layer)
 {
-    return layer.weights.size() == 1 && layer.weights.front().input == 1
-        && layer.weights.front().values.rank() == 2
-        && (layer.op != "Gemm" || hasPlainAttributes(node));
+    if (layer.weights.size() != 1 || layer.weights.front().input != 1
+        || layer.weights.front().values.rank() != 2)
+        return "its weight is not a matrix on the right";
+    if (layer.op == "Gemm" && layer.isNested)
+        return "it is a Gemm inside a subgraph";
+    if (layer.op == "Gemm" && !hasPlainAttributes(node))
+        return "its alpha or beta is not 1";
+    return std::nullopt;
+}
+
+/// As a clause, for a weight without `hasPlainScales()`.
+std::string whyNoPlainScales(const Node& node, const LayerWeight& weight,
+                             const Quantizer& quantizer)
+{
+    if (weight.input != 1)
+        return "its weight is not the second input";
+    const std::string perTensor = inQuotes(concat(infoOf(quantizer.scheme.format).name, ":tensor"));
+    if (node.is("Conv")
+        && weight.axes.channel == static_cast<std::int64_t>(quantizer.grouping.axis))
+        return concat(
+            "its weights are asymmetric per channel, and the operator takes one zero point; ",
+            perTensor, " or 'int8:channel' would fit");
+    return concat("the operator takes no scales along axis ", quantizer.grouping.axis, " of ",
+                  toString(weight.values.shape()), "; ", perTensor, " would fit");
+}
+
+/// Why the layer can be no integer operator, as a clause.
+std::optional<std::string> whyNoOperator(const Node& node, const Layer& layer,
+                                         const LayerPlan& plan)
+{
+    const std::optional<Quantizer> quantizer =
+        plan.weights.empty() ? std::nullopt : plan.weights.front();
+    if (layer.op == "Gather" && quantizer) {
+        if (isPlainTable(layer.weights.front(), *quantizer))
+            return std::nullopt;
+        return "its entries and their scales do not both lie along axis 0";
+    }
+    if (plan.arithmetic == Arithmetic::Integer)
+        return std::nullopt;
+    if (plan.inputs.empty() || !std::ranges::all_of(plan.inputs, isSet))
+        return "it has a float input";
+    if (!hasPlainAttributes(node))
+        return "its alpha or beta is not 1";
+    if (layer.weights.empty())
+        return "it has a bias but no constant weight";
+    if (!quantizer)
+        return "its weights stay float";
+    if (!hasPlainScales(node, layer.weights.front(), *quantizer))
+        return whyNoPlainScales(node, layer.weights.front(), *quantizer);
+    return "its bias is not a constant with one value per channel";
 }
 
 void planForm(const Model& model, const Layer& layer, const Destination& destination,
@@ -154,21 +201,16 @@ void planForm(const Model& model, const Layer& layer, const Destination& destina
 {
     if (destination.form == Form::Qdq || !plan.isQuantized())
         return;
-    bool fits = takesForm(destination, layer.op);
-    const std::optional<Quantizer> table =
-        layer.op == "Gather" ? plan.weights.front() : std::nullopt;
-    if (destination.form == Form::NBits)
-        fits = fits && !(layer.isNested && layer.op == "Gemm")
-            && fitsNBits(model.graph().nodes[layer.node], layer);
-    else
-        fits = fits
-            && (table ? isPlainTable(layer.weights.front(), *table)
-                      : plan.arithmetic == Arithmetic::Integer);
-    if (fits)
-        plan.form = destination.form;
-    else
+    const Node& node = model.graph().nodes[layer.node];
+    std::optional<std::string> obstacle = concat("the form has no ", layer.op);
+    if (takesForm(destination, layer.op))
+        obstacle = destination.form == Form::NBits ? whyNotNBits(node, layer)
+                                                   : whyNoOperator(node, layer, plan);
+    if (obstacle)
         plan.notes.push_back(concat("it does not fit ", titleOf(destination.form),
-                                    ", so it is written with DequantizeLinear"));
+                                    ", so it is written with DequantizeLinear: ", *obstacle));
+    else
+        plan.form = destination.form;
 }
 
 } // namespace

@@ -90,6 +90,21 @@ void requireResultScales(const Model& model, Plan& plan)
     }
 }
 
+/// Names the layer, unless all layers have the same schemes.
+void requireSupported(const Destination& destination, const Layer& layer,
+                      const LayerSchemes& schemes, bool isUniform)
+{
+    const std::optional<Refusal> refusal = whyUnsupported(destination, layer, schemes);
+    if (!refusal)
+        return;
+    if (isUniform)
+        throw badInput(refusal->message);
+    const bool isHalfFloat = refusal->role == Role::Activation && schemes.activations.isNone();
+    throw badInput("The layer ", inQuotes(layer.id), ": ", refusal->message,
+                   isHalfFloat ? " To leave the layer in float, set its weights to 'none' too."
+                               : "");
+}
+
 } // namespace
 
 bool Plan::needsEmulation() const
@@ -107,11 +122,12 @@ bool needsCalibration(const Model& model, const std::vector<LayerSchemes>& schem
 {
     if (const std::optional<std::string> reason = whyNoForm(destination.target, destination.form))
         throw badInput(*reason);
+    const bool isUniform =
+        std::ranges::adjacent_find(schemes, std::not_equal_to()) == schemes.end();
     bool needed = false;
     for (std::size_t i = 0; i < schemes.size(); ++i) {
         const Layer& layer = model.layers()[i];
-        if (const std::optional<Refusal> refusal = whyUnsupported(destination, layer, schemes[i]))
-            throw badInput(refusal->message);
+        requireSupported(destination, layer, schemes[i], isUniform);
         const Scheme& scheme = schemes[i].activations;
         if (scheme.isNone() || (layer.activations.empty() && !(layer.isNested && hasData)))
             continue;

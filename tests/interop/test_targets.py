@@ -370,3 +370,22 @@ def test_tensorrt_gets_a_single_block_as_a_block(weights, size, tmp_path, out):
     layout = {each.name: each.i for each in reader.attribute}
     assert (layout["axis"], layout["block_size"]) == (0, size)
     assert constants(model.graph)["column_scale"].shape == (1, 1)
+
+
+def test_a_refused_rule_names_its_layer(cnn, tmp_path, out):
+    recipe = tmp_path / "recipe.json"
+    rules = [{"match": "pointwise", "activations": "none"}]
+    recipe.write_text(json.dumps({"form": "qoperator", "rules": rules}))
+    message = refusal("quantize", cnn.model, "-o", out, "--data", cnn.data, "--recipe", recipe)
+    assert "'pointwise'" in message
+    assert "set its weights to 'none'" in message
+    assert "need data" not in message
+
+
+def test_a_layer_that_does_not_fit_says_why_and_what_would(cnn, out):
+    report, _ = export(cnn, out, "--form qoperator --weights uint8")
+    assert "asymmetric per channel" in str(report["notes"][0])
+    for weights in ("uint8:tensor", "int8:channel"):
+        assert f"'{weights}'" in str(report["notes"][0])
+        _, model = export(cnn, out, f"--form qoperator --weights {weights}")
+        assert operators(model.graph)["QLinearConv"] == 4
