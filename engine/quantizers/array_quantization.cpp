@@ -3,6 +3,8 @@
 #include "engine/quantizers/given_scales.h"
 #include "engine/tensor/tensor_ops.h"
 
+#include <cmath>
+
 namespace quantscope {
 namespace {
 
@@ -27,6 +29,20 @@ QuantizedTensor quantizeByRange(const Tensor& values, const Scheme& scheme, Conv
     // A fixed range suits values that are not finite too.
     return backend.quantize(values,
                             quantizer.paramsFor(backend.ranges(values, quantizer.grouping)));
+}
+
+/// `narrowed` is `array` as float32.
+void requireNoOverflow(const Tensor& array, const Tensor& narrowed)
+{
+    if (array.dtype() != DType::Float64)
+        return;
+    const std::span<const double> values = array.values<double>();
+    for (std::size_t i = 0; i < values.size(); ++i) {
+        if (std::isfinite(values[i]) && !std::isfinite(floatAt(narrowed, i)))
+            throw badInput("The array holds ", values[i],
+                           ", which overflows float32, the type that it is quantized in. Scale it "
+                           "down, or give a fixed range.");
+    }
 }
 
 /// The narrowest type of NumPy's that holds a code.
@@ -69,6 +85,8 @@ ArrayResult quantizeArray(const Tensor& array, const ArrayRequest& request, cons
     if (request.zeroPoints && !request.scales)
         throw badInput("Zero points need scales to go with them.");
     const Tensor input = isQuantizable(array.dtype()) ? array : convert(array, DType::Float32);
+    if (!request.scales && request.scheme.method != RangeMethod::Fixed)
+        requireNoOverflow(array, input);
     std::optional<GivenScales> given;
     if (request.scales) {
         if (request.scheme.method != RangeMethod::MinMax)

@@ -155,3 +155,10 @@ def test_what_model_optimizer_refuses(tmp_path):
         assert cause in refusal(*arguments(tmp_path, [-1.0], scheme), "--convention", "modelopt")
     assert "NaN" in refusal(*arguments(tmp_path, [np.nan], "int8"))
     assert "only floats" in refusal(*arguments(tmp_path, [1], "int8"))
+
+
+def test_a_finite_value_beyond_float32_is_not_called_infinite(tmp_path):
+    values = np.array([1, 1e300])
+    assert "overflows float32" in refusal(*arguments(tmp_path, values, "int8"))
+    cli(*arguments(tmp_path, values, "int8:amax=1"))
+    np.testing.assert_array_equal(np.load(tmp_path / "out.npz")["codes"], [127, 127])
