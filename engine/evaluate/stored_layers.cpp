@@ -187,11 +187,15 @@ private:
     }
 
     /// The DequantizeLinear that makes `value`, directly or as good as.
-    [[nodiscard]] const Node* dequantizerOf(const std::string& value) const
+    [[nodiscard]] const Node* dequantizerOf(const std::string& value, bool passesClip = false) const
     {
         const Node* source = producerOf(value);
-        while (source != nullptr && source->inputs.size() == 1
-               && source->isAnyOf({"Cast", "Sum", "Identity", "Transpose"}))
+        const auto passes = [passesClip](const Node& node) {
+            return (passesClip && node.is("Clip"))
+                || (node.inputs.size() == 1
+                    && node.isAnyOf({"Cast", "Sum", "Identity", "Transpose"}));
+        };
+        while (source != nullptr && passes(*source))
             source = producerOf(source->input(0));
         return source != nullptr && source->op == "DequantizeLinear" ? source : nullptr;
     }
@@ -208,7 +212,7 @@ private:
                 return constantAt(*source, 0) != nullptr ? source : nullptr;
             if (constantAt(*rounding, 0) != nullptr)
                 return source;
-            source = dequantizerOf(rounding->input(0));
+            source = dequantizerOf(rounding->input(0), true);
         }
         return nullptr;
     }

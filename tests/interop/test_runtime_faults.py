@@ -72,6 +72,13 @@ def test_compare_knows_codes_that_are_carried_in_a_byte(chain, scheme, out):
     assert layers[0]["input"]["format"] == scheme
 
 
+@pytest.mark.parametrize("weights", ["int8+int4", "int8+uint2:tensor"])
+def test_compare_finds_a_weight_behind_a_carried_stage(chain, weights, out):
+    export(chain, out, f"--activations none --weights {weights}")
+    layers = cli_json("compare", chain.model, out, "--data", chain.data)["layers"]
+    assert [layer["id"] for layer in layers] == list("abcd")
+
+
 def product(folder, shape, op="MatMul", dtype=np.float32):
     rng = np.random.default_rng(0)
     feeds = [{"x": normal(rng, 16, shape[0]).astype(dtype)} for _ in range(4)]
