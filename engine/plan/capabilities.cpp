@@ -89,7 +89,7 @@ Scheme nearestTo(const Rows& rows, const Scheme& stage, Role role)
 {
     std::vector<Scheme> candidates;
     for (const Capability* row : rows) {
-        for (Scheme& example : examplesOf(*row, role)) {
+        for (const Scheme& example : examplesOf(*row, role)) {
             Scheme resized = example;
             resized.blockSize = stage.blockSize;
             const bool keepsSize = example.blockSize > 0 && stage.blockSize > 0
