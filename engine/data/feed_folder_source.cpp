@@ -85,7 +85,7 @@ private:
     [[nodiscard]] Feed feedAt(std::size_t index) const
     {
         const Path& path = m_files[index];
-        Feed feed;
+        Feed feed{.names = {path.filename().string()}};
         std::vector<ArrayReader> arrays;
         if (isFolder(path))
             feed.inputs = readZooFeed(path, m_inputs);

@@ -150,6 +150,8 @@ private:
     {
         Feed feed{.samples = std::min(m_input.batch(), m_files.size() - first)};
         feed.padding = m_input.batch() - feed.samples;
+        for (std::size_t i = 0; i < feed.samples; ++i)
+            feed.names.push_back(m_files[first + i].filename().string());
         std::vector<Picture> pictures;
         for (std::size_t i = 0; i < m_input.batch(); ++i) {
             const Path& file = m_files[first + (i % feed.samples)];

@@ -4,6 +4,7 @@
 #include "engine/tensor/tensor_ops.h"
 
 #include <algorithm>
+#include <cmath>
 
 namespace quantscope {
 namespace {
@@ -111,6 +112,30 @@ NamedTensor ImageInput::tensorOf(const std::vector<Picture>& pictures) const
     if (m_shape.size() == 3)
         tensor = tensor.reshaped({tensor.shape().begin() + 1, tensor.shape().end()});
     return {m_input.name, convert(tensor, m_input.dtype)};
+}
+
+std::optional<Picture> pictureOf(const Tensor& input, bool isBgr)
+{
+    constexpr std::int64_t leastSide = 8;
+    const Shape& shape = input.shape();
+    const auto isColours = [](std::int64_t length) { return length == 1 || length == 3; };
+    if (shape.size() != 4 || shape[0] != 1 || !isConvertible(input.dtype())
+        || !(isColours(shape[1]) || isColours(shape[3])))
+        return std::nullopt;
+    const Tensor pixels = isColours(shape[3]) ? input : transpose(input, {0, 2, 3, 1});
+    Picture picture{pixels.shape()[2], pixels.shape()[1], pixels.shape()[3], {}};
+    if (std::min(picture.width, picture.height) < leastSide)
+        return std::nullopt;
+    const std::vector<double> values = toVector<double>(pixels);
+    const auto [least, greatest] = std::ranges::minmax(values);
+    for (const double value : values) {
+        const double share = (value - least) / (greatest - least);
+        picture.pixels.push_back(
+            std::isfinite(share) ? static_cast<std::uint8_t>(std::lround(255 * share)) : 0);
+    }
+    for (std::size_t i = 0; isBgr && picture.channels == 3 && i < values.size(); i += 3)
+        std::swap(picture.pixels[i], picture.pixels[i + 2]);
+    return picture;
 }
 
 } // namespace quantscope

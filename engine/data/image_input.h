@@ -30,4 +30,8 @@ private:
     std::int64_t m_channels = 3;
 };
 
+/// One sample's input, stretched over the range of a byte; nothing unless it is shaped as a
+/// picture.
+[[nodiscard]] std::optional<Picture> pictureOf(const Tensor& input, bool isBgr);
+
 } // namespace quantscope

@@ -15,6 +15,7 @@ struct Feed {
     std::size_t padding = 0;
     /// The same number for each sample; none for the padding.
     std::vector<std::int64_t> labels;
+    std::vector<std::string> names; ///< Of the samples' files, where each has its own.
 };
 
 /// A set of samples that can be read any number of times, and is never held in memory whole.
@@ -64,7 +65,8 @@ struct DataSpec {
 /// Reads all of `source` and runs `work(index, feed)` on several feeds at once.
 ///
 /// `work` returns a step to take afterwards, or none. Those steps run one at a time, in the order
-/// of the feeds, so that what they add up does not depend on the number of threads.
+/// of the feeds, so that what they add up does not depend on the number of threads. The feed
+/// lives until its step has run.
 void forEachFeed(const SampleSource& source, const std::string& stage, const Job& job,
                  const std::function<std::function<void()>(std::size_t, const Feed&)>& work);
 

@@ -1,7 +1,7 @@
 #include "engine/evaluate/comparison.h"
 
 #include "engine/evaluate/audit.h"
-#include "engine/tensor/tensor_ops.h"
+#include "engine/evaluate/tally.h"
 
 #include <algorithm>
 #include <set>
@@ -10,102 +10,29 @@
 namespace quantscope {
 namespace {
 
-/// Counts the answers that two models get right.
-struct Score {
-    std::size_t answers = 0;
-    std::size_t floatRight = 0;
-    std::size_t quantizedRight = 0;
-    std::string obstacle;
-
-    void merge(const Score& other)
-    {
-        answers += other.answers;
-        floatRight += other.floatRight;
-        quantizedRight += other.quantizedRight;
-        obstacle = obstacle.empty() ? other.obstacle : obstacle;
-    }
+/// A session with the values that it is asked for.
+struct Side {
+    StatefulRun run;
+    std::vector<std::string> values;
 };
 
-std::size_t countRight(const Tensor& scores, const std::vector<std::int64_t>& labels)
+using Judge = std::function<std::function<void()>(const Feed&, const std::vector<Tensor>& expected,
+                                                  const std::vector<Tensor>& actual)>;
+
+/// `judge` returns a step, as the work of `forEachFeed()` does.
+void runBoth(Side reference, Side candidate, bool hasState, const SampleSource& source,
+             const std::string& stage, const Job& job, const Judge& judge)
 {
-    const std::vector<double> all = toVector<double>(scores);
-    const std::size_t classes = all.size() / labels.size();
-    std::size_t right = 0;
-    for (std::size_t i = 0; i < labels.size(); ++i) {
-        const std::span<const double> row = std::span(all).subspan(i * classes, classes);
-        const auto best = std::ranges::max_element(row);
-        right += best - row.begin() == labels[i] && !std::isnan(*best) ? 1 : 0;
-    }
-    return right;
-}
-
-Score scoreFeed(const std::string& name, const Tensor& expected, const Tensor& actual,
-                const Feed& feed)
-{
-    const Tensor scores = withoutPadding(expected, feed);
-    const std::size_t classes = scores.size() / feed.labels.size();
-    const auto isClassAxis = [&](std::int64_t length) { return std::cmp_equal(length, classes); };
-    if (classes < 2 || scores.size() % feed.labels.size() != 0 || expected.shape() != actual.shape()
-        || std::ranges::none_of(scores.shape(), isClassAxis))
-        return {.obstacle =
-                    concat("the output ", inQuotes(name), ", of shape ", toString(expected.shape()),
-                           ", is not one row of class scores for each of ",
-                           countOf(feed.labels.size(), "label"),
-                           classes == 1 ? ". Labels are class numbers, not one-hot rows" : "")};
-    for (const std::int64_t label : feed.labels) {
-        if (label < 0 || std::cmp_greater_equal(label, classes))
-            return {.obstacle = concat("a label is ", label, ", but the output ", inQuotes(name),
-                                       " has the classes 0 to ", classes - 1)};
-    }
-    return {feed.labels.size(),
-            countRight(scores, feed.labels),
-            countRight(withoutPadding(actual, feed), feed.labels),
-            {}};
-}
-
-/// The values that two sessions are asked for, pair by pair.
-struct Probes {
-    std::vector<NamedAgreement> results;
-    std::vector<std::string> expected;
-    std::vector<std::string> actual;
-    bool mayBeReshaped = false; ///< A fusion can leave an inner value in another shape.
-
-    void add(const std::string& label, const std::string& inReference,
-             const std::string& inCandidate)
-    {
-        results.push_back({label, {}});
-        expected.push_back(inReference);
-        actual.push_back(inCandidate);
-    }
-};
-
-/// Fills in the probes' results. With `score`, the first probe is scored against the labels.
-void runBoth(const Session& reference, const Session& candidate, const SampleSource& source,
-             const std::string& stage, const Job& job, Probes& probes, Score* score)
-{
-    if (probes.results.empty())
-        return;
-    forEachFeed(source, stage, job, [&](std::size_t /*index*/, const Feed& feed) {
-        const std::vector<Tensor> expected = reference.run(feed.inputs, probes.expected, job);
-        const std::vector<Tensor> actual = candidate.run(feed.inputs, probes.actual, job);
-        std::vector<Agreement> found;
-        found.reserve(expected.size());
-        for (std::size_t i = 0; i < expected.size(); ++i)
-            found.emplace_back(expected[i],
-                               probes.mayBeReshaped && actual[i].size() == expected[i].size()
-                                   ? actual[i].reshaped(expected[i].shape())
-                                   : actual[i],
-                               feed);
-        Score scored;
-        if (score != nullptr && !feed.labels.empty())
-            scored = scoreFeed(probes.expected.front(), expected.front(), actual.front(), feed);
-        return [&probes, score, found = std::move(found), scored = std::move(scored)] {
-            for (std::size_t i = 0; i < found.size(); ++i)
-                probes.results[i].agreement.merge(found[i]);
-            if (score != nullptr)
-                score->merge(scored);
-        };
-    });
+    const auto work = [&](const Feed& feed) {
+        return judge(feed, reference.run.next(feed.inputs, reference.values, job),
+                     candidate.run.next(feed.inputs, candidate.values, job));
+    };
+    forEachFeed(source, stage, job,
+                [&](std::size_t /*index*/, const Feed& feed) -> std::function<void()> {
+                    if (hasState)
+                        return [&work, &feed] { work(feed)(); };
+                    return work(feed);
+                });
 }
 
 std::set<std::string> namesOf(const std::vector<ValueInfo>& values)
@@ -129,49 +56,70 @@ std::optional<Sqnr> Comparison::worstSqnr() const
 }
 
 Comparison compareOutputs(const Model& model, const Session& reference, const Session& candidate,
-                          const SampleSource& source, const Job& job)
+                          const SampleSource& source, const Job& job, const StateLinks& state)
 {
-    Probes probes;
-    for (const ValueInfo& output : model.graph().outputs) {
-        if (isFloating(reference.outputType(output.name)))
-            probes.add(output.name, output.name, output.name);
-    }
-    Score score;
-    runBoth(reference, candidate, source, "Evaluating", job, probes, &score);
-
-    Comparison result{.samples = source.sampleCount(),
-                      .outputs = std::move(probes.results),
-                      .hasLabels = source.hasLabels(),
-                      .whyNoTop1 = score.obstacle};
-    if (score.obstacle.empty() && score.answers > 0) {
-        const auto percent = [&](double count) {
-            return 100 * count / static_cast<double>(score.answers);
-        };
-        const auto before = static_cast<double>(score.floatRight);
-        const auto after = static_cast<double>(score.quantizedRight);
-        result.top1 = {percent(before), percent(after), percent(before - after)};
-    } else if (score.obstacle.empty()) {
-        result.whyNoTop1 =
-            source.hasLabels() ? "the model has no float output" : "the data has no labels";
-    }
+    const std::vector<std::string> names = floatOutputs(model, reference);
+    Tally total(names);
+    if (!names.empty())
+        runBoth({{reference, state}, names}, {{candidate, state}, names}, !state.empty(), source,
+                "Evaluating", job, [&](const Feed& feed, const auto& expected, const auto& actual) {
+                    return [&total, tally = Tally(names, feed, expected, actual)] {
+                        total.merge(tally);
+                    };
+                });
+    Comparison result = total.result(source);
+    result.onOwnState = !state.empty();
     return result;
 }
 
-std::vector<NamedAgreement> compareLayers(const Model& model, const Audit& audit,
-                                          const SampleSource& source, const Job& job)
+std::vector<NamedAgreement> compareValues(const Model& model, const GraphFile& quantized,
+                                          const std::vector<ValuePair>& pairs,
+                                          const SampleSource& source, const Job& job,
+                                          const StateLinks& state)
 {
-    Probes probes{.mayBeReshaped = true};
+    if (pairs.empty())
+        return {};
+    std::vector<NamedAgreement> results;
+    std::vector<std::string> inFloat;
+    std::vector<std::string> inQuantized;
+    for (const ValuePair& pair : pairs) {
+        results.push_back({pair.label, {}});
+        inFloat.push_back(pair.inFloat);
+        inQuantized.push_back(pair.inQuantized);
+    }
+    const auto judge = [&results](const Feed& feed, const std::vector<Tensor>& expected,
+                                  const std::vector<Tensor>& actual) {
+        std::vector<Agreement> found;
+        found.reserve(expected.size());
+        // A fusion can leave an inner value in another shape.
+        for (std::size_t i = 0; i < expected.size(); ++i)
+            found.emplace_back(expected[i],
+                               actual[i].size() == expected[i].size()
+                                   ? actual[i].reshaped(expected[i].shape())
+                                   : actual[i],
+                               feed);
+        return [&results, found = std::move(found)] {
+            for (std::size_t i = 0; i < found.size(); ++i)
+                results[i].agreement.merge(found[i]);
+        };
+    };
+    job.report("Loading the models into ONNX Runtime");
+    runBoth({{{model.file(), Execution::Deployed, inFloat}, state}, inFloat},
+            {{{quantized, Execution::Exact, inQuantized}, state}, inQuantized}, !state.empty(),
+            source, "Comparing layers", job, judge);
+    return results;
+}
+
+std::vector<NamedAgreement> compareLayers(const Model& model, const Audit& audit,
+                                          const SampleSource& source, const Job& job,
+                                          const StateLinks& state)
+{
+    std::vector<ValuePair> pairs;
     for (std::size_t i = 0; i < model.layers().size(); ++i) {
         if (const std::optional<Audit::Probe>& probe = audit.probeFor(i))
-            probes.add(model.layers()[i].id, probe->inFloat, probe->inQuantized);
+            pairs.push_back({model.layers()[i].id, probe->inFloat, probe->inQuantized});
     }
-    if (probes.results.empty())
-        return {};
-    job.report("Loading the models into ONNX Runtime");
-    runBoth(Session(model.file(), Execution::Deployed, probes.expected),
-            Session(audit.file(), Execution::Exact, probes.actual), source, "Comparing layers", job,
-            probes, nullptr);
-    return probes.results;
+    return compareValues(model, audit.file(), pairs, source, job, state);
 }
 
 void requireSameInterface(const Model& model, const GraphFile& candidate)

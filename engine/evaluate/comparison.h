@@ -1,8 +1,9 @@
 #pragma once
 
 #include "engine/evaluate/agreement.h"
+#include "engine/evaluate/answers.h"
 #include "engine/model/model.h"
-#include "engine/runtime/session.h"
+#include "engine/runtime/state.h"
 
 namespace quantscope {
 
@@ -20,6 +21,16 @@ struct Top1 {
     double drop = 0; ///< In points; from the counts, so that 3 in 1,000 is exactly 0.3.
 };
 
+/// How one sample fares.
+struct SampleResult {
+    std::size_t index = 0;
+    std::string name; ///< Its file, where each sample has one.
+    Sqnr sqnr;        ///< Of its worst output.
+    std::optional<std::pair<std::int64_t, std::int64_t>> classes; ///< Float, and quantized.
+    std::optional<std::int64_t> label;
+    std::vector<Tensor> inputs;
+};
+
 /// A quantized model's outputs against the float model's.
 struct Comparison {
     std::size_t samples = 0;
@@ -28,6 +39,9 @@ struct Comparison {
     std::optional<Top1> top1;                  ///< By the first float output.
     std::string whyNoTop1;                     ///< A clause, where `top1` is unset.
     Execution execution = Execution::Deployed; ///< Of the quantized model.
+    std::optional<Answers> answers;            ///< Where the first float output is class scores.
+    std::vector<SampleResult> worstSamples;    ///< A few, the worst first.
+    bool onOwnState = false;
 
     /// Unset where the model has no float output.
     [[nodiscard]] std::optional<Sqnr> worstSqnr() const;
@@ -36,13 +50,25 @@ struct Comparison {
 /// `reference` runs `model`, and `candidate` its quantized form.
 [[nodiscard]] Comparison compareOutputs(const Model& model, const Session& reference,
                                         const Session& candidate, const SampleSource& source,
-                                        const Job& job = {});
+                                        const Job& job = {}, const StateLinks& state = {});
 
-/// By layer id, the error that has built up at each layer that the audit has a probe for. The
-/// quantized model is run as `exact`, since fusion hides those values.
+/// A value of the float model, and the one that stands for it in the quantized model.
+struct ValuePair {
+    std::string label;
+    std::string inFloat;
+    std::string inQuantized;
+};
+
+/// By label. The quantized model is run as `exact`, since fusion hides inner values.
+[[nodiscard]] std::vector<NamedAgreement> compareValues(
+    const Model& model, const GraphFile& quantized, const std::vector<ValuePair>& pairs,
+    const SampleSource& source, const Job& job = {}, const StateLinks& state = {});
+
+/// By layer id, the error that has built up at each layer that the audit has a probe for.
 [[nodiscard]] std::vector<NamedAgreement> compareLayers(const Model& model, const Audit& audit,
                                                         const SampleSource& source,
-                                                        const Job& job = {});
+                                                        const Job& job = {},
+                                                        const StateLinks& state = {});
 
 /// Throws unless `candidate` takes the model's inputs and has its outputs.
 void requireSameInterface(const Model& model, const GraphFile& candidate);

@@ -41,7 +41,11 @@ Path pathFrom(const Json& json, const Path& folder)
 Json dataToJson(const DataSettings& data, const Path& folder)
 {
     const Preprocessing& steps = data.preprocessing;
-    return {{"calibration", pathToJson(data.calibration, folder)},
+    Json state = Json::object();
+    for (const auto& [input, output] : data.state)
+        state[input] = output;
+    return {{"state", state},
+            {"calibration", pathToJson(data.calibration, folder)},
             {"evaluation", pathToJson(data.evaluation, folder)},
             {"labels", pathToJson(data.labels, folder)},
             {"samples", data.samples.value_or(0)},
@@ -67,6 +71,9 @@ DataSettings dataFrom(const Json& json, const Path& folder)
         data.samples = samples;
     if (const auto size = json.at("size").get<std::string>(); !size.empty())
         data.preprocessing.size = parseSize(size);
+    const Json state = json.value("state", Json::object());
+    for (const auto& link : state.items())
+        data.state.push_back({link.key(), link.value().get<std::string>()});
     return data;
 }
 

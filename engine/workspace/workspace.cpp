@@ -1,5 +1,6 @@
 #include "engine/workspace/workspace.h"
 
+#include "engine/evaluate/stateful_samples.h"
 #include "engine/export/model_export.h"
 #include "engine/model/onnx_checks.h"
 #include "engine/model/onnx_writer.h"
@@ -88,18 +89,23 @@ Workspace::Workspace(std::shared_ptr<const Model> model, std::shared_ptr<const B
 
 Workspace Workspace::withData(const DataSettings& settings, const Job& job) const
 {
-    const std::vector<ValueInfo>& inputs = m_model->graph().inputs;
+    const auto open = [&](const Path& path, std::optional<std::size_t> samples,
+                          const Path& labels) {
+        return openSamplesWithState({path, samples, labels, settings.preprocessing}, m_model,
+                                    settings.state, job);
+    };
     const bool separate = !settings.evaluation.empty();
-    Data data{openSamples({settings.calibration, settings.samples,
-                           separate ? Path() : settings.labels, settings.preprocessing},
-                          inputs, job),
-              {}};
-    data.evaluation = separate
-        ? openSamples({settings.evaluation, std::nullopt, settings.labels, settings.preprocessing},
-                      inputs, job)
-        : data.calibration;
-    Workspace result = withMissingData(settings);
-    result.m_data = std::make_shared<Data>(std::move(data));
+    const auto first =
+        open(settings.calibration, settings.samples, separate ? Path() : settings.labels);
+    return withMissingData(settings).withSamples(
+        first, separate ? open(settings.evaluation, std::nullopt, settings.labels) : first);
+}
+
+Workspace Workspace::withSamples(std::shared_ptr<const SampleSource> calibration,
+                                 std::shared_ptr<const SampleSource> evaluation) const
+{
+    Workspace result = withMissingData(m_settings);
+    result.m_data = std::make_shared<Data>(Data{std::move(calibration), std::move(evaluation)});
     return result;
 }
 
@@ -167,6 +173,16 @@ std::size_t Workspace::evaluationSamples() const
     return m_data ? m_data->evaluation->sampleCount() : 0;
 }
 
+std::shared_ptr<const SampleSource> Workspace::calibrationSource() const
+{
+    return m_data ? m_data->calibration : nullptr;
+}
+
+std::shared_ptr<const SampleSource> Workspace::evaluationSource() const
+{
+    return m_data ? m_data->evaluation : nullptr;
+}
+
 bool Workspace::hasRandomData() const
 {
     return m_data && (m_data->calibration->isRandom() || m_data->evaluation->isRandom());
@@ -225,10 +241,15 @@ Session Workspace::floatSession(const Job& job) const
 
 Plan Workspace::plan(const Recipe& recipe, const Job& job) const
 {
-    const std::vector<LayerSchemes> schemes = schemesByLayer(recipe, m_model->layers(), hasData());
-    const bool calibrated = needsCalibration(*m_model, schemes, hasData(), recipe.destination());
-    return makePlan(*m_model, schemes, recipe.destination(),
-                    calibrated ? calibration(job) : nullptr, *m_backend, job);
+    return plan(schemesByLayer(recipe, m_model->layers(), hasData()), recipe.destination(), job);
+}
+
+Plan Workspace::plan(const std::vector<LayerSchemes>& schemes, const Destination& destination,
+                     const Job& job) const
+{
+    const bool calibrated = needsCalibration(*m_model, schemes, hasData(), destination);
+    return makePlan(*m_model, schemes, destination, calibrated ? calibration(job) : nullptr,
+                    *m_backend, job);
 }
 
 LayerAnalysis Workspace::analyze(std::size_t layer, const LayerSchemes& schemes, const Scope& scope,
@@ -298,8 +319,8 @@ void Workspace::verify(const Path& written, Outcome& outcome, const Job& job) co
         const Session reference = floatSession(job);
         const Session candidate =
             sessionFor(outcome.plan, std::bind_front(loadExport, written), job);
-        outcome.comparison =
-            compareOutputs(*m_model, reference, candidate, *m_data->evaluation, job);
+        outcome.comparison = compareOutputs(*m_model, reference, candidate, *m_data->evaluation,
+                                            job, m_settings.state);
         outcome.comparison->execution = execution;
         if (execution == Execution::Deployed)
             outcome.latency =
@@ -346,8 +367,9 @@ Outcome Workspace::evaluate(const Recipe& recipe, const Job& job,
         const auto load = [&file](Execution execution) {
             return Session(std::move(file), execution);
         };
-        outcome.comparison = compareOutputs(
-            *m_model, reference, sessionFor(outcome.plan, load, job), *m_data->evaluation, job);
+        outcome.comparison =
+            compareOutputs(*m_model, reference, sessionFor(outcome.plan, load, job),
+                           *m_data->evaluation, job, m_settings.state);
         outcome.comparison->execution = executionOf(outcome.plan);
     }
     return outcome;
@@ -390,9 +412,11 @@ FileComparison Workspace::compareWith(const Path& quantized, const Job& job) con
         about(shown(quantized), [&] { return std::make_shared<Audit>(m_model, std::move(file)); })};
     if (m_data) {
         const Session reference = floatSession(job);
-        result.outputs = compareOutputs(
-            *m_model, reference, Session(quantized, Execution::Deployed), *m_data->evaluation, job);
-        result.layers = compareLayers(*m_model, *result.audit, *m_data->evaluation, job);
+        result.outputs =
+            compareOutputs(*m_model, reference, Session(quantized, Execution::Deployed),
+                           *m_data->evaluation, job, m_settings.state);
+        result.layers =
+            compareLayers(*m_model, *result.audit, *m_data->evaluation, job, m_settings.state);
         result.sqnrByLayer = ChannelSeries(m_model->layers().size());
         auto measured = result.layers.begin();
         for (std::size_t i = 0; i < m_model->layers().size(); ++i) {

@@ -16,6 +16,7 @@ struct DataSettings {
     Path labels;                        ///< For whichever set is evaluated on.
 
     Preprocessing preprocessing; ///< For whichever set is pictures.
+    StateLinks state; ///< With any, the feeds are a stream, and each model runs on its own state.
 
     bool operator==(const DataSettings&) const = default;
 };
@@ -68,6 +69,10 @@ public:
     [[nodiscard]] Workspace withData(const DataSettings& settings, const Job& job = {}) const;
     [[nodiscard]] Workspace withBackend(std::shared_ptr<const Backend> backend) const;
 
+    /// With other samples than its settings name, such as a part of those.
+    [[nodiscard]] Workspace withSamples(std::shared_ptr<const SampleSource> calibration,
+                                        std::shared_ptr<const SampleSource> evaluation) const;
+
     /// Remembers settings whose files cannot be opened. It has data only once it is given a
     /// calibration, and never evaluates.
     [[nodiscard]] Workspace withMissingData(const DataSettings& settings) const;
@@ -91,6 +96,10 @@ public:
     [[nodiscard]] std::size_t calibrationSamples() const;
     [[nodiscard]] std::size_t evaluationSamples() const;
 
+    /// Null unless `canEvaluate()`.
+    [[nodiscard]] std::shared_ptr<const SampleSource> calibrationSource() const;
+    [[nodiscard]] std::shared_ptr<const SampleSource> evaluationSource() const;
+
     /// Whether either set is noise.
     [[nodiscard]] bool hasRandomData() const;
 
@@ -104,6 +113,10 @@ public:
     const Calibration* calibration(const Job& job = {}) const; // NOLINT(modernize-use-nodiscard)
 
     [[nodiscard]] Plan plan(const Recipe& recipe, const Job& job = {}) const;
+
+    /// `schemes` holds one entry per layer.
+    [[nodiscard]] Plan plan(const std::vector<LayerSchemes>& schemes,
+                            const Destination& destination, const Job& job = {}) const;
 
     /// Of the layer at that place in the model's list.
     [[nodiscard]] LayerAnalysis analyze(std::size_t layer, const LayerSchemes& schemes,

@@ -1,0 +1,43 @@
+#pragma once
+
+#include "engine/data/sample_source.h"
+
+namespace quantscope {
+
+/// Samples that are made from another source's, and are like those in whatever is not overridden.
+class DerivedSource : public SampleSource {
+public:
+    explicit DerivedSource(std::shared_ptr<const SampleSource> origin)
+        : m_origin(std::move(origin))
+    {
+    }
+
+    [[nodiscard]] std::size_t sampleCount() const override { return m_origin->sampleCount(); }
+    [[nodiscard]] std::size_t feedCount() const override { return m_origin->feedCount(); }
+    [[nodiscard]] bool hasLabels() const override { return m_origin->hasLabels(); }
+    [[nodiscard]] bool isRandom() const override { return m_origin->isRandom(); }
+    [[nodiscard]] std::vector<std::string> unreadable() const override
+    {
+        return m_origin->unreadable();
+    }
+    [[nodiscard]] std::vector<std::string> remarks() const override { return m_origin->remarks(); }
+    [[nodiscard]] std::vector<Path> paths() const override { return m_origin->paths(); }
+
+protected:
+    [[nodiscard]] const SampleSource& origin() const { return *m_origin; }
+
+private:
+    std::shared_ptr<const SampleSource> m_origin;
+};
+
+/// The feeds at `places`, which rise. It reads the source once, to count their samples.
+[[nodiscard]] std::shared_ptr<const SampleSource> selectFeeds(
+    std::shared_ptr<const SampleSource> source, std::vector<std::size_t> places,
+    const Job& job = {});
+
+/// At most `count` feeds, kept in memory: the first ones, or else evenly spread ones.
+[[nodiscard]] std::shared_ptr<const SampleSource> holdFeeds(
+    std::shared_ptr<const SampleSource> source, std::size_t count, bool consecutive,
+    const Job& job = {});
+
+} // namespace quantscope
