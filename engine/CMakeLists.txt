@@ -28,3 +28,4 @@ quantscope_library(export export PUBLIC quantscope_plan)
 quantscope_library(evaluate evaluate PUBLIC quantscope_plan)
 quantscope_library(workspace workspace
     PUBLIC quantscope_evaluate PRIVATE quantscope_export nlohmann_json::nlohmann_json)
+quantscope_library(diagnose diagnose PUBLIC quantscope_workspace PRIVATE quantscope_export)

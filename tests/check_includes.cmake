@@ -4,7 +4,7 @@ cmake_minimum_required(VERSION 3.25)
 set(folders
     engine/base engine/tensor engine/quant engine/backends engine/quantizers engine/model engine/data
     engine/runtime engine/calibrate engine/plan engine/export engine/evaluate engine/workspace
-    viewers ui app)
+    engine/diagnose viewers ui app)
 
 # A library's headers, and the folders that may include them.
 set(fences

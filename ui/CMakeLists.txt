@@ -1,2 +1,2 @@
 set(CMAKE_AUTOMOC ON)
-quantscope_library(ui . PUBLIC quantscope_workspace quantscope_viewers)
+quantscope_library(ui . PUBLIC quantscope_diagnose quantscope_viewers)

@@ -3,6 +3,7 @@
 #include "ui/labels.h"
 #include "ui/path_field.h"
 #include "ui/picture_options.h"
+#include "ui/state_options.h"
 #include "viewers/words.h"
 
 #include <QDialogButtonBox>
@@ -21,6 +22,7 @@ DataDialog::DataDialog(const Document& document, const DataSettings& start, QWid
     , m_labels(new PathField("labelsPath", tr("Those of the evaluation data, if it has any")))
     , m_pictures(
           new PictureOptions(document.workspace().model().graph().inputs, start.preprocessing))
+    , m_state(new StateOptions(document.workspace().model().graph(), start.state))
 {
     setWindowTitle(tr("Choose Data"));
     setMinimumWidth(640);
@@ -81,6 +83,8 @@ DataDialog::DataDialog(const Document& document, const DataSettings& start, QWid
     form->addRow(tr("&Samples"), m_samples);
     form->addRow(tr("&Evaluation"), m_evaluation);
     form->addRow(tr("&Labels"), m_labels);
+    form->addRow(tr("S&tate"), m_state);
+    form->setRowVisible(m_state, m_state->hasChoices());
     form->addRow(m_pictures);
     form->addRow(buttons);
 }
@@ -89,8 +93,8 @@ DataSettings DataDialog::settings() const
 {
     const auto samples =
         m_samples->value() == 0 ? std::nullopt : std::optional<std::size_t>(m_samples->value());
-    return {m_calibration->path(), samples, m_evaluation->path(), m_labels->path(),
-            m_pictures->preprocessing()};
+    return {m_calibration->path(),       samples,         m_evaluation->path(), m_labels->path(),
+            m_pictures->preprocessing(), m_state->links()};
 }
 
 } // namespace quantscope

@@ -10,6 +10,7 @@ namespace quantscope {
 
 class PathField;
 class PictureOptions;
+class StateOptions;
 
 /// Asks for the calibration and evaluation data of the open model.
 class DataDialog : public QDialog {
@@ -25,6 +26,7 @@ private:
     PathField* m_evaluation;
     PathField* m_labels;
     PictureOptions* m_pictures;
+    StateOptions* m_state;
 };
 
 } // namespace quantscope

@@ -46,6 +46,9 @@ MainWindow::MainWindow(QWidget* parent)
     menuBar()->addMenu(m_files);
     addEditMenu();
     addViewMenu();
+    QMenu* analyze = menuBar()->addMenu(tr("&Analyze"));
+    m_work->addAnalyzeActions(*analyze);
+    m_needModel << analyze->actions();
     m_needModel << menuBar()->addMenu(m_plots);
     addHelpMenu();
     addTopBar();

@@ -4,6 +4,7 @@
 #include "engine/data/image_folder.h"
 #include "engine/tensor/tensor_ops.h"
 #include "ui/labels.h"
+#include "ui/picture_image.h"
 #include "viewers/words.h"
 
 #include <QCheckBox>
@@ -40,10 +41,7 @@ std::pair<QImage, QString> previewOf(const Path& file, const ImageInput& input)
     const Picture picture = about(shown(file), [&] { return input.prepare(file); });
     const Tensor tensor = input.tensorOf(std::vector(input.batch(), picture)).tensor;
     const auto [least, greatest] = std::ranges::minmax(toVector<float>(tensor));
-    const QImage image(picture.pixels.data(), static_cast<int>(picture.width),
-                       static_cast<int>(picture.height), picture.width * picture.channels,
-                       picture.channels == 1 ? QImage::Format_Grayscale8 : QImage::Format_RGB888);
-    return {image.scaled(previewSize, Qt::KeepAspectRatio, Qt::SmoothTransformation).copy(),
+    return {toImage(picture).scaled(previewSize, Qt::KeepAspectRatio, Qt::SmoothTransformation),
             PictureOptions::tr("%1, values %2")
                 .arg(toQString(toString(tensor.shape())), toQString(Range{least, greatest}))};
 }

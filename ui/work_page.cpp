@@ -1,5 +1,6 @@
 #include "ui/work_page.h"
 
+#include "ui/accuracy_page.h"
 #include "ui/compare_page.h"
 #include "ui/details_pane.h"
 #include "ui/labels.h"
@@ -8,46 +9,15 @@
 #include "ui/path_field.h"
 #include "ui/rules_pane.h"
 #include "ui/sweep_page.h"
+#include "ui/tabs.h"
 #include "viewers/words.h"
 
-#include <QBoxLayout>
 #include <QMenu>
 #include <QSettings>
-#include <QStackedWidget>
 #include <QTabBar>
 
 namespace quantscope {
 namespace {
-
-struct Tab {
-    QString title;
-    QString meaning;
-    QWidget* page;
-};
-
-/// Pages under a row of tabs, with `beside` in the rest of that row.
-QWidget* tabbed(QTabBar* bar, const std::vector<Tab>& tabs, QWidget* beside = nullptr)
-{
-    auto* stack = new QStackedWidget;
-    for (const Tab& tab : tabs) {
-        bar->setTabToolTip(bar->addTab(tab.title), tab.meaning);
-        stack->addWidget(tab.page);
-    }
-    bar->setDrawBase(false);
-    bar->setExpanding(false);
-    QObject::connect(bar, &QTabBar::currentChanged, stack, &QStackedWidget::setCurrentIndex);
-    auto* row = new QHBoxLayout;
-    row->setSpacing(16);
-    row->addWidget(bar);
-    if (beside != nullptr)
-        row->addWidget(beside, 1);
-    auto* whole = new QWidget;
-    auto* layout = new QVBoxLayout(whole);
-    layout->setContentsMargins({});
-    layout->addLayout(row);
-    layout->addWidget(stack, 1);
-    return whole;
-}
 
 void split(QSplitter& splitter, QWidget* first, QWidget* second, const QList<int>& sizes)
 {
@@ -69,6 +39,7 @@ WorkPage::WorkPage(Document& document, LiveResults& results, QWidget* parent)
     , m_compare(new ComparePage(document, results))
     , m_overview(new OverviewPage(document))
     , m_sweep(new SweepPage(document))
+    , m_accuracy(new AccuracyPage(document))
     , m_side(new QSplitter(Qt::Vertical))
     , m_pages(new QTabBar)
     , m_panes(new QTabBar)
@@ -89,12 +60,15 @@ WorkPage::WorkPage(Document& document, LiveResults& results, QWidget* parent)
           tabbed(m_pages,
                  {{tr("Compare"), tr("This layer under each card"), m_compare},
                   {tr("Overview"), tr("Every layer at once"), m_overview},
-                  {tr("Sweep"), tr("This layer's weights under every sensible scheme"), m_sweep}},
+                  {tr("Sweep"), tr("This layer's weights under every sensible scheme"), m_sweep},
+                  {tr("Accuracy"), tr("Which layers lose the accuracy, and why"), m_accuracy}},
                  m_summary),
           {436, 914});
     setContentsMargins(8, 4, 8, 2);
 
     connect(m_compare, &ComparePage::dataRequested, this, &WorkPage::dataRequested);
+    connect(m_accuracy, &AccuracyPage::dataRequested, this, &WorkPage::dataRequested);
+    connect(m_accuracy, &AccuracyPage::layerOpened, this, [this] { m_pages->setCurrentIndex(0); });
     connect(m_overview, &OverviewView::dataRequested, this, &WorkPage::dataRequested);
     connect(m_overview, &OverviewView::layerPicked, this, [this](std::size_t, bool byClick) {
         if (byClick)
@@ -104,14 +78,14 @@ WorkPage::WorkPage(Document& document, LiveResults& results, QWidget* parent)
     connect(&document, &Document::workspaceChanged, this, &WorkPage::showSummary);
 }
 
-std::array<JobLane*, 2> WorkPage::lanes() const
+std::vector<JobLane*> WorkPage::lanes() const
 {
-    return {&m_overview->lane(), &m_sweep->lane()};
+    return {&m_overview->lane(), &m_sweep->lane(), &m_accuracy->lane()};
 }
 
 bool WorkPage::isBusy() const
 {
-    return m_overview->isBusy();
+    return m_overview->isBusy() || m_accuracy->isBusy();
 }
 
 void WorkPage::addViewActions(QMenu& menu)
@@ -124,8 +98,9 @@ void WorkPage::addViewActions(QMenu& menu)
     addTab("showCompare", tr("Com&pare"), tr("Alt+1"), m_pages, 0);
     addTab("showOverview", tr("O&verview"), tr("Alt+2"), m_pages, 1);
     addTab("showSweep", tr("&Sweep"), tr("Alt+3"), m_pages, 2);
-    addTab("showDetails", tr("&Details"), tr("Alt+4"), m_panes, 0);
-    addTab("showRules", tr("R&ules"), tr("Alt+5"), m_panes, 1);
+    addTab("showAccuracy", tr("&Accuracy"), tr("Alt+4"), m_pages, 3);
+    addTab("showDetails", tr("&Details"), tr("Alt+5"), m_panes, 0);
+    addTab("showRules", tr("R&ules"), tr("Alt+6"), m_panes, 1);
     menu.addSeparator();
     menu.addActions(m_compare->viewActions());
     menu.addAction(tr("Reset &Zoom"), tr("Ctrl+0"), this,
@@ -133,6 +108,7 @@ void WorkPage::addViewActions(QMenu& menu)
                        m_compare->resetZoom();
                        m_overview->resetZoom();
                        m_sweep->resetZoom();
+                       m_accuracy->resetZoom();
                    })
         ->setObjectName("resetZoom");
     menu.addAction(tr("&Refresh Figures"), QKeySequence::Refresh, this,
@@ -140,8 +116,20 @@ void WorkPage::addViewActions(QMenu& menu)
                        m_results.refresh();
                        m_overview->refresh();
                        m_sweep->refresh();
+                       m_accuracy->refresh();
                    })
         ->setObjectName("refresh");
+}
+
+void WorkPage::addAnalyzeActions(QMenu& menu)
+{
+    menu.addAction(tr("&Diagnose"), tr("Ctrl+Shift+D"), this,
+                   [this] {
+                       m_pages->setCurrentIndex(3);
+                       m_accuracy->refresh();
+                   })
+        ->setObjectName("diagnose");
+    menu.addAction(m_accuracy->tuneAction());
 }
 
 void WorkPage::saveLayout(QSettings& settings) const

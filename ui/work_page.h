@@ -10,6 +10,7 @@ class QTabBar;
 
 namespace quantscope {
 
+class AccuracyPage;
 class ComparePage;
 class LayerTable;
 class OverviewPage;
@@ -22,9 +23,10 @@ public:
     WorkPage(Document& document, LiveResults& results, QWidget* parent = nullptr);
 
     [[nodiscard]] LayerTable& table() const { return *m_table; }
-    [[nodiscard]] std::array<JobLane*, 2> lanes() const;
+    [[nodiscard]] std::vector<JobLane*> lanes() const;
     [[nodiscard]] bool isBusy() const;
     void addViewActions(QMenu& menu);
+    void addAnalyzeActions(QMenu& menu);
 
     void saveLayout(QSettings& settings) const;
     void restoreLayout(const QSettings& settings);
@@ -41,6 +43,7 @@ private:
     ComparePage* m_compare;
     OverviewPage* m_overview;
     SweepPage* m_sweep;
+    AccuracyPage* m_accuracy;
     QSplitter* m_side;
     QTabBar* m_pages;
     QTabBar* m_panes;

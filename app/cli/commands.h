@@ -2,7 +2,7 @@
 
 // The subcommands, and what each is given. main.cpp fills the arguments in from the command line.
 
-#include "engine/workspace/workspace.h"
+#include "engine/diagnose/tuning.h"
 
 namespace quantscope::cli {
 
@@ -18,7 +18,8 @@ struct Context {
 
 struct ModelArguments {
     Path model;
-    DataSettings data; ///< No data where `calibration` is empty.
+    DataSettings data;              ///< No data where `calibration` is empty.
+    std::vector<std::string> state; ///< Each INPUT=OUTPUT.
 };
 
 [[nodiscard]] Workspace openWorkspace(const ModelArguments& arguments, const Context& context);
@@ -55,6 +56,10 @@ struct QuantizeArguments : ChoiceArguments {
     bool noVerify = false;
 };
 
+struct TuneArguments : ChoiceArguments {
+    Goal goal;
+};
+
 struct CompareArguments : ModelArguments {
     Path quantized;
     Thresholds thresholds;
@@ -73,6 +78,8 @@ ExitCode runLayers(const ModelArguments& arguments, const Context& context);
 ExitCode runInspect(const InspectArguments& arguments, const Context& context);
 ExitCode runQuantize(const QuantizeArguments& arguments, const Context& context);
 ExitCode runCompare(const CompareArguments& arguments, const Context& context);
+ExitCode runDiagnose(const ChoiceArguments& arguments, const Context& context);
+ExitCode runTune(const TuneArguments& arguments, const Context& context);
 ExitCode runReport(const ChoiceArguments& arguments, const Context& context);
 ExitCode runTensor(const TensorArguments& arguments, const Context& context);
 ExitCode runTargets(const Context& context);

@@ -35,6 +35,8 @@ struct Arguments {
     InspectArguments inspect;
     QuantizeArguments quantize;
     CompareArguments compare;
+    ChoiceArguments diagnose;
+    TuneArguments tune;
     ChoiceArguments report;
     TensorArguments tensor;
     std::function<ExitCode(const Context&)> run;
@@ -72,18 +74,19 @@ CLI::Option* addPath(CLI::App& command, const std::string& name, Path& path,
 }
 
 /// One value for each time that the option is given, so that it never takes the model for one.
-void addList(CLI::App& command, const std::string& name, std::vector<std::string>& values,
-             const char* type, const std::string& help)
+CLI::Option* addList(CLI::App& command, const std::string& name, std::vector<std::string>& values,
+                     const char* type, const std::string& help)
 {
-    command
+    return command
         .add_option_function<std::string>(
             name, [&values](const std::string& text) { values.push_back(text); }, help)
         ->type_name(type)
         ->trigger_on_parse();
 }
 
-CLI::Option* addData(CLI::App& command, DataSettings& data, const std::string& purpose)
+CLI::Option* addData(CLI::App& command, ModelArguments& arguments, const std::string& purpose)
 {
+    DataSettings& data = arguments.data;
     CLI::Option* option =
         addPath(command, "--data", data.calibration,
                 "Samples to " + purpose
@@ -96,6 +99,9 @@ CLI::Option* addData(CLI::App& command, DataSettings& data, const std::string& p
         ->needs(option);
     addPath(command, "--labels", data.labels,
             "A .npy, CSV or text file of classes for the evaluated samples")
+        ->needs(option);
+    addList(command, "--state", arguments.state, "INPUT=OUTPUT",
+            "Feed that output back into that input, from one sample to the next; may be repeated")
         ->needs(option);
 
     Preprocessing& steps = data.preprocessing;
@@ -144,7 +150,7 @@ void addInspect(CLI::App& command, InspectArguments& arguments)
             "--convention", arguments.convention,
             concat(conventionHelp, "; also counts the codes that the others give differently"))
         ->type_name("NAME");
-    addData(command, arguments.data, "calibrate on");
+    addData(command, arguments, "calibrate on");
     addPath(command, "--plot", arguments.plot,
             "Draw the layer, or of several the worst, to this PNG file");
     command.footer(concat(schemeHelp, patternHelp));
@@ -153,7 +159,8 @@ void addInspect(CLI::App& command, InspectArguments& arguments)
 void addChoices(CLI::App& command, ChoiceArguments& arguments, const char* outputHelp)
 {
     addPath(command, "MODEL", arguments.model, "The float model")->required();
-    addPath(command, "-o,--output", arguments.output, outputHelp)->required();
+    if (outputHelp != nullptr)
+        addPath(command, "-o,--output", arguments.output, outputHelp)->required();
     addPath(command, "--recipe", arguments.recipe, "A recipe, as the window saves it");
     command.add_option("--weights", arguments.weights, "Default: int8:channel")
         ->type_name("SCHEME");
@@ -187,7 +194,7 @@ void addChoices(CLI::App& command, ChoiceArguments& arguments, const char* outpu
         "--constant-b-only", [&arguments] { arguments.constantBOnly = true; },
         "Quantize only the MatMuls whose second input is constant (default: with "
         "dynamic qoperator)");
-    addData(command, arguments.data, "calibrate on");
+    addData(command, arguments, "calibrate on");
 
     command.footer(concat(schemeHelp, patternHelp));
 }
@@ -196,7 +203,7 @@ void addCompare(CLI::App& command, CompareArguments& arguments)
 {
     addPath(command, "FLOAT", arguments.model, "The float model")->required();
     addPath(command, "QUANTIZED", arguments.quantized, "The quantized model")->required();
-    addData(command, arguments.data, "run both on")->required();
+    addData(command, arguments, "run both on")->required();
     command
         .add_option("--min-sqnr", arguments.thresholds.minSqnrDb,
                     "Exit with 1 if an output's SQNR is lower")
@@ -207,6 +214,28 @@ void addCompare(CLI::App& command, CompareArguments& arguments)
                     "Exit with 1 if top-1 drops by more")
         ->type_name("POINTS")
         ->check(isNumber());
+}
+
+void addTune(CLI::App& command, TuneArguments& arguments)
+{
+    addChoices(command, arguments, "The recipe to write");
+    command.get_option("--data")->required();
+    CLI::Option_group* goals = command.add_option_group("Goal");
+    goals->require_option(1);
+    const auto addGoal = [&](const char* name, Goal::Kind kind, const char* type,
+                             const char* help) {
+        return goals
+            ->add_option_function<double>(
+                name, [&arguments, kind](double value) { arguments.goal = {kind, value}; }, help)
+            ->type_name(type);
+    };
+    addGoal("--min-sqnr", Goal::Kind::MinSqnr, "DB", "The least SQNR of any output")
+        ->check(isNumber());
+    addGoal("--max-drop", Goal::Kind::MaxDrop, "POINTS",
+            "The greatest drop in top-1; without labels, the greatest share of changed answers")
+        ->check(isNumber());
+    addGoal("--max-size", Goal::Kind::MaxSize, "BYTES", "The greatest size of the exported model")
+        ->check(isCount());
 }
 
 void addTensor(CLI::App& command, TensorArguments& arguments)
@@ -247,6 +276,13 @@ void describeCommandLine(CLI::App& app, Arguments& arguments)
     addChoices(quantize, arguments.quantize, "The model to write");
     quantize.add_flag("--no-verify", arguments.quantize.noVerify,
                       "Do not load, run or time the written file");
+    CLI::App& diagnose = add("diagnose", "Find the layers that lose the accuracy, and why",
+                             std::bind_front(runDiagnose, std::cref(arguments.diagnose)));
+    addChoices(diagnose, arguments.diagnose, nullptr);
+    diagnose.get_option("--data")->required();
+    addTune(add("tune", "Search each layer's schemes for a goal, and write the recipe",
+                std::bind_front(runTune, std::cref(arguments.tune))),
+            arguments.tune);
     addChoices(add("report", "Write one HTML page with the figures and plots of a recipe",
                    std::bind_front(runReport, std::cref(arguments.report))),
                arguments.report, "The .html file to write");

@@ -1,14 +1,54 @@
 #include "app/cli/reporting.h"
 
 #include "app/cli/table.h"
+#include "engine/evaluate/proof.h"
 
 namespace quantscope::cli {
+namespace {
+
+void putAnswers(Json& object, const Comparison& comparison)
+{
+    if (!comparison.answers)
+        return;
+    const Answers& answers = *comparison.answers;
+    const auto interval = [&answers](std::size_t hits) {
+        const auto [lower, upper] = confidenceInterval(hits, answers.count);
+        return Json::array({lower, upper});
+    };
+    object.update({{"agreement", answers.percent(answers.same)},
+                   {"agreement_interval", interval(answers.same)}});
+    if (comparison.top1)
+        object.update({{"top1_float_interval", interval(answers.floatRight)},
+                       {"top1_quantized_interval", interval(answers.quantizedRight())},
+                       {"broken", answers.broken},
+                       {"mended", answers.mended},
+                       {"p_value", answers.pValue()},
+                       {"significant", answers.differSignificantly()}});
+}
+
+Json toJson(const SampleResult& sample)
+{
+    Json json{{"index", sample.index}};
+    putSqnr(json, sample.sqnr);
+    if (!sample.name.empty())
+        json["name"] = sample.name;
+    if (sample.classes)
+        json.update(
+            {{"float_class", sample.classes->first}, {"quantized_class", sample.classes->second}});
+    if (sample.label)
+        json["label"] = *sample.label;
+    return json;
+}
+
+} // namespace
 
 Workspace openWorkspace(const ModelArguments& arguments, const Context& context)
 {
     const Workspace workspace = Workspace::open(arguments.model, context.backend, context.job);
-    return arguments.data.calibration.empty() ? workspace
-                                              : workspace.withData(arguments.data, context.job);
+    DataSettings data = arguments.data;
+    for (const std::string& link : arguments.state)
+        data.state.push_back(parseStateLink(link, workspace.model().graph()));
+    return data.calibration.empty() ? workspace : workspace.withData(data, context.job);
 }
 
 void printJson(Console& console, const Json& json)
@@ -40,6 +80,11 @@ void putComparison(Json& object, const Comparison& comparison)
         object["top1_float"] = comparison.top1->floatModel;
         object["top1_quantized"] = comparison.top1->quantized;
     }
+    object["own_state"] = comparison.onOwnState;
+    putAnswers(object, comparison);
+    object["worst_samples"] = Json::array();
+    for (const SampleResult& sample : comparison.worstSamples)
+        object["worst_samples"].push_back(toJson(sample));
 }
 
 std::string describeComparison(const Comparison& comparison)
@@ -52,13 +97,16 @@ std::string describeComparison(const Comparison& comparison)
     }
     std::string text = concat(
         "Run ", describe(comparison.execution), ", by ONNX Runtime ", runtimeVersion(), ", on ",
-        countOf(comparison.samples, "sample"), ":\n",
+        countOf(comparison.samples, "sample"),
+        comparison.onOwnState ? ", each model on its own state:\n" : ":\n",
         comparison.outputs.empty() ? "The model has no float output to compare.\n" : table.text());
     if (comparison.top1)
         text += concat("Top-1: ", formatFixed(comparison.top1->floatModel, 2), "% float, ",
                        formatFixed(comparison.top1->quantized, 2), "% quantized\n");
     else if (comparison.hasLabels)
         text += concat("No top-1: ", comparison.whyNoTop1, ".\n");
+    for (const std::string& sentence : describeAnswers(comparison))
+        text += sentence + '\n';
     return text;
 }
 

@@ -10,9 +10,6 @@
 namespace quantscope {
 namespace {
 
-/// Each feed in flight holds a whole run's activations.
-constexpr std::size_t maxFeedsInFlight = 8;
-
 /// Feeds are read ahead in waves, so that threads seldom wait for each other.
 constexpr std::size_t maxWaveFeeds = 128;
 constexpr std::size_t maxWaveBytes = std::size_t{16} << 20U;

@@ -62,6 +62,9 @@ struct DataSpec {
                                                               const std::vector<ValueInfo>& inputs,
                                                               const Job& job = {});
 
+/// Each feed in flight holds a whole run's activations.
+constexpr std::size_t maxFeedsInFlight = 8;
+
 /// Reads all of `source` and runs `work(index, feed)` on several feeds at once.
 ///
 /// `work` returns a step to take afterwards, or none. Those steps run one at a time, in the order

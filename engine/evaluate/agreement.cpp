@@ -30,6 +30,8 @@ Agreement::Agreement(const Tensor& expected, const Tensor& actual, const Feed& f
         m_product += xs[i] * ys[i];
         m_actualEnergy += ys[i] * ys[i];
     }
+    m_feeds = 1;
+    m_squaredNoise = m_noise * m_noise;
 }
 
 void Agreement::merge(const Agreement& other)
@@ -38,12 +40,22 @@ void Agreement::merge(const Agreement& other)
     m_noise += other.m_noise;
     m_product += other.m_product;
     m_actualEnergy += other.m_actualEnergy;
+    m_feeds += other.m_feeds;
+    m_squaredNoise += other.m_squaredNoise;
     m_shapesDiffered = m_shapesDiffered || other.m_shapesDiffered;
 }
 
 Sqnr Agreement::sqnr() const
 {
     return m_shapesDiffered ? Sqnr{Sqnr::Status::NonFinite} : Sqnr::from(m_signal, m_noise);
+}
+
+Sqnr Agreement::cautiousSqnr() const
+{
+    if (m_feeds < 2 || sqnr().status != Sqnr::Status::Finite)
+        return sqnr();
+    const double varianceOfSum = ((m_feeds * m_squaredNoise) - (m_noise * m_noise)) / (m_feeds - 1);
+    return Sqnr::from(m_signal, m_noise + (2 * std::sqrt(std::max(varianceOfSum, 0.0))));
 }
 
 std::optional<double> Agreement::cosine() const

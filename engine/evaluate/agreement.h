@@ -31,6 +31,10 @@ public:
     /// Where the shapes differed there is no ratio, and the status is NonFinite.
     [[nodiscard]] Sqnr sqnr() const;
 
+    /// What other samples of the kind can be expected to give at least: the SQNR with two standard
+    /// errors added to the noise. It is up to 4.8 dB lower, where one feed makes all of the error.
+    [[nodiscard]] Sqnr cautiousSqnr() const;
+
     /// Unset where either value is all zero or not finite.
     [[nodiscard]] std::optional<double> cosine() const;
     [[nodiscard]] bool shapesDiffered() const { return m_shapesDiffered; }
@@ -40,6 +44,8 @@ private:
     double m_noise = 0;
     double m_product = 0;
     double m_actualEnergy = 0;
+    double m_feeds = 0;
+    double m_squaredNoise = 0; ///< Each feed's, added up.
     bool m_shapesDiffered = false;
 };
 

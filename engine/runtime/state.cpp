@@ -24,15 +24,15 @@ const ValueInfo& named(const std::vector<ValueInfo>& values, const std::string& 
                    " of the model. Its ", kind, "s are ", listOf(names), '.');
 }
 
-bool couldMatch(const ValueInfo& input, const ValueInfo& output)
+} // namespace
+
+bool couldBeLinked(const ValueInfo& input, const ValueInfo& output)
 {
     const auto agree = [](std::int64_t a, std::int64_t b) { return a == b || a < 0 || b < 0; };
     return (output.dtype == DType::Undefined || input.dtype == output.dtype)
         && (!input.shape || !output.shape
             || std::ranges::equal(*input.shape, *output.shape, agree));
 }
-
-} // namespace
 
 StateLink parseStateLink(std::string_view text, const Graph& graph)
 {
@@ -53,7 +53,7 @@ void requireLinkable(const StateLinks& links, const Graph& graph)
         const ValueInfo& output = named(graph.outputs, link.output, "output");
         if (std::ranges::count(links, link.input, &StateLink::input) > 1)
             throw badInput("The input ", inQuotes(link.input), " is given state twice.");
-        if (!couldMatch(input, output))
+        if (!couldBeLinked(input, output))
             throw badInput("The output ", inQuotes(link.output), ", ", describeType(output),
                            ", cannot be the state of the input ", inQuotes(link.input), ", ",
                            describeType(input), '.');

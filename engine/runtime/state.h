@@ -18,6 +18,9 @@ using StateLinks = std::vector<StateLink>;
 /// Reads `INPUT=OUTPUT`, where either name may hold an equals sign too.
 [[nodiscard]] StateLink parseStateLink(std::string_view text, const Graph& graph);
 
+/// By their declared types and shapes.
+[[nodiscard]] bool couldBeLinked(const ValueInfo& input, const ValueInfo& output);
+
 /// Throws unless each link joins an output of `graph` to an input of its own, of the same type.
 void requireLinkable(const StateLinks& links, const Graph& graph);
 

@@ -61,5 +61,15 @@ int main(int argc, char** argv) // NOLINT(bugprone-exception-escape)
         take(dialog, user.find<QDialog>());
         user.find<QDialog>()->close();
     }
+
+    user.choose("card0/weights/format", "int8");
+    user.choose("card0/weights/granularity", "tensor");
+    user.choose("card0/weights/format", "int4");
+    user.trigger("card0/applyToAll");
+    user.trigger("diagnose");
+    take("accuracy");
+    user.find<QTabBar>("evidence")->setCurrentIndex(1);
+    take("proof");
+    take("tune", user.tune(0, 30));
     return 0;
 }

@@ -8,17 +8,20 @@
 #include "ui/layer_table_model.h"
 #include "ui/main_window.h"
 #include "ui/path_field.h"
+#include "ui/tune_dialog.h"
 #include "viewers/compare_view.h"
 #include "viewers/plot_panel.h"
 #include "viewers/plot_view.h"
 
 #include <QComboBox>
+#include <QDoubleSpinBox>
 #include <QFileDialog>
 #include <QLabel>
 #include <QLineEdit>
 #include <QMessageBox>
 #include <QMimeData>
 #include <QPushButton>
+#include <QTabBar>
 #include <QTextBrowser>
 #include <QTreeView>
 
@@ -229,6 +232,19 @@ public:
         const QString report = find<QTextBrowser>("exportReport")->toPlainText();
         dialog->close();
         return report;
+    }
+
+    /// Searches for the goal in that row of the dialog, which stays open.
+    TuneDialog* tune(int kind, double value)
+    {
+        trigger("tune");
+        auto* dialog = find<TuneDialog>();
+        find<QComboBox>("goal")->setCurrentIndex(kind);
+        find<QDoubleSpinBox>("goalValue")->setValue(value);
+        press("search");
+        if (!QTest::qWaitFor([dialog] { return !dialog->lane().isBusy(); }, 120'000))
+            throw failure("The search does not end.");
+        return dialog;
     }
 
     /// The text of every message box that is open. It closes them.

@@ -1,0 +1,43 @@
+#pragma once
+
+// What a layer's weights and inputs show of why quantizing them does harm. docs/diagnosis.md gives
+// the thresholds.
+
+#include "engine/workspace/workspace.h"
+
+namespace quantscope {
+
+/// Causes first, and then what may be their symptoms.
+enum class Cause {
+    NonFinite,
+    Coverage,
+    BiasOverflow,
+    DeadChannel,
+    ChannelRanges,
+    Outliers,
+    Clipping,
+    RoundedToZero,
+    FewCodes,
+};
+
+/// "dead_channel".
+[[nodiscard]] std::string_view nameOf(Cause cause);
+
+/// "Dead channel".
+[[nodiscard]] std::string_view titleOf(Cause cause);
+
+struct Evidence {
+    Cause cause;
+    Role role;                        ///< Whose scheme to change.
+    std::string text;                 ///< Sentences, with the figures.
+    std::optional<Range> neededRange; ///< Where the evidence says what the range should be.
+};
+
+/// In the order of `Cause`. `evaluated` summarizes the evaluation data; it is null where that is
+/// the calibration data.
+[[nodiscard]] std::vector<Evidence> gatherEvidence(const Workspace& workspace, std::size_t layer,
+                                                   const LayerPlan& plan,
+                                                   const Destination& destination,
+                                                   const Calibration* evaluated, const Job& job);
+
+} // namespace quantscope

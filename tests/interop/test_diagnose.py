@@ -1,0 +1,213 @@
+import inspect
+import json
+import math
+
+import numpy as np
+import planted
+import pytest
+from onnx import helper
+from support import (
+    SAMPLE,
+    cli,
+    cli_json,
+    node,
+    normal,
+    refusal,
+    run,
+    save_feeds,
+    save_model,
+    session,
+    sqnr,
+    worst_sqnr,
+)
+
+FAULTS = [
+    (planted.channel_ranges, "channel_ranges"),
+    (planted.activation_channel_ranges, "channel_ranges"),
+    (planted.dead_channel, "dead_channel"),
+    (planted.dead_input_channel, "dead_channel"),
+    (planted.outliers, "outliers"),
+    (planted.clipping, "clipping"),
+    (planted.rounded_to_zero, "rounded_to_zero"),
+    (planted.few_codes, "few_codes"),
+    (planted.bias_overflow, "bias_overflow"),
+    (planted.calibration_coverage, "calibration_coverage"),
+    (planted.nonfinite, "nonfinite"),
+]
+
+
+def feeds_of(rows):
+    return [{"x": row[None]} for row in rows]
+
+
+@pytest.mark.parametrize(("plant", "cause"), FAULTS, ids=lambda each: getattr(each, "__name__", ""))
+def test_a_planted_fault_is_named_first_and_its_fix_gains_what_it_says(plant, cause, tmp_path, out):
+    net = planted.Net()
+    plant(*[net, tmp_path][: len(inspect.signature(plant).parameters)])
+    arguments = net.save(tmp_path)
+    report = cli_json("diagnose", *arguments)
+    first = report["layers"][0]
+    assert first["id"] == "middle"
+    finding = first["findings"][0]
+    assert finding["cause"] == cause
+    assert [layer["findings"] for layer in report["layers"][1:]] == [[], []]
+
+    rule = {
+        "match": "middle",
+        "weights": finding["fix_weights"],
+        "activations": finding["fix_activations"],
+    }
+    (tmp_path / "recipe.json").write_text(json.dumps({"rules": [rule]}))
+    flags = [] if "--recipe" in arguments else ["--recipe", tmp_path / "recipe.json"]
+    cli("quantize", *arguments, *flags, "-o", out, "--no-verify")
+    feeds = feeds_of(net.evaluation)
+    fixed = worst_sqnr(run(arguments[0], feeds), run(out, feeds))
+    assert finding["fixed_overall_sqnr_db"] == pytest.approx(fixed, abs=0.3)
+    assert fixed > (report["overall_sqnr_db"] or 0) + 6
+
+
+@pytest.mark.parametrize("weights", ["int8:channel", "int8:tensor", "int4:channel"])
+def test_a_healthy_model_has_no_findings(weights, tmp_path):
+    report = cli_json("diagnose", *planted.Net().save(tmp_path), "--weights", weights)
+    assert [layer["findings"] for layer in report["layers"]] == [[], [], []]
+
+
+@pytest.mark.parametrize("choices", [[], ["--form", "qoperator"], ["--target", "tensorrt"]])
+def test_each_figure_is_what_that_export_gives(cnn, choices, out):
+    data = ["--data", cnn.data, *choices]
+    layers = cli_json("diagnose", cnn.model, *data)["layers"]
+    figures = [layer["output_sqnr_db"] for layer in layers]
+    assert figures == sorted(figures)
+    expected = run(cnn.model, cnn.feeds)
+
+    def measured(*flags):
+        cli("quantize", cnn.model, *data, *flags, "-o", out, "--no-verify")
+        actual = run(out, cnn.feeds, exact="tensorrt" in choices)
+        return pytest.approx(worst_sqnr(expected, actual), abs=0.3)
+
+    for layer in layers:
+        assert layer["output_sqnr_db"] == measured("--only", layer["id"])
+    worst = layers[0]
+    assert worst["without_sqnr_db"] == measured("--skip", worst["id"])
+    if not choices:
+        assert worst["weights_sqnr_db"] == measured("--only", worst["id"], "--activations", "none")
+        assert worst["activations_sqnr_db"] == measured("--only", worst["id"], "--weights", "none")
+
+
+def test_the_error_builds_up_to_that_of_the_output(tmp_path):
+    report = cli_json("diagnose", *planted.Net().save(tmp_path))
+    built_up = {layer["id"]: layer["built_up_sqnr_db"] for layer in report["layers"]}
+    assert built_up["first"] > built_up["middle"] > built_up["last"]
+    assert built_up["last"] == pytest.approx(report["outputs"][0]["sqnr_db"], abs=0.2)
+
+
+def test_sequences_and_selections_between_layers(tmp_path, out):
+    """A sequence cannot cross a cut, and a changed layer changes the length of a selection."""
+    rng = np.random.default_rng(0)
+    weights = {name: normal(rng, 32, 32, scale=0.2) for name in ("a", "b", "c")}
+    weights |= {"zero": np.float32(0), "at": np.array(0)}
+    nodes = [
+        node("MatMul", "x a", "first"),
+        node("SequenceConstruct", "first", "kept"),
+        node("MatMul", "first b", "second"),
+        node("SequenceAt", "kept at", "again"),
+        node("Greater", "second zero", "mask"),
+        node("NonZero", "mask", "places"),
+        node("MatMul", "again c", "third"),
+        node("Transpose", "places", "pairs"),
+        node("GatherND", "third pairs", "picked"),
+        node("ReduceSum", "picked", "y"),
+    ]
+    feeds = [{"x": normal(rng, 64, 32)}]
+    model = save_model(tmp_path / "m.onnx", nodes, feeds[0], weights)
+    data = ["--data", save_feeds(tmp_path / "d.npz", feeds), "--weights", "int4"]
+    for layer in cli_json("diagnose", model, *data)["layers"]:
+        cli("quantize", model, *data, "--only", layer["id"], "-o", out)
+        expected = worst_sqnr(run(model, feeds), run(out, feeds))
+        assert layer["output_sqnr_db"] == pytest.approx(expected, abs=0.3)
+
+
+def test_the_proof_agrees_with_numpy(out):
+    data = ["--data", SAMPLE / "calibration.npz", "--eval-data", SAMPLE / "test.npz"]
+    report = cli_json("quantize", SAMPLE / "model.onnx", *data, "--weights", "int4", "-o", out)
+    test = np.load(SAMPLE / "test.npz")
+    labels = test["labels"]
+    declared = session(out).get_inputs()[0]
+    feeds = [{declared.name: image[None].astype(np.float32)} for image in test[declared.name]]
+    before, after = (
+        run(m, feeds)[0].reshape(len(labels), -1) for m in (SAMPLE / "model.onnx", out)
+    )
+    was_right, is_right = before.argmax(1) == labels, after.argmax(1) == labels
+    broken, mended = int(np.sum(was_right & ~is_right)), int(np.sum(~was_right & is_right))
+    assert (report["broken"], report["mended"]) == (broken, mended)
+    tail = sum(math.comb(broken + mended, k) for k in range(min(broken, mended) + 1))
+    assert report["p_value"] == pytest.approx(2 * tail / 2 ** (broken + mended))
+    assert report["significant"] == (report["p_value"] < 0.05)
+    assert report["agreement"] == pytest.approx(100 * np.mean(before.argmax(1) == after.argmax(1)))
+
+    # Wilson's bounds are the shares from which the observed one lies 1.96 deviations away.
+    for bound in np.array(report["top1_quantized_interval"]) / 100:
+        deviation = math.sqrt(bound * (1 - bound) / len(labels))
+        assert abs(is_right.mean() - bound) == pytest.approx(1.959964 * deviation)
+
+    each = [sqnr(x, y) for x, y in zip(before, after, strict=True)]
+    worst = report["worst_samples"]
+    assert [sample["index"] for sample in worst] == list(np.argsort(each)[:8])
+    assert [sample["label"] for sample in worst] == list(labels[np.argsort(each)[:8]])
+
+
+@pytest.fixture
+def stream(tmp_path):
+    """A leaky integrator, in which an error of the state is long remembered."""
+    rng = np.random.default_rng(3)
+    turn = 0.99 * np.linalg.qr(normal(rng, 32, 32))[0]
+    nodes = [
+        node("MatMul", "state turn", "turned"),
+        helper.make_node("Add", ["turned", "x"], ["next=state"]),
+    ]
+    inputs = normal(rng, 120, 1, 32)
+    zeros = np.zeros((1, 32), np.float32)
+    model = save_model(tmp_path / "m.onnx", nodes, {"x": zeros, "state": zeros}, {"turn": turn})
+
+    def play(path):
+        loaded, states = session(path), [zeros]
+        for x in inputs:
+            states.append(loaded.run(None, {"x": x, "state": states[-1]})[0])
+        return np.stack(states)
+
+    np.savez(tmp_path / "recorded.npz", x=inputs, state=play(model)[:-1])
+    np.savez(tmp_path / "bare.npz", x=inputs)
+    return model, play
+
+
+@pytest.mark.parametrize("data", ["recorded.npz", "bare.npz"])
+def test_a_model_runs_on_its_own_state(stream, data, tmp_path, out):
+    model, play = stream
+    recorded = cli_json("quantize", model, "--data", tmp_path / "recorded.npz", "-o", out)
+    own = sqnr(play(model), play(out))
+    assert own < recorded["outputs"][0]["sqnr_db"] - 6
+    flags = ["--data", tmp_path / data, "--state", "state=next=state"]
+    assert cli_json("compare", model, out, *flags)["outputs"][0]["sqnr_db"] == pytest.approx(
+        own, abs=0.1
+    )
+    report = cli_json("diagnose", model, *flags)
+    assert report["own_state"]
+    assert report["layers"][0]["output_sqnr_db"] == pytest.approx(own, abs=0.1)
+
+
+@pytest.mark.parametrize(
+    ("links", "message"),
+    [
+        (["state"], "INPUT=OUTPUT"),
+        (["memory=next=state"], "'memory', which is no input"),
+        (["state=y"], "Its outputs are 'next=state'"),
+        (["state=next=state"] * 2, "twice"),
+    ],
+)
+def test_a_bad_state_is_refused(stream, links, message, tmp_path):
+    flags = [part for link in links for part in ("--state", link)]
+    assert message in refusal("diagnose", stream[0], "--data", tmp_path / "recorded.npz", *flags)
+
+
+def test_diagnose_needs_data():
+    assert "--data" in refusal("diagnose", SAMPLE / "model.onnx")

@@ -1,0 +1,255 @@
+#include "ui/accuracy_page.h"
+
+#include "ui/action_button.h"
+#include "ui/findings_pane.h"
+#include "ui/labels.h"
+#include "ui/proof_pane.h"
+#include "ui/ranking_table.h"
+#include "ui/saving.h"
+#include "ui/tabs.h"
+#include "ui/tune_dialog.h"
+#include "viewers/accuracy_plots.h"
+#include "viewers/legend.h"
+#include "viewers/plot_frame.h"
+#include "viewers/plot_links.h"
+#include "viewers/plot_view.h"
+#include "viewers/words.h"
+
+#include <QGridLayout>
+#include <QTabBar>
+
+namespace quantscope {
+
+AccuracyPage::AccuracyPage(Document& document, QWidget* parent)
+    : QWidget(parent)
+    , m_document(document)
+    , m_tune(new QAction(tr("&Tune…"), this))
+    , m_verdict(yielding(wrapped(plainLabel({}, "verdict"))))
+    , m_again(new QPushButton(tr("Diagnose")))
+    , m_plots{new PlotView, new PlotView}
+    , m_ranking(new RankingTable)
+    , m_findings(new FindingsPane)
+    , m_proof(new ProofPane)
+{
+    m_tune->setObjectName("tune");
+    m_tune->setShortcut(tr("Ctrl+Shift+T"));
+    m_tune->setToolTip(tr("Search each layer's schemes for a goal of accuracy or size"));
+    m_again->setObjectName("diagnoseAgain");
+    offerAsCsv(*m_ranking, tr("Save as CSV…"), document);
+    arrange();
+
+    m_redraw.setSingleShot(true);
+    connect(&m_redraw, &QTimer::timeout, this, [this] {
+        if (m_state == State::Outdated)
+            refresh();
+        else
+            draw();
+    });
+    connect(m_tune, &QAction::triggered, this, &AccuracyPage::openTuning);
+    connect(m_again, &QPushButton::clicked, this, &AccuracyPage::refresh);
+    connect(m_ranking, &RankingTable::layerPicked, this, [this](std::size_t layer, bool toOpen) {
+        m_document.setCurrentLayer(layer);
+        if (toOpen)
+            emit layerOpened();
+    });
+    for (const PlotView* plot : m_plots) {
+        connect(plot, &PlotView::dataRequested, this, &AccuracyPage::dataRequested);
+        connect(plot, &PlotView::picked, this, [this](std::size_t number) {
+            if (number >= 1 && number <= m_document.layers().size())
+                m_document.setCurrentLayer(number - 1);
+        });
+    }
+    connect(m_findings, &FindingsPane::fixChosen, this,
+            [this](std::size_t layer, const LayerSchemes& schemes) {
+                m_document.setCurrentLayer(layer);
+                m_document.apply(schemes, {layer});
+            });
+    for (const auto signal :
+         {&Document::modelChanged, &Document::workspaceChanged, &Document::recipeChanged})
+        connect(&document, signal, this, &AccuracyPage::outdate);
+    connect(&document, &Document::currentLayerChanged, this, [this] {
+        if (isVisible())
+            drawPlots();
+    });
+    connect(&m_lane, &JobLane::failed, this,
+            [this](const QString& message) { m_problem = message; });
+    connect(&m_lane, &JobLane::changed, this, [this] {
+        if (m_state == State::Running && !m_lane.isBusy()) {
+            m_state = State::Stopped;
+            redrawSoon();
+        }
+    });
+}
+
+void AccuracyPage::arrange()
+{
+    auto* top = new QHBoxLayout;
+    top->addWidget(m_verdict, 1);
+    top->addWidget(m_again);
+    top->addWidget(buttonFor(m_tune, tr("Tune…")));
+
+    auto* harm = new PlotFrame(tr("Each layer alone"));
+    harm->title()->setToolTip(
+        tr("The SQNR of the worst output with one part of one layer quantized. Dips do the harm."));
+    harm->legend()->setEntries({{floatSlot, tr("weights")}, {recipeSlot, tr("activations")}});
+    auto* buildUp = new PlotFrame(tr("Error building up"));
+    buildUp->title()->setToolTip(
+        tr("The SQNR of each layer's result in the whole quantized model."));
+    m_plots[0]->setObjectName("harmPlot");
+    m_plots[1]->setObjectName("buildUpPlot");
+    harm->row()->addWidget(m_plots[0]);
+    buildUp->row()->addWidget(m_plots[1]);
+    auto* links = new PlotLinks(this);
+    for (PlotView* plot : m_plots)
+        links->add(plot);
+
+    auto* tabs = new QTabBar;
+    tabs->setObjectName("evidence");
+    tabs->setAccessibleName(tr("Findings and proof"));
+    auto* grid = new QGridLayout(this);
+    grid->setContentsMargins({});
+    grid->setSpacing(8);
+    grid->addLayout(top, 0, 0, 1, 2);
+    grid->addWidget(harm, 1, 0);
+    grid->addWidget(buildUp, 1, 1);
+    grid->addWidget(m_ranking, 2, 0);
+    grid->addWidget(
+        tabbed(tabs,
+               {{tr("Findings"), tr("Why the most harmful layers do harm, and what helps"),
+                 m_findings},
+                {tr("Proof"), tr("How the whole quantized model does on the evaluation data"),
+                 m_proof}}),
+        2, 1);
+    grid->setRowStretch(1, 2);
+    grid->setRowStretch(2, 3);
+    grid->setColumnStretch(0, 1);
+    grid->setColumnStretch(1, 1);
+}
+
+void AccuracyPage::outdate()
+{
+    m_state = State::Outdated;
+    m_lane.abandon();
+    m_diagnosis.reset();
+    m_proof->setProof(nullptr, false);
+    // At once, for nothing of the old one to be clicked; the new one starts when all signals are
+    // through.
+    if (isVisible()) {
+        draw();
+        m_redraw.start(0);
+    }
+}
+
+void AccuracyPage::refresh()
+{
+    if (!isVisible() || m_state == State::Running || m_state == State::Complete)
+        return;
+    m_problem.clear();
+    m_diagnosis.reset();
+    m_state = m_document.isOpen() && m_document.workspace().canEvaluate() ? State::Running
+                                                                          : State::Stopped;
+    if (m_state == State::Running) {
+        m_lane.start([this, workspace = m_document.workspace(), recipe = m_document.recipe()](
+                         const Job& job, const JobLane::Deliver& deliver) {
+            const auto update = [&](const Diagnosis& soFar) {
+                deliver([this, soFar] { adopt(soFar); });
+            };
+            update(diagnose(workspace, recipe, job, update));
+            deliver([this] {
+                m_state = State::Complete;
+                redrawSoon();
+            });
+        });
+    }
+    draw();
+}
+
+void AccuracyPage::adopt(const Diagnosis& diagnosis)
+{
+    if (!m_diagnosis)
+        m_proof->setProof(&diagnosis.proof,
+                          m_document.workspace().dataSettings().preprocessing.bgr);
+    m_diagnosis = diagnosis;
+    redrawSoon();
+}
+
+void AccuracyPage::openTuning()
+{
+    if (!m_document.workspace().canEvaluate()) {
+        emit dataRequested();
+        return;
+    }
+    // The search needs the cores.
+    m_lane.cancel();
+    auto* dialog = new TuneDialog(m_document, window());
+    dialog->setAttribute(Qt::WA_DeleteOnClose);
+    dialog->open();
+}
+
+void AccuracyPage::redrawSoon()
+{
+    if (!m_redraw.isActive())
+        m_redraw.start(120);
+}
+
+QString AccuracyPage::status() const
+{
+    if (!m_document.isOpen() || !m_document.workspace().canEvaluate())
+        return tr("A diagnosis runs the model, so it needs data.");
+    if (m_state == State::Complete && m_diagnosis)
+        return toQString(verdictOn(*m_diagnosis));
+    if (m_state != State::Stopped)
+        return tr("Diagnosing…");
+    return m_problem.isEmpty() ? tr("The diagnosis was cancelled.") : m_problem;
+}
+
+void AccuracyPage::draw()
+{
+    const Diagnosis none;
+    const Diagnosis& diagnosis = m_diagnosis ? *m_diagnosis : none;
+    const bool canEvaluate = m_document.isOpen() && m_document.workspace().canEvaluate();
+    m_verdict->setText(status());
+    m_again->setVisible(m_state == State::Stopped && canEvaluate);
+    m_ranking->setLayers(diagnosis.layers);
+    m_findings->setFindings(diagnosis.layers,
+                            m_state == State::Complete
+                                ? tr("No layer shows any of the usual faults.")
+                                : tr("Causes are looked for once the layers are ranked."));
+    drawPlots();
+}
+
+void AccuracyPage::drawPlots()
+{
+    QStringList names;
+    for (const Layer& layer : m_document.layers())
+        names << toQString(layer.id);
+    const Diagnosis none;
+    const Diagnosis& diagnosis = m_diagnosis ? *m_diagnosis : none;
+    std::array plots{harmPlot(diagnosis, names), buildUpPlot(diagnosis, names)};
+    for (std::size_t i = 0; i < plots.size(); ++i) {
+        PlotData& plot = plots.at(i);
+        if (const std::optional<std::size_t> current = m_document.currentLayer())
+            plot.markers.push_back(
+                {floatSlot, static_cast<double>(*current + 1), PlotMarker::Kind::Pick});
+        if (diagnosis.layers.empty()) {
+            plot.placeholder = status();
+            plot.offersData = m_document.isOpen() && !m_document.workspace().canEvaluate();
+        }
+        m_plots.at(i)->setPlot(std::move(plot));
+    }
+    m_ranking->setCurrentLayer(m_document.currentLayer());
+}
+
+void AccuracyPage::resetZoom()
+{
+    for (PlotView* plot : m_plots)
+        plot->setZoom({});
+}
+
+void AccuracyPage::showEvent(QShowEvent* event)
+{
+    QWidget::showEvent(event);
+    m_redraw.start(0);
+}
+
+} // namespace quantscope
