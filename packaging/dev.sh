@@ -82,7 +82,7 @@ lint() {
 screenshots() {
     build 'build test' take_screenshots
     if (($# == 0)); then
-        "$bin/take_screenshots" docs/images light window overview sweep
+        "$bin/take_screenshots" docs/images light window overview sweep accuracy tune
         return
     fi
     cd "$caller_folder"
@@ -104,7 +104,7 @@ sanitize() {
 }
 
 bench() {
-    build 'build test bench' quantscope-cli bench_kernels bench_window bench_stalls
+    build 'build test bench' quantscope-cli bench_kernels bench_window bench_stalls bench_diagnose
     install_python
     install_conda build/torch packaging/bench-packages.txt
     build/venv/bin/python tests/benchmarks/run.py build/release build/torch/bin/python "$@"

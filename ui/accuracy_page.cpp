@@ -89,12 +89,12 @@ void AccuracyPage::arrange()
     top->addWidget(buttonFor(m_tune, tr("Tune…")));
 
     auto* harm = new PlotFrame(tr("Each layer alone"));
-    harm->title()->setToolTip(
-        tr("The SQNR of the worst output with one part of one layer quantized. Dips do the harm."));
+    harm->title()->setToolTip(tr("The RMS error of the worst output, as a share of its RMS, with "
+                                 "one part of one layer quantized. 1% is 40 dB."));
     harm->legend()->setEntries({{floatSlot, tr("weights")}, {recipeSlot, tr("activations")}});
     auto* buildUp = new PlotFrame(tr("Error building up"));
-    buildUp->title()->setToolTip(
-        tr("The SQNR of each layer's result in the whole quantized model."));
+    buildUp->title()->setToolTip(tr("The RMS error of each layer's result in the whole quantized "
+                                    "model, as a share of its RMS."));
     m_plots[0]->setObjectName("harmPlot");
     m_plots[1]->setObjectName("buildUpPlot");
     harm->row()->addWidget(m_plots[0]);

@@ -38,6 +38,7 @@ ProofPane::ProofPane(QWidget* parent)
     setObjectName("proof");
     setAccessibleName(tr("Figures on the evaluation data"));
     setTabChangesFocus(true);
+    setHorizontalScrollBarPolicy(Qt::ScrollBarAlwaysOff);
     document()->setDocumentMargin(8);
 }
 

@@ -63,6 +63,7 @@ TuneDialog::TuneDialog(Document& document, QWidget* parent)
     m_table->headerItem()->setToolTip(
         2, tr("Points of top-1 lost; without labels, the share of answers that change"));
     m_table->header()->setDefaultAlignment(Qt::AlignRight | Qt::AlignVCenter);
+    m_table->header()->setStretchLastSection(false);
     m_table->header()->setSectionResizeMode(QHeaderView::Stretch);
     m_table->setRootIsDecorated(false);
     m_table->setAlternatingRowColors(true);

@@ -22,6 +22,12 @@ double heightOf(const Sqnr& sqnr)
     return std::isfinite(sqnr.rank()) || sqnr.rank() > 0 ? std::min(sqnr.rank(), highestDb) : 0;
 }
 
+/// The error's RMS over the signal's. Anything that is worse than no signal is drawn as that.
+double errorPercent(const Sqnr& sqnr)
+{
+    return 100 * std::pow(10, -std::max(sqnr.rank(), 0.0) / 20);
+}
+
 PlotSeries seriesOf(const Diagnosis& diagnosis, const QStringList& names, int slot,
                     const QString& name,
                     const std::function<std::optional<Sqnr>(const LayerDiagnosis&)>& figureOf)
@@ -29,8 +35,8 @@ PlotSeries seriesOf(const Diagnosis& diagnosis, const QStringList& names, int sl
     PlotSeries series{
         .slot = slot, .start = 0.5, .values = std::vector<double>(names.size(), NAN), .name = name};
     for (const LayerDiagnosis& layer : diagnosis.layers) {
-        if (const std::optional<Sqnr> sqnr = figureOf(layer); sqnr && sqnr->rank() < highestDb)
-            series.values.at(layer.layer) = heightOf(*sqnr);
+        if (const std::optional<Sqnr> sqnr = figureOf(layer))
+            series.values.at(layer.layer) = errorPercent(*sqnr);
     }
     return series;
 }
@@ -43,6 +49,7 @@ PlotData plotByLayer(const QStringList& names, const QString& yLabel,
             .yLabel = yLabel,
             .link = "layers",
             .series = std::move(series),
+            .startsAtZero = true,
             .isPickable = true,
             .stepNames = names};
 }
@@ -52,7 +59,7 @@ PlotData plotByLayer(const QStringList& names, const QString& yLabel,
 PlotData harmPlot(const Diagnosis& diagnosis, const QStringList& names)
 {
     return plotByLayer(
-        names, AccuracyPlots::tr("output SQNR (dB)"),
+        names, AccuracyPlots::tr("error of the output (%)"),
         {seriesOf(diagnosis, names, floatSlot, AccuracyPlots::tr("weights"),
                   [](const LayerDiagnosis& layer) { return layer.alone.weights; }),
          seriesOf(diagnosis, names, recipeSlot, AccuracyPlots::tr("activations"),
@@ -61,7 +68,7 @@ PlotData harmPlot(const Diagnosis& diagnosis, const QStringList& names)
 
 PlotData buildUpPlot(const Diagnosis& diagnosis, const QStringList& names)
 {
-    return plotByLayer(names, AccuracyPlots::tr("SQNR after the layer (dB)"),
+    return plotByLayer(names, AccuracyPlots::tr("error after the layer (%)"),
                        {seriesOf(diagnosis, names, recipeSlot, AccuracyPlots::tr("built up"),
                                  &LayerDiagnosis::builtUp)});
 }

@@ -28,7 +28,8 @@ QCPRange spanOf(const PlotData& plot)
     if (plot.series.empty() && !plot.points.empty()) {
         // With room for the labels.
         const auto [left, right] = std::ranges::minmax(plot.points, {}, &PlotPoint::x);
-        return {left.x - 0.5, right.x + 0.5 + (0.15 * (right.x - left.x))};
+        const double width = right.x > left.x ? right.x - left.x : 1;
+        return {left.x - (0.06 * width), right.x + (0.2 * width)};
     }
     if (plot.series.empty())
         return {0, 1};

@@ -67,15 +67,12 @@ bool isHarmful(const std::optional<Sqnr>& sqnr)
     return sqnr && sqnr->rank() < harmlessDb;
 }
 
-/// Whether the part that the evidence is about does harm, and a fair share of the layer's.
+/// Whether the part that the evidence is about does harm. A bias overflows only with both
+/// quantized.
 bool bearsOut(const Harm& alone, const Evidence& evidence)
 {
-    if (evidence.cause == Cause::BiasOverflow)
-        return true;
-    const std::optional<Sqnr>& part =
-        evidence.role == Role::Weight ? alone.weights : alone.activations;
-    return part && alone.whole && isHarmful(part)
-        && part->rank() <= alone.whole->rank() + clearGainDb;
+    return evidence.cause == Cause::BiasOverflow
+        || isHarmful(evidence.role == Role::Weight ? alone.weights : alone.activations);
 }
 
 } // namespace

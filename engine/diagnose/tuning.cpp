@@ -256,9 +256,16 @@ Tuning tune(const Workspace& workspace, const Recipe& recipe, const Goal& goal, 
     const std::vector<Layer>& layers = workspace.model().layers();
     if (layers.empty())
         throw badInput("The model has no layer that can be quantized.");
-    static_cast<void>(needsCalibration(workspace.model(), schemesByLayer(recipe, layers, true),
-                                       true, recipe.destination()));
-    return Tuner(workspace, recipe, goal, job, onUpdate).run();
+    if (const std::optional<std::string> reason = whyNoForm(recipe.target, recipe.form))
+        throw badInput(*reason);
+    // The default is only one more candidate, but what the rules pin must be able to run.
+    Recipe start = recipe;
+    if (const std::optional<Refusal> refusal =
+            whyUnsupported(start.destination(), start.weights, std::nullopt))
+        start.weights = refusal->nearest;
+    static_cast<void>(needsCalibration(workspace.model(), schemesByLayer(start, layers, true), true,
+                                       start.destination()));
+    return Tuner(workspace, start, goal, job, onUpdate).run();
 }
 
 std::vector<std::pair<LayerSchemes, std::size_t>> countSchemes(const Recipe& recipe,

@@ -192,10 +192,28 @@ def stalls(build: Path, folder: Path) -> None:
         "2,000 layers": [folder / "deep.onnx", "random"],
     }
     found = [output_of([build / "bin/bench_stalls", *job]) for job in jobs.values()]
-    rows = [
-        [step, *(f"{dict(each)[step]:.0f} ms" for each in found)] for step in dict(found[0])
-    ]
+    rows = [[step, *(f"{dict(each)[step]:.0f} ms" for each in found)] for step in dict(found[0])]
     print_table(["Longest stall while", *jobs], rows)
+
+
+def diagnosis(build: Path, folder: Path) -> None:
+    """Time the trial of each layer alone, and the tuning of the sample."""
+    found = output_of([build / "bin/bench_diagnose", folder / "model.onnx", folder / "32.npy"])
+    rows = [
+        [name, f"{seconds:.1f} s", f"{found[0][1] / seconds:.2f}x", f"{lowest:.2f} dB"]
+        for name, seconds, lowest in found
+    ]
+    print_table(["ResNet-50, each layer alone", "Time", "Speed", "Worst layer"], rows)
+    sample = HERE.parents[1] / "resources/sample"
+    command: Command = [
+        build / "bin/quantscope-cli",
+        "tune",
+        sample / "model.onnx",
+        "--min-sqnr",
+        "30",
+    ]
+    cost = cost_of([*command, "--data", sample / "calibration.npz", "-o", folder / "tuned.json"])
+    print_table(["The sample", "Time"], [["`tune --min-sqnr 30`", f"{cost.seconds:.1f} s"]])
 
 
 def private_cost_of(command: Command) -> Cost:
@@ -242,7 +260,7 @@ def large(build: Path, folder: Path) -> None:
 def main() -> None:
     """Run the parts that are named, or all."""
     build, torch_python = Path(sys.argv[1]), sys.argv[2]
-    parts = sys.argv[3:] or ["kernels", "pipeline", "window", "stalls", "large"]
+    parts = sys.argv[3:] or ["kernels", "pipeline", "window", "stalls", "diagnosis", "large"]
     os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:2])
     if "kernels" in parts:
         kernels(build, torch_python)
@@ -256,6 +274,8 @@ def main() -> None:
             window(build, folder)
         if "stalls" in parts:
             stalls(build, folder)
+        if "diagnosis" in parts:
+            diagnosis(build, folder)
         if "large" in parts:
             large(build, folder)
 

@@ -95,7 +95,9 @@ def rounded_to_zero(net, folder):
 
 
 def few_codes(net):
-    """The values lie far from 0, which the range must hold too."""
+    """The values lie far from 0, which the range must hold too. The weights are exact."""
+    net.weights["w2"][:, 0] = 1
+    net.weights["w2"] = np.round(net.weights["w2"] * 127) / np.float32(127)
     net.weights["offset"] = np.float32(100)
     net.before = [node("Add", "h1 offset", "shifted")]
     net.weights["b2"] -= 100 * net.weights["w2"].sum(axis=1)

@@ -62,9 +62,8 @@ int main(int argc, char** argv) // NOLINT(bugprone-exception-escape)
         user.find<QDialog>()->close();
     }
 
-    user.choose("card0/weights/format", "int8");
-    user.choose("card0/weights/granularity", "tensor");
-    user.choose("card0/weights/format", "int4");
+    user.trigger("card0/weights/type");
+    user.type("int4:tensor");
     user.trigger("card0/applyToAll");
     user.trigger("diagnose");
     take("accuracy");

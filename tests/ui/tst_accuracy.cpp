@@ -1,0 +1,150 @@
+// The Accuracy page and the tuning dialog, on the sample with one layer broken by a rule.
+#include "tests/ui/window_driver.h"
+#include "viewers/theme.h"
+
+#include <QRegularExpression>
+
+using namespace quantscope;
+using namespace quantscope::test;
+
+namespace {
+
+constexpr std::size_t brokenLayer = 4;
+
+/// With a range of 0 to 0.5, most of what a ReLU6 gives is clipped.
+void openBrokenSample(WindowDriver& user)
+{
+    user.window.open(sample("model.onnx"), {sample("test.npz"), 48});
+    user.settle();
+    Recipe recipe;
+    recipe.rules = {
+        {"block2.pw", std::nullopt, parseScheme("uint8:range=0..0.5", Role::Activation)}};
+    user.document().setRecipe(recipe, "Break");
+    user.settle();
+}
+
+QString ranked(WindowDriver& user, int row, int column)
+{
+    return user.find<QTreeView>("ranking")->model()->index(row, column).data().toString();
+}
+
+} // namespace
+
+class TestAccuracy : public QObject {
+    Q_OBJECT
+private slots:
+    void initTestCase() { applyTheme(Theme::Light); }
+    void init() { becomeNewUser(); }
+
+    void theCulpritIsNamedAndOneClickFixesIt()
+    {
+        WindowDriver user;
+        openBrokenSample(user);
+        user.trigger("diagnose");
+        QCOMPARE(ranked(user, 0, 0), "block2.pw");
+        VERIFY_CONTAINS(user.text("verdict"), "'block2.pw'");
+        QCOMPARE(user.text("findings/clipping/layer"), "block2.pw");
+        QCOMPARE(user.text("findings/clipping/fix"), "Quantize its activations as 'uint8'.");
+        const std::vector<double> harm =
+            user.find<PlotView>("harmPlot")->plot().series.at(1).values;
+        QCOMPARE(std::ranges::max_element(harm) - harm.begin(), brokenLayer);
+        const std::vector<double> builtUp =
+            user.find<PlotView>("buildUpPlot")->plot().series.at(0).values;
+        QVERIFY(builtUp.at(brokenLayer) > 5 * builtUp.at(brokenLayer - 1));
+        const auto* proof = user.find<QTextBrowser>("proof");
+        VERIFY_CONTAINS(proof->toPlainText(), "Of 48 answers");
+        QCOMPARE(proof->toHtml().count("<img"), 8);
+
+        const QString promise = user.text("findings/clipping/gain");
+        user.press("findings/clipping/applyFix");
+        QCOMPARE(user.document().appliedTo(brokenLayer).activations, usualActivations());
+        QVERIFY(ranked(user, 0, 0) != "block2.pw");
+        const QString delivered =
+            QRegularExpression(R"(\d+\.\d dB)").match(proof->toPlainText()).captured();
+        VERIFY_CONTAINS(promise, " to " + delivered + ", and this layer");
+        user.trigger("undo");
+        QCOMPARE(ranked(user, 0, 0), "block2.pw");
+
+        auto* ranking = user.find<QTreeView>("ranking");
+        user.document().setCurrentLayer(0);
+        ranking->setCurrentIndex(ranking->model()->index(0, 0));
+        QTest::keyClick(ranking, Qt::Key_Return);
+        QCOMPARE(user.document().currentLayer(), brokenLayer);
+        QVERIFY(user.find<CompareView>()->isVisible());
+    }
+
+    void aDiagnosisCanBeCancelledAndStartedAgain()
+    {
+        WindowDriver user;
+        openBrokenSample(user);
+        user.find<QAction>("diagnose")->trigger();
+        user.press("cancel");
+        QCOMPARE(user.text("verdict"), "The diagnosis was cancelled.");
+        user.press("diagnoseAgain");
+        QCOMPARE(ranked(user, 0, 0), "block2.pw");
+    }
+
+    void withoutDataItAsksForSome()
+    {
+        const Scratch folder;
+        WindowDriver user;
+        user.drop({saveTinyModel(folder / "tiny.onnx")});
+        user.trigger("diagnose");
+        QVERIFY(user.find<PlotView>("harmPlot")->plot().offersData);
+        user.trigger("tune");
+        QVERIFY(user.find<PathField>()->isVisible());
+    }
+
+    void aClickOnAPointAppliesItsRecipeAndKeepsWhatIsPinned()
+    {
+        WindowDriver user;
+        openBrokenSample(user);
+        const Recipe before = user.document().recipe();
+        user.tune(0, 25);
+        VERIFY_CONTAINS(user.text("tuneOutcome"), "No quantized model was found");
+        user.press("applyPoint");
+        QCOMPARE(user.document().appliedTo(brokenLayer).activations,
+                 before.rules.at(0).activations);
+        user.find<QDialog>()->close();
+        user.trigger("undo");
+        QCOMPARE(user.document().recipe(), before);
+
+        user.document().setRecipe({}, "Mend");
+        user.tune(0, 25);
+        VERIFY_CONTAINS(user.text("tuneOutcome"), "Found");
+        const auto* plot = user.find<PlotView>("tradeOffPlot");
+        for (const PlotPoint& point : {plot->plot().points.front(), plot->plot().points.back()}) {
+            user.clickOn(*plot, point.x, point.y);
+            const auto bytes =
+                user.document().workspace().forecast(user.document().recipe()).outputBytes;
+            VERIFY_NEAR(static_cast<double>(bytes) / 1000, point.x, 0.1);
+        }
+    }
+
+    void stateIsChosenWithTheDataAndKeptInTheProject()
+    {
+        const Scratch folder;
+        GraphFile file =
+            graphOf({1, 2}, {{"Add", {"x", "s"}, {"sum"}}, {"MatMul", {"sum", "w"}, {"y"}}},
+                    {{"w", Tensor::from({2, 2}, std::vector{0.9F, 0.1F, -0.1F, 0.9F})}});
+        file.graph.inputs.push_back({"s", DType::Float32, Shape{1, 2}});
+        StagedOutput output(folder / "stream.onnx");
+        writeOnnx(file, output);
+        output.commit();
+        WindowDriver user;
+        user.drop({folder / "stream.onnx"});
+        user.trigger("chooseData");
+        user.find<QLineEdit>("calibrationPath")->setText("random");
+        user.choose("state1", "from the output y");
+        user.find<QDialog>()->accept();
+        user.settle();
+        user.trigger("diagnose");
+        VERIFY_CONTAINS(user.find<QTextBrowser>("proof")->toPlainText(), "on its own state");
+        user.answer("save", folder / "stream.qscope");
+        user.drop({user.document().projectPath()});
+        QCOMPARE(user.document().workspace().dataSettings().state, (StateLinks{{"s", "y"}}));
+    }
+};
+
+QTEST_MAIN(TestAccuracy)
+#include "tst_accuracy.moc"
