@@ -31,8 +31,9 @@ public:
     /// Where the shapes differed there is no ratio, and the status is NonFinite.
     [[nodiscard]] Sqnr sqnr() const;
 
-    /// What other samples of the kind can be expected to give at least: the SQNR with two standard
-    /// errors added to the noise. It is up to 4.8 dB lower, where one feed makes all of the error.
+    /// What other samples of the kind can be expected to give at least. Two standard errors are
+    /// added to the noise and, for probabilities, the error of one more answer that is a tie: a
+    /// softmax hides the error of confident answers, and few samples may hold no other.
     [[nodiscard]] Sqnr cautiousSqnr() const;
 
     /// Unset where either value is all zero or not finite.
@@ -46,6 +47,7 @@ private:
     double m_actualEnergy = 0;
     double m_feeds = 0;
     double m_squaredNoise = 0; ///< Each feed's, added up.
+    double m_tieNoise = 0;     ///< Each feed's mean, added up.
     bool m_shapesDiffered = false;
 };
 

@@ -35,6 +35,23 @@ def test_a_valid_model_exports_and_runs(cases, name, out):
     assert saved > 0.35 * weight_bytes
 
 
+@pytest.mark.parametrize("name", [case.__name__ for case in awkward_models.VALID])
+def test_a_valid_model_is_diagnosed_and_tuned(cases, name, out):
+    folder = cases / "valid" / name
+    arguments = [folder / "model.onnx", "--data", folder / "data"]
+    feeds = [dict(np.load(path)) for path in sorted((folder / "data").iterdir())]
+    expected = run(folder / "model.onnx", feeds)
+    worst = cli_json("diagnose", *arguments)["layers"][0]
+    cli_json("quantize", *arguments, "-o", out, "--only", worst["id"], "--no-verify")
+    alone = worst_sqnr(expected, run(out, feeds))
+    assert worst["output_sqnr_db"] == pytest.approx(alone, abs=0.5)
+
+    recipe = out.with_suffix(".json")
+    cli_json("tune", *arguments, "--min-sqnr", 25, "-o", recipe)
+    cli_json("quantize", *arguments, "-o", out, "--recipe", recipe, "--no-verify")
+    assert worst_sqnr(expected, run(out, feeds)) >= 24
+
+
 @pytest.mark.parametrize("name", [case.__name__ for case, _ in awkward_models.INVALID])
 def test_a_broken_file_is_refused_by_name(cases, name, out):
     folder = cases / "invalid" / name

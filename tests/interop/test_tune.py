@@ -12,7 +12,7 @@ MODELS = Path(os.environ.get("QUANTSCOPE_MODELS", "no-such-folder"))
 
 @pytest.fixture
 def tuned(tmp_path, out):
-    """Tunes a model whose middle layer breaks under int8; gives the report and the export's outputs."""
+    """Tunes a model that int8 breaks; gives the report, and the float and the export's outputs."""
     net = planted.Net()
     planted.activation_channel_ranges(net)
     arguments = net.save(tmp_path)
