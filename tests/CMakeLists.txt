@@ -39,7 +39,7 @@ quantscope_tests(fuzz quantscope_plan)
 # Compiled here for the linters; packaging/fuzz.sh builds it with libFuzzer.
 add_library(fuzz_parsers OBJECT fuzz/fuzz_parsers.cpp)
 target_link_libraries(fuzz_parsers PRIVATE quantscope_options)
-quantscope_tests(evaluate quantscope_workspace)
+quantscope_tests(evaluate quantscope_workspace quantscope_export)
 quantscope_tests(viewers quantscope_viewers)
 quantscope_tests(ui quantscope_ui)
 add_dependencies(tst_window quantscope-cli)

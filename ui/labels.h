@@ -37,7 +37,9 @@ namespace quantscope {
 /// Its text, however long, does not widen the window.
 [[nodiscard]] inline QLabel* yielding(QLabel* label)
 {
-    label->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Preferred);
+    QSizePolicy policy = label->sizePolicy();
+    policy.setHorizontalPolicy(QSizePolicy::Ignored);
+    label->setSizePolicy(policy);
     return label;
 }
 
