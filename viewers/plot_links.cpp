@@ -24,7 +24,7 @@ void PlotLinks::add(PlotView* plot)
 void PlotLinks::restoreZooms() const
 {
     for (const QPointer<PlotView>& plot : m_plots) {
-        if (!plot)
+        if (plot.isNull())
             continue;
         const auto zoom = m_zooms.constFind(plot->plot().link);
         plot->setZoom(zoom == m_zooms.constEnd() ? std::nullopt : PlotView::Zoom(*zoom));
@@ -34,7 +34,7 @@ void PlotLinks::restoreZooms() const
 void PlotLinks::forLinked(const PlotView* plot, const std::function<void(PlotView&)>& action) const
 {
     for (const QPointer<PlotView>& other : m_plots) {
-        if (other && other->plot().link == plot->plot().link)
+        if (!other.isNull() && other->plot().link == plot->plot().link)
             action(*other);
     }
 }

@@ -55,7 +55,7 @@ bool hasHeadline(const View& view, const CardResult& card, const std::vector<Plo
     if (view.figure == Figure::ErrorMap)
         return std::ranges::any_of(plots, shows);
     return view.figure != Figure::SqnrPerLayer
-        && !(card.isFile && view.figure >= Figure::CodesUnlike);
+        && (!card.isFile || view.figure < Figure::CodesUnlike);
 }
 
 } // namespace
