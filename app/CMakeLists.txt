@@ -6,6 +6,3 @@ add_executable(quantscope-cli ${cli_sources})
 target_link_libraries(quantscope-cli
     PRIVATE quantscope_diagnose quantscope_quantizers quantscope_viewers
             CLI11::CLI11 nlohmann_json::nlohmann_json)
-
-set_property(SOURCE main.cpp cli/main.cpp
-    APPEND PROPERTY COMPILE_DEFINITIONS QUANTSCOPE_VERSION="${PROJECT_VERSION}")

@@ -1,8 +1,10 @@
+#include "engine/workspace/about.h"
 #include "ui/main_window.h"
 #include "ui/path_field.h"
 #include "ui/preferences.h"
 #include "viewers/icons.h"
 #include "viewers/theme.h"
+#include "viewers/versions.h"
 
 #include <QApplication>
 #include <QCommandLineParser>
@@ -41,14 +43,16 @@ std::optional<int> parse(int argc, char** argv, Request& request)
         {{"data", "Samples to calibrate on: a .npy or .npz file, or a folder of them.", "PATH"},
          {"eval-data", "Evaluate on these samples instead.", "PATH"},
          {"sample", "Open the bundled sample, with its data."},
-         {{"h", "help"}, "Show this help."}});
-    parser.addVersionOption();
+         {{"h", "help"}, "Show this help."},
+         {{"v", "version"}, "Print the versions and the devices."}});
     if (!parser.parse(QCoreApplication::arguments()))
         return refuse(parser.errorText() + " See 'quantscope --help'.");
     if (parser.isSet("help"))
         parser.showHelp();
-    if (parser.isSet("version"))
-        parser.showVersion();
+    if (parser.isSet("version")) {
+        std::puts(versionReport({plotLibrary()}).c_str());
+        return 0;
+    }
 
     const QStringList models = parser.positionalArguments();
     request = {toPath(models.value(0)),
@@ -73,7 +77,7 @@ std::optional<int> parse(int argc, char** argv, Request& request)
 int main(int argc, char** argv)
 {
     QApplication::setApplicationName("QuantScope");
-    QApplication::setApplicationVersion(QUANTSCOPE_VERSION);
+    QApplication::setApplicationVersion(QString::fromStdString(productVersion()));
     Request request;
     if (const std::optional<int> code = parse(argc, argv, request))
         return *code;

@@ -14,6 +14,9 @@ if(QUANTSCOPE_KERNELS_ONLY)
     return()
 endif()
 
+set_property(SOURCE workspace/about.cpp
+    PROPERTY COMPILE_DEFINITIONS QUANTSCOPE_VERSION="${PROJECT_VERSION}")
+
 quantscope_library(quantizers quantizers
     PUBLIC quantscope_backends PRIVATE nlohmann_json::nlohmann_json)
 quantscope_library(model model

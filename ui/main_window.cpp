@@ -1,5 +1,6 @@
 #include "ui/main_window.h"
 
+#include "ui/about_dialog.h"
 #include "ui/action_button.h"
 #include "ui/destination_bar.h"
 #include "ui/device_box.h"
@@ -18,11 +19,9 @@
 #include "viewers/words.h"
 
 #include <QActionGroup>
-#include <QApplication>
 #include <QBoxLayout>
 #include <QDragEnterEvent>
 #include <QMenuBar>
-#include <QMessageBox>
 #include <QMimeData>
 #include <QStackedWidget>
 #include <QStatusBar>
@@ -141,14 +140,9 @@ void MainWindow::addViewMenu()
 
 void MainWindow::addHelpMenu()
 {
-    menuBar()->addMenu(tr("&Help"))->addAction(tr("&About QuantScope"), this, [this] {
-        QMessageBox::about(
-            this, tr("About QuantScope"),
-            tr("QuantScope %1, a quantization inspector for ONNX models.\n\nIt runs on ONNX "
-               "Runtime %2 and Qt %3, and is free software under the GNU General Public License, "
-               "version 3 or later.")
-                .arg(QApplication::applicationVersion(), toQString(runtimeVersion()), qVersion()));
-    });
+    QMenu* menu = menuBar()->addMenu(tr("&Help"));
+    menu->addAction(tr("&About QuantScope"), this, [this] { showAbout(this); })
+        ->setObjectName("about");
 }
 
 void MainWindow::addTopBar()

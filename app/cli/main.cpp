@@ -2,6 +2,8 @@
 #include "app/cli/console.h"
 #include "engine/backends/devices.h"
 #include "engine/base/parallel.h"
+#include "engine/workspace/about.h"
+#include "viewers/versions.h"
 
 #include <CLI/CLI.hpp>
 
@@ -256,7 +258,9 @@ void addTensor(CLI::App& command, TensorArguments& arguments)
 
 void describeCommandLine(CLI::App& app, Arguments& arguments)
 {
-    app.set_version_flag("--version", "QuantScope " QUANTSCOPE_VERSION);
+    app.set_version_flag(
+        "--version", [] { return versionReport({plotLibrary(), {"CLI11", CLI11_VERSION}}); },
+        "Print the versions and the devices");
     app.require_subcommand(0, 1);
     app.get_formatter()->column_width(26);
     const auto add = [&](const char* name, const char* help,

@@ -28,5 +28,9 @@ quantscope_library(cpu cpu PUBLIC quantscope_kernels PRIVATE hwy::hwy)
 target_compile_definitions(quantscope_cpu PRIVATE
     "HWY_DISABLED_TARGETS=(HWY_AVX10_2|HWY_AVX3_SPR|HWY_AVX3_ZEN4|HWY_AVX3_DL|HWY_SSSE3|HWY_SCALAR|HWY_ALL_SVE)")
 
-add_library(quantscope_backends STATIC devices.cpp)
-target_link_libraries(quantscope_backends PUBLIC quantscope_cpu quantscope_cuda)
+add_library(quantscope_backends STATIC devices.cpp versions.cpp)
+target_link_libraries(quantscope_backends PUBLIC quantscope_cpu quantscope_cuda PRIVATE hwy::hwy)
+if(CMAKE_CUDA_COMPILER)
+    set_property(SOURCE versions.cpp
+        PROPERTY COMPILE_DEFINITIONS QUANTSCOPE_CUDA_VERSION="${CUDAToolkit_VERSION}")
+endif()

@@ -1,0 +1,12 @@
+#include "engine/data/images/versions.h"
+
+#include <QtGlobal>
+
+namespace quantscope {
+
+std::vector<LibraryVersion> imageLibraries()
+{
+    return {{"Qt", qVersion()}};
+}
+
+} // namespace quantscope
