@@ -35,3 +35,7 @@ if(QUANTSCOPE_BUILD_TESTS)
     enable_testing()
     add_subdirectory(tests)
 endif()
+
+if(NOT QUANTSCOPE_KERNELS_ONLY)
+    include(packaging/cmake/BuildTime.cmake)
+endif()

@@ -15,12 +15,4 @@ build/venv/bin/ruff check --quiet .
 files py | grep -zv '^tests/interop/' | xargs -0 build/venv/bin/mypy --no-error-summary
 
 echo "==> clang-tidy"
-# The kernels are checked as the tests compile them, for the emulated device, and not as nvcc does.
-mkdir -p build/lint
-build/venv/bin/python - <<'END' >build/lint/compile_commands.json
-import json
-with open("build/release/compile_commands.json") as commands:
-    print(json.dumps([each for each in json.load(commands) if "nvcc" not in each["command"]]))
-END
-files 'cpp|cu' | xargs -0 -n 1 -P "$(nproc)" clang-tidy-22 -p build/lint --quiet \
-    --extra-arg=-Wno-unknown-warning-option --extra-arg=-fno-caret-diagnostics
+files 'cpp|cu' | xargs -0 build/venv/bin/python packaging/tidy.py build/release

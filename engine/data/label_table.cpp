@@ -77,7 +77,7 @@ bool isClassHeading(const std::string& cell)
     std::string word = lowerCase(cell);
     for (const std::string_view ending : {"id", "idx", "index", "s", "_", " "}) {
         if (word.ends_with(ending) && word != "class")
-            word.resize(word.size() - ending.size());
+            word.erase(word.size() - ending.size());
     }
     constexpr std::array headings{"label", "class", "target", "category", "y"};
     return std::ranges::find(headings, word) != headings.end();

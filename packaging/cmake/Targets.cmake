@@ -11,7 +11,9 @@ target_compile_options(quantscope_options INTERFACE
 
 find_program(CCACHE_PROGRAM ccache)
 if(CCACHE_PROGRAM AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
-    set(CMAKE_CXX_COMPILER_LAUNCHER "${CCACHE_PROGRAM}")
+    # The first setting lets it cache precompiled headers; the second saves preprocessing twice.
+    set(CMAKE_CXX_COMPILER_LAUNCHER
+        env CCACHE_SLOPPINESS=pch_defines,time_macros CCACHE_DEPEND=1 "${CCACHE_PROGRAM}")
     set(CMAKE_CUDA_COMPILER_LAUNCHER "${CCACHE_PROGRAM}")
 endif()
 
@@ -23,4 +25,22 @@ function(quantscope_library name folder)
     add_library(quantscope_${name} STATIC ${sources})
     target_link_libraries(quantscope_${name}
         PUBLIC quantscope_options ${link_PUBLIC} PRIVATE ${link_PRIVATE})
+endfunction()
+
+# quantscope_targets_under(FOLDER RESULT): the targets that compile something, in FOLDER or below.
+function(quantscope_targets_under folder result)
+    set(found "")
+    get_directory_property(targets DIRECTORY "${folder}" BUILDSYSTEM_TARGETS)
+    foreach(target IN LISTS targets)
+        get_target_property(type ${target} TYPE)
+        if(NOT type MATCHES "UTILITY|INTERFACE_LIBRARY")
+            list(APPEND found ${target})
+        endif()
+    endforeach()
+    get_directory_property(subfolders DIRECTORY "${folder}" SUBDIRECTORIES)
+    foreach(subfolder IN LISTS subfolders)
+        quantscope_targets_under("${subfolder}" below)
+        list(APPEND found ${below})
+    endforeach()
+    set(${result} ${found} PARENT_SCOPE)
 endfunction()

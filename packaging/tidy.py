@@ -1,0 +1,82 @@
+"""Runs clang-tidy on the files that are named, as a build folder compiles them.
+
+Usage: python tidy.py BUILD_FOLDER FILE...
+
+Clang cannot read GCC's precompiled headers, so they are precompiled once more for it. They hold
+only other people's headers: ours are parsed and checked with each file that includes them.
+"""
+
+import json
+import os
+import shlex
+import subprocess
+import sys
+import tempfile
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import TypedDict
+
+CLANG_FLAGS = [
+    "-Wno-unknown-warning-option",
+    "-fno-caret-diagnostics",
+    f"--warning-suppression-mappings={Path(__file__).resolve().parent}/clang-suppressions.txt",
+]
+
+
+class Compilation(TypedDict):
+    directory: str
+    file: str
+    arguments: list[str]
+
+
+def for_clang(build: Path, scratch: Path) -> tuple[list[Compilation], list[Compilation]]:
+    """How to precompile each header into `scratch`, and how to parse each file with them."""
+    headers: list[Compilation] = []
+    sources: list[Compilation] = []
+    for entry in json.loads((build / "compile_commands.json").read_text()):
+        compiler, *words = shlex.split(entry["command"])
+        if "nvcc" in compiler:
+            continue  # The kernels are checked as the tests compile them, for the emulated device.
+        group = sources
+        if "-include" in words:
+            at = words.index("-include")
+            header = Path(words[at + 1])
+            precompiled = str(scratch / f"{header.parent.name}.pch")
+            if entry["file"] == f"{header}.cxx":
+                group = headers
+                words[words.index("-o") + 1] = precompiled
+                words.append("-fpch-instantiate-templates")
+            else:
+                words[at : at + 2] = ["-include-pch", precompiled]
+        arguments = ["clang++-22", *CLANG_FLAGS, *words]
+        group.append(
+            Compilation(directory=entry["directory"], file=entry["file"], arguments=arguments)
+        )
+    return headers, sources
+
+
+def succeeds(command: list[str], folder: str | None = None) -> bool:
+    """Prints the output in one piece, so that two commands do not mix theirs."""
+    result = subprocess.run(
+        command, cwd=folder, text=True, stdout=subprocess.PIPE, stderr=subprocess.STDOUT
+    )
+    print(result.stdout, end="", flush=True)
+    return result.returncode == 0
+
+
+def check(build: Path, files: list[str]) -> bool:
+    cores = len(os.sched_getaffinity(0))
+    with tempfile.TemporaryDirectory() as scratch, ThreadPoolExecutor(cores) as pool:
+        headers, sources = for_clang(build, Path(scratch))
+        Path(scratch, "compile_commands.json").write_text(json.dumps(sources))
+        if not all(pool.map(lambda how: succeeds(how["arguments"], how["directory"]), headers)):
+            return False
+        commands = [["clang-tidy-22", "-p", scratch, "--quiet", file] for file in files]
+        passed = list(pool.map(succeeds, commands))  # Every file, even after a finding.
+        return all(passed)
+
+
+if __name__ == "__main__":
+    if len(sys.argv) < 3:
+        sys.exit(__doc__)
+    sys.exit(0 if check(Path(sys.argv[1]), sys.argv[2:]) else 1)
