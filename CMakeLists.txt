@@ -38,4 +38,7 @@ endif()
 
 if(NOT QUANTSCOPE_KERNELS_ONLY)
     include(packaging/cmake/BuildTime.cmake)
+    include(packaging/cmake/Library.cmake)
+    include(packaging/cmake/Install.cmake)
+    include(packaging/cmake/Packages.cmake)
 endif()

@@ -17,6 +17,11 @@ Usage: packaging/dev.sh COMMAND
                      With no display, compare, plot and export the sample instead.
   build              Build quantscope and quantscope-cli into build/release/bin.
   test               Build everything and run all tests.
+  install --prefix DIR
+                     Build, and install into DIR.
+  package            Build a .deb and a .tar.gz into build/packages.
+  test-package       Build the packages and test them.
+  ci                 All that lint, test and test-package do, overlapped.
   lint               Check the format and run the linters.
   screenshots [DIR]  Redraw the pictures in docs/images; or, into DIR, every page in both themes.
   sanitize [REGEX]   Run the C++ tests that match under AddressSanitizer and UBSan.
@@ -66,11 +71,78 @@ run() {
     run_headless
 }
 
+run_suites() {
+    ctest --preset release --parallel "$(nproc)"
+    build/venv/bin/pytest -q --numprocesses "$(nproc)"
+}
+
 run_tests() {
     build 'build test' all
     install_python
-    ctest --preset release --parallel "$(nproc)"
-    build/venv/bin/pytest -q --numprocesses "$(nproc)"
+    run_suites
+}
+
+install_into() {
+    local prefix='' as_owner=()
+    [[ $# == 2 && $1 == --prefix ]] && prefix=$2
+    [[ $# == 1 && $1 == --prefix=* ]] && prefix=${1#*=}
+    [[ -n $prefix ]] || die "Say where to install: packaging/dev.sh install --prefix DIR"
+    prefix=$(cd "$caller_folder" && realpath --canonicalize-missing -- "${prefix/#\~\//$HOME/}")
+
+    local nearest=$prefix
+    while [[ ! -e $nearest ]]; do nearest=$(dirname "$nearest"); done
+    [[ -d $nearest ]] || die "Cannot install into $prefix: $nearest is not a folder."
+    if [[ ! -w $nearest ]]; then
+        command -v sudo >/dev/null || die "Cannot install into $prefix: you may not write there."
+        as_owner=(sudo)
+    fi
+
+    build 'build install' installable
+    "${as_owner[@]}" cmake --install build/release --prefix "$prefix" --strip >/dev/null
+    # A desktop learns of the file types from these caches. For the .deb, dpkg refreshes them.
+    if command -v update-mime-database >/dev/null; then
+        "${as_owner[@]}" env XDG_DATA_DIRS="$prefix/share" update-mime-database "$prefix/share/mime"
+    fi
+    if command -v update-desktop-database >/dev/null; then
+        "${as_owner[@]}" update-desktop-database "$prefix/share/applications"
+    fi
+    say "Installed. Try: $(printf %q "$prefix/bin/quantscope") --sample"
+}
+
+pack() {
+    say "Packing"
+    rm -rf build/packages
+    cpack --config build/release/CPackConfig.cmake -B "$PWD/build/packages" >/dev/null
+    rm -rf build/packages/_CPack_Packages
+    ls build/packages/*
+}
+
+package() {
+    build 'build install package' installable
+    pack
+}
+
+test_package() {
+    package
+    install_apt test test-package
+    install_python
+    build/venv/bin/pytest -q tests/packaging
+}
+
+ci() {
+    install_conda build/prefix packaging/conda-packages.txt &
+    install_apt build test bench lint install package test-package
+    wait $!
+    install_python &
+    build build all
+    wait $!
+    # The linters take whatever time the tests leave idle, and have their say even if one fails.
+    nice -n 19 packaging/lint.sh &>build/lint.log &
+    trap 'wait; cat build/lint.log' EXIT
+    run_suites
+    pack
+    build/venv/bin/pytest -q tests/packaging
+    wait $!
 }
 
 lint() {
@@ -119,6 +191,10 @@ case ${1:-} in
 run) run "${@:2}" ;;
 build) build_programs ;;
 test) run_tests ;;
+install) install_into "${@:2}" ;;
+package) package ;;
+test-package) test_package ;;
+ci) ci ;;
 lint) lint ;;
 screenshots) screenshots "${@:2}" ;;
 sanitize) sanitize "${@:2}" ;;

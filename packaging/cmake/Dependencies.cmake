@@ -31,5 +31,6 @@ set_target_properties(onnxruntime::onnxruntime PROPERTIES
 # conda-forge builds against a C++ runtime newer than most systems', and ships it beside.
 cmake_path(GET ONNXRUNTIME_LIBRARY PARENT_PATH onnxruntime_folder)
 if(EXISTS "${onnxruntime_folder}/../conda-meta")
+    cmake_path(GET onnxruntime_folder PARENT_PATH QUANTSCOPE_CONDA_PREFIX)
     link_libraries("${onnxruntime_folder}/libstdc++.so")
 endif()
