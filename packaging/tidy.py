@@ -9,6 +9,7 @@ only other people's headers: ours are parsed and checked with each file that inc
 import json
 import os
 import shlex
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -44,6 +45,8 @@ def for_clang(build: Path, scratch: Path) -> tuple[list[Compilation], list[Compi
             precompiled = str(scratch / f"{header.parent.name}.pch")
             if entry["file"] == f"{header}.cxx":
                 group = headers
+                # A copy, since Clang would try the precompiled file that lies beside the header.
+                words[at + 1] = str(shutil.copy(header, scratch / f"{header.parent.name}.h"))
                 words[words.index("-o") + 1] = precompiled
                 words.append("-fpch-instantiate-templates")
             else:
