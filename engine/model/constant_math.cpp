@@ -50,8 +50,9 @@ std::optional<Tensor> combined(Binary apply, const Tensor& a, const Tensor& b,
 {
     Shape shape = a.rank() > b.rank() ? a.shape() : b.shape();
     const Shape& shorter = a.rank() > b.rank() ? b.shape() : a.shape();
-    std::transform(shorter.rbegin(), shorter.rend(), shape.rbegin(), shape.rbegin(),
-                   [](std::int64_t x, std::int64_t y) { return y == 1 ? x : y; });
+    std::ranges::transform(shorter.rbegin(), shorter.rend(), shape.rbegin(), shape.rend(),
+                           shape.rbegin(),
+                           [](std::int64_t x, std::int64_t y) { return y == 1 ? x : y; });
     if (elementCount(shape) > maxElements)
         return std::nullopt;
     Tensor result = Tensor::allocate(DType::Float32, shape);
