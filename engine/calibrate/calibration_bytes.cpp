@@ -60,7 +60,7 @@ ValueSummary summaryOf(const std::vector<ValueSummary::Bin>& bins, std::int64_t 
     for (const auto& [lower, upper, count] : bins) {
         require(std::isfinite(lower) && lower <= upper
                 && bitsOf(lower) >> 16U == bitsOf(upper) >> 16U
-                && count >= (lower == upper ? 1 : 2));
+                && count >= (lower == upper ? 1U : 2U));
         if (upper == 0)
             summary.addZeros(count);
         else

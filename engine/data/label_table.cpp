@@ -102,6 +102,18 @@ bool isHeading(const Row& row)
     return !parseReal(row.cells.back()) || row.cells.front().empty();
 }
 
+/// Of a column of names and one of numbers, the numbers are meant. `next` may be null.
+std::optional<std::size_t> classColumn(const Row& heading, const Row* next)
+{
+    std::optional<std::size_t> column;
+    for (std::size_t i = heading.cells.size(); i-- > 0;) {
+        if (isClassHeading(heading.cells[i])
+            && (!column || (next != nullptr && i < next->cells.size() && classIn(next->cells[i]))))
+            column = i;
+    }
+    return column;
+}
+
 } // namespace
 
 std::vector<LabelRow> parseLabelTable(std::string_view text)
@@ -117,15 +129,8 @@ std::vector<LabelRow> parseLabelTable(std::string_view text)
         rows, [](const Row& row) { return std::ranges::any_of(row.cells, isClassHeading); });
     std::optional<std::size_t> column;
     if (first != rows.end()) {
-        // Of a column of names and one of numbers, the numbers are meant.
         const Row& heading = *first++;
-        for (std::size_t i = heading.cells.size(); i-- > 0;) {
-            if (isClassHeading(heading.cells[i])
-                && (!column
-                    || (first != rows.end() && i < first->cells.size()
-                        && classIn(first->cells[i]))))
-                column = i;
-        }
+        column = classColumn(heading, first != rows.end() ? &*first : nullptr);
     } else {
         first = rows.begin() + (!rows.empty() && isHeading(rows.front()) ? 1 : 0);
         if (first != rows.begin() && first != rows.end())

@@ -37,7 +37,7 @@ double median(std::vector<double> times)
 
 } // namespace
 
-std::vector<LayerKernel> findKernels(const Model& model, const Plan& plan, GraphFile file)
+std::vector<LayerKernel> findKernels(const Model& model, const Plan& plan, const GraphFile& file)
 {
     const Graph& graph = file.graph;
     const GraphIndex index(graph);

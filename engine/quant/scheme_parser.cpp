@@ -189,7 +189,7 @@ void requireSoundDynamic(const Scheme& scheme, Role role)
         throw badInput("only activations can be 'dynamic'.");
     // NVFP4's global scale is fixed, whatever its blocks do.
     if (scheme.method != RangeMethod::MinMax
-        && !(scheme.method == RangeMethod::Fixed && scheme.format == Format::NvFp4))
+        && (scheme.method != RangeMethod::Fixed || scheme.format != Format::NvFp4))
         throw badInput("scales that are found while the model runs go by the least and greatest "
                        "value, which conflicts with ",
                        inQuotes(partsOf(scheme).method), '.');
@@ -289,8 +289,7 @@ Scheme withPart(const Scheme& scheme, std::string_view part, Role role)
                 continue;
             result = readStage(concat(text, ':', kept), role);
             text += ':' + kept;
-        } catch (
-            const Error&) { // NOLINT(bugprone-empty-catch): the part conflicts, and is dropped.
+        } catch (const Error&) { // NOLINT(bugprone-empty-catch): a conflicting part is dropped.
         }
     }
     result.laterStages = scheme.laterStages;

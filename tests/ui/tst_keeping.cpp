@@ -225,7 +225,7 @@ private slots:
     /// Worth running under the sanitizers.
     void rapidEditsEndInTheFiguresOfCalmOnes()
     {
-        QFETCH(unsigned, seed);
+        QFETCH(const unsigned, seed);
         std::mt19937 random(seed);
         const Scratch folder;
         const Path tiny = saveTinyModel(folder / "tiny.onnx");
