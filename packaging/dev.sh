@@ -130,19 +130,23 @@ test_package() {
 }
 
 ci() {
+    local job
     install_conda build/prefix packaging/conda-packages.txt &
+    job=$!
     install_apt build test bench lint install package test-package
-    wait $!
+    wait "$job"
     install_python &
+    job=$!
     build build all
-    wait $!
+    wait "$job"
     # The linters take whatever time the tests leave idle, and have their say even if one fails.
     nice -n 19 packaging/lint.sh &>build/lint.log &
+    job=$!
     trap 'wait; cat build/lint.log' EXIT
     run_suites
     pack
     build/venv/bin/pytest -q tests/packaging
-    wait $!
+    wait "$job"
 }
 
 lint() {
