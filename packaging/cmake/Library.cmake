@@ -5,6 +5,8 @@ set(QUANTSCOPE_ENTRY_HEADERS
     engine/backends/devices.h
     engine/data/array_file.h
     engine/data/array_writer.h
+    engine/diagnose/diagnosis.h
+    engine/diagnose/tuning.h
     engine/plan/recipe_file.h
     engine/quantizers/array_quantization.h
     engine/quantizers/modelopt.h
