@@ -29,6 +29,9 @@ quantscope_library(calibrate calibrate
 quantscope_library(plan plan PUBLIC quantscope_calibrate PRIVATE nlohmann_json::nlohmann_json)
 quantscope_library(export export PUBLIC quantscope_plan)
 quantscope_library(evaluate evaluate PUBLIC quantscope_plan)
+quantscope_library(improve improve
+    PUBLIC quantscope_plan PRIVATE quantscope_evaluate quantscope_export Eigen3::Eigen)
 quantscope_library(workspace workspace
-    PUBLIC quantscope_evaluate PRIVATE quantscope_export nlohmann_json::nlohmann_json)
+    PUBLIC quantscope_evaluate quantscope_improve
+    PRIVATE quantscope_export nlohmann_json::nlohmann_json)
 quantscope_library(diagnose diagnose PUBLIC quantscope_workspace PRIVATE quantscope_export)

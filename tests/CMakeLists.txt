@@ -43,6 +43,7 @@ quantscope_tests(evaluate quantscope_workspace quantscope_export)
 quantscope_tests(viewers quantscope_viewers)
 quantscope_tests(ui quantscope_ui)
 add_dependencies(tst_window quantscope-cli)
+add_dependencies(tst_recover_button quantscope-cli)
 # Run by `packaging/dev.sh screenshots`.
 add_executable(take_screenshots ui/take_screenshots.cpp)
 target_link_libraries(take_screenshots PRIVATE Qt6::Test quantscope_ui)

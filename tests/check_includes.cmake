@@ -3,14 +3,14 @@ cmake_minimum_required(VERSION 3.25)
 
 set(folders
     engine/base engine/tensor engine/quant engine/backends engine/quantizers engine/model engine/data
-    engine/runtime engine/calibrate engine/plan engine/export engine/evaluate engine/workspace
-    engine/diagnose viewers ui app)
+    engine/runtime engine/calibrate engine/plan engine/export engine/evaluate engine/improve
+    engine/workspace engine/diagnose viewers ui app)
 
 # A library's headers, and the folders that may include them.
 set(fences
     "<Q=engine/data/images|viewers|ui|app" "<qcustomplot=viewers" "<onnx/=engine/model" "proto_codec=engine/model"
     "<onnxruntime=engine/runtime" "<hwy/=engine/backends" "<cuda=engine/backends"
-    "<oneapi/=engine/base")
+    "<oneapi/=engine/base" "<Eigen/=engine/improve")
 
 set(allowed "")
 foreach(folder IN LISTS folders)

@@ -2,6 +2,7 @@
 
 #include "ui/action_button.h"
 #include "ui/scheme_card.h"
+#include "viewers/colors.h"
 #include "viewers/compare_view.h"
 #include "viewers/legend.h"
 #include "viewers/words.h"
@@ -131,14 +132,16 @@ void ComparePage::showResults()
     }
     std::vector<CardResult> cards;
     std::vector<Legend::Entry> entries{{floatSlot, tr("float")}};
+    const std::vector<Card> shown = m_results.shownCards();
     for (std::size_t i = 0; i < results.size(); ++i) {
-        const bool isAudited = i == m_document.cards().size();
-        const Card card = isAudited ? Card{Document::auditedSlot, {}} : m_document.cards()[i];
+        const Card& card = shown.at(i);
         const LayerSchemes schemes = m_document.usable(card.schemes);
         QString text = toQString(schemes.weights, Role::Weight);
         if (m_document.hasData() && results.size() <= 3)
             text += " + " + toQString(schemes.activations, Role::Activation);
-        if (isAudited)
+        if (card.slot == recipeSlot)
+            text = tr("recovered");
+        if (card.slot == Document::auditedSlot)
             text = toQString(m_document.auditedPath().filename().string());
         entries.push_back({card.slot, slotLetter(card.slot) + "  " + text});
 

@@ -2,6 +2,7 @@
 
 #include "ui/choice_box.h"
 #include "ui/labels.h"
+#include "ui/recover_button.h"
 
 #include <QBoxLayout>
 
@@ -34,6 +35,7 @@ DestinationBar::DestinationBar(Document& document, QWidget* parent)
     m_convention = addBox("convention", tr("Rounding"), conventions,
                           tr("Whose arithmetic turns the weights into codes. They differ only near "
                              "ties; the Error plot can show where."));
+    layout()->addWidget(new RecoverButton(document));
     follow();
     connect(&document, &Document::modelChanged, this, &DestinationBar::follow);
     connect(&document, &Document::recipeChanged, this, &DestinationBar::follow);

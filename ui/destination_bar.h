@@ -8,7 +8,7 @@ namespace quantscope {
 
 class ChoiceBox;
 
-/// Chooses the recipe's target, form and convention.
+/// Chooses the recipe's target, form, convention and steps of recovery.
 class DestinationBar : public QWidget {
     Q_OBJECT
 public:

@@ -72,6 +72,22 @@ void DetailsPane::describeAudited(const Layer& layer, RichText& text) const
     text.addRow(tr("File %1").arg(slotLetter(Document::auditedSlot)), facts.join("; "));
 }
 
+void DetailsPane::describeRecovery(const Layer& layer, RichText& text) const
+{
+    const std::optional<Workspace>& recovered = m_results.recovered();
+    for (const RecoveryNote& note :
+         recovered ? recovered->recoveryNotes() : std::vector<RecoveryNote>()) {
+        if (note.id != layer.id)
+            continue;
+        QString line = toQString(note.detail);
+        if (!note.isApplied)
+            line = tr("not applied: %1").arg(line);
+        else if (note.figures)
+            line = tr("result %1; %2").arg(toQString(note.change("→")), line);
+        text.addRow(toQString(nameOf(note.step)), line);
+    }
+}
+
 void DetailsPane::refresh()
 {
     RichText text(palette());
@@ -100,9 +116,15 @@ void DetailsPane::refresh()
                     tr("weights %1, activations %2")
                         .arg(toQString(applied.weights, Role::Weight),
                              toQString(applied.activations, Role::Activation)));
+        describeRecovery(layer, text);
         describeAudited(layer, text);
         if (const Live<Outcome>& outcome = m_results.outcome(); outcome.isFresh && outcome.value) {
-            for (const std::string& sentence : explainLayer(model, outcome.value->plan, *current))
+            if (outcome.value->plan.layers.at(*current).fittedCodes(0) != nullptr)
+                text.addParagraph(tr("Its recovered weights are less accurate than the nearest "
+                                     "codes, so that its result is more so."));
+            const Workspace planned = m_results.recovered().value_or(m_document.workspace());
+            for (const std::string& sentence :
+                 explainLayer(planned.model(), outcome.value->plan, *current))
                 text.addParagraph(toQString(sentence));
         }
     } else {

@@ -268,6 +268,18 @@ void Document::setDestination(const Destination& destination)
     setRecipe(changed, tr("Change Target"));
 }
 
+void Document::setRecoverySteps(RecoverySteps steps)
+{
+    Change change{m_recipe};
+    change.recipe->recover = steps;
+    if (steps.any() && m_current && m_cards.size() < maxCards
+        && std::ranges::none_of(m_cards, [this](const Card& card) {
+               return usable(card.schemes) == appliedTo(*m_current);
+           }))
+        change.cards = withCardFor(m_cards, appliedTo(*m_current));
+    edit(tr("Change Recovery"), std::move(change));
+}
+
 void Document::applyEverywhere(const LayerSchemes& schemes)
 {
     setRecipe(applyToAll(m_recipe, workspace().model().layers(), schemes, hasData()),

@@ -72,6 +72,9 @@ public:
     void saveRecipeTo(const Path& path);
     void apply(const LayerSchemes& schemes, const std::vector<std::size_t>& layers);
     void setDestination(const Destination& destination);
+
+    /// The current layer's schemes get a card if there is room, to show it plain beside recovered.
+    void setRecoverySteps(RecoverySteps steps);
     void applyEverywhere(const LayerSchemes& schemes);
     void setLayersQuantized(const std::vector<std::size_t>& layers, bool quantized);
 

@@ -133,6 +133,8 @@ void ExportDialog::showOutcome(const Outcome& outcome, const QString& heading)
                 tr("%1, for %2")
                     .arg(toQString(titleOf(outcome.plan.destination.form)),
                          toQString(titleOf(outcome.plan.destination.target))));
+    if (!outcome.recovery.empty())
+        text.addRow(tr("Recovery"), toQString(summaryOf(outcome.recovery)));
     for (const auto& [kernel, ids] :
          layersByKernel(outcome.kernels.value_or(std::vector<LayerKernel>())))
         text.addRow(tr("Run as %1").arg(toQString(kernel)), toQString(listOf(ids, 6)));

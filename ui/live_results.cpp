@@ -1,5 +1,7 @@
 #include "ui/live_results.h"
 
+#include "viewers/colors.h"
+
 #include <algorithm>
 #include <utility>
 
@@ -17,6 +19,18 @@ Live<T> computed(const Compute& compute)
             throw;
         return {std::nullopt, true, QString::fromUtf8(error.what())};
     }
+}
+
+CardResult recoveredResult(const Workspace& plain, const Workspace& recovered, std::size_t layer,
+                           LayerAnalysis analysis)
+{
+    const auto weightOf = [layer](const Workspace& workspace) {
+        const std::vector<LayerWeight>& weights = workspace.model().layers()[layer].weights;
+        return weights.empty() ? nullptr : weights.front().values.data();
+    };
+    return {.slot = recipeSlot,
+            .analysis = std::move(analysis),
+            .isRescaled = weightOf(plain) != weightOf(recovered)};
 }
 
 } // namespace
@@ -46,6 +60,7 @@ void LiveResults::reset()
 {
     m_cards.clear();
     m_layers.assign(m_document.layers().size(), {});
+    m_recovered.reset();
     m_outcome = {};
     m_comparison = {};
 }
@@ -72,6 +87,7 @@ void LiveResults::outdateAll()
 {
     m_destination = m_document.recipe().destination();
     m_cardsLayer.reset();
+    m_recovered.reset();
     for (LayerEntry& entry : m_layers)
         entry.sqnr.isFresh = false;
     m_comparison.isFresh = false;
@@ -86,15 +102,22 @@ void LiveResults::refresh()
         updateOutcome();
 }
 
+std::vector<Card> LiveResults::shownCards() const
+{
+    std::vector<Card> cards = m_document.cards();
+    if (const std::optional<std::size_t> layer = m_document.currentLayer(); layer && m_recovered)
+        cards.push_back({recipeSlot, m_document.appliedTo(*layer)});
+    if (m_document.audited().audit)
+        cards.push_back({Document::auditedSlot, {}});
+    return cards;
+}
+
 void LiveResults::updateCards()
 {
     const std::optional<std::size_t> layer = m_document.currentLayer();
     std::vector<Live<CardResult>> results;
     std::vector<std::pair<std::size_t, Card>> wanted;
-    std::vector<Card> cards = m_document.cards();
-    if (m_document.audited().audit)
-        cards.push_back({Document::auditedSlot, {}});
-    for (Card card : layer ? cards : std::vector<Card>()) {
+    for (Card card : layer ? shownCards() : std::vector<Card>()) {
         card.schemes = m_document.usable(card.schemes);
         const auto old = std::ranges::find_if(m_cards, [&](const Live<CardResult>& result) {
             return result.value && result.value->slot == card.slot;
@@ -113,7 +136,7 @@ void LiveResults::updateCards()
         return;
 
     m_cardLane.start([this, wanted, layer = layer.value_or(0), audited = m_document.audited(),
-                      scope = m_cardScope, destination = m_destination,
+                      scope = m_cardScope, recovered = m_recovered, destination = m_destination,
                       workspace = m_document.workspace()](const Job& job,
                                                           const JobLane::Deliver& deliver) {
         std::vector<std::pair<std::size_t, Live<CardResult>>> found;
@@ -126,6 +149,10 @@ void LiveResults::updateCards()
                         return CardResult{
                             card.slot, workspace.analyze(layer, *audited.audit, Detail::Plots, job),
                             audited.sqnrByLayer, layer, true};
+                    if (card.slot == recipeSlot && recovered)
+                        return recoveredResult(
+                            workspace, *recovered, layer,
+                            recovered->analyze(layer, card.schemes, scope, job, destination));
                     return CardResult{
                         card.slot, workspace.analyze(layer, card.schemes, scope, job, destination)};
                 }));
@@ -173,9 +200,16 @@ void LiveResults::updateLayers()
 void LiveResults::updateOutcome()
 {
     m_outcome.isFresh = m_comparison.isFresh = false;
+    if (std::exchange(m_recovered, std::nullopt))
+        updateCards();
     m_outcomeLane.start(
         [this, recipe = m_document.recipe(), workspace = m_document.workspace(),
          saved = m_document.savedFigures()](const Job& job, const JobLane::Deliver& deliver) {
+            if (recipe.recover.any())
+                deliver([this, recovered = workspace.recovered(recipe, job)] {
+                    m_recovered = recovered;
+                    updateCards();
+                });
             const auto showSize = [&](const Outcome& sized) {
                 deliver([this, sized] {
                     m_outcome = {sized, true, {}};

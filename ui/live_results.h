@@ -19,7 +19,10 @@ class LiveResults : public QObject {
 public:
     explicit LiveResults(const Document& document, QObject* parent = nullptr);
 
-    /// The current layer under each card, in the cards' order; then in the audited file, if any.
+    /// The document's cards; then the recovered layer, once there is one; then the audited file.
+    [[nodiscard]] std::vector<Card> shownCards() const;
+
+    /// The current layer under each of those.
     [[nodiscard]] const std::vector<Live<CardResult>>& cards() const { return m_cards; }
 
     /// Of the layer's weights under the recipe; of its input, if it has no weights.
@@ -27,6 +30,9 @@ public:
     {
         return m_layers.at(layer).sqnr;
     }
+
+    /// After the recipe's steps of recovery. Unset where it has none, and until they are done.
+    [[nodiscard]] const std::optional<Workspace>& recovered() const { return m_recovered; }
 
     /// The plan and the size, which come first, and then the comparison on the data.
     [[nodiscard]] const Live<Outcome>& outcome() const { return m_outcome; }
@@ -67,6 +73,7 @@ private:
     Scope m_cardScope = Detail::Plots;
     Destination m_destination;
     std::vector<LayerEntry> m_layers;
+    std::optional<Workspace> m_recovered;
     Live<Outcome> m_outcome;
     Live<Comparison> m_comparison;
     JobLane m_cardLane;

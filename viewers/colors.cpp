@@ -27,6 +27,8 @@ QColor slotColor(int slot, const QPalette& palette)
 
 QString slotLetter(int slot)
 {
+    if (slot == recipeSlot)
+        return "R";
     return slot < 26 ? QString(QChar('A' + slot)) : QString::number(slot + 1);
 }
 

@@ -18,7 +18,7 @@ constexpr int recipeSlot = -2;
 /// colour-blind people can tell apart.
 [[nodiscard]] QColor slotColor(int slot, const QPalette& palette);
 
-/// "A" for slot 0.
+/// "A" for slot 0, and "R" for the recipe's.
 [[nodiscard]] QString slotLetter(int slot);
 
 /// `share` of the way from the palette's background for content to its text colour.

@@ -1,5 +1,6 @@
 #include "viewers/layer_plots.h"
 
+#include "viewers/colors.h"
 #include "viewers/words.h"
 
 #include <QCoreApplication>
@@ -200,6 +201,31 @@ void addFloatSeries(const View& view, const TensorAnalysis& analysis, PlotData& 
         plot.series.push_back(std::move(series));
 }
 
+/// The channels' ranges after recovery, over the float model's.
+void addRescaledRanges(const View& view, const CardResult& card, const TensorAnalysis& analysis,
+                       PlotData& plot)
+{
+    PlotData own;
+    addFloatSeries(view, analysis, own);
+    for (PlotSeries& series : own.series) {
+        series.slot = card.slot;
+        series.name = Plots::tr("rescaled");
+        plot.series.push_back(std::move(series));
+    }
+}
+
+/// In a column of its own, a rescaled layer is drawn over its own float values.
+const TensorAnalysis& floatValuesFor(const View& view, const std::vector<CardResult>& cards,
+                                     std::optional<int> onlySlot, const TensorAnalysis& usual)
+{
+    for (const CardResult& card : cards) {
+        const std::optional<TensorAnalysis>& own = card.analysis[view.part].analysis;
+        if (own && card.isRescaled && onlySlot == card.slot)
+            return own.value();
+    }
+    return usual;
+}
+
 void addMarks(const View& view, const CardResult& card, const TensorAnalysis& analysis,
               PlotData& plot)
 {
@@ -207,7 +233,7 @@ void addMarks(const View& view, const CardResult& card, const TensorAnalysis& an
     if (analysis.scheme.isNone())
         return;
     if (view.figure == Figure::Values) {
-        const bool moves = !card.isFile && isClippable(analysis.scheme)
+        const bool moves = !card.isFile && card.slot != recipeSlot && isClippable(analysis.scheme)
             && (view.part == Part::Weight || view.part == Part::Input);
         plot.markers.push_back(
             {card.slot, kept.lower, moves ? PlotMarker::Kind::LowerClip : PlotMarker::Kind::Fixed});
@@ -284,10 +310,13 @@ PlotData plotFor(const View& view, const std::vector<CardResult>& cards, bool lo
         const std::optional<TensorAnalysis>& analysis = card.analysis[view.part].analysis;
         const bool hidden = onlySlot && *onlySlot != card.slot;
         first = first == nullptr && !hidden ? &card : first;
-        if (analysis && showsFloat && plot.series.empty())
-            addFloatSeries(view, *analysis, plot);
-        if (analysis)
-            addCard(view, card, *analysis, hidden, plot);
+        if (!analysis)
+            continue;
+        if (showsFloat && plot.series.empty())
+            addFloatSeries(view, floatValuesFor(view, cards, onlySlot, *analysis), plot);
+        if (showsFloat && view.figure != Figure::Values && card.isRescaled && !onlySlot)
+            addRescaledRanges(view, card, *analysis, plot);
+        addCard(view, card, *analysis, hidden, plot);
     }
     markPickedChannel(view, focus, plot);
     if (plot.heat && focus.heat)

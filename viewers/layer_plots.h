@@ -14,6 +14,9 @@ struct CardResult {
     ChannelSeries sqnrByLayer;
     std::size_t layer = 0;
     bool isFile = false; ///< It cannot be edited, and has no closeups.
+
+    /// Whether recovery has given it other float values than the cards have.
+    bool isRescaled = false;
 };
 
 /// False for a view of something that few layers have, where these cards lack it.

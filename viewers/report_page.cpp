@@ -130,6 +130,31 @@ QString remarks(const QString& heading, const std::vector<Skipped>& entries)
         : element("h2", heading) + table({Page::tr("Where"), Page::tr("Why")}, rows);
 }
 
+QString recovery(const Report& report)
+{
+    const std::vector<RecoveryNote>& notes = report.outcome.recovery;
+    if (notes.empty())
+        return {};
+    QString html =
+        element("h2", Page::tr("Recovery")) + element("p", toQString(summaryOf(notes) + '.'));
+    const std::optional<Sqnr> before = report.unrecovered.value_or(Comparison()).worstSqnr();
+    const std::optional<Sqnr> after = report.outcome.comparison.value_or(Comparison()).worstSqnr();
+    if (before && after)
+        html +=
+            element("p",
+                    Page::tr("The lowest output SQNR is %1 without these steps, and %2 with them.")
+                        .arg(toQString(*before), toQString(*after)));
+    QList<QStringList> rows;
+    for (const RecoveryNote& note : notes)
+        rows.append({toQString(note.id), toQString(nameOf(note.step)),
+                     note.isApplied ? Page::tr("yes") : Page::tr("no"), toQString(note.change("→")),
+                     toQString(note.detail)});
+    return html
+        + table({Page::tr("Layer"), Page::tr("Step"), Page::tr("Applied"),
+                 Page::tr(">SQNR of its result"), Page::tr("How or why")},
+                rows);
+}
+
 QString plots(const Report& report)
 {
     if (report.layers.empty())
@@ -170,7 +195,7 @@ std::string reportPage(const Report& report)
                                toQString(titleOf(destination.form))))
             + summary(report) + plots(report) + element("h2", Page::tr("Layers"))
             + layerTable(report) + remarks(Page::tr("Left in float"), report.outcome.plan.skipped)
-            + remarks(Page::tr("Notes"), report.outcome.plan.notes)
+            + remarks(Page::tr("Notes"), report.outcome.plan.notes) + recovery(report)
             + element("h2", Page::tr("Recipe"))
             + element("pre", QString::fromStdString(toJson(report.recipe)))
             + "</main></body></html>\n")

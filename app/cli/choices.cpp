@@ -23,6 +23,8 @@ Recipe recipeFrom(const ChoiceArguments& arguments)
         recipe.weights = parseScheme(*arguments.weights, Role::Weight);
     if (arguments.activations)
         recipe.activations = parseScheme(*arguments.activations, Role::Activation);
+    if (!arguments.recover.empty())
+        recipe.recover = parseRecoverySteps(listOf(arguments.recover, arguments.recover.size()));
     return recipe;
 }
 

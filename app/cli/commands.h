@@ -45,6 +45,7 @@ struct ChoiceArguments : ModelArguments {
     std::optional<std::string> form;
     std::optional<std::string> convention;
     std::optional<bool> constantBOnly;
+    std::vector<std::string> recover;
 };
 
 /// The recipe that the arguments spell, with their workspace. A mistake in the former is found

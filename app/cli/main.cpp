@@ -196,6 +196,8 @@ void addChoices(CLI::App& command, ChoiceArguments& arguments, const char* outpu
         "--constant-b-only", [&arguments] { arguments.constantBOnly = true; },
         "Quantize only the MatMuls whose second input is constant (default: with "
         "dynamic qoperator)");
+    addList(command, "--recover", arguments.recover, "STEPS",
+            "Win accuracy back, by any of equalize,smooth,bias,gptq,learned; or none");
     addData(command, arguments, "calibrate on");
 
     command.footer(concat(schemeHelp, patternHelp));

@@ -4,6 +4,15 @@
 namespace quantscope::cli {
 namespace {
 
+std::string describeRecovery(const std::vector<RecoveryNote>& notes)
+{
+    Table table({"layer", "step", "applied", ">SQNR of its result", ""});
+    for (const RecoveryNote& note : notes)
+        table.add({note.id, std::string(nameOf(note.step)), note.isApplied ? "yes" : "no",
+                   note.change(), note.detail});
+    return notes.empty() ? "" : concat("\nRecovery: ", summaryOf(notes), ".\n", table.text());
+}
+
 std::string describe(const Outcome& outcome, const Path& output)
 {
     std::string text =
@@ -16,6 +25,7 @@ std::string describe(const Outcome& outcome, const Path& output)
         notes.add({id, note});
     if (!outcome.plan.notes.empty())
         text += '\n' + notes.text();
+    text += describeRecovery(outcome.recovery);
     if (outcome.kernels && !outcome.kernels->empty()) {
         Table kernels({"ONNX Runtime runs as", ">layers", ""});
         for (const auto& [op, ids] : layersByKernel(*outcome.kernels))

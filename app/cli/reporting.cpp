@@ -128,6 +128,17 @@ Json toJson(const Outcome& outcome)
               {"warnings", outcome.warnings()},
               {"target", nameOf(outcome.plan.destination.target)},
               {"form", nameOf(outcome.plan.destination.form)}};
+    for (const RecoveryNote& note : outcome.recovery) {
+        Json entry{{"id", note.id},
+                   {"step", nameOf(note.step)},
+                   {"applied", note.isApplied},
+                   {"detail", note.detail}};
+        if (note.figures) {
+            putSqnr(entry["before"], note.figures->before);
+            putSqnr(entry["after"], note.figures->after);
+        }
+        json["recovery"].push_back(std::move(entry));
+    }
     if (outcome.kernels) {
         json["kernels"] = Json::array();
         for (const auto& [id, op, onIntegers] : *outcome.kernels)

@@ -81,6 +81,7 @@ struct CloseupSubject {
     const GroupRanges& ranges;          ///< Of its groups.
     std::optional<std::size_t> channel; ///< The request's, for this tensor.
     std::optional<Tensor> restored;     ///< Where later stages have changed it.
+    const QuantizedTensor* fitted = nullptr; ///< Where its codes are not the nearest ones.
 };
 
 /// All but `sqnrByClip`.

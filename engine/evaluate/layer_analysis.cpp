@@ -33,7 +33,7 @@ Sqnr LayerAnalysis::sqnr() const
 
 LayerAnalysis analyzeLayer(const Model& model, const Layer& layer, const LayerSchemes& schemes,
                            const Calibration* calibration, const Scope& scope,
-                           const Backend& backend, const Job& job, const Destination& destination)
+                           const Backend& backend, const Job& job, const Destination& destination, const std::shared_ptr<const LayerOverride>& recovered)
 {
     LayerAnalysis result{.schemes = schemes};
     result[Part::Weight].absence = "This layer multiplies two activations, and has no weights.";
@@ -42,12 +42,12 @@ LayerAnalysis analyzeLayer(const Model& model, const Layer& layer, const LayerSc
 
     result[Part::SecondWeight].absence = "This layer has no second weight.";
 
-    const LayerPlan plan = planLayer(model, layer, schemes, calibration, backend, destination);
+    const LayerPlan plan = planLayer(model, layer, schemes, calibration, backend, destination, recovered);
     for (std::size_t i = 0; i < layer.weights.size(); ++i) {
         const LayerWeight& weight = layer.weights[i];
         const auto analyze = [&] {
             return analyzeWeight(weight.values, weight.axes, plan.weights[i],
-                                 i == 0 ? scope : scope.detail, backend, job);
+                                 i == 0 ? scope : scope.detail, backend, job, plan.fittedCodes(i));
         };
         result[i == 0 ? Part::Weight : Part::SecondWeight] = {
             weight.name, about("The weight " + inQuotes(weight.name), analyze), {}};

@@ -47,6 +47,6 @@ struct LayerAnalysis {
                                          const LayerSchemes& schemes,
                                          const Calibration* calibration, const Scope& scope,
                                          const Backend& backend, const Job& job = {},
-                                         const Destination& destination = {});
+                                         const Destination& destination = {}, const std::shared_ptr<const LayerOverride>& recovered = {});
 
 } // namespace quantscope

@@ -60,10 +60,11 @@ struct TensorAnalysis {
 };
 
 /// Exact, with the very parameters that an export would store. No quantizer means `none`.
+/// `fitted`, if given, are codes in place of the nearest ones.
 [[nodiscard]] TensorAnalysis analyzeWeight(const Tensor& weight, const TensorAxes& axes,
                                            const std::optional<Quantizer>& quantizer,
                                            const Scope& scope, const Backend& backend,
-                                           const Job& job = {});
+                                           const Job& job = {}, const QuantizedTensor* fitted = nullptr);
 
 /// Of codes that some tool has made, however it rounded. If there is one of `gains` for each
 /// channel, they scale the dequantized values.

@@ -1,4 +1,5 @@
 #include "engine/evaluate/analysis_parts.h"
+#include "engine/plan/layer_override.h"
 #include "engine/plan/weight_stages.h"
 #include "engine/tensor/tensor_ops.h"
 
@@ -70,7 +71,7 @@ Quantizer quantizerOf(const QuantParams& params, std::optional<std::int64_t> cha
 
 TensorAnalysis analyzeWeight(const Tensor& weight, const TensorAxes& axes,
                              const std::optional<Quantizer>& quantizer, const Scope& scope,
-                             const Backend& backend, const Job& job)
+                             const Backend& backend, const Job& job, const QuantizedTensor* fitted)
 {
     const Detail detail = scope.detail;
     // Any quantizer will do to count the float values.
@@ -87,6 +88,12 @@ TensorAnalysis analyzeWeight(const Tensor& weight, const TensorAxes& axes,
                            std::nullopt};
     if (!used.scheme.laterStages.empty())
         subject.restored = addLaterStages(weight, axes, used, detail, backend, job, result);
+    QuantizedTensor stored;
+    if (fitted != nullptr) {
+        stored = guardedCodes(*fitted, weight, used, backend, job);
+        subject.fitted = &stored;
+        measureRestored(weight, backend.dequantize(stored).values<float>(), axes.channel, detail, result);
+    }
     if (detail != Detail::Figures)
         result.closeup = lookCloser(subject, scope.closeup, backend);
     if (quantizer && detail != Detail::Figures && scope.closeup.clipCurve) {

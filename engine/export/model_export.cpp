@@ -112,13 +112,8 @@ private:
         if (const auto layer = m_layerByResult.find(node.firstOutput());
             layer != m_layerByResult.end()) {
             m_job.report("Quantizing", layer->second, m_plan.layers.size());
-            writeLayer({m_builder,
-                        m_shelf,
-                        m_model.layers()[layer->second],
-                        m_plan.layers[layer->second],
-                        std::move(node),
-                        {}},
-                       originalInputs);
+            writeCorrected(m_model.layers()[layer->second], m_plan.layers[layer->second],
+                           std::move(node), originalInputs);
             return;
         }
         for (Graph& subgraph : node.subgraphs) {
@@ -133,7 +128,43 @@ private:
         m_builder.append(std::move(node));
     }
 
-    void writeLayer(LayerToWrite written, const std::vector<std::string>& original)
+    /// Finds a place for the correction of its bias, if it has one.
+    void writeCorrected(const Layer& layer, const LayerPlan& plan, Node node,
+                        std::vector<std::string> original)
+    {
+        const std::span<const float> shift =
+            plan.recovered ? plan.recovered->biasShift : std::span<const float>();
+        const auto shifted = [&](const std::string& bias) {
+            return m_builder.store((bias.empty() ? layer.id + "_bias" : bias) + "_corrected",
+                                   shiftedBias(m_index.constant(bias), shift, layer.dtype));
+        };
+        const BiasPlace place =
+            shift.empty() ? BiasPlace() : biasPlaceOf(node, shift.size(), m_nodes, m_index);
+        Layer unshifted = layer;
+        if (place.kind == BiasPlace::Kind::Own) {
+            node.inputs.resize(biasInput + 1);
+            original.resize(biasInput + 1);
+            original[biasInput] = node.inputs[biasInput] = shifted(node.inputs[biasInput]);
+        } else if (place.kind == BiasPlace::Kind::NextAdd) {
+            std::string& bias = m_nodes[place.constant.node].inputs[place.constant.input];
+            bias = shifted(bias);
+        } else if (place.kind == BiasPlace::Kind::Appended) {
+            node.outputs[0] = unshifted.result = m_builder.fresh(layer.result + "_uncorrected");
+        }
+        const auto coded = m_plan.coded.find(layer.result);
+        writeLayer({m_builder, m_shelf, unshifted, plan, std::move(node), {}}, original,
+                   coded == m_plan.coded.end() ? nullptr : &coded->second);
+        if (place.kind != BiasPlace::Kind::Appended)
+            return;
+        // As in keepApartFromAdd().
+        static_cast<void>(m_builder.emit(m_plan.destination.target == Target::Ort ? "Sum" : "Add",
+                                         {unshifted.result, shifted({})},
+                                         layer.result + "_corrected"));
+        m_builder.nameLastResult(layer.result);
+    }
+
+    void writeLayer(LayerToWrite written, const std::vector<std::string>& original,
+                    const ActivationParams* result)
     {
         const LayerPlan& plan = written.plan;
         quantizeInputs(written, original);
@@ -151,8 +182,7 @@ private:
             writeAsNBits(written, *written.weight, plan.asked.weights.blockSize);
             return;
         }
-        const auto result = m_plan.coded.find(written.layer.result);
-        writeAsOperator(written, result == m_plan.coded.end() ? nullptr : &result->second,
+        writeAsOperator(written, result,
                         m_plan.destination.target == Target::Ort);
     }
 
@@ -184,6 +214,8 @@ private:
             return {};
         const LayerWeight& weight = written.layer.weights[index];
         std::vector<QuantizedTensor> stages = about("The weight " + inQuotes(weight.name), [&] {
+            if (const QuantizedTensor* fitted = written.plan.fittedCodes(index))
+                return std::vector{guardedCodes(*fitted, weight.values, *quantizer, m_backend, m_job)};
             return quantizeInStages(weight.values, weight.axes, *quantizer, m_backend, m_job);
         });
         if (written.plan.saturation == Saturation::Guarded)

@@ -53,6 +53,15 @@ Model::Model(GraphFile file)
     }
 }
 
+std::shared_ptr<const Model> Model::rewritten(GraphFile file) const
+{
+    auto model = std::make_shared<Model>(std::move(file));
+    if (!std::ranges::equal(model->m_layers, m_layers, {}, &Layer::id, &Layer::id))
+        throw failure("Rewriting the model has changed its layers.");
+    model->m_stamps = m_stamps;
+    return model;
+}
+
 std::optional<std::size_t> Model::layerAt(std::size_t node) const
 {
     const auto found = std::ranges::lower_bound(m_layers, node, {}, &Layer::node);

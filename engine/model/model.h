@@ -14,6 +14,9 @@ public:
     /// For a graph that was built in memory. Throws as `load()` does.
     explicit Model(GraphFile file);
 
+    /// This model with another graph that has the same layers. It stands for the same files.
+    [[nodiscard]] std::shared_ptr<const Model> rewritten(GraphFile file) const;
+
     [[nodiscard]] const GraphFile& file() const { return m_file; }
     [[nodiscard]] const Graph& graph() const { return m_file.graph; }
     [[nodiscard]] const GraphIndex& index() const { return m_index; }

@@ -104,6 +104,12 @@ void planIntegerBias(const Model& model, const Layer& layer, LayerPlan& plan)
         return;
     }
     plan.bias = *std::move(bias);
+    // A MatMul has no bias of its own; the export adds its shift in float.
+    if (plan.recovered && !plan.recovered->biasShift.empty() && layer.op != "MatMul") {
+        plan.bias.resize(plan.recovered->biasShift.size());
+        std::ranges::transform(plan.bias, plan.recovered->biasShift, plan.bias.begin(),
+                               std::plus());
+    }
     if (!plan.bias.empty())
         quantizer->minScales = leastWeightScales(
             plan.bias, input->params.scales.front(), quantizer->grouping.groupCount(),
@@ -225,6 +231,14 @@ bool LayerPlan::quantizesInputs() const
     return std::ranges::any_of(inputs, isSet);
 }
 
+const QuantizedTensor* LayerPlan::fittedCodes(std::size_t weight) const
+{
+    if (weight != 0 || !recovered)
+        return nullptr;
+    const std::optional<QuantizedTensor>& codes = recovered->weight;
+    return codes ? &*codes : nullptr;
+}
+
 std::string LayerPlan::whyFloat(const Layer& layer) const
 {
     if (!notes.empty() && !layer.isNested)
@@ -244,9 +258,12 @@ std::optional<std::string> whyNotExportable(const Scheme& activations)
 
 LayerPlan planLayer(const Model& model, const Layer& layer, const LayerSchemes& schemes,
                     const Calibration* calibration, const Backend& backend,
-                    const Destination& destination)
+                    const Destination& destination,
+                    const std::shared_ptr<const LayerOverride>& recovered)
 {
     LayerPlan plan{.asked = schemes};
+    if (recovered && recovered->scheme == schemes.weights)
+        plan.recovered = recovered;
     planWeights(layer, destination.convention, plan);
     planInputs(layer, calibration, backend, plan);
     planArithmetic(model, layer, destination, plan);

@@ -2,6 +2,7 @@
 
 #include "engine/calibrate/calibration.h"
 #include "engine/plan/activation_params.h"
+#include "engine/plan/layer_override.h"
 #include "engine/plan/recipe.h"
 
 namespace quantscope {
@@ -34,9 +35,15 @@ struct LayerPlan {
 
     Form form = Form::Qdq; ///< The destination's, if the layer fits its operators.
 
+    /// For the first weight; null where it is rounded plainly. `bias` has its shift already.
+    std::shared_ptr<const LayerOverride> recovered;
+
     [[nodiscard]] bool quantizesWeights() const;
     [[nodiscard]] bool quantizesInputs() const;
     [[nodiscard]] bool isQuantized() const { return quantizesWeights() || quantizesInputs(); }
+
+    /// The codes that take the place of the nearest ones for that weight; null if none do.
+    [[nodiscard]] const QuantizedTensor* fittedCodes(std::size_t weight) const;
 
     /// A clause, unless `isQuantized()`.
     [[nodiscard]] std::string whyFloat(const Layer& layer) const;
@@ -47,9 +54,11 @@ struct LayerPlan {
 [[nodiscard]] std::optional<std::string> whyNotExportable(const Scheme& activations);
 
 /// Reads no weights, so it is quick. Without `calibration`, the inputs that need it stay float.
-/// Throws if the weight scheme names an axis that a weight lacks.
+/// Throws if the weight scheme names an axis that a weight lacks. `recovered` counts only if
+/// it was made for that scheme.
 [[nodiscard]] LayerPlan planLayer(const Model& model, const Layer& layer,
                                   const LayerSchemes& schemes, const Calibration* calibration,
-                                  const Backend& backend, const Destination& destination = {});
+                                  const Backend& backend, const Destination& destination = {},
+const std::shared_ptr<const LayerOverride>& recovered = {});
 
 } // namespace quantscope

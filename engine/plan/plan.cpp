@@ -146,7 +146,7 @@ bool needsCalibration(const Model& model, const std::vector<LayerSchemes>& schem
 
 Plan makePlan(const Model& model, const std::vector<LayerSchemes>& schemes,
               const Destination& destination, const Calibration* calibration,
-              const Backend& backend, const Job& job)
+              const Backend& backend, const Job& job, const Overrides& overrides)
 {
     const bool calibrated = needsCalibration(model, schemes, calibration != nullptr, destination);
     job.report("Choosing ranges");
@@ -154,7 +154,7 @@ Plan makePlan(const Model& model, const std::vector<LayerSchemes>& schemes,
     parallelFor(schemes.size(), [&](std::size_t i) {
         job.throwIfCancelled();
         plan.layers[i] =
-            planLayer(model, model.layers()[i], schemes[i], calibration, backend, destination);
+            planLayer(model, model.layers()[i], schemes[i], calibration, backend, destination, overrides.empty() ? nullptr : overrides[i]);
     });
     leaveOutWhatCannotRun(model, plan);
     const Calibration none;

@@ -2,6 +2,7 @@
 
 #include "engine/model/layer.h"
 #include "engine/plan/capabilities.h"
+#include "engine/plan/recovery_steps.h"
 
 namespace quantscope {
 
@@ -42,6 +43,7 @@ struct Recipe {
     Form form = Form::Qdq;
     Convention convention = Convention::Onnx;
     std::optional<bool> constantBOnly; ///< See Destination.
+    RecoverySteps recover;
 
     [[nodiscard]] Destination destination() const
     {

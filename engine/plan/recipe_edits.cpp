@@ -48,6 +48,7 @@ Recipe applyToAll(const Recipe& recipe, const std::vector<Layer>& layers,
 {
     Recipe result{schemes.weights, schemes.activations};
     result.setDestination(recipe.destination());
+    result.recover = recipe.recover;
     if (!hasData && !schemes.activations.dynamic)
         result.activations.reset();
     if (defaultSchemes(recipe, hasData).isFloat())

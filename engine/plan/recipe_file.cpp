@@ -127,6 +127,18 @@ Destination readDestination(const Json& json)
     return destination;
 }
 
+RecoverySteps readRecoverySteps(const Json& json)
+{
+    if (json.is_string())
+        return parseRecoverySteps(json.get<std::string>());
+    if (!json.is_array() || !std::ranges::all_of(json, &Json::is_string))
+        throw badInput(R"('recover' must be an array of names, such as ["bias", "gptq"].)");
+    RecoverySteps steps;
+    for (const Json& name : json)
+        steps.set(parseRecoveryStep(name.get<std::string>()));
+    return steps;
+}
+
 void putSchemes(Json& object, const std::optional<Scheme>& weights,
                 const std::optional<Scheme>& activations)
 {
@@ -144,11 +156,12 @@ Recipe parseRecipe(std::string_view text)
     requireKnownVersion(json);
     requireObject(json,
                   {"version", "target", "target_cpu", "form", "convention", "constant_b_only",
-                   "weights", "activations", "rules"});
+                   "weights", "activations", "recover", "rules"});
     Recipe recipe;
     recipe.setDestination(readDestination(json));
     recipe.weights = schemeAt(json, Role::Weight).value_or(recipe.weights);
     recipe.activations = schemeAt(json, Role::Activation);
+    recipe.recover = readRecoverySteps(json.value("recover", Json::array()));
     const Json rules = json.value("rules", Json::array());
     if (!rules.is_array())
         throw badInput("'rules' must be an array, not ", rules.type_name(), '.');
@@ -170,6 +183,8 @@ std::string toJson(const Recipe& recipe)
     if (recipe.targetCpu != Recipe().targetCpu)
         json["target_cpu"] = nameOf(recipe.targetCpu);
     putSchemes(json, recipe.weights, recipe.activations);
+    if (recipe.recover.any())
+        json["recover"] = recipe.recover.names();
     json["rules"] = Json::array();
     for (const Rule& rule : recipe.rules) {
         Json entry{{"match", rule.match}};

@@ -17,7 +17,13 @@ Report makeReport(const Workspace& workspace, const Recipe& recipe, const Job& j
     std::ranges::copy(report.outcome.warnings(), std::back_inserter(report.warnings));
 
     report.isCalibrated = workspace.hasData();
+    if (recipe.recover.any()) {
+        Recipe plain = recipe;
+        plain.recover = {};
+        report.unrecovered = workspace.evaluate(plain, job).comparison;
+    }
 
+    const Workspace recovered = workspace.recovered(recipe, job);
     std::vector<std::pair<double, std::size_t>> ranked;
     const std::vector<Layer>& layers = workspace.model().layers();
     for (std::size_t i = 0; i < layers.size(); ++i) {
@@ -25,7 +31,7 @@ Report makeReport(const Workspace& workspace, const Recipe& recipe, const Job& j
         const LayerPlan& plan = report.outcome.plan.layers[i];
         const LayerSchemes schemes{plan.quantizesWeights() ? plan.asked.weights : Scheme(),
                                    plan.quantizesInputs() ? plan.asked.activations : Scheme()};
-        const LayerGlance glance = glanceAt(workspace, i, schemes, {}, recipe.destination(), job);
+        const LayerGlance glance = glanceAt(recovered, i, schemes, {}, recipe.destination(), job);
         report.layers.push_back({layers[i].id, layers[i].op, schemes, glance});
         if (plan.isQuantized())
             ranked.emplace_back(std::min(glance.weight.sqnr.value_or(Sqnr()).rank(),
@@ -36,7 +42,7 @@ Report makeReport(const Workspace& workspace, const Recipe& recipe, const Job& j
     ranked.resize(std::min(ranked.size(), plottedLayers));
     for (const auto& [rank, layer] : ranked)
         report.worst.emplace_back(layer,
-                                  workspace.analyze(layer, report.layers[layer].schemes,
+                                  recovered.analyze(layer, report.layers[layer].schemes,
                                                     Detail::Plots, job, recipe.destination()));
     return report;
 }

@@ -22,6 +22,9 @@ struct Report {
     /// The few layers with the lowest SQNR, by their places, with their plots.
     std::vector<std::pair<std::size_t, LayerAnalysis>> worst;
     bool isCalibrated = false;
+
+    /// Of the same recipe without its steps of recovery, if it has any and there is data.
+    std::optional<Comparison> unrecovered;
 };
 
 /// Builds the export in memory, and runs it where there is data.

@@ -4,6 +4,7 @@
 #include "engine/export/model_export.h"
 #include "engine/model/onnx_checks.h"
 #include "engine/model/onnx_writer.h"
+#include "engine/workspace/recovery_cache.h"
 
 #include <mutex>
 
@@ -84,6 +85,7 @@ Workspace::Workspace(std::shared_ptr<const Model> model, std::shared_ptr<const B
     : m_model(std::move(model))
     , m_backend(std::move(backend))
     , m_cache(std::make_shared<Cache>())
+    , m_recoveryCache(std::make_shared<RecoveryCache>())
 {
 }
 
@@ -249,27 +251,30 @@ Plan Workspace::plan(const std::vector<LayerSchemes>& schemes, const Destination
 {
     const bool calibrated = needsCalibration(*m_model, schemes, hasData(), destination);
     return makePlan(*m_model, schemes, destination, calibrated ? calibration(job) : nullptr,
-                    *m_backend, job);
+                    *m_backend, job, overridesFor(schemes, job));
 }
 
 LayerAnalysis Workspace::analyze(std::size_t layer, const LayerSchemes& schemes, const Scope& scope,
                                  const Job& job, const Destination& destination) const
 {
-    const Detail detail = scope.detail;
+    const std::shared_ptr<const LayerOverride> fitted =
+        m_recovered && !m_recovered->overrides.empty() ? m_recovered->overrides.at(layer) : nullptr;
+    const bool isKept = scope.detail == Detail::Figures && !fitted;
     const std::pair key(layer,
                         concat(toString(schemes.weights, Role::Weight), ' ',
                                toString(schemes.activations, Role::Activation), ' ',
                                nameOf(destination.target), nameOf(destination.form),
                                nameOf(destination.convention)));
-    if (detail == Detail::Figures) {
+    if (isKept) {
         const std::scoped_lock lock(m_cache->lookingUp);
         if (const auto found = m_cache->figures.find(key); found != m_cache->figures.end())
             return found->second;
     }
     m_model->requireUnchanged();
-    LayerAnalysis result = analyzeLayer(*m_model, m_model->layers().at(layer), schemes,
-                                        calibration(job), scope, *m_backend, job, destination);
-    if (detail == Detail::Figures) {
+    LayerAnalysis result =
+        analyzeLayer(*m_model, m_model->layers().at(layer), schemes, calibration(job), scope,
+                     *m_backend, job, destination, fitted);
+    if (isKept) {
         const std::scoped_lock lock(m_cache->lookingUp);
         m_cache->figures.emplace(key, result);
     }
@@ -296,6 +301,7 @@ GraphFile Workspace::build(const Recipe& recipe, Outcome& outcome, const Job& jo
     m_model->requireUnchanged();
     outcome.inputBytes = m_model->bytesOnDisk();
     outcome.plan = plan(recipe, job);
+    outcome.recovery = recoveryNotes();
     return buildQuantizedModel(
         *m_model, outcome.plan, Lowering::ForTarget, *m_backend, job, [&](const Tensor& tensor) {
             return keep && streams() && tensor.byteSize() >= minParkedBytes ? keep(tensor) : tensor;
@@ -312,13 +318,14 @@ Session Workspace::sessionFor(const Plan& plan,
     return {buildQuantizedModel(*m_model, plan, Lowering::Emulated, *m_backend, job), execution};
 }
 
-void Workspace::verify(const Path& written, Outcome& outcome, const Job& job) const
+void Workspace::verify(const Workspace& source, const Path& written, Outcome& outcome,
+                       const Job& job) const
 {
     const Execution execution = executionOf(outcome.plan);
     if (m_data) {
         const Session reference = floatSession(job);
         const Session candidate =
-            sessionFor(outcome.plan, std::bind_front(loadExport, written), job);
+            source.sessionFor(outcome.plan, std::bind_front(loadExport, written), job);
         outcome.comparison = compareOutputs(*m_model, reference, candidate, *m_data->evaluation,
                                             job, m_settings.state);
         outcome.comparison->execution = execution;
@@ -332,7 +339,7 @@ void Workspace::verify(const Path& written, Outcome& outcome, const Job& job) co
         return;
     job.report("Finding the kernels");
     try {
-        outcome.kernels = findKernels(*m_model, outcome.plan, readOnnx(written).content);
+        outcome.kernels = findKernels(source.model(), outcome.plan, readOnnx(written).content);
     } catch (const Error& error) {
         // Such as a model with operators of some vendor's. With data, the export has run by now.
         outcome.plan.warnings.push_back(
@@ -344,9 +351,10 @@ Outcome Workspace::forecast(const Recipe& recipe, const Job& job) const
 {
     Outcome outcome;
     // Nothing will be run, so the size of a tensor is all that is needed of it.
-    const GraphFile file = build(recipe, outcome, job, [](const Tensor& tensor) {
-        return Tensor::view(tensor.dtype(), tensor.shape(), nullptr);
-    });
+    const GraphFile file =
+        recovered(recipe, job).build(recipe, outcome, job, [](const Tensor& tensor) {
+            return Tensor::view(tensor.dtype(), tensor.shape(), nullptr);
+        });
     outcome.outputBytes = encodedSize(file, streams() ? 0 : maxInlineBytes);
     return outcome;
 }
@@ -354,10 +362,11 @@ Outcome Workspace::forecast(const Recipe& recipe, const Job& job) const
 Outcome Workspace::evaluate(const Recipe& recipe, const Job& job,
                             const std::function<void(const Outcome&)>& onSize) const
 {
+    const Workspace source = recovered(recipe, job);
     Outcome outcome = m_data ? Outcome() : forecast(recipe, job);
     GraphFile file;
     if (m_data) {
-        file = build(recipe, outcome, job, {});
+        file = source.build(recipe, outcome, job, {});
         outcome.outputBytes = encodedSize(file, streams() ? 0 : maxInlineBytes);
     }
     if (onSize)
@@ -368,7 +377,7 @@ Outcome Workspace::evaluate(const Recipe& recipe, const Job& job,
             return Session(std::move(file), execution);
         };
         outcome.comparison =
-            compareOutputs(*m_model, reference, sessionFor(outcome.plan, load, job),
+            compareOutputs(*m_model, reference, source.sessionFor(outcome.plan, load, job),
                            *m_data->evaluation, job, m_settings.state);
         outcome.comparison->execution = executionOf(outcome.plan);
     }
@@ -382,9 +391,10 @@ Outcome Workspace::exportModel(const Recipe& recipe, const ExportOptions& option
     std::ranges::copy(options.otherInputs, std::back_inserter(inputs));
     StagedOutput output(options.output, std::move(inputs));
 
+    const Workspace source = recovered(recipe, job);
     Outcome outcome;
     {
-        const GraphFile file = build(recipe, outcome, job, [&output](const Tensor& tensor) {
+        const GraphFile file = source.build(recipe, outcome, job, [&output](const Tensor& tensor) {
             const std::shared_ptr<const MappedFile> parked = output.park(tensor.bytes());
             return Tensor::view(tensor.dtype(), tensor.shape(), parked->bytes().data(), parked);
         });
@@ -397,7 +407,7 @@ Outcome Workspace::exportModel(const Recipe& recipe, const ExportOptions& option
     }
     outcome.outputBytes = output.bytesWritten();
     if (options.verify)
-        verify(output.stagedPath(), outcome, job);
+        verify(source, output.stagedPath(), outcome, job);
     job.throwIfCancelled();
     output.commit();
     return outcome;

@@ -5,6 +5,7 @@
 #include "engine/evaluate/deployment.h"
 #include "engine/evaluate/layer_analysis.h"
 #include "engine/evaluate/magnitudes.h"
+#include "engine/improve/recovery_note.h"
 #include "engine/plan/plan.h"
 
 namespace quantscope {
@@ -31,6 +32,8 @@ struct Outcome {
     /// Of a verified export for ONNX Runtime. Without data there is no latency.
     std::optional<std::vector<LayerKernel>> kernels;
     std::optional<Latency> latency;
+
+    std::vector<RecoveryNote> recovery; ///< By layer, and then by step.
 
     /// The plan's, and those about size, speed and results that are not finite.
     [[nodiscard]] std::vector<std::string> warnings() const;
@@ -112,6 +115,24 @@ public:
     /// Runs the model the first time. Null without data.
     const Calibration* calibration(const Job& job = {}) const; // NOLINT(modernize-use-nodiscard)
 
+    /// This workspace after the recipe's steps of recovery; itself if there are none. Its model is
+    /// the rewritten float model. Its plans and analyses give a layer the fitted codes and bias
+    /// whenever they ask for the weight scheme that the recipe gives it. What has been worked out
+    /// is kept, so a second call is quick.
+    ///
+    /// Under the recipe, each layer also makes up for the errors of those before it. A plan that
+    /// departs from the recipe gives the layers behind that place fits that stand alone, and gain
+    /// less; the first such plan takes the time to make them.
+    [[nodiscard]] Workspace recovered(const Recipe& recipe, const Job& job = {}) const;
+
+    /// What `recovered()` has done to make this workspace.
+    [[nodiscard]] std::vector<RecoveryNote> recoveryNotes() const;
+
+    /// Why `recovered()` would refuse these steps, as sentences.
+    [[nodiscard]] std::optional<std::string> whyNoRecovery(RecoverySteps steps) const;
+
+    /// For `model()` as it is: the recipe's steps of recovery are for `recovered()`, which
+    /// `forecast()`, `evaluate()` and `exportModel()` call by themselves.
     [[nodiscard]] Plan plan(const Recipe& recipe, const Job& job = {}) const;
 
     /// `schemes` holds one entry per layer.
@@ -144,6 +165,15 @@ public:
 private:
     struct Data;
     struct Cache;
+    struct Recovered;
+    struct RecoveryCache;
+
+    [[nodiscard]] Workspace rewritten(RecoveryStep step, const Recipe& recipe,
+                                      std::vector<RecoveryNote>& notes, const Job& job) const;
+    void fit(const Recipe& recipe, Recovered& recovered, const Job& job) const;
+    [[nodiscard]] Overrides overridesFor(const std::vector<LayerSchemes>& schemes,
+                                         const Job& job) const;
+    [[nodiscard]] const Overrides& fittedApart(const Job& job) const;
 
     [[nodiscard]] GraphFile build(const Recipe& recipe, Outcome& outcome, const Job& job,
                                   const std::function<Tensor(const Tensor&)>& keep) const;
@@ -153,13 +183,18 @@ private:
     [[nodiscard]] Session sessionFor(const Plan& plan,
                                      const std::function<Session(Execution)>& deliverable,
                                      const Job& job) const;
-    void verify(const Path& written, Outcome& outcome, const Job& job) const;
+
+    /// `source` has built the file.
+    void verify(const Workspace& source, const Path& written, Outcome& outcome,
+                const Job& job) const;
     [[nodiscard]] Session floatSession(const Job& job) const;
 
     std::shared_ptr<const Model> m_model;
     std::shared_ptr<const Backend> m_backend;
     std::shared_ptr<const Data> m_data;
     std::shared_ptr<Cache> m_cache;
+    std::shared_ptr<RecoveryCache> m_recoveryCache;
+    std::shared_ptr<const Recovered> m_recovered; ///< Null unless `recovered()` has made it.
     DataSettings m_settings;
     bool m_isCalibrated = false; ///< From the start, whether or not there are samples.
 };

@@ -10,6 +10,7 @@ find_package(QCustomPlotQt6 REQUIRED)
 find_package(TBB REQUIRED)
 find_package(ZLIB REQUIRED) # Linked by name, since the prefix has a copy that may serve as well.
 find_package(CLI11 REQUIRED)
+find_package(Eigen3 3.4 REQUIRED NO_MODULE)
 find_package(nlohmann_json 3.11 REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(libzip REQUIRED IMPORTED_TARGET libzip)

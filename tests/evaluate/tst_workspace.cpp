@@ -2,6 +2,8 @@
 #include "engine/workspace/workspace.h"
 #include "tests/support/helpers.h"
 
+#include <utility>
+
 using namespace quantscope;
 using namespace quantscope::test;
 
@@ -37,6 +39,45 @@ private slots:
                         .analysis);
         }
         QCOMPARE(calibrations, 1);
+    }
+
+    void aRecoveredWorkspacePlansAnySubsetOfTheLayers()
+    {
+        int fittings = 0;
+        const Job job{[&](const Progress& progress) {
+                          fittings += progress.stage == "Fitting the layers" ? 1 : 0;
+                      },
+                      {}};
+        const Recipe recipe{.weights = parseScheme("int4", Role::Weight),
+                            .recover = {.gptq = true}};
+        const Workspace workspace = sampleWorkspace();
+        const Workspace recovered = workspace.recovered(recipe, job);
+        QVERIFY(std::exchange(fittings, 0) > 0);
+        const Plan whole = workspace.forecast(recipe, job).plan;
+        QCOMPARE(fittings, 0);
+
+        std::vector<LayerSchemes> schemes =
+            schemesByLayer(recipe, workspace.model().layers(), true);
+        schemes[5].weights = parseScheme("int8", Role::Weight);
+        const Plan part = recovered.plan(schemes, {});
+        QVERIFY(part.layers[4].recovered && part.layers[4].recovered == whole.layers[4].recovered);
+        QVERIFY(!part.layers[5].recovered);
+        // It no longer makes up for the errors of layer 5.
+        QVERIFY(part.layers[6].recovered && part.layers[6].recovered != whole.layers[6].recovered);
+        QVERIFY(!workspace.plan(recipe).layers[4].recovered);
+    }
+
+    void fittedCodesGiveWayToTheOverflowGuard()
+    {
+        const Tensor weight = Tensor::from<float>({2, 2}, {127, 3, 127, 8});
+        Quantizer quantizer = Quantizer::fit(Recipe().weights, Role::Weight, {2, 2}, {0, 1});
+        const std::shared_ptr<const Backend> backend = makeCpuBackend();
+        const QuantizedTensor fitted{packCodes(Format::Int8, {2, 2}, std::vector{126, 4, 126, 9}),
+                                     backend->quantize(weight, quantizer).params};
+        quantizer.minScales = {0.5F, 4};
+        const QuantizedTensor guarded = guardedCodes(fitted, weight, quantizer, *backend);
+        QCOMPARE(guarded.params.scales, (std::vector<float>{1, 4}));
+        QCOMPARE(unpackCodes(guarded.codes), (std::vector{126, 4, 32, 2}));
     }
 
     void theForecastIsWhatGetsWritten()

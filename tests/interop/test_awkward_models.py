@@ -52,6 +52,16 @@ def test_a_valid_model_is_diagnosed_and_tuned(cases, name, out):
     assert worst_sqnr(expected, run(out, feeds)) >= 24
 
 
+@pytest.mark.parametrize("name", [case.__name__ for case in awkward_models.VALID])
+def test_recovery_does_a_valid_model_no_harm(cases, name, out):
+    folder = cases / "valid" / name
+    command = ["quantize", folder / "model.onnx", "-o", out, "--data", folder / "data"]
+    steps = "equalize,smooth,bias,gptq,learned"
+    assert cli_json(*command, "--no-verify", "--recover", steps)["recovery"]
+    feeds = [dict(np.load(path)) for path in sorted((folder / "data").iterdir())]
+    assert worst_sqnr(run(folder / "model.onnx", feeds), run(out, feeds)) >= 28
+
+
 @pytest.mark.parametrize("name", [case.__name__ for case, _ in awkward_models.INVALID])
 def test_a_broken_file_is_refused_by_name(cases, name, out):
     folder = cases / "invalid" / name

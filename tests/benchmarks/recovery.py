@@ -1,0 +1,73 @@
+"""Measure what each step of accuracy recovery gains, and print a Markdown table.
+
+Usage: python recovery.py QUANTSCOPE_CLI MODEL CALIBRATION.npz EVALUATION.npz
+                          WEIGHTS/ACTIVATIONS... [--rows STEPS...]
+
+Each pair of schemes, such as int4:channel/uint8, makes a column. A cell holds the worst output's
+SQNR, from a run of the written file by ONNX Runtime's Python package, and the CPU time of the export.
+"""
+
+from __future__ import annotations
+
+import argparse
+import resource
+import subprocess
+import tempfile
+from pathlib import Path
+
+import numpy as np
+from public_models import feeds_of, run
+
+STEPS = (
+    "none",
+    "equalize",
+    "smooth",
+    "bias",
+    "gptq",
+    "learned",
+    "bias,gptq",
+    "equalize,smooth,bias,gptq,learned",
+)
+
+
+def cpu_seconds() -> float:
+    """Return the time that the programs run so far have taken, over all their threads."""
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
+
+
+def main() -> None:
+    """Print a row for each choice of steps."""
+    parser = argparse.ArgumentParser(description="Measure the gains of accuracy recovery.")
+    for name in ("cli", "model", "calibration", "evaluation"):
+        parser.add_argument(name)
+    parser.add_argument("columns", nargs="+")
+    parser.add_argument("--rows", nargs="+", default=STEPS)
+    given = parser.parse_args()
+    cli, model, calibration, columns = given.cli, given.model, given.calibration, given.columns
+    feeds = feeds_of(Path(model), Path(given.evaluation))
+    expected, _ = run(Path(model), feeds)
+
+    def cell(steps: str, schemes: str, written: Path) -> str:
+        weights, activations = schemes.split("/")
+        command = [cli, "quantize", model, "-o", str(written), "--data", calibration, "--no-verify"]
+        command += ["--weights", weights, "--activations", activations, "--recover", steps]
+        start = cpu_seconds()
+        subprocess.run(command, check=True, capture_output=True)
+        seconds = cpu_seconds() - start
+        outputs, _ = run(written, feeds)
+        noise = max(
+            np.sum((x - y) ** 2) / np.sum(x**2) for x, y in zip(expected, outputs, strict=True)
+        )
+        return f"{-10 * np.log10(noise):.1f} dB, {seconds:.0f} s"
+
+    print("| `--recover` | " + " | ".join(f"`{column}`" for column in columns) + " |")
+    print("|---" * (len(columns) + 1) + "|")
+    with tempfile.TemporaryDirectory() as scratch:
+        for steps in given.rows:
+            cells = [cell(steps, column, Path(scratch) / "out.onnx") for column in columns]
+            print(f"| `{steps}` | " + " | ".join(cells) + " |", flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,105 @@
+// Accuracy recovery in the window. What the steps compute is checked in tests/interop.
+#include "tests/ui/window_driver.h"
+#include "viewers/colors.h"
+#include "viewers/theme.h"
+
+#include <QProcess>
+
+using namespace quantscope;
+using namespace quantscope::test;
+
+namespace {
+
+/// The sample with 16 images, and int4 weights under one scale each.
+void openCoarseSample(WindowDriver& user)
+{
+    user.window.open(sample("model.onnx"), {sample("calibration.npz"), 16});
+    user.settle();
+    user.choose("card0/weights/format", "int4");
+    user.trigger("card0/applyToAll");
+}
+
+double outputSqnr(const WindowDriver& user)
+{
+    return user.text("outputSqnr").split(' ').at(2).toDouble();
+}
+
+const PlotSeries* seriesIn(const PlotView& plot, int slot)
+{
+    const std::vector<PlotSeries>& all = plot.plot().series;
+    const auto found = std::ranges::find(all, slot, &PlotSeries::slot);
+    return found == all.end() ? nullptr : &*found;
+}
+
+} // namespace
+
+class TestRecoverButton : public QObject {
+    Q_OBJECT
+private slots:
+    void initTestCase() { applyTheme(Theme::Light); }
+    void init() { becomeNewUser(); }
+
+    void aStepIsAnEditThatPlotsAndFiguresFollow()
+    {
+        WindowDriver user;
+        openCoarseSample(user);
+        user.click(4);
+        const double plain = outputSqnr(user);
+        QVERIFY(seriesIn(user.plot(Topic::Error), recipeSlot) == nullptr);
+
+        user.trigger("recover-gptq");
+        QCOMPARE(user.find<QPushButton>("recover")->text(), "Recover: 1");
+        QVERIFY(outputSqnr(user) > plain + 3);
+        VERIFY_CONTAINS(user.find<QTextBrowser>("details")->toPlainText(), "gptq\nresult");
+        // No codes are nearer to the weights than the nearest, which card A has.
+        const PlotSeries* nearest = seriesIn(user.plot(Topic::Error), 0);
+        const PlotSeries* fitted = seriesIn(user.plot(Topic::Error), recipeSlot);
+        QVERIFY(nearest != nullptr && fitted != nullptr);
+        QVERIFY(std::ranges::equal(nearest->values, fitted->values, std::less_equal()));
+        QVERIFY(nearest->values != fitted->values);
+
+        user.trigger("undo");
+        QVERIFY(!user.find<QAction>("recover-gptq")->isChecked());
+        QCOMPARE(outputSqnr(user), plain);
+        QVERIFY(seriesIn(user.plot(Topic::Error), recipeSlot) == nullptr);
+    }
+
+    void theWindowAndTheCommandLineWriteTheSameBytes()
+    {
+        const Scratch folder;
+        WindowDriver user;
+        openCoarseSample(user);
+        for (const RecoveryStep step : allRecoverySteps)
+            user.find<QAction>(QString("recover-") + std::string(nameOf(step)).c_str())->trigger();
+        user.trigger("card0/applyToAll");
+        QCOMPARE(user.find<QPushButton>("recover")->text(), "Recover: 5");
+        VERIFY_CONTAINS(user.exportTo(folder / "window.onnx"), "equalize on");
+        user.answer("saveRecipe", folder / "recipe.json");
+        QProcess cli;
+        cli.start(CLI_PROGRAM,
+                  {"quantize", fromPath(sample("model.onnx")), "-o", fromPath(folder / "cli.onnx"),
+                   "--samples", "16", "--threads", "1", "--recipe",
+                   fromPath(folder / "recipe.json"), "--data", fromPath(sample("calibration.npz")),
+                   "--no-verify"});
+        QVERIFY(cli.waitForFinished(120'000) && cli.exitCode() == 0);
+        QVERIFY(contentOf(folder / "window.onnx").size() > 30'000);
+        QVERIFY(contentOf(folder / "window.onnx") == contentOf(folder / "cli.onnx"));
+    }
+
+    void withoutDataOnlyEqualizingIsOffered()
+    {
+        const Scratch folder;
+        WindowDriver user;
+        QVERIFY(!user.find<QPushButton>("recover")->isEnabled());
+        user.window.open(saveTinyModel(folder / "tiny.onnx"), {});
+        user.settle();
+        QVERIFY(user.find<QAction>("recover-equalize")->isEnabled());
+        QVERIFY(!user.find<QAction>("recover-gptq")->isEnabled());
+        VERIFY_CONTAINS(user.find<QAction>("recover-gptq")->toolTip(), "needs calibration data");
+        user.trigger("recover-equalize");
+        VERIFY_CONTAINS(user.find<QTextBrowser>("details")->toPlainText(), "not applied");
+    }
+};
+
+QTEST_MAIN(TestRecoverButton)
+#include "tst_recover_button.moc"
