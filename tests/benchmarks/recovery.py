@@ -4,7 +4,7 @@ Usage: python recovery.py QUANTSCOPE_CLI MODEL CALIBRATION.npz EVALUATION.npz
                           WEIGHTS/ACTIVATIONS... [--rows STEPS...]
 
 Each pair of schemes, such as int4:channel/uint8, makes a column. A cell holds the worst output's
-SQNR, from a run of the written file by ONNX Runtime's Python package, and the CPU time of the export.
+SQNR, from a run of the written file by ONNX Runtime's Python package, and the export's CPU time.
 """
 
 from __future__ import annotations
