@@ -215,15 +215,16 @@ void addRescaledRanges(const View& view, const CardResult& card, const TensorAna
 }
 
 /// In a column of its own, a rescaled layer is drawn over its own float values.
-const TensorAnalysis& floatValuesFor(const View& view, const std::vector<CardResult>& cards,
-                                     std::optional<int> onlySlot, const TensorAnalysis& usual)
+void addFloatSeries(const View& view, const std::vector<CardResult>& cards,
+                    std::optional<int> onlySlot, const TensorAnalysis& usual, PlotData& plot)
 {
+    const TensorAnalysis* shown = &usual;
     for (const CardResult& card : cards) {
         const std::optional<TensorAnalysis>& own = card.analysis[view.part].analysis;
         if (own && card.isRescaled && onlySlot == card.slot)
-            return own.value();
+            shown = &*own;
     }
-    return usual;
+    addFloatSeries(view, *shown, plot);
 }
 
 void addMarks(const View& view, const CardResult& card, const TensorAnalysis& analysis,
@@ -313,7 +314,7 @@ PlotData plotFor(const View& view, const std::vector<CardResult>& cards, bool lo
         if (!analysis)
             continue;
         if (showsFloat && plot.series.empty())
-            addFloatSeries(view, floatValuesFor(view, cards, onlySlot, *analysis), plot);
+            addFloatSeries(view, cards, onlySlot, *analysis, plot);
         if (showsFloat && view.figure != Figure::Values && card.isRescaled && !onlySlot)
             addRescaledRanges(view, card, *analysis, plot);
         addCard(view, card, *analysis, hidden, plot);

@@ -289,7 +289,7 @@ std::vector<std::int32_t> LayerProblem::roundCompensating(const QuantParams& par
         const Eigen::Map<const Matrix> moments = square(m_moments[group], m_matrix.columns);
         std::vector<Index> order(columns);
         std::iota(order.begin(), order.end(), 0);
-        std::ranges::stable_sort(order, {}, [&](Index k) { return moments(k, k); });
+        std::ranges::sort(order, {}, [&](Index k) { return std::pair(moments(k, k), k); });
         // With moments L L^T, errors e cost |L^T e|^2, whose term k holds e[k] and those after it.
         // So from the last column, the strongest, to the first, each can cancel its own term.
         Matrix factor = moments(order, order);

@@ -3,6 +3,7 @@
 #include "engine/plan/integer_bias.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace quantscope {
 namespace {
@@ -79,8 +80,8 @@ private:
         if (whyNoMatrix(m_model, layer) || sharesWeight(m_model, layer))
             return false;
         const LayerMatrix matrix(m_model, layer);
-        return static_cast<std::int64_t>(matrix.outputs()) == m_channels
-            && matrix.innerAxes == inner && takeBias(at);
+        return std::cmp_equal(matrix.outputs(), m_channels) && matrix.innerAxes == inner
+            && takeBias(at);
     }
 
     [[nodiscard]] std::optional<float> boundOf(std::size_t clip, std::size_t input,

@@ -4,6 +4,7 @@
 #include "engine/tensor/tensor_ops.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace quantscope {
 namespace {
@@ -11,7 +12,7 @@ namespace {
 bool liesAlongChannels(const Tensor* constant, std::size_t channels)
 {
     return constant != nullptr && constant->size() == channels
-        && (channels == 1 || constant->shape().back() == static_cast<std::int64_t>(channels));
+        && (channels == 1 || std::cmp_equal(constant->shape().back(), channels));
 }
 
 } // namespace
@@ -26,8 +27,8 @@ BiasPlace biasPlaceOf(const Node& node, std::size_t channels, const std::vector<
         return {BiasPlace::Kind::Own};
     if (node.is("Conv"))
         return {};
-    if (const std::optional<GraphIndex::Use> use = index.soleUse(node.output());
-        use && nodes[use->node].is("Add")
+    if (const std::optional<GraphIndex::Use> use = index.soleUse(node.output()); use
+        && nodes[use->node].is("Add")
         && liesAlongChannels(index.constant(nodes[use->node].input(1 - use->input)), channels))
         return {BiasPlace::Kind::NextAdd, {use->node, 1 - use->input}};
     return {BiasPlace::Kind::Appended};

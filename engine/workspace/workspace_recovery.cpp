@@ -53,8 +53,9 @@ Workspace Workspace::recovered(const Recipe& recipe, const Job& job) const
     std::unordered_map<std::string, std::size_t> places;
     for (const Layer& layer : m_model->layers())
         places.emplace(layer.id, places.size());
-    std::ranges::stable_sort(recovered.notes, {},
-                             [&places](const RecoveryNote& note) { return places.at(note.id); });
+    std::ranges::sort(recovered.notes, {}, [&places](const RecoveryNote& note) {
+        return std::pair(places.at(note.id), note.step);
+    });
     result.m_recovered = std::make_shared<Recovered>(std::move(recovered));
     return result;
 }
