@@ -1,6 +1,6 @@
 #pragma once
 
-// The subcommands, and what each is given. main.cpp fills the arguments in from the command line.
+// The subcommands, and what each is given. command_line.cpp fills the arguments in.
 
 #include "engine/diagnose/tuning.h"
 

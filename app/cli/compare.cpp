@@ -2,15 +2,9 @@
 #include "app/cli/table.h"
 
 #include <algorithm>
-#include <iomanip>
 
 namespace quantscope::cli {
 namespace {
-
-std::string brief(float value)
-{
-    return concat(std::setprecision(3), value);
-}
 
 /// Adds how the file stores the layer's weights and rounds its input.
 void describeStored(const Audit& audit, std::size_t layer, std::vector<std::string>& row,
@@ -25,7 +19,7 @@ void describeStored(const Audit& audit, std::size_t layer, std::vector<std::stri
     const auto [least, greatest] = std::ranges::minmax(stored->weight.params.scales);
     row.insert(row.end(),
                {scheme, toString(weight->stats.sqnr()), concat(weight->scaleCount),
-                least == greatest ? brief(least) : brief(least) + " to " + brief(greatest)});
+                least == greatest ? formatBrief(least) : formatBrief(least) + " to " + formatBrief(greatest)});
     entry["weights"] = {{"scheme", scheme},
                         {"scales", weight->scaleCount},
                         {"min_scale", least},
@@ -34,7 +28,7 @@ void describeStored(const Audit& audit, std::size_t layer, std::vector<std::stri
                         {"bits_per_element", weight->bitsPerElement}};
     putSqnr(entry["weights"], weight->stats.sqnr());
     if (const std::optional<QuantParams>& input = stored->input) {
-        row.push_back(concat(infoOf(input->format).name, ", ", brief(input->scales[0]), ", ",
+        row.push_back(concat(infoOf(input->format).name, ", ", formatBrief(input->scales[0]), ", ",
                              input->zeroPoints[0]));
         entry["input"] = {{"dynamic", false},
                           {"format", infoOf(input->format).name},

@@ -4,7 +4,6 @@
 #include "engine/workspace/inspection.h"
 #include "viewers/plot_picture.h"
 
-#include <iomanip>
 #include <utility>
 
 namespace quantscope::cli {
@@ -64,10 +63,9 @@ std::vector<std::string> toRow(const PartAnalysis& part, const Scheme& scheme, R
         return row;
     }
     const ErrorStats& stats = part.analysis->stats;
-    const auto brief = [](double value) { return concat(std::setprecision(3), value); };
     row.insert(row.end(),
-               {toString(stats.sqnr()), brief(stats.mse()), brief(stats.maxAbsError),
-                brief(100 * stats.clippedFraction()) + '%',
+               {toString(stats.sqnr()), formatBrief(stats.mse()), formatBrief(stats.maxAbsError),
+                formatBrief(100 * stats.clippedFraction()) + '%',
                 formatFixed(part.analysis->bitsPerElement, 2),
                 part.analysis->estimated ? "estimated" : ""});
     for (const auto& [convention, count] : differingCodes(*part.analysis)) {

@@ -122,6 +122,11 @@ std::string formatFixed(double value, int decimals)
     return concat(std::fixed, std::setprecision(decimals), value);
 }
 
+std::string formatBrief(double value)
+{
+    return concat(std::setprecision(3), value);
+}
+
 std::string formatBytes(std::uint64_t bytes)
 {
     if (bytes < 1000)

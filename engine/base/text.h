@@ -44,6 +44,9 @@ template <typename... Parts>
 [[nodiscard]] std::string formatReal(double value);
 [[nodiscard]] std::string formatFixed(double value, int decimals);
 
+/// Three significant digits.
+[[nodiscard]] std::string formatBrief(double value);
+
 /// "640 B", "13.6 MB": powers of 1000.
 [[nodiscard]] std::string formatBytes(std::uint64_t bytes);
 

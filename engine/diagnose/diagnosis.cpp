@@ -18,8 +18,7 @@ public:
     Diagnoser(const Workspace& workspace, const Recipe& recipe, Diagnosis& result, const Job& job,
               std::function<void()> publish)
         : m_trials(workspace, recipe.destination(), workspace.evaluationSource(), job)
-        , m_plan(workspace.plan(schemesByLayer(recipe, workspace.model().layers(), true),
-                                recipe.destination(), job))
+        , m_plan(workspace.plan(recipe, job))
         , m_result(result)
         , m_job(job)
         , m_publish(std::move(publish))
@@ -145,7 +144,7 @@ Diagnosis diagnose(const Workspace& workspace, const Recipe& recipe, const Job& 
         onUpdate(copy);
     };
     publish();
-    Diagnoser(workspace, recipe, result, job, publish).run();
+    Diagnoser(workspace.recovered(recipe, job), recipe, result, job, publish).run();
     return result;
 }
 

@@ -3,7 +3,6 @@
 #include "engine/tensor/tensor_ops.h"
 
 #include <algorithm>
-#include <iomanip>
 #include <utility>
 
 namespace quantscope {
@@ -17,15 +16,9 @@ constexpr double zeroShare = 0.5;
 constexpr double coverageRatio = 1.25;
 constexpr double biasLossDb = 6;
 
-std::string brief(double value)
-{
-    return concat(std::setprecision(value >= 1000 && value < 1e6 ? 6 : 3),
-                  value >= 1000 ? std::round(value) : value);
-}
-
 std::string percent(double share)
 {
-    return brief(100 * share) + '%';
+    return formatBrief(100 * share) + '%';
 }
 
 /// Of the magnitudes that are not 0; 0 if there are none.
@@ -175,7 +168,7 @@ private:
             concat(isOutput ? "Output" : "Input", " channel ", worst,
                    isOutput ? " never changes" : " is always 0",
                    " on the calibration data, yet its values in ", subject.name, " reach ",
-                   brief(dead[worst]), ", which is ", brief(dead[worst] / needed),
+                   formatBrief(dead[worst]), ", which is ", formatBrief(dead[worst] / needed),
                    " times the greatest of any live channel, and they set the scale."),
             Range{-needed, needed});
         return true;
@@ -203,14 +196,14 @@ private:
             && (isWideThroughout || !hasOutliers)) {
             add(Cause::ChannelRanges, subject.role,
                 concat("The channels of ", subject.name, " share one scale. Channel ",
-                       placeOfGreatest(subject.channelPeaks), " reaches ", brief(peak),
-                       ", while a quarter of them stay within ", brief(narrow), ", which is ",
-                       brief(peak / narrow), " times less."));
+                       placeOfGreatest(subject.channelPeaks), " reaches ", formatBrief(peak),
+                       ", while a quarter of them stay within ", formatBrief(narrow), ", which is ",
+                       formatBrief(peak / narrow), " times less."));
         } else if (hasOutliers && (subject.hasOneScale || !isWideThroughout)
                    && !isMostlyClipping(subject.errors)) {
             add(Cause::Outliers, subject.role,
                 concat("A few values of ", subject.name, " set the scale: the greatest is ",
-                       brief(peak), ", while 95% of those that are not 0 stay within ", brief(bulk),
+                       formatBrief(peak), ", while 95% of those that are not 0 stay within ", formatBrief(bulk),
                        '.'));
         }
     }
@@ -242,9 +235,9 @@ private:
                     analyzeStored(seen, params.params, Detail::Figures, m_backend).stats)))
             return;
         add(Cause::Coverage, Role::Activation,
-            concat("On the evaluation data ", subject.name, " runs from ", brief(met.lower), " to ",
-                   brief(met.upper), ", but calibration saw only ", brief(known.lower), " to ",
-                   brief(known.upper),
+            concat("On the evaluation data ", subject.name, " runs from ", formatBrief(met.lower), " to ",
+                   formatBrief(met.upper), ", but calibration saw only ", formatBrief(known.lower), " to ",
+                   formatBrief(known.upper),
                    ", so the rest is clipped. Calibrate on samples that are more like these."),
             both);
     }
@@ -352,7 +345,7 @@ std::vector<Evidence> gatherEvidence(const Workspace& workspace, std::size_t lay
         if (const Sqnr free = weightSqnr({}); guarded.rank() + biasLossDb < free.rank())
             gatherer.add(
                 Cause::BiasOverflow, Role::Activation,
-                concat("The bias, of up to ", brief(quantileOf(plan.bias, 1)),
+                concat("The bias, of up to ", formatBrief(quantileOf(plan.bias, 1)),
                        ", would overflow int32 at the scale of the input times the weight. The "
                        "weight's scale is widened to prevent that, which lowers its SQNR from ",
                        toString(free), " to ", toString(guarded), '.'));

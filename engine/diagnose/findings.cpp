@@ -158,13 +158,14 @@ std::vector<Finding> Examiner::findingsFor(std::size_t layer, const Harm& alone,
     if (alone.whole->status == Sqnr::Status::NonFinite) {
         const bool isOfWeights = !alone.activations
             || (alone.weights && alone.weights->status == Sqnr::Status::NonFinite);
-        found.insert(found.begin(),
-                     {Cause::NonFinite, isOfWeights ? Role::Weight : Role::Activation,
+        found.push_back({Cause::NonFinite, isOfWeights ? Role::Weight : Role::Activation,
                       "With this layer alone quantized, an output holds NaN or infinity, or "
                       "changes its shape."});
+        std::ranges::stable_sort(found, {}, &Evidence::cause);
     }
 
-    m_tried = {{planned.asked, *alone.whole}};
+    m_tried.clear();
+    m_tried.emplace_back(planned.asked, *alone.whole);
     std::vector<Finding> findings;
     for (Evidence& evidence : found) {
         const LayerSchemes fix = chooseFix(layer, evidence, job);

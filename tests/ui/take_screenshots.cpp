@@ -70,5 +70,11 @@ int main(int argc, char** argv) // NOLINT(bugprone-exception-escape)
     user.find<QTabBar>("evidence")->setCurrentIndex(1);
     take("proof");
     take("tune", user.tune(0, 30));
+    user.find<QDialog>()->close();
+    user.trigger("showCompare");
+    user.trigger("overlay");
+    user.document().setRecoverySteps(parseRecoverySteps("equalize,gptq"));
+    user.settle();
+    take("recovered");
     return 0;
 }

@@ -84,6 +84,11 @@ private slots:
         QVERIFY(cli.waitForFinished(120'000) && cli.exitCode() == 0);
         QVERIFY(contentOf(folder / "window.onnx").size() > 30'000);
         QVERIFY(contentOf(folder / "window.onnx") == contentOf(folder / "cli.onnx"));
+
+        user.answer("save", folder / "work.qscope");
+        user.drop({folder / "work.qscope"});
+        user.exportTo(folder / "reopened.onnx");
+        QVERIFY(contentOf(folder / "reopened.onnx") == contentOf(folder / "cli.onnx"));
     }
 
     void withoutDataOnlyEqualizingIsOffered()

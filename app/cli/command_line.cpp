@@ -1,0 +1,329 @@
+#include "app/cli/command_line.h"
+
+#include "engine/workspace/about.h"
+#include "viewers/versions.h"
+
+#include <CLI/CLI.hpp>
+
+#include <iostream>
+
+namespace quantscope::cli {
+namespace {
+
+constexpr const char* schemeHelp = R"(A SCHEME is FORMAT[:PART...], or none to stay float:
+  format       int8, uint8, int4, uint4, int2, uint2, int16, uint16, int32,
+               fp8e4m3, fp8e5m2, fp4, nvfp4, mxfp4, mxfp8
+  granularity  tensor, channel[@AXIS], blockN[@AXIS]
+  symmetry     sym, asym
+  range        minmax, a percentile such as p99.99, mse, entropy, amax=X,
+               range=LO..HI, clip=X, or for activations dynamic
+  codes        full, narrow, reduced, codes=MIN..MAX
+A+B applies B to what A leaves.)";
+
+constexpr const char* patternHelp = R"(
+A PATTERN is a layer's id, a weight's name, a glob over those, or op:Conv.)";
+
+constexpr const char* conventionHelp =
+    "Whose rounding: onnx (the default), pytorch, pytorch-decomposed or modelopt";
+
+CLI::Validator requirement(const char* wanted, bool (*holds)(const std::string&))
+{
+    return {[=](const std::string& text) {
+                return holds(text) ? "" : concat(inQuotes(text), " is not ", wanted);
+            },
+            ""};
+}
+
+CLI::Validator isCount()
+{
+    return requirement("a whole number from 1 on",
+                       [](const std::string& text) { return parseInteger(text).value_or(0) > 0; });
+}
+
+CLI::Validator isNumber()
+{
+    return requirement("a number", [](const std::string& text) {
+        return std::isfinite(parseReal(text).value_or(NAN));
+    });
+}
+
+CLI::Option* addPath(CLI::App& command, const std::string& name, Path& path,
+                     const std::string& help)
+{
+    return command
+        .add_option_function<std::string>(
+            name, [&path](const std::string& text) { path = text; }, help)
+        ->type_name("PATH")
+        ->check(requirement("a path", [](const std::string& text) { return !text.empty(); }));
+}
+
+/// One value for each time that the option is given, so that it never takes the model for one.
+CLI::Option* addList(CLI::App& command, const std::string& name, std::vector<std::string>& values,
+                     const char* type, const std::string& help)
+{
+    return command
+        .add_option_function<std::string>(
+            name, [&values](const std::string& text) { values.push_back(text); }, help)
+        ->type_name(type)
+        ->trigger_on_parse();
+}
+
+CLI::Option* addData(CLI::App& command, ModelArguments& arguments, const std::string& purpose)
+{
+    DataSettings& data = arguments.data;
+    CLI::Option* option =
+        addPath(command, "--data", data.calibration,
+                "Samples to " + purpose
+                    + ": a .npy or .npz file, a folder of those or of pictures, or random");
+    command.add_option("--samples", data.samples, "Use only the first N samples of --data")
+        ->type_name("N")
+        ->check(isCount())
+        ->needs(option);
+    addPath(command, "--eval-data", data.evaluation, "Evaluate on these samples instead")
+        ->needs(option);
+    addPath(command, "--labels", data.labels,
+            "A .npy, CSV or text file of classes for the evaluated samples")
+        ->needs(option);
+    addList(command, "--state", arguments.state, "INPUT=OUTPUT",
+            "Feed that output back into that input, from one sample to the next; may be repeated")
+        ->needs(option);
+
+    Preprocessing& steps = data.preprocessing;
+    const auto addStep = [&](const char* name, const char* type, const char* help,
+                             const std::function<void(const std::string&)>& set) {
+        const auto setOrRefuse = [set](const std::string& text) {
+            try {
+                set(text);
+            } catch (const Error& error) {
+                const std::string_view message = error.what();
+                throw CLI::ValidationError(std::string(message.substr(0, message.size() - 1)));
+            }
+        };
+        command.add_option_function<std::string>(name, setOrRefuse, help)
+            ->type_name(type)
+            ->needs(option)
+            ->group("For pictures");
+    };
+    addStep("--preprocess", "NAME", "unit for 0 to 1 (the default), imagenet, or raw for 0 to 255",
+            [&steps](const std::string& text) { steps.scaling = parseScaling(text); });
+    addStep("--mean", "M[,M,M]", "Then subtract this",
+            [&steps](const std::string& text) { steps.mean = parseChannelValues(text); });
+    addStep("--std", "S[,S,S]", "And divide by this",
+            [&steps](const std::string& text) { steps.deviation = parseChannelValues(text); });
+    addStep("--size", "WxH", "Default: the model's",
+            [&steps](const std::string& text) { steps.size = parseSize(text); });
+    addStep("--fit", "NAME", "stretch (the default), crop or pad",
+            [&steps](const std::string& text) { steps.fit = parseFit(text); });
+    command.add_flag("--bgr", steps.bgr, "The model takes blue first")
+        ->needs(option)
+        ->group("For pictures");
+    return option;
+}
+
+void addInspect(CLI::App& command, InspectArguments& arguments)
+{
+    addPath(command, "MODEL", arguments.model, "The float model")->required();
+    command.add_option("--layer", arguments.layer, "Only the layers that match")
+        ->type_name("PATTERN");
+    addList(command, "--weights", arguments.weights, "SCHEME",
+            "A scheme to try; repeat it to compare (default: int8:channel)");
+    addList(command, "--activations", arguments.activations, "SCHEME",
+            "The same for the layers' inputs (default with data: uint8)");
+    command
+        .add_option(
+            "--convention", arguments.convention,
+            concat(conventionHelp, "; also counts the codes that the others give differently"))
+        ->type_name("NAME");
+    addData(command, arguments, "calibrate on");
+    addPath(command, "--plot", arguments.plot,
+            "Draw the layer, or of several the worst, to this PNG file");
+    command.footer(concat(schemeHelp, patternHelp));
+}
+
+void addChoices(CLI::App& command, ChoiceArguments& arguments, const char* outputHelp)
+{
+    addPath(command, "MODEL", arguments.model, "The float model")->required();
+    if (outputHelp != nullptr)
+        addPath(command, "-o,--output", arguments.output, outputHelp)->required();
+    addPath(command, "--recipe", arguments.recipe, "A recipe, as the window saves it");
+    command.add_option("--weights", arguments.weights, "Default: int8:channel")
+        ->type_name("SCHEME");
+    command
+        .add_option("--activations", arguments.activations,
+                    "Default: with data the target's usual ones, such as uint8; otherwise none")
+        ->type_name("SCHEME");
+    addList(command, "--only", arguments.only, "PATTERN",
+            "Quantize only the layers that match; may be repeated");
+    addList(command, "--skip", arguments.skip, "PATTERN",
+            "Leave the layers that match in float; may be repeated");
+    command
+        .add_option(
+            "--target", arguments.target,
+            concat("The runtime to write for: ", targetName, " (the default), tensorrt or onnx"))
+        ->type_name("NAME");
+    command
+        .add_option("--target-cpu", arguments.targetCpu,
+                    "Where it must run right: this (the default), any, or vnni for VNNI and Arm")
+        ->type_name("NAME");
+    command
+        .add_option(
+            "--form", arguments.form,
+            concat("The operators to write with: ", formName, " (the default), qoperator or nbits"))
+        ->type_name("NAME");
+    command.add_option("--convention", arguments.convention, conventionHelp)->type_name("NAME");
+    command.add_flag_callback(
+        "--no-constant-b-only", [&arguments] { arguments.constantBOnly = false; },
+        "Quantize the other MatMuls too");
+    command.add_flag_callback(
+        "--constant-b-only", [&arguments] { arguments.constantBOnly = true; },
+        "Quantize only the MatMuls whose second input is constant (default: with "
+        "dynamic qoperator)");
+    addList(command, "--recover", arguments.recover, "STEPS",
+            "Win accuracy back, by any of equalize,smooth,bias,gptq,learned; or none");
+    addData(command, arguments, "calibrate on");
+
+    command.footer(concat(schemeHelp, patternHelp));
+}
+
+void addCompare(CLI::App& command, CompareArguments& arguments)
+{
+    addPath(command, "FLOAT", arguments.model, "The float model")->required();
+    addPath(command, "QUANTIZED", arguments.quantized, "The quantized model")->required();
+    addData(command, arguments, "run both on")->required();
+    command
+        .add_option("--min-sqnr", arguments.thresholds.minSqnrDb,
+                    "Exit with 1 if an output's SQNR is lower")
+        ->type_name("DB")
+        ->check(isNumber());
+    command
+        .add_option("--max-drop", arguments.thresholds.maxDrop,
+                    "Exit with 1 if top-1 drops by more")
+        ->type_name("POINTS")
+        ->check(isNumber());
+}
+
+void addTune(CLI::App& command, TuneArguments& arguments)
+{
+    addChoices(command, arguments, "The recipe to write");
+    command.get_option("--data")->required();
+    CLI::Option_group* goals = command.add_option_group("Goal");
+    goals->require_option(1);
+    const auto addGoal = [&](const char* name, Goal::Kind kind, const char* type,
+                             const char* help) {
+        return goals
+            ->add_option_function<double>(
+                name, [&arguments, kind](double value) { arguments.goal = {kind, value}; }, help)
+            ->type_name(type);
+    };
+    addGoal("--min-sqnr", Goal::Kind::MinSqnr, "DB", "The least SQNR of any output")
+        ->check(isNumber());
+    addGoal("--max-drop", Goal::Kind::MaxDrop, "POINTS",
+            "The greatest drop in top-1; without labels, the greatest share of changed answers")
+        ->check(isNumber());
+    addGoal("--max-size", Goal::Kind::MaxSize, "BYTES", "The greatest size of the exported model")
+        ->check(isCount());
+}
+
+void addTensor(CLI::App& command, TensorArguments& arguments)
+{
+    addPath(command, "IN", arguments.input, "A .npy file of floats")->required();
+    addPath(command, "-o,--output", arguments.output, "The .npz file to write")->required();
+    command.add_option("--scheme", arguments.scheme, "Channels and blocks need their @AXIS")
+        ->type_name("SCHEME")
+        ->required();
+    CLI::Option* scale = addPath(command, "--scale", arguments.scale,
+                                 "A .npy file of scales, in place of the range method");
+    addPath(command, "--zero-point", arguments.zeroPoint,
+            "A .npy file of integers, or of PyTorch's float zero points")
+        ->needs(scale);
+    command.add_option("--convention", arguments.convention, conventionHelp)->type_name("NAME");
+    command.footer(schemeHelp);
+}
+
+void describeCommandLine(CLI::App& app, Arguments& arguments)
+{
+    app.set_version_flag(
+        "--version", [] { return versionReport({plotLibrary(), {"CLI11", CLI11_VERSION}}); },
+        "Print the versions and the devices");
+    app.require_subcommand(0, 1);
+    app.get_formatter()->column_width(26);
+    const auto add = [&](const char* name, const char* help,
+                         const std::function<ExitCode(const Context&)>& run) -> CLI::App& {
+        return *app.add_subcommand(name, help)->callback([&arguments, run] {
+            arguments.run = run;
+        });
+    };
+    CLI::App& layers = add("layers", "List the layers that can be quantized",
+                           std::bind_front(runLayers, std::cref(arguments.layers)));
+    addPath(layers, "MODEL", arguments.layers.model, "The float model")->required();
+    addInspect(add("inspect", "Compare schemes, layer by layer",
+                   std::bind_front(runInspect, std::cref(arguments.inspect))),
+               arguments.inspect);
+    CLI::App& quantize = add("quantize", "Write a quantized model and, with data, verify it",
+                             std::bind_front(runQuantize, std::cref(arguments.quantize)));
+    addChoices(quantize, arguments.quantize, "The model to write");
+    quantize.add_flag("--no-verify", arguments.quantize.noVerify,
+                      "Do not load, run or time the written file");
+    CLI::App& diagnose = add("diagnose", "Find the layers that lose the accuracy, and why",
+                             std::bind_front(runDiagnose, std::cref(arguments.diagnose)));
+    addChoices(diagnose, arguments.diagnose, nullptr);
+    diagnose.get_option("--data")->required();
+    addTune(add("tune", "Search each layer's schemes for a goal, and write the recipe",
+                std::bind_front(runTune, std::cref(arguments.tune))),
+            arguments.tune);
+    addChoices(add("report", "Write one HTML page with the figures and plots of a recipe",
+                   std::bind_front(runReport, std::cref(arguments.report))),
+               arguments.report, "The .html file to write");
+    addCompare(add("compare", "Run a quantized model against its float model",
+                   std::bind_front(runCompare, std::cref(arguments.compare))),
+               arguments.compare);
+    addTensor(add("tensor", "Quantize one NumPy array, and write its codes, scales and values",
+                  std::bind_front(runTensor, std::cref(arguments.tensor))),
+              arguments.tensor);
+    add("targets", "List the schemes that each target runs, in each form", runTargets);
+    add("devices", "List the devices that the quantization kernels can run on", runDevices);
+
+    for (CLI::App* command : app.get_subcommands({})) {
+        command->add_flag("--json", arguments.json, "Print one JSON object");
+        command->add_option("--threads", arguments.threads, "Default: one for each core")
+            ->type_name("N")
+            ->check(isCount());
+        command
+            ->add_option("--device", arguments.device,
+                         "For the quantization kernels: auto, cpu, cuda or reference")
+            ->type_name("NAME");
+    }
+}
+
+} // namespace
+
+std::optional<ExitCode> parseCommandLine(int argc, char** argv, Arguments& arguments)
+{
+    CLI::App app("QuantScope: inspect, quantize and verify ONNX models.", "quantscope-cli");
+    describeCommandLine(app, arguments);
+    try {
+        app.parse(argc, argv);
+    } catch (const CLI::ParseError& error) {
+        if (error.get_exit_code() == 0)
+            return static_cast<ExitCode>(app.exit(error));
+        const std::vector<CLI::App*> used = app.get_subcommands();
+        if (used.empty() && argc > 1 && argv[1][0] != '-') {
+            std::vector<std::string> names;
+            for (const CLI::App* command : app.get_subcommands({}))
+                names.push_back(command->get_name());
+            std::cerr << "Error: Unknown command " << inQuotes(argv[1]) << ". The commands are "
+                      << listOf(names) << ".\n";
+            return ExitCode::BadInput;
+        }
+        std::cerr << "Error: " << printable(error.what()) << ". See 'quantscope-cli "
+                  << (used.empty() ? "" : used.front()->get_name() + ' ') << "--help'.\n";
+        return ExitCode::BadInput;
+    }
+    if (!arguments.run) {
+        std::cerr << app.help();
+        return ExitCode::BadInput;
+    }
+    return std::nullopt;
+}
+
+} // namespace quantscope::cli

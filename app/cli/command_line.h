@@ -1,0 +1,27 @@
+#pragma once
+
+#include "app/cli/commands.h"
+
+namespace quantscope::cli {
+
+/// `run` refers to the other members, so it must not be copied or moved.
+struct Arguments {
+    bool json = false;
+    std::optional<std::size_t> threads;
+    std::string device = "auto";
+    ModelArguments layers;
+    InspectArguments inspect;
+    QuantizeArguments quantize;
+    CompareArguments compare;
+    ChoiceArguments diagnose;
+    TuneArguments tune;
+    ChoiceArguments report;
+    TensorArguments tensor;
+    std::function<ExitCode(const Context&)> run;
+};
+
+/// Fills `arguments` in. Where there is nothing to run, it has printed the help, the version or the
+/// mistake, and gives the exit code.
+[[nodiscard]] std::optional<ExitCode> parseCommandLine(int argc, char** argv, Arguments& arguments);
+
+} // namespace quantscope::cli
