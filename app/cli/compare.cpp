@@ -19,7 +19,8 @@ void describeStored(const Audit& audit, std::size_t layer, std::vector<std::stri
     const auto [least, greatest] = std::ranges::minmax(stored->weight.params.scales);
     row.insert(row.end(),
                {scheme, toString(weight->stats.sqnr()), concat(weight->scaleCount),
-                least == greatest ? formatBrief(least) : formatBrief(least) + " to " + formatBrief(greatest)});
+                least == greatest ? formatBrief(least)
+                                  : formatBrief(least) + " to " + formatBrief(greatest)});
     entry["weights"] = {{"scheme", scheme},
                         {"scales", weight->scaleCount},
                         {"min_scale", least},

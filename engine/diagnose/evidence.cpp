@@ -203,8 +203,8 @@ private:
                    && !isMostlyClipping(subject.errors)) {
             add(Cause::Outliers, subject.role,
                 concat("A few values of ", subject.name, " set the scale: the greatest is ",
-                       formatBrief(peak), ", while 95% of those that are not 0 stay within ", formatBrief(bulk),
-                       '.'));
+                       formatBrief(peak), ", while 95% of those that are not 0 stay within ",
+                       formatBrief(bulk), '.'));
         }
     }
 
@@ -235,9 +235,9 @@ private:
                     analyzeStored(seen, params.params, Detail::Figures, m_backend).stats)))
             return;
         add(Cause::Coverage, Role::Activation,
-            concat("On the evaluation data ", subject.name, " runs from ", formatBrief(met.lower), " to ",
-                   formatBrief(met.upper), ", but calibration saw only ", formatBrief(known.lower), " to ",
-                   formatBrief(known.upper),
+            concat("On the evaluation data ", subject.name, " runs from ", formatBrief(met.lower),
+                   " to ", formatBrief(met.upper), ", but calibration saw only ",
+                   formatBrief(known.lower), " to ", formatBrief(known.upper),
                    ", so the rest is clipped. Calibrate on samples that are more like these."),
             both);
     }

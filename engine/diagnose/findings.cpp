@@ -158,9 +158,10 @@ std::vector<Finding> Examiner::findingsFor(std::size_t layer, const Harm& alone,
     if (alone.whole->status == Sqnr::Status::NonFinite) {
         const bool isOfWeights = !alone.activations
             || (alone.weights && alone.weights->status == Sqnr::Status::NonFinite);
-        found.push_back({Cause::NonFinite, isOfWeights ? Role::Weight : Role::Activation,
-                      "With this layer alone quantized, an output holds NaN or infinity, or "
-                      "changes its shape."});
+        Evidence& evidence =
+            found.emplace_back(Cause::NonFinite, isOfWeights ? Role::Weight : Role::Activation);
+        evidence.text = "With this layer alone quantized, an output holds NaN or infinity, or "
+                        "changes its shape.";
         std::ranges::stable_sort(found, {}, &Evidence::cause);
     }
 

@@ -157,9 +157,9 @@ private:
         if (place.kind != BiasPlace::Kind::Appended)
             return;
         // As in keepApartFromAdd().
-        static_cast<void>(m_builder.emit(m_plan.destination.target == Target::Ort ? "Sum" : "Add",
-                                         {unshifted.result, shifted({})},
-                                         layer.result + "_corrected"));
+        static_cast<void>(
+            m_builder.compute(m_plan.destination.target == Target::Ort ? "Sum" : "Add",
+                              {unshifted.result, shifted({})}, layer.result + "_corrected"));
         m_builder.nameLastResult(layer.result);
     }
 
@@ -182,8 +182,7 @@ private:
             writeAsNBits(written, *written.weight, plan.asked.weights.blockSize);
             return;
         }
-        writeAsOperator(written, result,
-                        m_plan.destination.target == Target::Ort);
+        writeAsOperator(written, result, m_plan.destination.target == Target::Ort);
     }
 
     void quantizeInputs(LayerToWrite& written, const std::vector<std::string>& original)
@@ -215,7 +214,8 @@ private:
         const LayerWeight& weight = written.layer.weights[index];
         std::vector<QuantizedTensor> stages = about("The weight " + inQuotes(weight.name), [&] {
             if (const QuantizedTensor* fitted = written.plan.fittedCodes(index))
-                return std::vector{guardedCodes(*fitted, weight.values, *quantizer, m_backend, m_job)};
+                return std::vector{
+                    guardedCodes(*fitted, weight.values, *quantizer, m_backend, m_job)};
             return quantizeInStages(weight.values, weight.axes, *quantizer, m_backend, m_job);
         });
         if (written.plan.saturation == Saturation::Guarded)

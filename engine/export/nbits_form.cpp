@@ -106,7 +106,7 @@ void writeAsNBits(const LayerToWrite& written, const QuantizedTensor& weight,
     if (layer.dtype != DType::Float32)
         value = builder.cast(value, DType::Float32);
     if (written.isTransposed("transA"))
-        value = builder.emit("Transpose", {value}, value + "_transposed");
+        value = builder.compute("Transpose", {value}, value + "_transposed");
     std::vector<std::string> inputs{value, stored.codes};
     inputs.insert(inputs.end(), stored.operands.inputs.begin(), stored.operands.inputs.end());
     value = written.appendKernel(
@@ -115,7 +115,7 @@ void writeAsNBits(const LayerToWrite& written, const QuantizedTensor& weight,
     if (layer.dtype != DType::Float32)
         value = builder.cast(value, layer.dtype);
     if (const std::string& bias = written.node.input(biasInput); !bias.empty())
-        static_cast<void>(builder.emit("Add", {value, bias}, layer.result + "_biased"));
+        static_cast<void>(builder.compute("Add", {value, bias}, layer.result + "_biased"));
     builder.nameLastResult(layer.result);
 }
 

@@ -54,8 +54,8 @@ void QdqBuilder::append(Node node)
     m_current->nodes.push_back(std::move(node));
 }
 
-std::string QdqBuilder::emit(const std::string& op, std::vector<std::string> inputs,
-                             const std::string& hint, std::vector<Attribute> attributes)
+std::string QdqBuilder::compute(const std::string& op, std::vector<std::string> inputs,
+                                const std::string& hint, std::vector<Attribute> attributes)
 {
     std::string output = m_names.fresh(hint);
     append(
@@ -135,8 +135,8 @@ std::string QdqBuilder::dequantize(const Weight& weight, DType type)
 {
     Operands operands = weight.operands;
     if (!weight.globalScale.empty())
-        operands.inputs[0] = emit("DequantizeLinear", {weight.scale(), weight.globalScale},
-                                  weight.name + "_block_scale");
+        operands.inputs[0] = compute("DequantizeLinear", {weight.scale(), weight.globalScale},
+                                     weight.name + "_block_scale");
     if (weight.castsScales)
         operands.inputs[0] = cast(weight.scale(), DType::Float32);
     const std::string restored =
@@ -148,7 +148,7 @@ std::string QdqBuilder::dequantize(const Weight& weight, DType type)
 
 std::string QdqBuilder::cast(const std::string& value, DType type)
 {
-    return emit("Cast", {value}, value + "_cast", {{"to", static_cast<std::int64_t>(type)}});
+    return compute("Cast", {value}, value + "_cast", {{"to", static_cast<std::int64_t>(type)}});
 }
 
 std::string QdqBuilder::storeBias(const std::string& name, const IntegerBias& bias)
@@ -190,7 +190,7 @@ std::string QdqBuilder::round(const std::string& value, const ActivationParams& 
 
 std::string QdqBuilder::fence(const std::string& value)
 {
-    return m_dialect.target == Target::Ort ? emit("Sum", {value}, value + "_fenced") : value;
+    return m_dialect.target == Target::Ort ? compute("Sum", {value}, value + "_fenced") : value;
 }
 
 const QdqBuilder::Coded* QdqBuilder::sourceOf(const std::string& value) const
@@ -209,7 +209,7 @@ std::string QdqBuilder::apply(const std::string& op, const std::string& input,
 {
     std::vector<std::string> inputs{input};
     inputs.insert(inputs.end(), operands.inputs.begin(), operands.inputs.end());
-    return emit(op, std::move(inputs), result, operands.attributes);
+    return compute(op, std::move(inputs), result, operands.attributes);
 }
 
 } // namespace quantscope

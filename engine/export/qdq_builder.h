@@ -50,8 +50,9 @@ public:
     void append(Node node);
 
     /// Appends a node with one result, which is named after `hint`.
-    [[nodiscard]] std::string emit(const std::string& op, std::vector<std::string> inputs,
-                                   const std::string& hint, std::vector<Attribute> attributes = {});
+    [[nodiscard]] std::string compute(const std::string& op, std::vector<std::string> inputs,
+                                      const std::string& hint,
+                                      std::vector<Attribute> attributes = {});
     [[nodiscard]] std::string store(const std::string& name, Tensor tensor);
     [[nodiscard]] std::string fresh(const std::string& hint) { return m_names.fresh(hint); }
 

@@ -107,7 +107,7 @@ Coded integerMatrix(const LayerToWrite& written, std::size_t input)
         Coded coded = codedInput(written, input);
         if (isTransposed)
             coded.codes =
-                written.builder.emit("Transpose", {coded.codes}, coded.codes + "_transposed");
+                written.builder.compute("Transpose", {coded.codes}, coded.codes + "_transposed");
         return coded;
     }
     QuantizedTensor weight = *written.weight;
@@ -129,23 +129,23 @@ void writeInteger(const LayerToWrite& written)
     const Coded a = integerMatrix(written, 0);
     const Coded b =
         isConv ? integerConvWeight(written, *written.weight) : integerMatrix(written, 1);
-    const std::string scale = builder.emit("Mul", {a.scale(), b.scale()}, name + "_scale");
+    const std::string scale = builder.compute("Mul", {a.scale(), b.scale()}, name + "_scale");
     const std::string sums = written.appendKernel(
         isConv ? "ConvInteger" : "MatMulInteger", {a.codes, b.codes, a.zeroPoint(), b.zeroPoint()},
         isConv ? node.attributes : std::vector<Attribute>());
     const std::string product =
-        builder.emit("Mul", {builder.cast(sums, DType::Float32), scale}, name + "_product");
+        builder.compute("Mul", {builder.cast(sums, DType::Float32), scale}, name + "_product");
     std::string bias = node.input(biasInput);
     if (bias.empty())
         return;
     if (isConv) {
         const Shape shape = column(-1, written.layer.weights.front().values.rank() - 1);
-        bias = builder.emit(
+        bias = builder.compute(
             "Reshape",
             {bias, builder.store(bias + "_shape", Tensor::from({std::ssize(shape)}, shape))},
             bias + "_reshaped");
     }
-    static_cast<void>(builder.emit("Add", {product, bias}, name + "_biased"));
+    static_cast<void>(builder.compute("Add", {product, bias}, name + "_biased"));
 }
 
 /// Only the entries that are looked up get dequantized.
@@ -164,18 +164,18 @@ void writeLookup(const LayerToWrite& written, const QuantizedTensor& weight)
         const std::string shapeName =
             builder.store(table.name + "_shape", Tensor::from({std::ssize(shape)}, shape));
         const auto lookUp = [&](const std::string& vector) {
-            return builder.emit(
+            return builder.compute(
                 "Gather",
-                {builder.emit("Reshape", {vector, shapeName}, vector + "_column"), indices},
+                {builder.compute("Reshape", {vector, shapeName}, vector + "_column"), indices},
                 vector + "_gathered");
         };
         values = builder.cast(table.codes, DType::Float32);
         if (std::ranges::any_of(weight.params.zeroPoints,
                                 [](std::int32_t code) { return code != 0; }))
-            values = builder.emit("Sub",
-                                  {values, builder.cast(lookUp(table.zeroPoint()), DType::Float32)},
-                                  name + "_shifted");
-        values = builder.emit("Mul", {values, lookUp(table.scale())}, name + "_scaled");
+            values = builder.compute(
+                "Sub", {values, builder.cast(lookUp(table.zeroPoint()), DType::Float32)},
+                name + "_shifted");
+        values = builder.compute("Mul", {values, lookUp(table.scale())}, name + "_scaled");
     }
     if (written.layer.dtype != DType::Float32)
         static_cast<void>(builder.cast(values, written.layer.dtype));

@@ -89,8 +89,8 @@ private:
     std::string op(const std::string& type, std::vector<std::string> inputs,
                    std::vector<Attribute> attributes = {})
     {
-        return m_builder.emit(type, std::move(inputs), m_name + '_' + lowerCase(type),
-                              std::move(attributes));
+        return m_builder.compute(type, std::move(inputs), m_name + '_' + lowerCase(type),
+                                 std::move(attributes));
     }
 
     std::string number(double value)

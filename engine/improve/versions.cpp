@@ -8,7 +8,8 @@ namespace quantscope {
 
 std::vector<LibraryVersion> recoveryLibraries()
 {
-    return {{"Eigen", concat(EIGEN_WORLD_VERSION, '.', EIGEN_MAJOR_VERSION, '.', EIGEN_MINOR_VERSION)}};
+    return {
+        {"Eigen", concat(EIGEN_WORLD_VERSION, '.', EIGEN_MAJOR_VERSION, '.', EIGEN_MINOR_VERSION)}};
 }
 
 } // namespace quantscope

@@ -31,8 +31,8 @@ std::string productVersion()
 std::vector<LibraryVersion> engineLibraries()
 {
     std::vector<LibraryVersion> all{{"ONNX Runtime", runtimeVersion()}};
-    for (const auto& some :
-         {modelLibraries(), backendLibraries(), baseLibraries(), dataLibraries(), imageLibraries(), recoveryLibraries()})
+    for (const auto& some : {modelLibraries(), backendLibraries(), baseLibraries(), dataLibraries(),
+                             imageLibraries(), recoveryLibraries()})
         std::ranges::copy(some, std::back_inserter(all));
     all.push_back({"nlohmann/json",
                    concat(NLOHMANN_JSON_VERSION_MAJOR, '.', NLOHMANN_JSON_VERSION_MINOR, '.',
