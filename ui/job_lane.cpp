@@ -2,12 +2,16 @@
 
 #include <QElapsedTimer>
 
+#include <sys/resource.h>
+
+#include <algorithm>
 #include <utility>
 
 namespace quantscope {
 namespace {
 
 constexpr int progressIntervalMs = 50;
+constexpr int niceness = 10;
 
 } // namespace
 
@@ -46,6 +50,9 @@ void JobLane::abandon()
 
 void JobLane::serve(const std::stop_token& closing)
 {
+    // On Linux this is of the calling thread, and of the workers that it starts. With every core
+    // busy, the window still gets one at once.
+    setpriority(PRIO_PROCESS, 0, std::min(getpriority(PRIO_PROCESS, 0) + niceness, PRIO_MAX - 1));
     while (true) {
         std::unique_lock lock(m_mutex);
         m_wake.wait(lock, closing, [this] { return m_waiting != nullptr; });

@@ -70,6 +70,10 @@ MainWindow::MainWindow(QWidget* parent)
     connect(m_files, &FileMenu::written, this,
             [this](const QString& sentence) { statusBar()->showMessage("  " + sentence, 2500); });
     showDocument();
+
+    // The first layout and drawing load fonts and styles, which would stall the opening of a model.
+    m_work->resize(size());
+    static_cast<void>(m_work->grab());
 }
 
 MainWindow::~MainWindow()

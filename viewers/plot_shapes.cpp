@@ -37,10 +37,35 @@ QCPGraph* addLine(QCustomPlot& canvas, const PlotData& plot, const PlotSeries& s
     return graph;
 }
 
+/// Steps that are narrower than a pixel become a band from their least to their greatest. That
+/// keeps every outlier, and Qt draws it many times faster than the zigzag.
+PlotSeries atScreenSize(const QCustomPlot& canvas, const PlotData& plot, const PlotSeries& series)
+{
+    const double perPixel =
+        canvas.xAxis->range().size() / series.step / std::max(canvas.width(), 1);
+    if (plot.kind != PlotData::Kind::PerChannel || perPixel < 1)
+        return series;
+    const auto factor = static_cast<std::size_t>(std::ceil(2 * perPixel));
+    PlotSeries merged = series;
+    merged.step *= static_cast<double>(factor);
+    merged.values.assign((series.values.size() + factor - 1) / factor, NAN);
+    merged.least = merged.values;
+    const std::vector<double>& lows = series.least.empty() ? series.values : series.least;
+    for (std::size_t i = 0; i < series.values.size(); ++i) {
+        merged.values[i / factor] = std::fmax(merged.values[i / factor], series.values[i]);
+        if (!plot.logY || lows[i] > 0)
+            merged.least[i / factor] = std::fmin(merged.least[i / factor], lows[i]);
+    }
+    if (series.least.empty() && (series.slot == floatSlot || plot.startsAtZero))
+        merged.least.clear(); // It is filled down to the axis.
+    return merged;
+}
+
 } // namespace
 
-void addSeries(QCustomPlot& canvas, const PlotData& plot, const PlotSeries& series)
+void addSeries(QCustomPlot& canvas, const PlotData& plot, const PlotSeries& whole)
 {
+    const PlotSeries series = atScreenSize(canvas, plot, whole);
     const QColor color = slotColor(series.slot, canvas.palette());
     QCPGraph* top = addLine(canvas, plot, series, series.values);
     top->setName(series.name);

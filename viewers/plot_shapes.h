@@ -9,7 +9,7 @@
 namespace quantscope {
 
 /// `series` is one of the plot's, as it is binned for the present zoom.
-void addSeries(QCustomPlot& canvas, const PlotData& plot, const PlotSeries& series);
+void addSeries(QCustomPlot& canvas, const PlotData& plot, const PlotSeries& whole);
 void addMarker(QCustomPlot& canvas, const PlotMarker& marker);
 void addPoint(QCustomPlot& canvas, const PlotPoint& point);
 

@@ -4,6 +4,7 @@
 #include "viewers/theme.h"
 
 #include <QApplication>
+#include <QTemporaryDir>
 #include <benchmark/benchmark.h>
 
 #include <algorithm>
@@ -69,6 +70,9 @@ int main(int argc, char** argv) // NOLINT(bugprone-exception-escape)
     benchmark::Initialize(&argc, argv);
     if (argc != 3)
         return 2;
+    const QTemporaryDir home;
+    qputenv("XDG_CONFIG_HOME", home.path().toLocal8Bit());
+    qputenv("XDG_DATA_HOME", home.path().toLocal8Bit());
     qputenv("QT_QPA_PLATFORM", "offscreen");
     const QApplication application(argc, argv);
     applyTheme(Theme::Light);
