@@ -163,7 +163,8 @@ Closeup lookCloser(const CloseupSubject& subject, const CloseupRequest& request,
         result.ranges = seriesOfRanges(backend.ranges(subject.tensor, channels));
     if ((!request.errors && !request.heat) || subject.tensor.size() == 0)
         return result;
-    const QuantizedTensor quantized = subject.fitted != nullptr ? *subject.fitted : backend.quantize(subject.tensor, params);
+    const QuantizedTensor quantized =
+        subject.fitted != nullptr ? *subject.fitted : backend.quantize(subject.tensor, params);
     const Tensor restored = subject.restored ? *subject.restored : backend.dequantize(quantized);
     if (request.errors)
         describeErrors(subject, channels, quantized.codes, restored.values<float>(), result);

@@ -78,9 +78,9 @@ struct CloseupSubject {
     const Tensor& tensor;
     std::optional<std::int64_t> channelAxis;
     const QuantParams& params;
-    const GroupRanges& ranges;          ///< Of its groups.
-    std::optional<std::size_t> channel; ///< The request's, for this tensor.
-    std::optional<Tensor> restored;     ///< Where later stages have changed it.
+    const GroupRanges& ranges;               ///< Of its groups.
+    std::optional<std::size_t> channel;      ///< The request's, for this tensor.
+    std::optional<Tensor> restored;          ///< Where later stages have changed it.
     const QuantizedTensor* fitted = nullptr; ///< Where its codes are not the nearest ones.
 };
 

@@ -33,7 +33,8 @@ Sqnr LayerAnalysis::sqnr() const
 
 LayerAnalysis analyzeLayer(const Model& model, const Layer& layer, const LayerSchemes& schemes,
                            const Calibration* calibration, const Scope& scope,
-                           const Backend& backend, const Job& job, const Destination& destination, const std::shared_ptr<const LayerOverride>& recovered)
+                           const Backend& backend, const Job& job, const Destination& destination,
+                           const std::shared_ptr<const LayerOverride>& recovered)
 {
     LayerAnalysis result{.schemes = schemes};
     result[Part::Weight].absence = "This layer multiplies two activations, and has no weights.";
@@ -42,7 +43,8 @@ LayerAnalysis analyzeLayer(const Model& model, const Layer& layer, const LayerSc
 
     result[Part::SecondWeight].absence = "This layer has no second weight.";
 
-    const LayerPlan plan = planLayer(model, layer, schemes, calibration, backend, destination, recovered);
+    const LayerPlan plan =
+        planLayer(model, layer, schemes, calibration, backend, destination, recovered);
     for (std::size_t i = 0; i < layer.weights.size(); ++i) {
         const LayerWeight& weight = layer.weights[i];
         const auto analyze = [&] {

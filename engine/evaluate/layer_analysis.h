@@ -43,10 +43,10 @@ struct LayerAnalysis {
 
 /// The weight is quantized as `planLayer()` would have it exported, overflow guard included.
 /// `calibration` may be null. Throws if the weight cannot be quantized so.
-[[nodiscard]] LayerAnalysis analyzeLayer(const Model& model, const Layer& layer,
-                                         const LayerSchemes& schemes,
-                                         const Calibration* calibration, const Scope& scope,
-                                         const Backend& backend, const Job& job = {},
-                                         const Destination& destination = {}, const std::shared_ptr<const LayerOverride>& recovered = {});
+[[nodiscard]] LayerAnalysis analyzeLayer(
+    const Model& model, const Layer& layer, const LayerSchemes& schemes,
+    const Calibration* calibration, const Scope& scope, const Backend& backend, const Job& job = {},
+    const Destination& destination = {},
+    const std::shared_ptr<const LayerOverride>& recovered = {});
 
 } // namespace quantscope

@@ -64,7 +64,8 @@ struct TensorAnalysis {
 [[nodiscard]] TensorAnalysis analyzeWeight(const Tensor& weight, const TensorAxes& axes,
                                            const std::optional<Quantizer>& quantizer,
                                            const Scope& scope, const Backend& backend,
-                                           const Job& job = {}, const QuantizedTensor* fitted = nullptr);
+                                           const Job& job = {},
+                                           const QuantizedTensor* fitted = nullptr);
 
 /// Of codes that some tool has made, however it rounded. If there is one of `gains` for each
 /// channel, they scale the dequantized values.

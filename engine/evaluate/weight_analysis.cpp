@@ -92,7 +92,8 @@ TensorAnalysis analyzeWeight(const Tensor& weight, const TensorAxes& axes,
     if (fitted != nullptr) {
         stored = guardedCodes(*fitted, weight, used, backend, job);
         subject.fitted = &stored;
-        measureRestored(weight, backend.dequantize(stored).values<float>(), axes.channel, detail, result);
+        measureRestored(weight, backend.dequantize(stored).values<float>(), axes.channel, detail,
+                        result);
     }
     if (detail != Detail::Figures)
         result.closeup = lookCloser(subject, scope.closeup, backend);

@@ -97,7 +97,8 @@ private:
             const double second = m_layers.at(pair.second).noise();
             const double before = m_noise[pair.first] + m_noise[pair.second];
             if (!m_input.isJudged()
-                || (pair.isScaled ? first + second < before : isClearGain(before, first + second))) {
+                || (pair.isScaled ? first + second < before
+                                  : isClearGain(before, first + second))) {
                 pair.isScaled = true;
                 m_noise[pair.first] = first;
                 m_noise[pair.second] = second;

@@ -103,8 +103,9 @@ void GraphScaler::fold(const ScalePath& path, const std::vector<float>& scales)
         spreadCeiling(ceiling, dividedAlongChannels(scalar(ceiling.bound), path.innerAxes, scales));
     if (path.layer) {
         const GraphIndex::Use use{path.source, 1};
-        replace(use,
-                scaledWeight(constantAt(use), {m_model, m_model.layers()[*path.layer]}, {}, scales));
+        replace(
+            use,
+            scaledWeight(constantAt(use), {m_model, m_model.layers()[*path.layer]}, {}, scales));
     }
 }
 

@@ -42,7 +42,8 @@ struct LayerMatrix {
     }
 };
 
-/// Why the layer is no product of an input that can be observed with a constant matrix, as a clause.
+/// Why the layer is no product of an input that can be observed with a constant matrix, as a
+/// clause.
 [[nodiscard]] std::optional<std::string> whyNoMatrix(const Model& model, const Layer& layer);
 
 /// Whether anything else reads its weight, which would then have to be stored twice.

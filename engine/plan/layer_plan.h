@@ -59,6 +59,6 @@ struct LayerPlan {
 [[nodiscard]] LayerPlan planLayer(const Model& model, const Layer& layer,
                                   const LayerSchemes& schemes, const Calibration* calibration,
                                   const Backend& backend, const Destination& destination = {},
-const std::shared_ptr<const LayerOverride>& recovered = {});
+                                  const std::shared_ptr<const LayerOverride>& recovered = {});
 
 } // namespace quantscope

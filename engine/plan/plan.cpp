@@ -153,8 +153,8 @@ Plan makePlan(const Model& model, const std::vector<LayerSchemes>& schemes,
     Plan plan{.layers = std::vector<LayerPlan>(schemes.size()), .destination = destination};
     parallelFor(schemes.size(), [&](std::size_t i) {
         job.throwIfCancelled();
-        plan.layers[i] =
-            planLayer(model, model.layers()[i], schemes[i], calibration, backend, destination, overrides.empty() ? nullptr : overrides[i]);
+        plan.layers[i] = planLayer(model, model.layers()[i], schemes[i], calibration, backend,
+                                   destination, overrides.empty() ? nullptr : overrides[i]);
     });
     leaveOutWhatCannotRun(model, plan);
     const Calibration none;

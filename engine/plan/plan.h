@@ -30,7 +30,8 @@ struct Plan {
 /// `schemes` holds one entry per layer. `calibration` may be null unless `needsCalibration()`.
 [[nodiscard]] Plan makePlan(const Model& model, const std::vector<LayerSchemes>& schemes,
                             const Destination& destination, const Calibration* calibration,
-                            const Backend& backend, const Job& job = {}, const Overrides& overrides = {});
+                            const Backend& backend, const Job& job = {},
+                            const Overrides& overrides = {});
 
 /// For the default target and form.
 [[nodiscard]] Plan makePlan(const Model& model, const std::vector<LayerSchemes>& schemes,

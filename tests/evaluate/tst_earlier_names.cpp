@@ -14,9 +14,10 @@ private slots:
     void theDefaultTargetNeedsNoDestination()
     {
         const auto backend = makeCpuBackend();
-        const auto model = std::make_shared<Model>(
-            graphOf({1, 8}, {{"MatMul", {"x", "w"}, {"y"}}}, {{"w", Tensor::from({8, 8}, gaussian(64))}}));
-        const Plan plan = makePlan(*model, {defaultSchemes({}, false)}, TargetCpu::Any, nullptr, *backend);
+        const auto model = std::make_shared<Model>(graphOf(
+            {1, 8}, {{"MatMul", {"x", "w"}, {"y"}}}, {{"w", Tensor::from({8, 8}, gaussian(64))}}));
+        const Plan plan =
+            makePlan(*model, {defaultSchemes({}, false)}, TargetCpu::Any, nullptr, *backend);
         QCOMPARE(buildQdqModel(*model, plan, *backend).graph.nodes.front().op, "DequantizeLinear");
         QCOMPARE(Workspace(model, backend).withData({"random", 5}).evaluationSamples(), 5U);
 
