@@ -109,7 +109,7 @@ void Recovery::offer(QWidget* parent)
         tr("QuantScope closed with unsaved work on %1, from %2. Recover it?")
             .arg(QFileInfo(paths.value(0, tr("a model"))).fileName(),
                  QLocale().toString(orphan->lastModified(), QLocale::ShortFormat)),
-        {{"recover", tr("&Recover"), QMessageBox::AcceptRole,
+        {{"restore", tr("&Recover"), QMessageBox::AcceptRole,
           [this, file, paths] {
               m_recovering = file;
               m_document.openProject(toPath(file), toPath(paths.value(1)));

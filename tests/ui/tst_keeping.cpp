@@ -138,7 +138,7 @@ private slots:
         WindowDriver user;
         user.window.recovery().offer(&user.window);
         VERIFY_CONTAINS(user.find<QMessageBox>()->text(), "tiny.onnx");
-        user.press("recover");
+        user.press("restore");
         QCOMPARE(user.find<QComboBox>("card0/weights/format")->currentText(), "int4");
         QCOMPARE(user.cell(0, Column::Applied), "float");
         QCOMPARE(user.document().projectPath(), folder / "work.qscope");
