@@ -206,14 +206,18 @@ void addTune(CLI::App& command, TuneArguments& arguments)
 {
     addChoices(command, arguments, "The recipe to write");
     command.get_option("--data")->required();
-    CLI::Option_group* goals = command.add_option_group("Goal");
-    goals->require_option(1);
+    command.parse_complete_callback([&command] {
+        if (command.count("--min-sqnr") + command.count("--max-drop") + command.count("--max-size")
+            != 1)
+            throw CLI::ValidationError("Give exactly one of --min-sqnr, --max-drop and --max-size");
+    });
     const auto addGoal = [&](const char* name, Goal::Kind kind, const char* type,
                              const char* help) {
-        return goals
-            ->add_option_function<double>(
+        return command
+            .add_option_function<double>(
                 name, [&arguments, kind](double value) { arguments.goal = {kind, value}; }, help)
-            ->type_name(type);
+            ->type_name(type)
+            ->group("Exactly one goal");
     };
     addGoal("--min-sqnr", Goal::Kind::MinSqnr, "DB", "The least SQNR of any output")
         ->check(isNumber());
