@@ -96,11 +96,12 @@ void ProofPane::appendSamples(const std::vector<SampleResult>& samples, bool isB
         }
         const QString name =
             sample.name.empty() ? QString("#%1").arg(sample.index) : toQString(sample.name);
-        cell.insertText(QString("%1: %2\n%3")
-                            .arg(name, toQString(sample.sqnr),
-                                 toQString(describeClasses(sample)).replace("->", "→"))
-                            .trimmed(),
-                        small);
+        cell.insertText(
+            QString("%1: %2\n%3")
+                .arg(name, toQString(sample.sqnr),
+                     toQString(describeClasses(sample)).replace("->", "→").replace(", ", "\n"))
+                .trimmed(),
+            small);
     }
 }
 
