@@ -250,8 +250,9 @@ private:
         double present = 0;
         double lost = 0;
         for (std::size_t i = 0; i < values.size(); ++i) {
-            const double count =
-                floatAt(values, i) == 0 ? 0 : static_cast<double>(counts.empty() ? 1 : counts[i]);
+            if (floatAt(values, i) == 0)
+                continue;
+            const auto count = static_cast<double>(counts.empty() ? 1 : counts[i]);
             present += count;
             lost += floatAt(restored, i) == 0 ? count : 0;
         }
