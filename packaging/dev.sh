@@ -176,7 +176,7 @@ sanitize() {
     local programs
     mapfile -t programs < <(find tests -name 'tst_*.cpp' -exec basename {} .cpp ';' | grep -E "${1:-.}")
     cmake --build --preset sanitize --parallel "$(nproc)" --target "${programs[@]}"
-    ctest --preset sanitize --tests-regex "${1:-.}"
+    ctest --preset sanitize --parallel "$(nproc)" --tests-regex "${1:-.}"
 }
 
 bench() {
