@@ -3,6 +3,4 @@ target_link_libraries(quantscope PRIVATE quantscope_ui)
 
 file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cpp cli/*.h)
 add_executable(quantscope-cli ${cli_sources})
-target_link_libraries(quantscope-cli
-    PRIVATE quantscope_diagnose quantscope_quantizers quantscope_viewers
-            CLI11::CLI11 nlohmann_json::nlohmann_json)
+target_link_libraries(quantscope-cli PRIVATE quantscope_viewers CLI11::CLI11)

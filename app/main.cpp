@@ -1,10 +1,10 @@
 #include "engine/workspace/about.h"
-#include "ui/main_window.h"
-#include "ui/path_field.h"
-#include "ui/preferences.h"
-#include "viewers/icons.h"
-#include "viewers/theme.h"
-#include "viewers/versions.h"
+#include "ui/document/preferences.h"
+#include "ui/shell/main_window.h"
+#include "ui/widgets/path_field.h"
+#include "viewers/kit/icons.h"
+#include "viewers/kit/theme.h"
+#include "viewers/kit/versions.h"
 
 #include <QApplication>
 #include <QCommandLineParser>
@@ -99,6 +99,6 @@ int main(int argc, char** argv)
         window.openSample();
     else if (!request.model.empty())
         window.open(request.model, request.data);
-    window.recovery().offer(&window);
+    window.autosave().offer(&window);
     return QApplication::exec();
 }

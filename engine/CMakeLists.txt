@@ -14,10 +14,8 @@ if(QUANTSCOPE_KERNELS_ONLY)
     return()
 endif()
 
-set_property(SOURCE workspace/about.cpp
-    PROPERTY COMPILE_DEFINITIONS QUANTSCOPE_VERSION="${PROJECT_VERSION}")
 
-quantscope_library(quantizers quantizers
+quantscope_library(frameworks frameworks
     PUBLIC quantscope_backends PRIVATE nlohmann_json::nlohmann_json)
 quantscope_library(model model
     PUBLIC quantscope_quant PRIVATE ONNX::onnx ONNX::onnx_proto protobuf::libprotobuf z)
@@ -26,12 +24,20 @@ quantscope_library(data data PUBLIC quantscope_model quantscope_images PRIVATE P
 quantscope_library(runtime runtime PUBLIC quantscope_model PRIVATE onnxruntime::onnxruntime)
 quantscope_library(calibrate calibrate
     PUBLIC quantscope_backends quantscope_data quantscope_runtime)
-quantscope_library(plan plan PUBLIC quantscope_calibrate PRIVATE nlohmann_json::nlohmann_json)
+# The planner asks the targets' profiles, which are made of its passes, so they are one library.
+file(GLOB target_profiles CONFIGURE_DEPENDS targets/*/profile.cpp)
+list(TRANSFORM target_profiles REPLACE "/profile.cpp$" "")
+quantscope_library(plan "plan;targets;${target_profiles}"
+    PUBLIC quantscope_calibrate PRIVATE nlohmann_json::nlohmann_json)
 quantscope_library(export export PUBLIC quantscope_plan)
-quantscope_library(evaluate evaluate PUBLIC quantscope_plan)
-quantscope_library(improve improve
-    PUBLIC quantscope_plan PRIVATE quantscope_evaluate quantscope_export Eigen3::Eigen)
+quantscope_library(measure "metrics;measure" PUBLIC quantscope_export)
+quantscope_library(analysis "analysis;audit" PUBLIC quantscope_plan)
+quantscope_library(recover recover PUBLIC quantscope_measure PRIVATE Eigen3::Eigen)
 quantscope_library(workspace workspace
-    PUBLIC quantscope_evaluate quantscope_improve
-    PRIVATE quantscope_export nlohmann_json::nlohmann_json)
-quantscope_library(diagnose diagnose PUBLIC quantscope_workspace PRIVATE quantscope_export)
+    PUBLIC quantscope_analysis quantscope_recover PRIVATE nlohmann_json::nlohmann_json)
+quantscope_library(search "diagnose;tune" PUBLIC quantscope_workspace)
+quantscope_library(report report
+    PUBLIC quantscope_frameworks quantscope_search PRIVATE nlohmann_json::nlohmann_json)
+quantscope_library(compat compat PUBLIC quantscope_workspace)
+
+target_compile_definitions(quantscope_workspace PRIVATE QUANTSCOPE_VERSION="${PROJECT_VERSION}")

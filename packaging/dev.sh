@@ -21,7 +21,8 @@ Usage: packaging/dev.sh COMMAND
                      Build, and install into DIR.
   package            Build a .deb and a .tar.gz into build/packages.
   test-package       Build the packages and test them.
-  ci                 All that lint, test and test-package do, overlapped.
+  ci                 All that test, lint and test-package do.
+  check              All that lint and test-package do, overlapped.
   lint               Check the format and run the linters.
   screenshots [DIR]  Redraw the pictures in docs/images; or, into DIR, every page in both themes.
   sanitize [REGEX]   Run the C++ tests that match under AddressSanitizer and UBSan.
@@ -34,13 +35,14 @@ END
 # build APT_SECTIONS TARGET...
 build() {
     install_conda build/prefix packaging/conda-packages.txt
-    local sections
+    local sections all_gpus=OFF
+    [[ $2 == installable ]] && all_gpus=ON
     read -ra sections <<<"$1"
     shift
     install_apt "${sections[@]}"
     say "Building"
     cmake --preset release --log-level=WARNING \
-        "-DCMAKE_COMPILE_WARNING_AS_ERROR=${QUANTSCOPE_WERROR:-OFF}" >&2
+        "-DCMAKE_COMPILE_WARNING_AS_ERROR=${QUANTSCOPE_WERROR:-OFF}" "-DQUANTSCOPE_ALL_GPUS=$all_gpus" >&2
     cmake --build --preset release --parallel "$(nproc)" --target "$@" >&2
 }
 
@@ -129,23 +131,15 @@ test_package() {
     build/venv/bin/pytest -q tests/packaging
 }
 
-ci() {
+check() {
     local job
-    install_conda build/prefix packaging/conda-packages.txt &
-    job=$!
-    install_apt build test bench lint install package test-package
-    wait "$job"
-    install_python &
-    job=$!
-    build build all
-    wait "$job"
-    # The linters take whatever time the tests leave idle, and have their say even if one fails.
-    nice -n 19 packaging/lint.sh &>build/lint.log &
+    build 'build test bench lint install package test-package' installable all
+    install_python
+    # The linters have their say even if a package fails.
+    packaging/lint.sh &>build/lint.log &
     job=$!
     trap 'wait; cat build/lint.log' EXIT
-    run_suites
-    pack
-    build/venv/bin/pytest -q tests/packaging
+    test_package
     wait "$job"
 }
 
@@ -198,7 +192,11 @@ test) run_tests ;;
 install) install_into "${@:2}" ;;
 package) package ;;
 test-package) test_package ;;
-ci) ci ;;
+ci)
+    run_tests
+    check
+    ;;
+check) check ;;
 lint) lint ;;
 screenshots) screenshots "${@:2}" ;;
 sanitize) sanitize "${@:2}" ;;

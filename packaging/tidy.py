@@ -4,10 +4,12 @@ Usage: python tidy.py BUILD_FOLDER FILE...
 
 Clang cannot read GCC's precompiled headers, so they are precompiled once more for it. They hold
 only other people's headers: ours are parsed and checked with each file that includes them.
+Files that the build compiles together are checked together too.
 """
 
 import json
 import os
+import re
 import shlex
 import shutil
 import subprocess
@@ -58,6 +60,17 @@ def for_clang(build: Path, scratch: Path) -> tuple[list[Compilation], list[Compi
     return headers, sources
 
 
+def units_of(sources: list[Compilation], files: list[str]) -> list[str]:
+    """The files to give clang-tidy: each of `files`, or the batch that the build has put it in."""
+    batches: dict[Path, str] = {}
+    for source in sources:
+        unit = Path(source["file"])
+        if unit.parent.name == "Unity":
+            members = re.findall(r'^#include "(.+)"', unit.read_text(), re.MULTILINE)
+            batches |= {Path(member).resolve(): str(unit) for member in members}
+    return list(dict.fromkeys(batches.get(Path(file).resolve(), file) for file in files))
+
+
 def succeeds(command: list[str], folder: str | None = None) -> bool:
     """Prints the output in one piece, so that two commands do not mix theirs."""
     result = subprocess.run(
@@ -74,7 +87,11 @@ def check(build: Path, files: list[str]) -> bool:
         Path(scratch, "compile_commands.json").write_text(json.dumps(sources))
         if not all(pool.map(lambda how: succeeds(how["arguments"], how["directory"]), headers)):
             return False
-        commands = [["clang-tidy-22", "-p", scratch, "--quiet", file] for file in files]
+        config = f"--config-file={Path(__file__).resolve().parents[1]}/.clang-tidy"
+        commands = [
+            ["clang-tidy-22", "-p", scratch, "--quiet", *[config] * ("/Unity/" in unit), unit]
+            for unit in units_of(sources, files)
+        ]
         passed = list(pool.map(succeeds, commands))  # Every file, even after a finding.
         return all(passed)
 

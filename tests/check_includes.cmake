@@ -1,16 +1,19 @@
-# Fails unless the includes follow docs/architecture.md. Run it with -DROOT=<the source folder>.
+# Fails unless the includes follow docs/architecture.md, and only their own folder names the targets.
+# Run it with -DROOT=<the source folder>.
 cmake_minimum_required(VERSION 3.25)
 
 set(folders
-    engine/base engine/tensor engine/quant engine/backends engine/quantizers engine/model engine/data
-    engine/runtime engine/calibrate engine/plan engine/export engine/evaluate engine/improve
-    engine/workspace engine/diagnose viewers ui app)
+    engine/base engine/tensor engine/quant engine/backends engine/frameworks engine/model engine/data
+    engine/runtime engine/calibrate engine/plan engine/targets engine/export engine/metrics
+    engine/measure engine/analysis engine/audit engine/recover engine/workspace engine/diagnose
+    engine/tune engine/report engine/compat viewers ui app)
 
 # A library's headers, and the folders that may include them.
 set(fences
     "<Q=engine/data/images|viewers|ui|app" "<qcustomplot=viewers" "<onnx/=engine/model" "proto_codec=engine/model"
     "<onnxruntime=engine/runtime" "<hwy/=engine/backends" "<cuda=engine/backends"
-    "<oneapi/=engine/base" "<Eigen/=engine/improve")
+    "<oneapi/=engine/base" "<Eigen/=engine/recover"
+    "engine/targets/=engine/targets|engine/compat" "engine/compat/=engine/compat")
 
 set(allowed "")
 foreach(folder IN LISTS folders)
@@ -22,6 +25,11 @@ foreach(folder IN LISTS folders)
     endif()
     foreach(source IN LISTS sources)
         file(RELATIVE_PATH relative "${ROOT}" "${source}")
+        file(STRINGS "${source}" branches REGEX "[^A-Za-z]Target::[A-Z]")
+        list(FILTER branches EXCLUDE REGEX "^constexpr Target defaultTarget")
+        if(branches AND NOT folder MATCHES "^engine/(targets|compat)$")
+            message(SEND_ERROR "${source} names a target; ask its profile instead: ${branches}")
+        endif()
         file(STRINGS "${source}" includes REGEX "^#include")
         foreach(include IN LISTS includes)
             if(include MATCHES "^#include \"" AND NOT include MATCHES "^#include \"(${pattern})/")

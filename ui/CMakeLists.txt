@@ -1,2 +1,2 @@
 set(CMAKE_AUTOMOC ON)
-quantscope_library(ui . PUBLIC quantscope_diagnose quantscope_viewers)
+quantscope_library(ui "document;widgets;dialogs;pages;shell" PUBLIC quantscope_viewers)

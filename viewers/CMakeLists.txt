@@ -1,6 +1,6 @@
 set(CMAKE_AUTOMOC ON)
-quantscope_library(viewers .
-    PUBLIC quantscope_diagnose Qt6::Widgets
+quantscope_library(viewers "kit;layer;model;report"
+    PUBLIC quantscope_report Qt6::Widgets
     PRIVATE QCustomPlotQt6::QCustomPlotQt6 Qt6::PrintSupport Qt6::Svg)
 
 file(GLOB icons CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/resources/icons/*.svg")

@@ -30,6 +30,21 @@ Recipe recipeFrom(const ChoiceArguments& arguments)
 
 } // namespace
 
+Workspace openWorkspace(const ModelArguments& arguments, const Context& context)
+{
+    const Workspace workspace = Workspace::open(arguments.model, context.backend, context.job);
+    DataSettings data = arguments.data;
+    for (const std::string& link : arguments.state)
+        data.state.push_back(parseStateLink(link, workspace.model().graph()));
+    return data.calibration.empty() ? workspace : workspace.withData(data, context.job);
+}
+
+void warnOfInputs(Console& console, const Workspace& workspace)
+{
+    for (const std::string& warning : inputWarnings(workspace))
+        console.message("Warning: " + warning);
+}
+
 std::pair<Workspace, Recipe> openWithRecipe(const ChoiceArguments& arguments,
                                             const Context& context)
 {

@@ -1,7 +1,7 @@
 #include "app/cli/command_line.h"
 
 #include "engine/workspace/about.h"
-#include "viewers/versions.h"
+#include "viewers/kit/versions.h"
 
 #include <CLI/CLI.hpp>
 

@@ -2,13 +2,11 @@
 
 // The subcommands, and what each is given. command_line.cpp fills the arguments in.
 
-#include "engine/diagnose/tuning.h"
+#include "app/cli/console.h"
 
 namespace quantscope::cli {
 
 enum class ExitCode { Done = 0, ThresholdMissed = 1, BadInput = 2, Failure = 3, Interrupted = 130 };
-
-class Console;
 
 struct Context {
     std::shared_ptr<const Backend> backend;
@@ -23,6 +21,9 @@ struct ModelArguments {
 };
 
 [[nodiscard]] Workspace openWorkspace(const ModelArguments& arguments, const Context& context);
+
+/// Prints the warnings about the model and the data.
+void warnOfInputs(Console& console, const Workspace& workspace);
 
 struct InspectArguments : ModelArguments {
     std::optional<std::string> layer;

@@ -1,93 +1,18 @@
-#include "app/cli/reporting.h"
-#include "app/cli/table.h"
-
-#include <algorithm>
+#include "app/cli/commands.h"
+#include "engine/workspace/file_comparison.h"
 
 namespace quantscope::cli {
-namespace {
-
-/// Adds how the file stores the layer's weights and rounds its input.
-void describeStored(const Audit& audit, std::size_t layer, std::vector<std::string>& row,
-                    Json& entry)
-{
-    const StoredLayer* stored = audit.stored(layer);
-    const std::optional<TensorAnalysis> weight =
-        audit.analyze(layer, Detail::Figures)[Part::Weight].analysis;
-    if (stored == nullptr || !weight)
-        return;
-    const std::string scheme = toString(weight->scheme, Role::Weight);
-    const auto [least, greatest] = std::ranges::minmax(stored->weight.params.scales);
-    row.insert(row.end(),
-               {scheme, toString(weight->stats.sqnr()), concat(weight->scaleCount),
-                least == greatest ? formatBrief(least)
-                                  : formatBrief(least) + " to " + formatBrief(greatest)});
-    entry["weights"] = {{"scheme", scheme},
-                        {"scales", weight->scaleCount},
-                        {"min_scale", least},
-                        {"max_scale", greatest},
-                        {"max_abs_error", weight->stats.maxAbsError},
-                        {"bits_per_element", weight->bitsPerElement}};
-    putSqnr(entry["weights"], weight->stats.sqnr());
-    if (const std::optional<QuantParams>& input = stored->input) {
-        row.push_back(concat(infoOf(input->format).name, ", ", formatBrief(input->scales[0]), ", ",
-                             input->zeroPoints[0]));
-        entry["input"] = {{"dynamic", false},
-                          {"format", infoOf(input->format).name},
-                          {"scale", input->scales[0]},
-                          {"zero_point", input->zeroPoints[0]}};
-    } else if (stored->hasDynamicInput) {
-        row.emplace_back("dynamic");
-        entry["input"] = {{"dynamic", true}};
-    }
-}
-
-} // namespace
 
 ExitCode runCompare(const CompareArguments& arguments, const Context& context)
 {
     const Workspace workspace = openWorkspace(arguments, context);
-    const FileComparison comparison = workspace.compareWith(arguments.quantized, context.job);
+    const FileComparison comparison = compareFile(workspace, arguments.quantized, context.job);
     const std::vector<std::string> missed =
         missedThresholds(comparison.outputs, arguments.thresholds);
 
-    Table table({"layer", ">output SQNR", "weights stored as", ">weight SQNR", ">scales", "of size",
-                 "input: format, scale, zero point"});
-    Json layers = Json::array();
-    auto measured = comparison.layers.begin();
-    for (std::size_t i = 0; i < workspace.model().layers().size(); ++i) {
-        if (!comparison.audit->probeFor(i))
-            continue;
-        const auto& [id, agreement] = *measured++;
-        std::vector<std::string> row{
-            id, agreement.shapesDiffered() ? "shapes differ" : toString(agreement.sqnr())};
-        Json& entry =
-            layers.emplace_back(Json{{"id", id}, {"weights", nullptr}, {"input", nullptr}});
-        putSqnr(entry, agreement.sqnr());
-        describeStored(*comparison.audit, i, row, entry);
-        table.add(std::move(row));
-    }
-    const std::vector<std::string> unmatched = comparison.audit->unmatched();
-    Json json = Json::object();
-    warnOfInputs(context.console, workspace, json);
-    if (context.console.wantsJson()) {
-        putComparison(json, comparison.outputs);
-        json["layers_execution"] = nameOf(Execution::Exact);
-        json["layers"] = std::move(layers);
-        json["unmatched"] = unmatched;
-        json["missed"] = missed;
-        printJson(context.console, json);
-    } else {
-        if (!comparison.layers.empty())
-            context.console.print("The error that has built up by each layer's output, run "
-                                  "exactly, with nothing fused:\n"
-                                  + table.text() + '\n');
-        if (!unmatched.empty())
-            context.console.print(
-                concat("The weights of ", countOf(unmatched.size(), "layer"),
-                       " are float, lie in a subgraph or are stored in an unknown way: ",
-                       listOf(unmatched), ".\n\n"));
-        context.console.print(describeComparison(comparison.outputs));
-    }
+    warnOfInputs(context.console, workspace);
+    context.console.print(
+        renderFileComparison(workspace, comparison, missed, context.console.style()));
     for (const std::string& sentence : missed)
         context.console.message(sentence);
     return missed.empty() ? ExitCode::Done : ExitCode::ThresholdMissed;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/base/job.h"
+#include "engine/report/results.h"
 
 #include <chrono>
 #include <mutex>
@@ -16,6 +16,7 @@ public:
     Console& operator=(const Console&) = delete;
 
     [[nodiscard]] bool wantsJson() const { return m_wantsJson; }
+    [[nodiscard]] Style style() const { return m_wantsJson ? Style::Json : Style::Text; }
 
     /// Throws if standard output takes no more.
     void print(std::string_view text);

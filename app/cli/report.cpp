@@ -1,7 +1,7 @@
-#include "app/cli/reporting.h"
+#include "app/cli/commands.h"
 #include "engine/base/staged_output.h"
-#include "viewers/plot_picture.h"
-#include "viewers/report_page.h"
+#include "viewers/report/plot_picture.h"
+#include "viewers/report/report_page.h"
 
 namespace quantscope::cli {
 
@@ -17,10 +17,9 @@ ExitCode runReport(const ChoiceArguments& arguments, const Context& context)
     context.job.throwIfCancelled();
     output.commit();
 
-    Json json = toJson(report.outcome);
-    warnOfInputs(context.console, workspace, json);
+    warnOfInputs(context.console, workspace);
     if (context.console.wantsJson())
-        printJson(context.console, json);
+        context.console.print(renderOutcome(workspace, report.outcome, {}, Style::Json));
     else
         context.console.print(
             concat("Wrote ", shown(arguments.output), ", ", formatBytes(page.size()), ".\n"));

@@ -1,7 +1,7 @@
-#include "app/cli/reporting.h"
+#include "app/cli/commands.h"
 #include "engine/data/array_file.h"
 #include "engine/data/array_writer.h"
-#include "engine/quantizers/array_quantization.h"
+#include "engine/frameworks/array_quantization.h"
 
 namespace quantscope::cli {
 namespace {
@@ -33,23 +33,7 @@ ExitCode runTensor(const TensorArguments& arguments, const Context& context)
     context.job.throwIfCancelled();
     output.commit();
 
-    const std::string scheme = toString(request.scheme, Role::Array);
-    const std::size_t scales = result.quantized.params.scales.size();
-    if (context.console.wantsJson()) {
-        Json json{{"scheme", scheme},
-                  {"convention", nameOf(request.convention)},
-                  {"shape", array.shape()},
-                  {"scales", scales},
-                  {"packed_bytes", result.quantized.codes.byteSize()},
-                  {"mse", result.stats.mse()},
-                  {"max_abs_error", result.stats.maxAbsError}};
-        putSqnr(json, result.stats.sqnr());
-        printJson(context.console, json);
-    } else {
-        context.console.print(concat(
-            "Wrote ", shown(arguments.output), ": ", toString(array.shape()), " as ", scheme,
-            ", with ", countOf(scales, "scale"), ". SQNR: ", toString(result.stats.sqnr()), ".\n"));
-    }
+    context.console.print(renderArray(request, result, arguments.output, context.console.style()));
     return ExitCode::Done;
 }
 

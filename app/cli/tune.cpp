@@ -1,40 +1,8 @@
-#include "app/cli/reporting.h"
-#include "app/cli/table.h"
+#include "app/cli/commands.h"
 #include "engine/base/staged_output.h"
 #include "engine/plan/recipe_file.h"
 
 namespace quantscope::cli {
-namespace {
-
-Json toJson(const TradeOff& point)
-{
-    Json json{{"output_bytes", point.bytes}};
-    putSqnr(json, point.figures.worstSqnr().value_or(Sqnr()));
-    const std::optional<double> drop = dropOf(point.figures);
-    json["drop"] = drop ? Json(*drop) : Json();
-    return json;
-}
-
-std::string describe(const Tuning& tuning, const TradeOff& answer, const Workspace& workspace,
-                     const Path& output)
-{
-    Table points({">size", ">SQNR", ">drop", ""});
-    for (const TradeOff& point : tuning.points) {
-        const std::optional<double> drop = dropOf(point.figures);
-        points.add({formatBytes(point.bytes), toString(point.figures.worstSqnr().value_or(Sqnr())),
-                    drop ? formatFixed(*drop, 2) : "-", &point == &answer ? "<- written" : ""});
-    }
-    Table mix({">layers", "weights", "activations"});
-    for (const auto& [schemes, count] : countSchemes(answer.recipe, workspace.model().layers()))
-        mix.add({concat(count), toString(schemes.weights, Role::Weight),
-                 toString(schemes.activations, Role::Activation)});
-    return concat("On ", countOf(answer.figures.samples, "sample"), " that the search fitted to:\n",
-                  points.text(), "\nWrote ", shown(output), ": ", formatBytes(tuning.floatBytes),
-                  " -> ", formatBytes(answer.bytes), ".\n", mix.text(),
-                  "\nChecked on other samples. ", describeComparison(tuning.check));
-}
-
-} // namespace
 
 ExitCode runTune(const TuneArguments& arguments, const Context& context)
 {
@@ -47,19 +15,9 @@ ExitCode runTune(const TuneArguments& arguments, const Context& context)
     const TradeOff& answer = tuning.points.at(tuning.answer.value_or(0));
     saveRecipe(answer.recipe, arguments.output, inputs);
 
-    Json json{{"reached", tuning.reached},
-              {"input_bytes", tuning.floatBytes},
-              {"output_bytes", answer.bytes},
-              {"recipe", Json::parse(quantscope::toJson(answer.recipe))},
-              {"points", Json::array()}};
-    for (const TradeOff& point : tuning.points)
-        json["points"].push_back(toJson(point));
-    putComparison(json, tuning.check);
-    warnOfInputs(context.console, workspace, json);
-    if (context.console.wantsJson())
-        printJson(context.console, json);
-    else
-        context.console.print(describe(tuning, answer, workspace, arguments.output));
+    warnOfInputs(context.console, workspace);
+    context.console.print(
+        renderTuning(workspace, tuning, arguments.output, context.console.style()));
     if (tuning.reached)
         return ExitCode::Done;
     context.console.message(concat("No quantized model was found with ", describe(arguments.goal),

@@ -36,4 +36,10 @@ struct Job {
     }
 };
 
+/// For the steps inside a stage that reports for itself.
+[[nodiscard]] inline Job quietly(const Job& job)
+{
+    return {{}, job.stop};
+}
+
 } // namespace quantscope

@@ -1,5 +1,6 @@
 #include "engine/calibrate/calibration.h"
 
+#include "engine/model/operators.h"
 #include "engine/runtime/session.h"
 
 #include <algorithm>
@@ -8,7 +9,20 @@
 namespace quantscope {
 namespace {
 
-/// Empty summaries of the layers' inputs and of the ends of all outlets.
+/// The term that an Add puts to the layer's result, such as a residual connection; empty if there
+/// is none, or it is a constant.
+std::string shortcutAround(const Model& model, const Layer& layer)
+{
+    const std::optional<GraphIndex::Use> use = model.index().soleUse(layer.result);
+    if (!use || !model.graph().nodes[use->node].is("Add"))
+        return {};
+    const std::string& other = model.graph().nodes[use->node].input(1 - use->input);
+    return model.index().constant(other) == nullptr ? other : "";
+}
+
+/// Creates an empty summary of each value that some runtime could have as codes: the inputs and
+/// results of layers, the results of the operators that can carry on from those on codes, and the
+/// shortcuts that are added to them. Observing any other value would only cost time.
 std::map<std::string, ActivationSummary> blankSummaries(const Model& model)
 {
     std::map<std::string, ActivationSummary> summaries;
@@ -16,10 +30,14 @@ std::map<std::string, ActivationSummary> blankSummaries(const Model& model)
         for (const LayerActivation& activation : layer.activations)
             summaries.try_emplace(activation.name, activation.channelAxis);
     }
-    for (const Outlet& outlet : model.outlets()) {
-        const bool channelsLast = model.graph().nodes[outlet.node].isAnyOf(
-            {"MatMul", "Gemm", "Gather", "LSTM", "GRU", "RNN"});
-        summaries.try_emplace(outlet.end(), channelsLast ? -1 : 1);
+    const auto runsOnCodes = [](const Node& node) { return operatorOf(node).runsOnCodes; };
+    for (const Outlet& outlet :
+         traceOutlets(model.graph(), model.index(), model.layers(), runsOnCodes))
+        summaries.try_emplace(outlet.end(),
+                              operatorOf(model.graph().nodes[outlet.node]).resultChannelAxis);
+    for (const Layer& layer : model.layers()) {
+        if (const std::string shortcut = shortcutAround(model, layer); !shortcut.empty())
+            summaries.try_emplace(shortcut, operatorOf(layer).resultChannelAxis);
     }
     return summaries;
 }

@@ -8,29 +8,21 @@ namespace {
 class SelectedFeeds final : public DerivedSource {
 public:
     SelectedFeeds(std::shared_ptr<const SampleSource> source, std::vector<std::size_t> places,
-                  bool holds, const Job& job)
+                  const Job& job)
         : DerivedSource(std::move(source))
         , m_places(std::move(places))
     {
         const Reader next = readOrigin(job.stop);
         for (std::size_t i = 0; i < m_places.size(); ++i) {
             job.report("Reading the samples", i, m_places.size());
-            Feed feed = next();
-            m_samples += feed.samples;
-            if (holds)
-                m_held.push_back(std::move(feed));
+            m_samples += next().samples;
         }
     }
 
     [[nodiscard]] std::size_t sampleCount() const override { return m_samples; }
     [[nodiscard]] std::size_t feedCount() const override { return m_places.size(); }
 
-    [[nodiscard]] Reader read() const override
-    {
-        if (m_held.empty())
-            return readOrigin({});
-        return [this, index = std::size_t{0}]() mutable { return m_held.at(index++); };
-    }
+    [[nodiscard]] Reader read() const override { return readOrigin({}); }
 
 private:
     [[nodiscard]] Reader readOrigin(const std::stop_token& stop) const
@@ -48,7 +40,30 @@ private:
     }
 
     std::vector<std::size_t> m_places;
-    std::vector<Feed> m_held;
+
+    std::size_t m_samples = 0;
+};
+
+class HeldFeeds final : public DerivedSource {
+public:
+    HeldFeeds(std::shared_ptr<const SampleSource> source, std::vector<Feed> feeds)
+        : DerivedSource(std::move(source))
+        , m_feeds(std::move(feeds))
+    {
+        for (const Feed& feed : m_feeds)
+            m_samples += feed.samples;
+    }
+
+    [[nodiscard]] std::size_t sampleCount() const override { return m_samples; }
+    [[nodiscard]] std::size_t feedCount() const override { return m_feeds.size(); }
+
+    [[nodiscard]] Reader read() const override
+    {
+        return [this, index = std::size_t{0}]() mutable { return m_feeds.at(index++); };
+    }
+
+private:
+    std::vector<Feed> m_feeds;
     std::size_t m_samples = 0;
 };
 
@@ -57,16 +72,13 @@ private:
 std::shared_ptr<const SampleSource> selectFeeds(std::shared_ptr<const SampleSource> source,
                                                 std::vector<std::size_t> places, const Job& job)
 {
-    return std::make_shared<SelectedFeeds>(std::move(source), std::move(places), false, job);
+    return std::make_shared<SelectedFeeds>(std::move(source), std::move(places), job);
 }
 
 std::shared_ptr<const SampleSource> holdFeeds(std::shared_ptr<const SampleSource> source,
-                                              std::size_t count, bool consecutive, const Job& job)
+                                              std::vector<Feed> feeds)
 {
-    std::vector<std::size_t> places(std::min(count, source->feedCount()));
-    for (std::size_t i = 0; i < places.size(); ++i)
-        places[i] = consecutive ? i : i * source->feedCount() / places.size();
-    return std::make_shared<SelectedFeeds>(std::move(source), std::move(places), true, job);
+    return std::make_shared<HeldFeeds>(std::move(source), std::move(feeds));
 }
 
 } // namespace quantscope

@@ -35,9 +35,8 @@ private:
     std::shared_ptr<const SampleSource> source, std::vector<std::size_t> places,
     const Job& job = {});
 
-/// At most `count` feeds, kept in memory: the first ones, or else evenly spread ones.
+/// Feeds of `source` that have been read already, and are kept in memory.
 [[nodiscard]] std::shared_ptr<const SampleSource> holdFeeds(
-    std::shared_ptr<const SampleSource> source, std::size_t count, bool consecutive,
-    const Job& job = {});
+    std::shared_ptr<const SampleSource> source, std::vector<Feed> feeds);
 
 } // namespace quantscope

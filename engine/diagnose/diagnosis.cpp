@@ -1,5 +1,8 @@
 #include "engine/diagnose/diagnosis.h"
 
+#include "engine/measure/evaluator.h"
+#include "engine/workspace/exporting.h"
+
 #include <algorithm>
 #include <utility>
 
@@ -76,8 +79,7 @@ private:
             }
         }
         const std::vector<NamedAgreement> found =
-            compareValues(model(), file, pairs, *m_trials.samples(), m_job,
-                          m_trials.workspace().dataSettings().state);
+            m_trials.evaluator().compareValues(file, pairs, m_job);
         for (std::size_t i = 0; i < found.size(); ++i)
             owners[i]->builtUp = found[i].agreement.sqnr();
         m_publish();
@@ -135,7 +137,8 @@ Diagnosis diagnose(const Workspace& workspace, const Recipe& recipe, const Job& 
 {
     if (!workspace.canEvaluate())
         throw badInput("A diagnosis runs the model, so it needs data.");
-    Diagnosis result{.proof = workspace.evaluate(recipe, job).comparison.value_or(Comparison())};
+    Diagnosis result{.proof =
+                         evaluateExport(workspace, recipe, job).comparison.value_or(Comparison())};
     const auto publish = [&] {
         if (!onUpdate)
             return;

@@ -77,13 +77,6 @@ bool bearsOut(const Harm& alone, const Evidence& evidence)
 
 } // namespace
 
-std::vector<LayerSchemes> askedOf(const Plan& plan)
-{
-    std::vector<LayerSchemes> schemes(plan.layers.size());
-    std::ranges::transform(plan.layers, schemes.begin(), &LayerPlan::asked);
-    return schemes;
-}
-
 Scheme widened(const Scheme& scheme, Role role)
 {
     const FormatInfo& info = infoOf(scheme.format);

@@ -57,9 +57,6 @@ private:
     std::vector<std::pair<LayerSchemes, Sqnr>> m_tried; ///< On the present layer.
 };
 
-/// The schemes that each layer of `plan` was asked for.
-[[nodiscard]] std::vector<LayerSchemes> askedOf(const Plan& plan);
-
 /// The next wider format of the same kind: 8 bits for fewer, 16 for 8, and then `none`.
 [[nodiscard]] Scheme widened(const Scheme& scheme, Role role);
 

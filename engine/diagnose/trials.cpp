@@ -1,57 +1,37 @@
 #include "engine/diagnose/trials.h"
 
-#include "engine/base/parallel.h"
-#include "engine/data/derived_source.h"
-#include "engine/evaluate/tally.h"
-#include "engine/export/model_export.h"
+#include "engine/measure/evaluator.h"
+#include "engine/plan/edges.h"
 
 #include <algorithm>
 
 namespace quantscope {
-namespace {
-
-constexpr std::size_t maxFeeds = 256;
-constexpr std::size_t minFeeds = 4;
-
-/// Of inputs and outputs: 32 pictures of 224 by 224.
-constexpr std::size_t maxHeldBytes = 19'500'000;
-
-} // namespace
 
 Trials::Trials(Workspace workspace, const Destination& destination,
                std::shared_ptr<const SampleSource> source, const Job& job, Reuse reuse)
     : m_workspace(std::move(workspace))
     , m_destination(destination)
-    , m_state(m_workspace.dataSettings().state)
 {
-    const Model& model = m_workspace.model();
-    model.requireUnchanged();
-    job.report("Loading the model into ONNX Runtime");
-    const Session reference(model.file(), Execution::Deployed);
-    m_outputs = floatOutputs(model, reference);
-    if (m_outputs.empty())
+    const Evaluator whole = m_workspace.evaluator().on(std::move(source));
+    const std::vector<std::string> outputs = whole.outputs(job);
+    if (outputs.empty())
         throw badInput("The model has no float output, so there is no error to measure.");
-
-    const Feed first = source->read()();
-    std::size_t bytes = 1;
-    for (const NamedTensor& input : first.inputs)
-        bytes += input.tensor.byteSize();
-    for (const Tensor& output : reference.run(first.inputs, m_outputs, job))
-        bytes += output.byteSize();
-    m_samples = holdFeeds(std::move(source), std::clamp(maxHeldBytes / bytes, minFeeds, maxFeeds),
-                          !m_state.empty(), job);
-    std::generate_n(std::back_inserter(m_feeds), m_samples->feedCount(), m_samples->read());
-
-    job.report("Running the float model");
-    m_expected = runWhole(reference, quietly(job));
-    if (reuse == Reuse::Nothing || !m_state.empty())
+    m_evaluator = std::make_shared<Evaluator>(whole.forTrials(job));
+    if (reuse == Reuse::Nothing || whole.isStream())
         return;
+    std::vector<Feed> feeds(samples()->feedCount());
+    std::ranges::generate(feeds, samples()->read());
     try {
-        m_segments.emplace(model, m_feeds, m_outputs, job);
+        m_segments.emplace(m_workspace.model(), std::move(feeds), outputs, job);
     } catch (const Error&) {
         // A graph that cannot be cut is run whole.
         job.throwIfCancelled();
     }
+}
+
+const std::shared_ptr<const SampleSource>& Trials::samples() const
+{
+    return m_evaluator->samples();
 }
 
 Plan Trials::plan(const std::vector<LayerSchemes>& schemes, const Job& job) const
@@ -74,49 +54,21 @@ Plan Trials::planAlone(std::size_t layer, const LayerSchemes& schemes, const Job
 
 GraphFile Trials::build(const Plan& plan, const Job& job) const
 {
-    m_workspace.model().requireUnchanged();
-    return buildQuantizedModel(m_workspace.model(), plan,
-                               plan.needsEmulation() ? Lowering::Emulated : Lowering::ForTarget,
-                               m_workspace.backend(), quietly(job));
-}
-
-Trials::Outputs Trials::runWhole(const Session& session, const Job& job) const
-{
-    Outputs results(m_feeds.size());
-    StatefulRun stream(session, m_state);
-    const auto run = [&](std::size_t feed) {
-        results[feed] = stream.next(m_feeds[feed].inputs, m_outputs, job);
-    };
-    if (m_state.empty())
-        parallelFor(m_feeds.size(), run, maxFeedsInFlight);
-    for (std::size_t feed = 0; feed < m_feeds.size() && !m_state.empty(); ++feed)
-        run(feed);
-    return results;
-}
-
-Comparison Trials::judge(const Outputs& actual, const Plan& plan) const
-{
-    Tally total(m_outputs);
-    for (std::size_t i = 0; i < m_feeds.size(); ++i)
-        total.merge({m_outputs, m_feeds[i], m_expected[i], actual[i]});
-    Comparison result = total.result(*m_samples);
-    result.execution = executionOf(plan);
-    result.onOwnState = !m_state.empty();
-    return result;
+    // The caller may have changed the plan's layers.
+    Plan wired = plan;
+    wireEdges({m_workspace.model(), {}, m_workspace.backend()}, wired);
+    return Candidate{m_workspace.model(), wired, m_workspace.backend()}.runnableGraph(job);
 }
 
 Comparison Trials::run(const std::vector<LayerSchemes>& schemes, const Job& job) const
 {
-    const Plan planned = plan(schemes, job);
-    if (planned.quantized.empty())
-        return judge(m_expected, planned);
-    return judge(runWhole({build(planned, job), executionOf(planned)}, job), planned);
+    return m_evaluator->measure({m_workspace.model(), plan(schemes, job), m_workspace.backend()},
+                                quietly(job));
 }
 
-std::optional<Trials::Outputs> Trials::runFrom(std::size_t layer, const Plan& plan,
-                                               const GraphFile& file, const Job& job)
+std::optional<Comparison> Trials::runFrom(std::size_t layer, const Plan& plan, const Job& job)
 {
-    if (!m_segments)
+    if (!m_segments || plan.quantized.empty())
         return std::nullopt;
     Segments& segments = *m_segments;
     const Model& model = m_workspace.model();
@@ -129,7 +81,13 @@ std::optional<Trials::Outputs> Trials::runFrom(std::size_t layer, const Plan& pl
         || !std::ranges::all_of(plan.residuals, isInside))
         return std::nullopt;
     try {
-        return segments.run(file, executionOf(plan), job);
+        const auto outputsOf =
+            segments.load(Candidate{model, plan, m_workspace.backend()}.runnableGraph(job),
+                          executionOf(plan), job);
+        const Evaluator::Runner runner = [&](std::size_t index, const Feed& /*feed*/) {
+            return outputsOf(index);
+        };
+        return m_evaluator->measure(runner, executionOf(plan), quietly(job));
     } catch (const Error&) {
         // As where the layer changes how many boxes a later node selects.
         job.throwIfCancelled();
@@ -140,12 +98,10 @@ std::optional<Trials::Outputs> Trials::runFrom(std::size_t layer, const Plan& pl
 Comparison Trials::runAlone(std::size_t layer, const LayerSchemes& schemes, const Job& job)
 {
     const Plan planned = planAlone(layer, schemes, job);
-    if (planned.quantized.empty())
-        return judge(m_expected, planned);
-    GraphFile file = build(planned, job);
-    if (const std::optional<Outputs> outputs = runFrom(layer, planned, file, job))
-        return judge(*outputs, planned);
-    return judge(runWhole({std::move(file), executionOf(planned)}, job), planned);
+    if (std::optional<Comparison> result = runFrom(layer, planned, job))
+        return *std::move(result);
+    return m_evaluator->measure({m_workspace.model(), planned, m_workspace.backend()},
+                                quietly(job));
 }
 
 } // namespace quantscope

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/diagnose/segments.h"
+#include "engine/measure/segments.h"
 #include "engine/workspace/workspace.h"
 
 namespace quantscope {
@@ -8,8 +8,8 @@ namespace quantscope {
 /// Whether a trial of one layer starts from the float values ahead of it.
 enum class Reuse { Activations, Nothing };
 
-/// Runs many quantized forms of a model against its float outputs, on samples that it keeps in
-/// memory: at most 256 feeds, and fewer of large ones. Each form is the graph that an export holds.
+/// Plans many choices of schemes for a model, and has an Evaluator measure each on samples that are
+/// kept in memory: at most 256 feeds, and fewer of large ones.
 class Trials {
 public:
     /// Throws if the model has no float output. `workspace` must have data.
@@ -19,7 +19,8 @@ public:
 
     [[nodiscard]] const Workspace& workspace() const { return m_workspace; }
     [[nodiscard]] const Destination& destination() const { return m_destination; }
-    [[nodiscard]] const std::shared_ptr<const SampleSource>& samples() const { return m_samples; }
+    [[nodiscard]] const std::shared_ptr<const SampleSource>& samples() const;
+    [[nodiscard]] const Evaluator& evaluator() const { return *m_evaluator; }
 
     /// Schemes that the destination's form cannot hold, such as a QLinear operator's weights
     /// without its activations, are planned in the form `qdq`.
@@ -36,20 +37,12 @@ public:
                                       const Job& job);
 
 private:
-    using Outputs = std::vector<std::vector<Tensor>>; ///< For each feed.
-
-    [[nodiscard]] Outputs runWhole(const Session& session, const Job& job) const;
-    [[nodiscard]] std::optional<Outputs> runFrom(std::size_t layer, const Plan& plan,
-                                                 const GraphFile& file, const Job& job);
-    [[nodiscard]] Comparison judge(const Outputs& actual, const Plan& plan) const;
+    [[nodiscard]] std::optional<Comparison> runFrom(std::size_t layer, const Plan& plan,
+                                                    const Job& job);
 
     Workspace m_workspace;
     Destination m_destination;
-    StateLinks m_state;
-    std::shared_ptr<const SampleSource> m_samples;
-    std::vector<Feed> m_feeds;
-    std::vector<std::string> m_outputs;
-    Outputs m_expected;
+    std::shared_ptr<const Evaluator> m_evaluator;
     std::optional<Segments> m_segments;
 };
 
@@ -57,12 +50,6 @@ private:
 [[nodiscard]] inline Sqnr sqnrOf(const Comparison& comparison)
 {
     return comparison.worstSqnr().value_or(Sqnr());
-}
-
-/// For the steps inside a stage that reports for itself.
-[[nodiscard]] inline Job quietly(const Job& job)
-{
-    return {{}, job.stop};
 }
 
 } // namespace quantscope

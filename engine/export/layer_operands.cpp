@@ -21,7 +21,7 @@ std::string digestOf(const QuantizedTensor& quantized)
 
 } // namespace
 
-WeightShelf::WeightShelf(QdqBuilder& builder, const std::vector<Layer>& layers)
+WeightStore::WeightStore(GraphBuilder& builder, const std::vector<Layer>& layers)
     : m_builder(builder)
 {
     for (const Layer& layer : layers) {
@@ -30,7 +30,7 @@ WeightShelf::WeightShelf(QdqBuilder& builder, const std::vector<Layer>& layers)
     }
 }
 
-std::string WeightShelf::keyOf(const Layer& layer, const LayerWeight& weight,
+std::string WeightStore::keyOf(const Layer& layer, const LayerWeight& weight,
                                const QuantizedTensor& quantized, std::string_view variant) const
 {
     // Branches often hold copies of one weight under different names.
@@ -39,15 +39,15 @@ std::string WeightShelf::keyOf(const Layer& layer, const LayerWeight& weight,
                   layer.isNested ? "" : weight.name);
 }
 
-const QdqBuilder::Weight& WeightShelf::once(const std::string& key,
-                                            const std::function<QdqBuilder::Weight()>& store)
+const GraphBuilder::Weight& WeightStore::once(const std::string& key,
+                                              const std::function<GraphBuilder::Weight()>& store)
 {
     const auto found = m_stored.find(key);
     return found != m_stored.end() ? found->second : m_stored.emplace(key, store()).first->second;
 }
 
-const QdqBuilder::Weight& WeightShelf::store(const Layer& layer, const LayerWeight& weight,
-                                             const QuantizedTensor& quantized, bool unfusable)
+const GraphBuilder::Weight& WeightStore::store(const Layer& layer, const LayerWeight& weight,
+                                               const QuantizedTensor& quantized, bool unfusable)
 {
     // The two spellings share their codes.
     const std::string key = keyOf(layer, weight, quantized, "");

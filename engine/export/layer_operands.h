@@ -1,14 +1,14 @@
 #pragma once
 
-#include "engine/export/qdq_builder.h"
+#include "engine/export/graph_builder.h"
 #include "engine/plan/layer_plan.h"
 
 namespace quantscope {
 
 /// Stores weights, and each only once where several layers have the same codes for it.
-class WeightShelf {
+class WeightStore {
 public:
-    WeightShelf(QdqBuilder& builder, const std::vector<Layer>& layers);
+    WeightStore(GraphBuilder& builder, const std::vector<Layer>& layers);
 
     /// Tells this quantized form of the weight from any other that is stored; `variant` is about
     /// its layout.
@@ -17,24 +17,24 @@ public:
                                     std::string_view variant) const;
 
     /// What `store()` returned for this key; it is called only the first time.
-    const QdqBuilder::Weight& once(const std::string& key,
-                                   const std::function<QdqBuilder::Weight()>& store);
+    const GraphBuilder::Weight& once(const std::string& key,
+                                     const std::function<GraphBuilder::Weight()>& store);
 
-    /// As `QdqBuilder::storeWeight()` does.
-    const QdqBuilder::Weight& store(const Layer& layer, const LayerWeight& weight,
-                                    const QuantizedTensor& quantized, bool unfusable = false);
+    /// As `GraphBuilder::storeWeight()` does.
+    const GraphBuilder::Weight& store(const Layer& layer, const LayerWeight& weight,
+                                      const QuantizedTensor& quantized, bool unfusable = false);
 
 private:
-    QdqBuilder& m_builder;
+    GraphBuilder& m_builder;
     std::unordered_map<std::string, std::size_t> m_readers;
-    std::unordered_map<std::string, QdqBuilder::Weight> m_stored;
+    std::unordered_map<std::string, GraphBuilder::Weight> m_stored;
 };
 
 /// What a form needs to write one layer in place of its node. The nodes that it appends end in the
 /// node's own result.
 struct LayerToWrite {
-    QdqBuilder& builder;
-    WeightShelf& shelf;
+    GraphBuilder& builder;
+    WeightStore& weights;
     const Layer& layer;
     const LayerPlan& plan;
     Node node;                             ///< With its quantized inputs dequantized.
@@ -51,7 +51,5 @@ struct LayerToWrite {
                                            std::vector<Attribute> attributes = {},
                                            const std::string& domain = {}) const;
 };
-
-constexpr const char* microsoftDomain = "com.microsoft";
 
 } // namespace quantscope

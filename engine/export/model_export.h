@@ -1,21 +1,26 @@
 #pragma once
 
-#include "engine/export/qdq_builder.h"
+#include "engine/export/graph_builder.h"
+#include "engine/export/origin_map.h"
 #include "engine/plan/plan.h"
 
 namespace quantscope {
 
 enum class Lowering {
     ForTarget,
-    Emulated, ///< With float operators for what ONNX Runtime has no kernel for. The values are the
-              ///< same.
+    Emulated, ///< With float operators of the same values where ONNX Runtime has no kernel.
+};
+
+struct QuantizedModel {
+    GraphFile file;
+    OriginMap origins;
 };
 
 /// The model as `plan` quantizes it, in the plan's form, at the lowest opset that suffices. Throws
 /// if a weight that is to be quantized holds NaN or infinity. Each new tensor passes through `keep`
 /// as soon as it is made.
-[[nodiscard]] GraphFile buildQuantizedModel(const Model& model, const Plan& plan, Lowering lowering,
-                                            const Backend& backend, const Job& job = {},
-                                            const Keeper& keep = {});
+[[nodiscard]] QuantizedModel buildQuantizedModel(const Model& model, const Plan& plan,
+                                                 Lowering lowering, const Backend& backend,
+                                                 const Job& job = {}, const Keeper& keep = {});
 
 } // namespace quantscope

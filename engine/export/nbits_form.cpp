@@ -41,8 +41,8 @@ struct NBitsLayout {
     }
 };
 
-QdqBuilder::Weight storePacked(QdqBuilder& builder, const std::string& name,
-                               const QuantizedTensor& weight, const NBitsLayout& layout)
+GraphBuilder::Weight storePacked(GraphBuilder& builder, const std::string& name,
+                                 const QuantizedTensor& weight, const NBitsLayout& layout)
 {
     const QuantParams& params = weight.params;
     const std::int32_t middle = 1 << (layout.bits - 1);
@@ -63,7 +63,7 @@ QdqBuilder::Weight storePacked(QdqBuilder& builder, const std::string& name,
 
     const Shape shape{static_cast<std::int64_t>(layout.rows),
                       static_cast<std::int64_t>(layout.blocks())};
-    QdqBuilder::Weight stored{
+    GraphBuilder::Weight stored{
         name,
         builder.store(
             name + "_quantized",
@@ -85,15 +85,15 @@ QdqBuilder::Weight storePacked(QdqBuilder& builder, const std::string& name,
 void writeAsNBits(const LayerToWrite& written, const QuantizedTensor& weight,
                   std::int64_t blockSize)
 {
-    QdqBuilder& builder = written.builder;
+    GraphBuilder& builder = written.builder;
     const Layer& layer = written.layer;
     const LayerWeight& original = layer.weights.front();
     const bool isByRow = written.isTransposed("transB");
     const std::int64_t rows = weight.codes.shape()[isByRow ? 0 : 1];
     const std::int64_t length = weight.codes.shape()[isByRow ? 1 : 0];
     const std::int64_t bits = infoOf(weight.params.format).bits;
-    const QdqBuilder::Weight& stored = written.shelf.once(
-        written.shelf.keyOf(layer, original, weight, concat("MatMulNBits", blockSize, isByRow)),
+    const GraphBuilder::Weight& stored = written.weights.once(
+        written.weights.keyOf(layer, original, weight, concat("MatMulNBits", blockSize, isByRow)),
         [&] {
             return storePacked(builder, original.name, weight,
                                {static_cast<std::size_t>(rows), static_cast<std::size_t>(length),

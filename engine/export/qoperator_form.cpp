@@ -1,6 +1,6 @@
 #include "engine/export/qoperator_form.h"
 
-#include "engine/plan/saturation.h"
+#include "engine/plan/unsigned_codes.h"
 #include "engine/tensor/tensor_ops.h"
 
 #include <algorithm>
@@ -8,7 +8,7 @@
 namespace quantscope {
 namespace {
 
-using Coded = QdqBuilder::Coded;
+using Coded = GraphBuilder::Coded;
 
 Coded codedInput(const LayerToWrite& written, std::size_t input)
 {
@@ -22,7 +22,7 @@ Coded codedInput(const LayerToWrite& written, std::size_t input)
 Coded secondOperand(const LayerToWrite& written)
 {
     return written.weight
-        ? written.shelf.store(written.layer, written.layer.weights.front(), *written.weight)
+        ? written.weights.store(written.layer, written.layer.weights.front(), *written.weight)
         : codedInput(written, 1);
 }
 
@@ -36,7 +36,7 @@ Shape column(std::int64_t length, std::size_t rank)
 
 void writeLinear(const LayerToWrite& written, const ActivationParams* result)
 {
-    QdqBuilder& builder = written.builder;
+    GraphBuilder& builder = written.builder;
     const Node& node = written.node;
     const Coded a = codedInput(written, 0);
     const Coded b = secondOperand(written);
@@ -83,9 +83,9 @@ Coded integerConvWeight(const LayerToWrite& written, QuantizedTensor weight)
     if (weight.params.format == Format::Int8)
         weight = shiftedToUnsigned(std::move(weight));
     const LayerWeight& original = written.layer.weights.front();
-    return written.shelf.once(
-        written.shelf.keyOf(written.layer, original, weight, "ConvInteger"), [&] {
-            QdqBuilder& builder = written.builder;
+    return written.weights.once(
+        written.weights.keyOf(written.layer, original, weight, "ConvInteger"), [&] {
+            GraphBuilder& builder = written.builder;
             const QuantParams& params = weight.params;
             return Coded{original.name,
                          builder.store(original.name + "_quantized", weight.codes),
@@ -117,12 +117,12 @@ Coded integerMatrix(const LayerToWrite& written, std::size_t input)
             Grouping::byChannel(weight.codes.shape(),
                                 weight.params.scales.size() > 1 ? std::optional(1) : std::nullopt);
     }
-    return written.shelf.store(written.layer, written.layer.weights.front(), weight);
+    return written.weights.store(written.layer, written.layer.weights.front(), weight);
 }
 
 void writeInteger(const LayerToWrite& written)
 {
-    QdqBuilder& builder = written.builder;
+    GraphBuilder& builder = written.builder;
     const Node& node = written.node;
     const std::string& name = written.layer.result;
     const bool isConv = node.is("Conv") && written.weight;
@@ -151,10 +151,10 @@ void writeInteger(const LayerToWrite& written)
 /// Only the entries that are looked up get dequantized.
 void writeLookup(const LayerToWrite& written, const QuantizedTensor& weight)
 {
-    QdqBuilder& builder = written.builder;
+    GraphBuilder& builder = written.builder;
     const std::string& name = written.layer.result;
     const std::string& indices = written.node.input(1);
-    Coded table = written.shelf.store(written.layer, written.layer.weights.front(), weight);
+    Coded table = written.weights.store(written.layer, written.layer.weights.front(), weight);
     table.codes = written.appendKernel("Gather", {table.codes, indices});
     std::string values;
     if (weight.params.scales.size() == 1) {
@@ -183,12 +183,13 @@ void writeLookup(const LayerToWrite& written, const QuantizedTensor& weight)
 
 } // namespace
 
-void writeAsOperator(const LayerToWrite& written, const ActivationParams* result, bool allowsQGemm)
+void writeAsOperator(const LayerToWrite& written, const ActivationParams* result)
 {
-    const bool isGemm = written.node.is("Gemm");
-    if (written.node.is("Gather") && written.weight)
+    const bool isGemm = kindOf(written.layer) == LayerKind::Gemm;
+    if (kindOf(written.layer) == LayerKind::Lookup && written.weight)
         writeLookup(written, *written.weight);
-    else if (written.plan.asked.activations.dynamic || (isGemm && !allowsQGemm))
+    else if (written.plan.asked.activations.dynamic
+             || (isGemm && !written.builder.dialect().hasMicrosoftOperators))
         writeInteger(written);
     else // QGemm's codes are of its input's type, or else it leaves floats.
         writeLinear(written,

@@ -26,7 +26,7 @@ std::int64_t opsetOfCodes(const FormatInfo& info, bool emulated)
     return info.bits == 4 || info.bits == 16 ? blockOpset : perTensorOpset;
 }
 
-std::int64_t opsetOfWeight(const Quantizer& quantizer, Target target, bool emulated)
+std::int64_t opsetOfWeight(const Quantizer& quantizer, const Dialect& dialect, bool emulated)
 {
     if (emulated && needsEmulation(quantizer.scheme, Role::Weight))
         return 0;
@@ -40,20 +40,18 @@ std::int64_t opsetOfWeight(const Quantizer& quantizer, Target target, bool emula
                   info.scaleKind == ScaleKind::PowerOfTwo ? powerOfTwoOpset : 0});
     for (const Scheme& later : quantizer.scheme.laterStages)
         opset = std::max({opset, perAxisOpset,
-                          opsetOfCodes(infoOf(carrierOf(later.format, target)), false),
+                          opsetOfCodes(infoOf(carrierOf(later.format, dialect)), false),
                           ofLayout(later.granularity)});
     return opset;
 }
 
-std::int64_t opsetOfInput(const ActivationParams& params, Target target, bool emulated)
+std::int64_t opsetOfInput(const ActivationParams& params, const Dialect& dialect, bool emulated)
 {
-    // ONNX Runtime keeps a MaxPool or the like on integers only in the later opset.
-    std::int64_t opset =
-        params.isBytePerTensor() && !params.restrictsCodes() && target != Target::Ort
-        ? perTensorOpset
+    std::int64_t opset = params.isBytePerTensor() && !params.restrictsCodes()
+        ? dialect.activationOpset
         : perAxisOpset;
     for (const Scheme& stage : params.scheme.stages())
-        opset = std::max(opset, opsetOfCodes(infoOf(carrierOf(stage.format, target)), emulated));
+        opset = std::max(opset, opsetOfCodes(infoOf(carrierOf(stage.format, dialect)), emulated));
     return opset;
 }
 
@@ -61,18 +59,18 @@ std::int64_t opsetOfInput(const ActivationParams& params, Target target, bool em
 
 std::int64_t requiredOpset(const Plan& plan, std::int64_t own, bool emulated)
 {
-    const Target target = plan.destination.target;
+    const Dialect& dialect = profileOf(plan.destination.target).dialect;
     std::int64_t opset = 0;
     for (const LayerPlan& layer : plan.layers) {
         for (const std::optional<Quantizer>& weight : layer.weights) {
             // The other forms take their scales per channel or block in any opset.
             if (weight && layer.form != Form::NBits)
                 opset = std::max(opset,
-                                 layer.form == Form::Qdq ? opsetOfWeight(*weight, target, emulated)
+                                 layer.form == Form::Qdq ? opsetOfWeight(*weight, dialect, emulated)
                                                          : perTensorOpset);
         }
         for (const std::optional<ActivationParams>& input : layer.inputs)
-            opset = std::max(opset, input ? opsetOfInput(*input, target, emulated) : 0);
+            opset = std::max(opset, input ? opsetOfInput(*input, dialect, emulated) : 0);
     }
     // A model that must be converted at all goes as far as the repairs of the conversion reach.
     return opset > own ? std::max(opset, perAxisOpset) : own;

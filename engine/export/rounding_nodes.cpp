@@ -13,12 +13,12 @@ constexpr std::int64_t axesAsInputOpset = 18;
 /// Writes the nodes for one stage of one value. Their results are named after that value.
 class Rounder {
 public:
-    Rounder(QdqBuilder& builder, std::string name, const QuantParams& params)
+    Rounder(GraphBuilder& builder, std::string name, const QuantParams& params)
         : m_builder(builder)
         , m_name(std::move(name))
         , m_params(params)
         , m_info(infoOf(params.format))
-        , m_carrier(carrierOf(params.format, builder.dialect().target))
+        , m_carrier(carrierOf(params.format, builder.dialect()))
     {
     }
 
@@ -47,10 +47,10 @@ public:
         }
         QuantParams carried = m_params;
         carried.format = m_carrier;
-        QdqBuilder::Coded coded =
+        GraphBuilder::Coded coded =
             m_builder.quantize(input, m_builder.storeParams(m_name, carried, scaleShape, axis));
         if (clips && !scaleShape.empty()) {
-            const QdqBuilder::Operands unit = unitOperands(m_carrier);
+            const GraphBuilder::Operands unit = unitOperands(m_carrier);
             coded.codes =
                 m_builder
                     .quantize(clipToCodes(m_builder.dequantize({m_name, coded.codes, unit})), unit)
@@ -82,7 +82,7 @@ public:
 private:
     [[nodiscard]] bool isEmulated() const
     {
-        return m_builder.dialect().emulates && m_info.storage == DType::Float4E2M1;
+        return m_builder.spelling().emulates && m_info.storage == DType::Float4E2M1;
     }
     [[nodiscard]] bool restrictsCodes() const { return m_params.codes != fullCodeRange(m_carrier); }
 
@@ -109,7 +109,7 @@ private:
     {
         if (axes.empty())
             return op(type, {value}, {{"keepdims", std::int64_t{0}}});
-        if (m_builder.dialect().opset >= axesAsInputOpset)
+        if (m_builder.spelling().opset >= axesAsInputOpset)
             return op(type, {value, list(axes)});
         return op(type, {value}, {{"axes", axes}});
     }
@@ -127,7 +127,7 @@ private:
         return clip(value, m_params.codes.lowest, m_params.codes.highest);
     }
 
-    QdqBuilder::Operands unitOperands(Format format)
+    GraphBuilder::Operands unitOperands(Format format)
     {
         return m_builder.storeParams(m_name + "_unit", {format, {}, {}, {1}, {0}}, {}, 0);
     }
@@ -227,7 +227,7 @@ private:
             : whole;
     }
 
-    QdqBuilder& m_builder;
+    GraphBuilder& m_builder;
     std::string m_name;
     const QuantParams& m_params;
     const FormatInfo& m_info;
@@ -236,15 +236,15 @@ private:
 
 } // namespace
 
-Format carrierOf(Format format, Target target)
+Format carrierOf(Format format, const Dialect& dialect)
 {
     const FormatInfo& info = infoOf(format);
-    if (target != Target::Ort || info.isFloat() || info.bits >= 8)
+    if (!dialect.carriesCodesInBytes || info.isFloat() || info.bits >= 8)
         return format;
     return info.isSigned ? Format::Int8 : Format::UInt8;
 }
 
-std::string roundActivation(QdqBuilder& builder, const std::string& value,
+std::string roundActivation(GraphBuilder& builder, const std::string& value,
                             const ActivationParams& params)
 {
     Rounder rounder(builder, value, params.params);
@@ -258,8 +258,8 @@ std::string roundActivation(QdqBuilder& builder, const std::string& value,
     return rounded;
 }
 
-std::string roundAgain(QdqBuilder& builder, const std::string& value, const QuantizedTensor& stage,
-                       const Scheme& scheme)
+std::string roundAgain(GraphBuilder& builder, const std::string& value,
+                       const QuantizedTensor& stage, const Scheme& scheme)
 {
     const Grouping& grouping = stage.params.grouping;
     return Rounder(builder, value, stage.params)

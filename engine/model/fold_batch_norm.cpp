@@ -1,6 +1,7 @@
 #include "engine/model/fold_batch_norm.h"
 
 #include "engine/model/graph_index.h"
+#include "engine/model/operators.h"
 
 #include <algorithm>
 #include <cmath>
@@ -50,7 +51,8 @@ std::optional<Tensor> scaledWeight(const Node& layer, const Tensor& weight,
         return std::nullopt;
     const auto rows = static_cast<std::size_t>(weight.shape()[0]);
     const auto columns = static_cast<std::size_t>(weight.shape()[1]);
-    const bool byRow = layer.is("Conv") || layer.attributeOr<std::int64_t>("transB", 0) != 0;
+    const bool byRow = operatorOf(layer).kind == LayerKind::Convolution
+        || layer.attributeOr<std::int64_t>("transB", 0) != 0;
     // A grouped ConvTranspose has each group's channels in its own band of rows.
     const auto groups = static_cast<std::size_t>(
         std::max<std::int64_t>(layer.attributeOr<std::int64_t>("group", 1), 1));
@@ -109,8 +111,7 @@ void foldBatchNorm(Graph& graph)
     for (Node& layer : graph.nodes) {
         const std::optional<GraphIndex::Use> use = index.soleUse(layer.output());
         const Tensor* weight = floatConstant(index, layer.input(1));
-        if (!layer.isAnyOf({"Conv", "ConvTranspose", "Gemm"}) || !use || use->input != 0
-            || weight == nullptr)
+        if (!operatorOf(layer).hasBias || !use || use->input != 0 || weight == nullptr)
             continue;
         Node& norm = graph.nodes[use->node];
         const auto affine = norm.is("BatchNormalization") ? affineOf(norm, index) : std::nullopt;

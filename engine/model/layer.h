@@ -48,6 +48,9 @@ struct Skipped {
 /// Whether the node reads values that are quantized already.
 [[nodiscard]] bool isQuantizedOperator(const Node& node);
 
+/// "MatMul" for Gemm, QLinearMatMul and the like; empty for a node that is no layer.
+[[nodiscard]] std::string floatOperatorOf(const Node& node);
+
 /// The layers of a normalized graph, in running order. `types` is from `inferTypes()`.
 [[nodiscard]] std::vector<Layer> findLayers(const Graph& graph, const GraphIndex& index,
                                             const std::unordered_map<std::string, DType>& types);

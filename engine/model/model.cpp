@@ -43,14 +43,10 @@ Model::Model(GraphFile file)
     : m_file(normalized(std::move(file)))
     , m_index(m_file.graph)
     , m_layers(findLayers(m_file.graph, m_index, inferTypes(m_file)))
-    , m_outlets(findOutlets(m_file.graph, m_index, m_layers))
+
     , m_otherWeights(findOtherWeights(m_file.graph, m_index, m_layers))
     , m_checkerWarning(checkerComplaint(m_file))
 {
-    for (const Outlet& outlet : m_outlets) {
-        if (const std::optional<std::size_t> layer = layerAt(outlet.node))
-            m_layers[*layer].output = outlet.end();
-    }
 }
 
 std::shared_ptr<const Model> Model::rewritten(GraphFile file) const

@@ -21,7 +21,6 @@ public:
     [[nodiscard]] const Graph& graph() const { return m_file.graph; }
     [[nodiscard]] const GraphIndex& index() const { return m_index; }
     [[nodiscard]] const std::vector<Layer>& layers() const { return m_layers; }
-    [[nodiscard]] const std::vector<Outlet>& outlets() const { return m_outlets; }
 
     /// The place in `layers()` of the layer at `node`, if that node is one.
     [[nodiscard]] std::optional<std::size_t> layerAt(std::size_t node) const;
@@ -45,11 +44,14 @@ public:
     /// Throws if external data was overwritten in place: reading it could now crash.
     void requireUnchanged() const;
 
+    /// The outlets that ONNX Runtime could run on integers. It is defined in engine/compat.
+    [[nodiscard]] const std::vector<Outlet>& outlets() const;
+
 private:
     GraphFile m_file;
     GraphIndex m_index;
     std::vector<Layer> m_layers;
-    std::vector<Outlet> m_outlets;
+    mutable std::shared_ptr<const std::vector<Outlet>> m_outlets; ///< Made by `outlets()`.
     std::vector<Skipped> m_otherWeights;
     std::optional<std::string> m_checkerWarning;
     std::vector<FileStamp> m_stamps;

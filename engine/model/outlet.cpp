@@ -1,11 +1,17 @@
 #include "engine/model/outlet.h"
 
+#include "engine/model/operators.h"
+
 #include <algorithm>
 
 namespace quantscope {
-namespace {
 
-Outlet follow(const Graph& graph, const GraphIndex& index, std::size_t node)
+bool commutesWithRounding(const Node& node)
+{
+    return node.outputs.size() == 1 && operatorOf(node).passesCodes;
+}
+
+Outlet outletOf(const Graph& graph, const GraphIndex& index, std::size_t node)
 {
     Outlet outlet{node, {graph.nodes[node].firstOutput()}};
     for (auto use = index.soleUse(outlet.end());
@@ -15,37 +21,22 @@ Outlet follow(const Graph& graph, const GraphIndex& index, std::size_t node)
     return outlet;
 }
 
-} // namespace
-
-bool commutesWithRounding(const Node& node)
-{
-    return node.outputs.size() == 1
-        && node.isAnyOf(
-            {"Relu", "Clip", "MaxPool", "Reshape", "Flatten", "Squeeze", "Unsqueeze", "Transpose"});
-}
-
-bool isIrregularPool(const Node& node)
-{
-    return node.is("AveragePool")
-        && (node.attribute<Shape>("dilations") != nullptr
-            || node.attributeOr<std::int64_t>("ceil_mode", 0) != 0);
-}
-
-std::vector<Outlet> findOutlets(const Graph& graph, const GraphIndex& index,
-                                const std::vector<Layer>& layers)
+std::vector<Outlet> traceOutlets(const Graph& graph, const GraphIndex& index,
+                                 const std::vector<Layer>& layers,
+                                 const std::function<bool(const Node&)>& joins)
 {
     std::vector<Outlet> outlets;
     std::unordered_set<std::string> ends;
     const auto isEnd = [&](const std::string& name) { return ends.contains(name); };
     for (std::size_t i = 0; i < graph.nodes.size(); ++i) {
         const Node& node = graph.nodes[i];
-        const bool joins = node.isAnyOf({"Add", "AveragePool", "GlobalAveragePool"})
-            && !isIrregularPool(node) && std::ranges::all_of(node.inputs, isEnd);
-        if (!joins
-            && !(isLayerOperator(node) && std::ranges::binary_search(layers, i, {}, &Layer::node)))
+        const OperatorInfo& info = operatorOf(node);
+        const bool isLayer =
+            info.isLayer() && std::ranges::binary_search(layers, i, {}, &Layer::node);
+        if (!isLayer && !(joins(node) && std::ranges::all_of(node.inputs, isEnd)))
             continue;
-        outlets.push_back(follow(graph, index, i));
-        if (!node.is("Gather"))
+        outlets.push_back(outletOf(graph, index, i));
+        if (info.kind != LayerKind::Lookup)
             ends.insert(outlets.back().end());
     }
     return outlets;

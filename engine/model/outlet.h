@@ -4,8 +4,7 @@
 
 namespace quantscope {
 
-/// The way out of a node that could compute on integers: a layer, or an Add or average pool that
-/// only such nodes feed.
+/// The way out of a node that could compute on integers.
 ///
 /// Rounding commutes with Relu, Clip, MaxPool and operators that merely move elements. So the
 /// node's output and the values that follow it through such operators, each with a single reader,
@@ -21,12 +20,13 @@ struct Outlet {
 /// With respect to its first input.
 [[nodiscard]] bool commutesWithRounding(const Node& node);
 
-/// Whether this is an AveragePool that ONNX Runtime would fuse into an integer kernel which refuses
-/// its dilations, or divides the windows that overhang the edge by another count.
-[[nodiscard]] bool isIrregularPool(const Node& node);
+/// The outlet of the node at that place in the graph.
+[[nodiscard]] Outlet outletOf(const Graph& graph, const GraphIndex& index, std::size_t node);
 
-/// In running order.
-[[nodiscard]] std::vector<Outlet> findOutlets(const Graph& graph, const GraphIndex& index,
-                                              const std::vector<Layer>& layers);
+/// The outlets of the layers, and of each node that `joins` accepts and that only such outlets
+/// feed, in running order. A table lookup feeds none, since it does no arithmetic.
+[[nodiscard]] std::vector<Outlet> traceOutlets(const Graph& graph, const GraphIndex& index,
+                                               const std::vector<Layer>& layers,
+                                               const std::function<bool(const Node&)>& joins);
 
 } // namespace quantscope

@@ -1,6 +1,7 @@
 #include "engine/plan/capabilities.h"
 
 #include "engine/base/error.h"
+#include "engine/plan/target_profile.h"
 
 #include <algorithm>
 
@@ -50,8 +51,8 @@ Miss leastMiss(const Rows& rows, const Scheme& stage, Role role)
 Rows rowsFor(Target target, Form form)
 {
     Rows rows;
-    for (const Capability& row : capabilities()) {
-        if (row.target == target && row.form == form)
+    for (const Capability& row : profileOf(target).capabilities) {
+        if (row.form == form)
             rows.push_back(&row);
     }
     return rows;
@@ -178,9 +179,8 @@ public:
     [[nodiscard]] Refusal refuse(const Scheme& scheme, Role role, const std::string& clause,
                                  const Scheme& nearest) const
     {
-        const bool isEmulated = m_destination.target == Target::Ort
-            && m_destination.form == Form::Qdq && infoOf(scheme.format).isFloat()
-            && scheme.format > Format::Fp8E5M2;
+        const auto advise = profileOf(m_destination.target).adviceOnRefusal;
+        const std::string advice = advise != nullptr ? advise(m_destination.form, scheme) : "";
         return {role, nearest,
                 concat(titleOf(m_destination.target),
                        m_destination.form == Form::Qdq
@@ -189,8 +189,7 @@ public:
                        " cannot run ", role == Role::Weight ? "weights" : "activations", " as ",
                        inQuotes(toString(scheme, role)), ": ", clause,
                        ". The nearest scheme that works is ", inQuotes(toString(nearest, role)),
-                       '.',
-                       isEmulated ? " The target 'onnx' takes this format, and emulates it." : "")};
+                       '.', advice.empty() ? "" : " ", advice)};
     }
 
 private:
@@ -199,6 +198,17 @@ private:
 };
 
 } // namespace
+
+std::span<const Capability> capabilities()
+{
+    static const std::vector<Capability> table = [] {
+        std::vector<Capability> rows;
+        for (const TargetProfile& profile : targetProfiles())
+            rows.insert(rows.end(), profile.capabilities.begin(), profile.capabilities.end());
+        return rows;
+    }();
+    return table;
+}
 
 std::optional<std::string> whyNoForm(Target target, Form form)
 {
@@ -238,9 +248,10 @@ Scheme usualActivations(const Destination& destination, const Scheme& weights)
     const Rows taking = rowsTaking(rows, weights);
     if (rows.empty() || (taking.empty() ? rows : taking).front()->activations.empty())
         return {};
-    const Format format = destination.target == Target::TensorRt
-        ? (taking.empty() ? rows : taking).front()->activations.front().formats.front()
-        : Format::UInt8;
+    const Format format =
+        profileOf(destination.target)
+            .usualActivations.value_or(
+                (taking.empty() ? rows : taking).front()->activations.front().formats.front());
     return {.format = format, .symmetric = infoOf(format).isSigned};
 }
 

@@ -1,14 +1,13 @@
 #include "engine/plan/destination.h"
 
 #include "engine/base/choice.h"
+#include "engine/plan/target_profile.h"
 
 namespace quantscope {
 namespace {
 
 using Names = std::array<std::string_view, 3>;
 
-constexpr Names targetNames{"ort", "tensorrt", "onnx"};
-constexpr Names targetTitles{"ONNX Runtime", "TensorRT", "Standard ONNX"};
 constexpr Names formNames{"qdq", "qoperator", "nbits"};
 constexpr Names formTitles{"QuantizeLinear and DequantizeLinear", "QLinear and Integer operators",
                            "MatMulNBits"};
@@ -18,12 +17,15 @@ constexpr Names cpuNames{"this", "any", "vnni"};
 
 Target parseTarget(std::string_view name)
 {
-    return parseChoice<Target>(name, targetNames, "target");
+    std::vector<std::string_view> names;
+    for (const TargetProfile& profile : targetProfiles())
+        names.push_back(profile.name);
+    return parseChoice<Target>(name, names, "target");
 }
 
 std::string_view nameOf(Target target)
 {
-    return targetNames.at(static_cast<std::size_t>(target));
+    return profileOf(target).name;
 }
 
 Form parseForm(std::string_view name)
@@ -48,7 +50,7 @@ std::string_view nameOf(TargetCpu cpu)
 
 std::string_view titleOf(Target target)
 {
-    return targetTitles.at(static_cast<std::size_t>(target));
+    return profileOf(target).title;
 }
 
 std::string_view titleOf(Form form)

@@ -7,10 +7,12 @@ namespace quantscope {
 /// The runtime that an export is made for; `Onnx` is the plain standard.
 enum class Target { Ort, TensorRt, Onnx };
 
+constexpr Target defaultTarget = Target::Ort;
+
 /// The operators that it is written with.
 enum class Form { Qdq, QOperator, NBits };
 
-/// The CPUs that the export must be right on; see saturation.h.
+/// The CPUs that the export must be right on; see targets/ort/saturation.h.
 enum class TargetCpu { This, Any, Vnni };
 
 /// "ort", "tensorrt" or "onnx".
@@ -31,7 +33,7 @@ enum class TargetCpu { This, Any, Vnni };
 
 /// All that a recipe says besides its schemes.
 struct Destination {
-    Target target = Target::Ort;
+    Target target = defaultTarget;
     Form form = Form::Qdq;
     Convention convention =
         Convention::Onnx; ///< Of the weights. The runtime rounds the activations.

@@ -4,11 +4,9 @@
 // scale of that sum: the input's scale times the weight's.
 
 #include "engine/model/model.h"
+#include "engine/model/operators.h"
 
 namespace quantscope {
-
-/// The input of Conv, ConvTranspose and Gemm that holds the bias.
-constexpr std::size_t biasInput = 2;
 
 /// The layer's bias with one value per output channel: empty where it has none, and unset where it
 /// is computed or varies along another axis. The layer's weight must have a channel axis.

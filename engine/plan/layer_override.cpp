@@ -21,11 +21,11 @@ BiasPlace biasPlaceOf(const Node& node, std::size_t channels, const std::vector<
                       const GraphIndex& index)
 {
     const Tensor* own = index.constant(node.input(biasInput));
-    if (!node.is("MatMul") && node.attributeOr("beta", 1.0F) == 1
+    if (operatorOf(node).hasBias && node.attributeOr("beta", 1.0F) == 1
         && (node.input(biasInput).empty() || liesAlongChannels(own, channels)
             || liesAlongChannels(own, 1)))
         return {BiasPlace::Kind::Own};
-    if (node.is("Conv"))
+    if (operatorOf(node).kind == LayerKind::Convolution)
         return {};
     if (const std::optional<GraphIndex::Use> use = index.soleUse(node.output()); use
         && nodes[use->node].is("Add")

@@ -1,6 +1,7 @@
 #include "engine/plan/layer_plan.h"
 
 #include "engine/plan/integer_bias.h"
+#include "engine/plan/target_profile.h"
 
 #include <algorithm>
 
@@ -34,8 +35,14 @@ void planWeights(const Layer& layer, Convention convention, LayerPlan& plan)
     }
 }
 
-void planInputs(const Layer& layer, const Calibration* calibration, const Backend& backend,
-                LayerPlan& plan)
+/// How the note on an input that stays float begins.
+std::string floatInputNote(const std::string& name)
+{
+    return concat("its input ", inQuotes(name), " stays float: ");
+}
+
+void planInputs(const Layer& layer, const TargetProfile& profile, const Calibration* calibration,
+                const Backend& backend, LayerPlan& plan)
 {
     plan.inputs.resize(layer.activations.size());
     const Scheme& scheme = plan.asked.activations;
@@ -43,7 +50,7 @@ void planInputs(const Layer& layer, const Calibration* calibration, const Backen
     if (scheme.isNone() || (isMeasured && calibration == nullptr)
         || (scheme.granularity == Granularity::Block && !scheme.dynamic))
         return;
-    if (layer.isNested && layer.op != "Gather")
+    if (layer.isNested && kindOf(layer) != LayerKind::Lookup)
         plan.notes.emplace_back(
             "its input stays float: values inside a subgraph cannot be observed");
     static const ActivationSummary unseen;
@@ -51,12 +58,11 @@ void planInputs(const Layer& layer, const Calibration* calibration, const Backen
         const std::string& name = layer.activations[i].name;
         const ActivationSummary* summary = isMeasured ? calibration->find(name) : &unseen;
         std::optional<std::string> obstacle =
-            isMeasured ? whyNotQuantizable(summary, scheme) : std::nullopt;
-        if (layer.dtype != DType::Float32)
-            obstacle =
-                concat("ONNX Runtime cannot round ", nameOf(layer.dtype), " activations correctly");
+            profile.whyFloatInputs != nullptr ? profile.whyFloatInputs(layer) : std::nullopt;
+        if (!obstacle && isMeasured)
+            obstacle = whyNotQuantizable(summary, scheme);
         if (obstacle)
-            plan.notes.push_back(concat("its input ", inQuotes(name), " stays float: ", *obstacle));
+            plan.notes.push_back(floatInputNote(name) + *obstacle);
         else
             plan.inputs[i] = chooseActivationParams(*summary, scheme, backend);
     }
@@ -65,10 +71,12 @@ void planInputs(const Layer& layer, const Calibration* calibration, const Backen
 /// Whether the operator's attributes are ones that an integer kernel keeps the meaning of.
 bool hasPlainAttributes(const Node& node)
 {
-    if (node.is("Gemm"))
+    const LayerKind kind = operatorOf(node).kind;
+    if (kind == LayerKind::Gemm)
         return node.attributeOr("alpha", 1.0F) == 1 && node.attributeOr("beta", 1.0F) == 1;
     // The groups of a ConvTranspose share their weights' scales, but not their biases.
-    return !node.is("ConvTranspose") || node.attributeOr<std::int64_t>("group", 1) == 1;
+    return kind != LayerKind::TransposedConvolution
+        || node.attributeOr<std::int64_t>("group", 1) == 1;
 }
 
 /// Whether the weight's scales can be taken out of the sum of products, in a way that ONNX Runtime
@@ -82,9 +90,11 @@ bool hasPlainScales(const Node& node, const LayerWeight& weight, const Quantizer
         return true;
     if (weight.axes.channel != static_cast<std::int64_t>(grouping.axis))
         return false;
-    if (node.is("MatMul"))
+    const LayerKind kind = operatorOf(node).kind;
+    if (kind == LayerKind::MatMul)
         return weight.values.rank() == 2;
-    return !node.is("Conv") || quantizer.rule.symmetric; // QLinearConv takes one zero point.
+    return kind != LayerKind::Convolution
+        || quantizer.rule.symmetric; // QLinearConv takes one zero point.
 }
 
 /// Whether the weight's values can be looked up as codes, and their scales beside them.
@@ -105,7 +115,7 @@ void planIntegerBias(const Model& model, const Layer& layer, LayerPlan& plan)
     }
     plan.bias = *std::move(bias);
     // A MatMul has no bias of its own; the export adds its shift in float.
-    if (plan.recovered && !plan.recovered->biasShift.empty() && layer.op != "MatMul") {
+    if (plan.recovered && !plan.recovered->biasShift.empty() && operatorOf(layer).hasBias) {
         plan.bias.resize(plan.recovered->biasShift.size());
         std::ranges::transform(plan.bias, plan.recovered->biasShift, plan.bias.begin(),
                                std::plus());
@@ -120,12 +130,13 @@ void planArithmetic(const Model& model, const Layer& layer, const Destination& d
                     LayerPlan& plan)
 {
     const Node& node = model.graph().nodes[layer.node];
+    const TargetProfile& profile = profileOf(destination.target);
     const bool hasOperators = destination.form == Form::QOperator;
     const bool isDynamic = hasOperators && plan.asked.activations.dynamic;
     const auto isByte = [isDynamic](const std::optional<ActivationParams>& input) {
         return input && (isDynamic || input->isBytePerTensor());
     };
-    if ((destination.target != Target::Ort && !hasOperators) || plan.inputs.empty()
+    if ((!profile.fusesQuantizers && !hasOperators) || plan.inputs.empty()
         || !std::ranges::all_of(plan.inputs, isByte) || !hasPlainAttributes(node))
         return;
     if (layer.weights.empty()) {
@@ -140,10 +151,11 @@ void planArithmetic(const Model& model, const Layer& layer, const Destination& d
         || !plan.asked.weights.laterStages.empty()
         || !hasPlainScales(node, layer.weights.front(), *quantizer))
         return;
-    plan.arithmetic =
-        info.bits == 8 && !node.is("ConvTranspose") ? Arithmetic::Integer : Arithmetic::IntegerForm;
+    plan.arithmetic = info.bits == 8 && kindOf(layer) != LayerKind::TransposedConvolution
+        ? Arithmetic::Integer
+        : Arithmetic::IntegerForm;
     // The Integer operators leave the bias to a float Add.
-    if (!isDynamic && (destination.target == Target::Ort || !node.is("Gemm")))
+    if (!isDynamic && (profile.dialect.hasMicrosoftOperators || kindOf(layer) != LayerKind::Gemm))
         planIntegerBias(model, layer, plan);
 }
 
@@ -153,9 +165,9 @@ std::optional<std::string> whyNotNBits(const Node& node, const Layer& layer)
     if (layer.weights.size() != 1 || layer.weights.front().input != 1
         || layer.weights.front().values.rank() != 2)
         return "its weight is not a matrix on the right";
-    if (layer.op == "Gemm" && layer.isNested)
+    if (kindOf(layer) == LayerKind::Gemm && layer.isNested)
         return "it is a Gemm inside a subgraph";
-    if (layer.op == "Gemm" && !hasPlainAttributes(node))
+    if (kindOf(layer) == LayerKind::Gemm && !hasPlainAttributes(node))
         return "its alpha or beta is not 1";
     return std::nullopt;
 }
@@ -167,7 +179,7 @@ std::string whyNoPlainScales(const Node& node, const LayerWeight& weight,
     if (weight.input != 1)
         return "its weight is not the second input";
     const std::string perTensor = inQuotes(concat(infoOf(quantizer.scheme.format).name, ":tensor"));
-    if (node.is("Conv")
+    if (operatorOf(node).kind == LayerKind::Convolution
         && weight.axes.channel == static_cast<std::int64_t>(quantizer.grouping.axis))
         return concat(
             "its weights are asymmetric per channel, and the operator takes one zero point; ",
@@ -182,7 +194,7 @@ std::optional<std::string> whyNoOperator(const Node& node, const Layer& layer,
 {
     const std::optional<Quantizer> quantizer =
         plan.weights.empty() ? std::nullopt : plan.weights.front();
-    if (layer.op == "Gather" && quantizer) {
+    if (kindOf(layer) == LayerKind::Lookup && quantizer) {
         if (isPlainTable(layer.weights.front(), *quantizer))
             return std::nullopt;
         return "its entries and their scales do not both lie along axis 0";
@@ -219,7 +231,30 @@ void planForm(const Model& model, const Layer& layer, const Destination& destina
         plan.form = destination.form;
 }
 
+/// Why the destination leaves this layer in float, though it takes its schemes.
+std::optional<std::string> whyLeftOut(const Layer& layer, const LayerPlan& plan,
+                                      const Destination& destination)
+{
+    const bool constantBOnly = destination.constantBOnly.value_or(
+        destination.form == Form::QOperator && plan.asked.activations.dynamic);
+    if (constantBOnly && kindOf(layer) == LayerKind::MatMul
+        && std::ranges::count(layer.weights, 1, &LayerWeight::input) == 0)
+        return "only MatMuls whose second input is constant were to be quantized";
+    const TargetProfile& profile = profileOf(destination.target);
+    return profile.whyFloatLayer != nullptr ? profile.whyFloatLayer(layer, plan) : std::nullopt;
+}
+
 } // namespace
+
+LayerSchemes LayerPlan::applied() const
+{
+    LayerSchemes schemes{quantizesWeights() ? asked.weights : Scheme(), {}};
+    for (const std::optional<ActivationParams>& input : inputs) {
+        if (input)
+            schemes.activations = input->scheme;
+    }
+    return schemes;
+}
 
 bool LayerPlan::quantizesWeights() const
 {
@@ -241,7 +276,7 @@ const QuantizedTensor* LayerPlan::fittedCodes(std::size_t weight) const
 
 std::string LayerPlan::whyFloat(const Layer& layer) const
 {
-    if (!notes.empty() && !layer.isNested)
+    if (!notes.empty() && (!layer.isNested || !asked.weights.isNone()))
         return notes.front();
     if (asked.isFloat())
         return "it was chosen to stay float";
@@ -250,10 +285,16 @@ std::string LayerPlan::whyFloat(const Layer& layer) const
     return "its weights were chosen to stay float, and it reads no activations";
 }
 
-std::optional<std::string> whyNotExportable(const Scheme& activations)
+std::string LayerPlan::whyFloatInput(const std::string& name) const
 {
-    const std::optional<Refusal> refusal = whyUnsupported({}, {}, activations);
-    return refusal ? std::optional(refusal->message) : std::nullopt;
+    if (asked.activations.isNone())
+        return "it was chosen to stay float";
+    const std::string start = floatInputNote(name);
+    for (const std::string& note : notes) {
+        if (note.starts_with(start))
+            return note.substr(start.size());
+    }
+    return notes.empty() ? "its scales cannot be fixed in advance" : notes.front();
 }
 
 LayerPlan planLayer(const Model& model, const Layer& layer, const LayerSchemes& schemes,
@@ -265,7 +306,14 @@ LayerPlan planLayer(const Model& model, const Layer& layer, const LayerSchemes& 
     if (recovered && recovered->scheme == schemes.weights)
         plan.recovered = recovered;
     planWeights(layer, destination.convention, plan);
-    planInputs(layer, calibration, backend, plan);
+    planInputs(layer, profileOf(destination.target), calibration, backend, plan);
+    if (const std::optional<std::string> reason =
+            plan.isQuantized() ? whyLeftOut(layer, plan, destination) : std::nullopt) {
+        return {.asked = schemes,
+                .weights = decltype(plan.weights)(layer.weights.size()),
+                .inputs = decltype(plan.inputs)(layer.activations.size()),
+                .notes = {*reason}};
+    }
     planArithmetic(model, layer, destination, plan);
     planForm(model, layer, destination, plan);
     return plan;

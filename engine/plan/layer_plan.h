@@ -9,16 +9,16 @@ namespace quantscope {
 
 /// How a layer is laid out for the runtime.
 enum class Arithmetic {
-    /// On dequantized values. For ONNX Runtime a quantized input is fenced off, lest the optimizer
-    /// build an integer
-    /// kernel that fails, computes something else, or quantizes what the user left in float.
+    /// On dequantized values. For ONNX Runtime a quantized input is fenced off, so that its
+    /// optimizer
+    /// builds no integer kernel that fails, computes something else, or quantizes a float weight.
     Float,
     /// Laid out as for an integer kernel, with an int32 bias, though ONNX Runtime has none for it.
     IntegerForm,
     Integer,
 };
 
-/// See saturation.h.
+/// See targets/ort/saturation.h.
 enum class Saturation { None, Possible, Guarded };
 
 /// What becomes of one layer's own weights and inputs.
@@ -42,17 +42,21 @@ struct LayerPlan {
     [[nodiscard]] bool quantizesInputs() const;
     [[nodiscard]] bool isQuantized() const { return quantizesWeights() || quantizesInputs(); }
 
+    /// The schemes that the export really uses, with `none` for whatever stays float.
+    [[nodiscard]] LayerSchemes applied() const;
+
     /// The codes that take the place of the nearest ones for that weight; null if none do.
     [[nodiscard]] const QuantizedTensor* fittedCodes(std::size_t weight) const;
 
     /// A clause, unless `isQuantized()`.
     [[nodiscard]] std::string whyFloat(const Layer& layer) const;
+
+    /// A clause, for the input of that name if it is not quantized.
+    [[nodiscard]] std::string whyFloatInput(const std::string& name) const;
 };
 
-/// Why no model can be written for the default target with this activation scheme, as a sentence;
-/// nothing if one can.
-[[nodiscard]] std::optional<std::string> whyNotExportable(const Scheme& activations);
-
+/// Settles which of the layer's weights and inputs the export quantizes, and how.
+///
 /// Reads no weights, so it is quick. Without `calibration`, the inputs that need it stay float.
 /// Throws if the weight scheme names an axis that a weight lacks. `recovered` counts only if
 /// it was made for that scheme.

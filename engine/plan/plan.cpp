@@ -1,8 +1,9 @@
 #include "engine/plan/plan.h"
 
 #include "engine/base/parallel.h"
+#include "engine/calibrate/calibrated_model.h"
+#include "engine/plan/edges.h"
 #include "engine/plan/explanations.h"
-#include "engine/plan/saturation.h"
 
 #include <algorithm>
 
@@ -28,66 +29,6 @@ void listOutcomes(const Model& model, Plan& plan)
     }
     plan.skipped.insert(plan.skipped.end(), model.otherWeights().begin(),
                         model.otherWeights().end());
-}
-
-void planSaturation(const Model& model, const Calibration& calibration, TargetCpu cpu, Plan& plan)
-{
-    for (std::size_t i = 0; i < plan.layers.size(); ++i) {
-        const Layer& layer = model.layers()[i];
-        if (mightSaturate(model, layer, plan.layers[i], calibration))
-            plan.layers[i].saturation =
-                guardsAgainstSaturation(cpu) ? Saturation::Guarded : Saturation::Possible;
-    }
-}
-
-/// Why the destination leaves this layer in float, though it takes its schemes.
-std::optional<std::string> whyLeftOut(const Layer& layer, const LayerPlan& plan,
-                                      const Destination& destination)
-{
-    const bool constantBOnly = destination.constantBOnly.value_or(
-        destination.form == Form::QOperator && plan.asked.activations.dynamic);
-    if (constantBOnly && layer.op == "MatMul"
-        && std::ranges::count(layer.weights, 1, &LayerWeight::input) == 0)
-        return "only MatMuls whose second input is constant were to be quantized";
-    return destination.target == Target::TensorRt ? whyTensorRtRefuses(layer, plan) : std::nullopt;
-}
-
-void leaveOutWhatCannotRun(const Model& model, Plan& plan)
-{
-    std::string firstObstacle;
-    for (std::size_t i = 0; i < plan.layers.size(); ++i) {
-        const Layer& layer = model.layers()[i];
-        LayerPlan& planned = plan.layers[i];
-        const std::optional<std::string> reason =
-            planned.isQuantized() ? whyLeftOut(layer, planned, plan.destination) : std::nullopt;
-        if (!reason)
-            continue;
-        if (firstObstacle.empty() && plan.destination.target == Target::TensorRt
-            && whyTensorRtRefuses(layer, planned))
-            firstObstacle = concat(inQuotes(layer.id), ", ", *reason);
-        planned = {.asked = planned.asked,
-                   .weights = decltype(planned.weights)(layer.weights.size()),
-                   .inputs = decltype(planned.inputs)(layer.activations.size()),
-                   .notes = {*reason}};
-    }
-    if (!firstObstacle.empty() && std::ranges::none_of(plan.layers, &LayerPlan::quantizesWeights))
-        throw badInput("No layer can take these blocks. For ", firstObstacle,
-                       ". The nearest scheme that works is 'int8:channel'.");
-}
-
-/// A QLinear operator's result needs a scale, which a value that is not finite does not have.
-void requireResultScales(const Model& model, Plan& plan)
-{
-    for (std::size_t i = 0; i < plan.layers.size(); ++i) {
-        const Layer& layer = model.layers()[i];
-        LayerPlan& planned = plan.layers[i];
-        if (planned.form != Form::QOperator || planned.asked.activations.dynamic
-            || (layer.op != "Conv" && layer.op != "MatMul") || plan.coded.contains(layer.result))
-            continue;
-        planned.form = Form::Qdq;
-        planned.notes.emplace_back(
-            "its result has no finite range, so it is written with DequantizeLinear");
-    }
 }
 
 /// Names the layer, unless all layers have the same schemes.
@@ -156,25 +97,39 @@ Plan makePlan(const Model& model, const std::vector<LayerSchemes>& schemes,
         plan.layers[i] = planLayer(model, model.layers()[i], schemes[i], calibration, backend,
                                    destination, overrides.empty() ? nullptr : overrides[i]);
     });
-    leaveOutWhatCannotRun(model, plan);
     const Calibration none;
-    const Calibration& measured = calibrated && calibration != nullptr ? *calibration : none;
-    if (destination.target == Target::TensorRt)
-        plan.residuals = placeResidualQuantizers(model, plan.layers, measured, backend);
-    else if (calibrated)
-        plan.coded =
-            placeOutputQuantizers(model, plan.layers, measured, backend, destination.target);
-    requireResultScales(model, plan);
-    planSaturation(model, measured, destination.cpu, plan);
+    const PassInput input{model, calibrated && calibration != nullptr ? *calibration : none,
+                          backend};
+    for (const Pass& pass : profileOf(destination.target).placements)
+        pass.run(input, plan);
+    wireEdges(input, plan);
     listOutcomes(model, plan);
-    plan.warnings = warningsAbout(model, plan);
+    addWarnings(input, plan);
     return plan;
 }
 
-Plan makePlan(const Model& model, const std::vector<LayerSchemes>& schemes, TargetCpu cpu,
-              const Calibration* calibration, const Backend& backend, const Job& job)
+Plan makePlan(const CalibratedModel& subject, const std::vector<LayerSchemes>& schemes,
+              const Destination& destination, const Backend& backend, const Job& job,
+              const Overrides& overrides)
 {
-    return makePlan(model, schemes, Destination{.cpu = cpu}, calibration, backend, job);
+    const Model& model = *subject.model();
+    const bool calibrated = needsCalibration(model, schemes, subject.hasData(), destination);
+    return makePlan(model, schemes, destination,
+                    calibrated ? subject.calibration(backend, job) : nullptr, backend, job,
+                    overrides);
+}
+
+std::vector<LayerSchemes> askedOf(const Plan& plan)
+{
+    std::vector<LayerSchemes> schemes(plan.layers.size());
+    std::ranges::transform(plan.layers, schemes.begin(), &LayerPlan::asked);
+    return schemes;
+}
+
+Execution executionOf(const Plan& plan)
+{
+    return plan.needsEmulation() ? Execution::Emulated
+                                 : profileOf(plan.destination.target).execution;
 }
 
 } // namespace quantscope

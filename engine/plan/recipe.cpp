@@ -13,21 +13,6 @@ void Recipe::setDestination(const Destination& destination)
     constantBOnly = destination.constantBOnly;
 }
 
-void requireKnownTarget(std::string_view name)
-{
-    static_cast<void>(parseTarget(name));
-}
-
-void requireKnownForm(std::string_view name)
-{
-    static_cast<void>(parseForm(name));
-}
-
-Scheme usualActivations()
-{
-    return usualActivations({}, Recipe().weights);
-}
-
 LayerSchemes defaultSchemes(const Recipe& recipe, bool hasData)
 {
     return {recipe.weights,

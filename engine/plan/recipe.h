@@ -39,7 +39,7 @@ struct Recipe {
     std::optional<Scheme> activations;
     std::vector<Rule> rules; ///< The last match wins.
     TargetCpu targetCpu = TargetCpu::This;
-    Target target = Target::Ort;
+    Target target = defaultTarget;
     Form form = Form::Qdq;
     Convention convention = Convention::Onnx;
     std::optional<bool> constantBOnly; ///< See Destination.
@@ -57,13 +57,6 @@ struct Recipe {
 /// The names of the default target and form.
 constexpr std::string_view targetName = "ort";
 constexpr std::string_view formName = "qdq";
-
-/// Each throws unless there is one of that name.
-void requireKnownTarget(std::string_view name);
-void requireKnownForm(std::string_view name);
-
-/// The default target's: uint8 per tensor, which ONNX Runtime has the most integer kernels for.
-[[nodiscard]] Scheme usualActivations();
 
 /// The recipe's schemes for a layer that no rule matches.
 [[nodiscard]] LayerSchemes defaultSchemes(const Recipe& recipe, bool hasData);

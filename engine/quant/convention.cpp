@@ -5,8 +5,8 @@
 namespace quantscope {
 namespace {
 
-constexpr std::array<std::string_view, 4> names{"onnx", "pytorch", "pytorch-decomposed",
-                                                "modelopt"};
+constexpr std::array<std::string_view, 4> conventionNames{"onnx", "pytorch", "pytorch-decomposed",
+                                                          "modelopt"};
 constexpr std::array<std::string_view, 4> titles{"ONNX", "PyTorch", "PyTorch decomposed",
                                                  "Model Optimizer"};
 
@@ -22,12 +22,12 @@ Rounding eagerRounding(const Scheme& scheme)
 
 Convention parseConvention(std::string_view name)
 {
-    return parseChoice<Convention>(name, names, "convention");
+    return parseChoice<Convention>(name, conventionNames, "convention");
 }
 
 std::string_view nameOf(Convention convention)
 {
-    return names.at(static_cast<std::size_t>(convention));
+    return conventionNames.at(static_cast<std::size_t>(convention));
 }
 
 std::string_view titleOf(Convention convention)

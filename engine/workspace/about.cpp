@@ -4,8 +4,8 @@
 #include "engine/backends/versions.h"
 #include "engine/data/images/versions.h"
 #include "engine/data/versions.h"
-#include "engine/improve/versions.h"
 #include "engine/model/versions.h"
+#include "engine/recover/versions.h"
 #include "engine/runtime/session.h"
 
 #include <nlohmann/json_fwd.hpp>

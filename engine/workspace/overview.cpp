@@ -27,6 +27,18 @@ void describe(const PartAnalysis& part, TensorGlance& glance)
     glance.bitsPerElement = part.analysis->bitsPerElement;
 }
 
+/// Why the export would not give the layer's weights this scheme, as sentences; empty if it would.
+std::string obstacleTo(const Workspace& workspace, const Layer& layer, const Scheme& scheme,
+                       const Destination& destination)
+{
+    if (const std::optional<Refusal> refusal = whyUnsupported(destination, scheme, std::nullopt))
+        return refusal->message;
+    const LayerPlan plan = planLayer(workspace.model(), layer, {scheme, {}}, nullptr,
+                                     workspace.backend(), destination);
+    return plan.isQuantized() ? ""
+                              : concat("The layer would stay float: ", plan.whyFloat(layer), '.');
+}
+
 std::vector<std::string> sensibleSchemes()
 {
     std::vector<std::string> schemes{
@@ -42,9 +54,8 @@ std::vector<std::string> sensibleSchemes()
 
 } // namespace
 
-LayerGlance glanceAt(const Workspace& workspace, std::size_t layer, const LayerSchemes& applied,
-                     const std::vector<LayerSchemes>& cards, const Destination& destination,
-                     const Job& job)
+LayerGlance glanceAt(const Workspace& workspace, std::size_t layer, const LayerSchemes& schemes,
+                     const Destination& destination, const Job& job)
 {
     const Layer& found = workspace.model().layers().at(layer);
     LayerGlance glance{.weight = {workspace.weightMagnitudes(layer)},
@@ -56,7 +67,7 @@ LayerGlance glanceAt(const Workspace& workspace, std::size_t layer, const LayerS
             : nullptr)
         glance.input.magnitudes = Magnitudes::of(summary->values());
     if (const std::optional<LayerAnalysis> analysis =
-            tryAnalyzing(workspace, layer, applied, destination, job)) {
+            tryAnalyzing(workspace, layer, schemes, destination, job)) {
         describe((*analysis)[Part::Weight], glance.weight);
         describe((*analysis)[Part::Input], glance.input);
         double bits = 0;
@@ -66,12 +77,22 @@ LayerGlance glanceAt(const Workspace& workspace, std::size_t layer, const LayerS
         }
         glance.storedBytes = std::llround(bits / 8);
     }
+    return glance;
+}
+
+std::vector<std::optional<Sqnr>> sqnrUnderCards(const Workspace& workspace, std::size_t layer,
+                                                const std::vector<LayerSchemes>& cards,
+                                                const Destination& destination, const Job& job)
+{
+    std::vector<std::optional<Sqnr>> figures;
     for (const LayerSchemes& card : cards) {
         const std::optional<LayerAnalysis> analysis =
             tryAnalyzing(workspace, layer, card, destination, job);
-        glance.cards.push_back(analysis ? std::optional(analysis->sqnr()) : std::nullopt);
+        figures.push_back(analysis && (card.isFloat() || !analysis->applied.isFloat())
+                              ? std::optional(analysis->sqnr())
+                              : std::nullopt);
     }
-    return glance;
+    return figures;
 }
 
 std::vector<SweepPoint> sweepLayer(const Workspace& workspace, std::size_t layer,
@@ -88,16 +109,17 @@ std::vector<SweepPoint> sweepLayer(const Workspace& workspace, std::size_t layer
     for (std::size_t i = 0; i < schemes.size(); ++i) {
         job.report("Sweeping the schemes", i, schemes.size());
         const Scheme& scheme = schemes[i];
-        const std::optional<LayerAnalysis> analysis =
-            tryAnalyzing(workspace, layer, {scheme, {}}, destination, job);
+        // A scheme that the destination would drop is still measured, to show what is missed.
+        const std::optional<LayerAnalysis> analysis = tryAnalyzing(
+            workspace, layer, {scheme, {}}, {.convention = destination.convention}, job);
         const std::optional<TensorAnalysis> weight =
             analysis ? (*analysis)[Part::Weight].analysis : std::nullopt;
         if (!weight || weight->stats.sqnr().status != Sqnr::Status::Finite
             || weight->bitsPerElement >= static_cast<double>(bitWidth(found.dtype)))
             continue;
-        const std::optional<Refusal> refusal = whyUnsupported(destination, scheme, std::nullopt);
+
         const SweepPoint point{scheme, weight->bitsPerElement, weight->stats.sqnr().db,
-                               refusal ? refusal->message : ""};
+                               obstacleTo(workspace, found, scheme, destination)};
         // Blocks that are longer than the rows are all one scheme.
         if (std::ranges::none_of(points, [&](const SweepPoint& earlier) {
                 return earlier.bitsPerWeight == point.bitsPerWeight

@@ -23,11 +23,15 @@ struct LayerGlance {
     std::uint64_t storedBytes = 0;
 };
 
-/// All but `cards` is under `applied`.
+/// The layer as the plan has it when it is asked for `schemes`. It leaves `cards` empty.
 [[nodiscard]] LayerGlance glanceAt(const Workspace& workspace, std::size_t layer,
-                                   const LayerSchemes& applied,
-                                   const std::vector<LayerSchemes>& cards,
-                                   const Destination& destination, const Job& job = {});
+                                   const LayerSchemes& schemes, const Destination& destination,
+                                   const Job& job = {});
+
+/// The figures for `LayerGlance::cards`.
+[[nodiscard]] std::vector<std::optional<Sqnr>> sqnrUnderCards(
+    const Workspace& workspace, std::size_t layer, const std::vector<LayerSchemes>& cards,
+    const Destination& destination, const Job& job = {});
 
 /// What one weight scheme gives, and what it costs with its scales counted.
 struct SweepPoint {

@@ -1,72 +1,26 @@
 #include "engine/workspace/workspace.h"
 
-#include "engine/evaluate/stateful_samples.h"
-#include "engine/export/model_export.h"
-#include "engine/model/onnx_checks.h"
-#include "engine/model/onnx_writer.h"
-#include "engine/workspace/recovery_cache.h"
+#include "engine/measure/evaluator.h"
+#include "engine/measure/stateful_samples.h"
+#include "engine/recover/recovery.h"
 
 #include <mutex>
 
 namespace quantscope {
-namespace {
 
-/// A larger model whose data is external is exported a tensor at a time, to external data too.
-constexpr std::uint64_t minStreamedBytes = 1'000'000'000;
-constexpr std::size_t minParkedBytes = std::size_t{256} << 10U;
-
-/// The float model has loaded by now, so a refusal is not the user's doing.
-Session loadExport(const Path& path, Execution execution)
-{
-    try {
-        return {path, execution};
-    } catch (const Error& error) {
-        throw failure("The export was not written. ", error.what());
+/// What depends on the model and the data alone: every back end gives the same.
+struct Workspace::Contents {
+    Contents(const std::shared_ptr<const CalibratedModel>& calibrated,
+             std::shared_ptr<const SampleSource> evaluation, const StateLinks& state)
+        : subject(calibrated)
+        , evaluator(calibrated->model(), std::move(evaluation), state)
+        , recoverer(calibrated, state)
+    {
     }
-}
 
-} // namespace
-
-Execution executionOf(const Plan& plan)
-{
-    if (plan.needsEmulation())
-        return Execution::Emulated;
-    return plan.destination.target == Target::Ort ? Execution::Deployed : Execution::Exact;
-}
-
-std::vector<std::string> Outcome::warnings() const
-{
-    std::vector<std::string> all = plan.warnings;
-    if (outputBytes > inputBytes && !plan.quantized.empty())
-        all.push_back(concat("The quantized model is larger than the float one: ",
-                             formatBytes(outputBytes), " against ", formatBytes(inputBytes), '.'));
-    if (latency && latency->isSlower() && !plan.quantized.empty())
-        all.push_back(
-            concat("On this CPU the quantized model is slower than the float one: a run takes ",
-                   formatFixed(latency->quantized / latency->floatModel, 2), " times as long."));
-    if (!comparison)
-        return all;
-    for (const auto& [name, agreement] : comparison->outputs) {
-        if (agreement.sqnr().status == Sqnr::Status::NonFinite && !agreement.shapesDiffered())
-            all.push_back(
-                concat("The output ", inQuotes(name),
-                       " holds NaN or infinity, in the float model or in the quantized one."));
-    }
-    return all;
-}
-
-struct Workspace::Data {
-    std::shared_ptr<const SampleSource> calibration;
-    std::shared_ptr<const SampleSource> evaluation;
-};
-
-/// Results that depend on the model and the data alone: every back end gives the same.
-struct Workspace::Cache {
-    std::mutex calibrating;
-    std::optional<Calibration> calibration;
-
-    std::mutex loading;
-    std::optional<Session> floatSession;
+    std::shared_ptr<const CalibratedModel> subject;
+    Evaluator evaluator;
+    Recoverer recoverer;
 
     std::mutex lookingUp;
     std::map<std::pair<std::size_t, std::string>, LayerAnalysis> figures;
@@ -82,10 +36,17 @@ Workspace Workspace::open(const Path& path, std::shared_ptr<const Backend> backe
 }
 
 Workspace::Workspace(std::shared_ptr<const Model> model, std::shared_ptr<const Backend> backend)
-    : m_model(std::move(model))
-    , m_backend(std::move(backend))
-    , m_cache(std::make_shared<Cache>())
-    , m_recoveryCache(std::make_shared<RecoveryCache>())
+    : m_backend(std::move(backend))
+    , m_contents(std::make_shared<Contents>(std::make_shared<CalibratedModel>(std::move(model)),
+                                            nullptr, StateLinks()))
+{
+}
+
+Workspace::Workspace(const std::shared_ptr<const CalibratedModel>& subject,
+                     std::shared_ptr<const SampleSource> evaluation, const Workspace& like)
+    : m_backend(like.m_backend)
+    , m_settings(like.m_settings)
+    , m_contents(std::make_shared<Contents>(subject, std::move(evaluation), m_settings.state))
 {
 }
 
@@ -93,8 +54,8 @@ Workspace Workspace::withData(const DataSettings& settings, const Job& job) cons
 {
     const auto open = [&](const Path& path, std::optional<std::size_t> samples,
                           const Path& labels) {
-        return openSamplesWithState({path, samples, labels, settings.preprocessing}, m_model,
-                                    settings.state, job);
+        return openSamplesWithState({path, samples, labels, settings.preprocessing},
+                                    m_contents->subject->model(), settings.state, job);
     };
     const bool separate = !settings.evaluation.empty();
     const auto first =
@@ -106,49 +67,62 @@ Workspace Workspace::withData(const DataSettings& settings, const Job& job) cons
 Workspace Workspace::withSamples(std::shared_ptr<const SampleSource> calibration,
                                  std::shared_ptr<const SampleSource> evaluation) const
 {
-    Workspace result = withMissingData(m_settings);
-    result.m_data = std::make_shared<Data>(Data{std::move(calibration), std::move(evaluation)});
-    return result;
+    return {std::make_shared<CalibratedModel>(m_contents->subject->model(), std::move(calibration)),
+            std::move(evaluation), *this};
 }
 
 Workspace Workspace::withMissingData(const DataSettings& settings) const
 {
-    Workspace result(m_model, m_backend);
+    Workspace result(m_contents->subject->model(), m_backend);
     result.m_settings = settings;
     return result;
 }
 
 Workspace Workspace::withCalibration(Calibration calibration) const
 {
-    Workspace result = withMissingData(m_settings);
-    result.m_data = m_data;
-    result.m_cache->calibration = std::move(calibration);
-    result.m_isCalibrated = true;
-    return result;
+    return {std::make_shared<CalibratedModel>(m_contents->subject->model(), calibrationSource(),
+                                              std::move(calibration)),
+            evaluationSource(), *this};
+}
+
+const Model& Workspace::model() const
+{
+    return *m_contents->subject->model();
+}
+
+bool Workspace::hasData() const
+{
+    return m_contents->subject->hasData();
+}
+
+bool Workspace::canEvaluate() const
+{
+    return calibrationSource() != nullptr;
 }
 
 std::string Workspace::fingerprint(const Job& job) const
 {
-    const std::scoped_lock lock(m_cache->hashing);
-    std::optional<std::string>& cached = m_cache->fingerprint;
+    const std::scoped_lock lock(m_contents->hashing);
+    std::optional<std::string>& cached = m_contents->fingerprint;
     if (!cached)
-        cached = m_model->fingerprint(job);
+        cached = model().fingerprint(job);
     return *cached;
 }
 
 Magnitudes Workspace::weightMagnitudes(std::size_t layer) const
 {
-    std::unique_lock lock(m_cache->lookingUp);
-    if (const auto found = m_cache->magnitudes.find(layer); found != m_cache->magnitudes.end())
+    std::unique_lock lock(m_contents->lookingUp);
+    if (const auto found = m_contents->magnitudes.find(layer);
+        found != m_contents->magnitudes.end())
         return found->second;
     lock.unlock();
-    m_model->requireUnchanged();
+    model().requireUnchanged();
     ValueSummary summary;
-    if (const std::vector<LayerWeight>& weights = m_model->layers().at(layer).weights;
+    if (const std::vector<LayerWeight>& weights = model().layers().at(layer).weights;
         !weights.empty())
         m_backend->summarize(weights.front().values, summary);
     lock.lock();
-    return m_cache->magnitudes[layer] = Magnitudes::of(summary);
+    return m_contents->magnitudes[layer] = Magnitudes::of(summary);
 }
 
 Workspace Workspace::withBackend(std::shared_ptr<const Backend> backend) const
@@ -165,43 +139,41 @@ DataSettings Workspace::dataSettings() const
 
 std::size_t Workspace::calibrationSamples() const
 {
-    if (const Calibration* given = m_isCalibrated ? calibration() : nullptr)
-        return given->samples;
-    return m_data ? m_data->calibration->sampleCount() : 0;
-}
-
-std::size_t Workspace::evaluationSamples() const
-{
-    return m_data ? m_data->evaluation->sampleCount() : 0;
+    return m_contents->subject->sampleCount();
 }
 
 std::shared_ptr<const SampleSource> Workspace::calibrationSource() const
 {
-    return m_data ? m_data->calibration : nullptr;
+    return m_contents->subject->samples();
 }
 
 std::shared_ptr<const SampleSource> Workspace::evaluationSource() const
 {
-    return m_data ? m_data->evaluation : nullptr;
+    return evaluator().samples();
+}
+
+const Evaluator& Workspace::evaluator() const
+{
+    return m_contents->evaluator;
 }
 
 bool Workspace::hasRandomData() const
 {
-    return m_data && (m_data->calibration->isRandom() || m_data->evaluation->isRandom());
+    return canEvaluate() && (calibrationSource()->isRandom() || evaluationSource()->isRandom());
 }
 
 std::vector<std::string> Workspace::dataWarnings() const
 {
-    if (!m_data)
+    if (!canEvaluate())
         return {};
     std::vector<std::string> warnings;
     if (hasRandomData())
         warnings.emplace_back("The data is random noise, so ranges and figures from it say little "
                               "about real inputs.");
-    std::ranges::copy(m_data->evaluation->remarks(), std::back_inserter(warnings));
-    std::vector<std::string> unreadable = m_data->calibration->unreadable();
-    if (m_data->evaluation != m_data->calibration)
-        std::ranges::copy(m_data->evaluation->unreadable(), std::back_inserter(unreadable));
+    std::ranges::copy(evaluationSource()->remarks(), std::back_inserter(warnings));
+    std::vector<std::string> unreadable = calibrationSource()->unreadable();
+    if (evaluationSource() != calibrationSource())
+        std::ranges::copy(evaluationSource()->unreadable(), std::back_inserter(unreadable));
     if (!unreadable.empty())
         warnings.push_back(concat(countOf(unreadable.size(), "sample"),
                                   " could not be read: ", listOf(unreadable, 20), '.'));
@@ -210,229 +182,76 @@ std::vector<std::string> Workspace::dataWarnings() const
 
 std::vector<Path> Workspace::inputPaths() const
 {
-    std::vector<Path> paths = m_model->paths();
-    if (m_data) {
-        std::ranges::copy(m_data->calibration->paths(), std::back_inserter(paths));
-        std::ranges::copy(m_data->evaluation->paths(), std::back_inserter(paths));
+    std::vector<Path> paths = model().paths();
+    if (canEvaluate()) {
+        std::ranges::copy(calibrationSource()->paths(), std::back_inserter(paths));
+        std::ranges::copy(evaluationSource()->paths(), std::back_inserter(paths));
     }
     return paths;
 }
 
 const Calibration* Workspace::calibration(const Job& job) const
 {
-    if (!hasData())
-        return nullptr;
-    const std::scoped_lock lock(m_cache->calibrating);
-    std::optional<Calibration>& cached = m_cache->calibration;
-    if (!cached) {
-        m_model->requireUnchanged();
-        cached = calibrate(*m_model, *m_data->calibration, *m_backend, job);
-    }
-    return &*cached;
+    return m_contents->subject->calibration(*m_backend, job);
 }
 
-Session Workspace::floatSession(const Job& job) const
+std::optional<std::string> Workspace::whyNoRecovery(RecoverySteps steps) const
 {
-    const std::scoped_lock lock(m_cache->loading);
-    std::optional<Session>& cached = m_cache->floatSession;
-    job.report("Loading the models into ONNX Runtime");
-    if (!cached)
-        cached.emplace(m_model->file(), Execution::Deployed);
-    return *cached;
+    return whyNotRecoverable(*m_contents->subject, steps);
+}
+
+Workspace Workspace::recovered(const Recipe& recipe, const Job& job) const
+{
+    if (!recipe.recover.any())
+        return *this;
+    if (m_unrecovered)
+        return m_unrecovered->withBackend(m_backend).recovered(recipe, job);
+    std::shared_ptr<const Recovery> recovery =
+        m_contents->recoverer.recover(recipe, *m_backend, job);
+    Workspace result = recovery->subject() == m_contents->subject
+        ? *this
+        : Workspace(recovery->subject(), evaluationSource(), *this);
+    result.m_recovery = std::move(recovery);
+    result.m_unrecovered = std::make_shared<Workspace>(*this);
+    return result;
 }
 
 Plan Workspace::plan(const Recipe& recipe, const Job& job) const
 {
-    return plan(schemesByLayer(recipe, m_model->layers(), hasData()), recipe.destination(), job);
+    return plan(schemesByLayer(recipe, model().layers(), hasData()), recipe.destination(), job);
 }
 
 Plan Workspace::plan(const std::vector<LayerSchemes>& schemes, const Destination& destination,
                      const Job& job) const
 {
-    const bool calibrated = needsCalibration(*m_model, schemes, hasData(), destination);
-    return makePlan(*m_model, schemes, destination, calibrated ? calibration(job) : nullptr,
-                    *m_backend, job, overridesFor(schemes, job));
+    return makePlan(*m_contents->subject, schemes, destination, *m_backend, job,
+                    m_recovery ? m_recovery->overridesFor(schemes, *m_backend, job) : Overrides());
 }
 
 LayerAnalysis Workspace::analyze(std::size_t layer, const LayerSchemes& schemes, const Scope& scope,
                                  const Job& job, const Destination& destination) const
 {
     const std::shared_ptr<const LayerOverride> fitted =
-        m_recovered && !m_recovered->overrides.empty() ? m_recovered->overrides.at(layer) : nullptr;
+        m_recovery ? m_recovery->fittedFor(layer) : nullptr;
     const bool isKept = scope.detail == Detail::Figures && !fitted;
-    const std::pair key(layer,
-                        concat(toString(schemes.weights, Role::Weight), ' ',
-                               toString(schemes.activations, Role::Activation), ' ',
-                               nameOf(destination.target), nameOf(destination.form),
-                               nameOf(destination.convention)));
+    const std::pair key(
+        layer,
+        concat(toString(schemes.weights, Role::Weight), ' ',
+               toString(schemes.activations, Role::Activation), ' ', nameOf(destination.target),
+               nameOf(destination.form), nameOf(destination.convention),
+               destination.constantBOnly ? concat(*destination.constantBOnly) : ""));
     if (isKept) {
-        const std::scoped_lock lock(m_cache->lookingUp);
-        if (const auto found = m_cache->figures.find(key); found != m_cache->figures.end())
+        const std::scoped_lock lock(m_contents->lookingUp);
+        if (const auto found = m_contents->figures.find(key); found != m_contents->figures.end())
             return found->second;
     }
-    m_model->requireUnchanged();
+    model().requireUnchanged();
     LayerAnalysis result =
-        analyzeLayer(*m_model, m_model->layers().at(layer), schemes, calibration(job), scope,
+        analyzeLayer(model(), model().layers().at(layer), schemes, calibration(job), scope,
                      *m_backend, job, destination, fitted);
     if (isKept) {
-        const std::scoped_lock lock(m_cache->lookingUp);
-        m_cache->figures.emplace(key, result);
-    }
-    return result;
-}
-
-LayerAnalysis Workspace::analyze(std::size_t layer, const Audit& audit, Detail detail,
-                                 const Job& job) const
-{
-    m_model->requireUnchanged();
-    LayerAnalysis result = audit.analyze(layer, detail);
-    result[Part::Input] = audit.analyzeInput(layer, calibration(job), detail, *m_backend);
-    return result;
-}
-
-bool Workspace::streams() const
-{
-    return m_model->paths().size() > 1 && m_model->bytesOnDisk() > minStreamedBytes;
-}
-
-GraphFile Workspace::build(const Recipe& recipe, Outcome& outcome, const Job& job,
-                           const Keeper& keep) const
-{
-    m_model->requireUnchanged();
-    outcome.inputBytes = m_model->bytesOnDisk();
-    outcome.plan = plan(recipe, job);
-    outcome.recovery = recoveryNotes();
-    return buildQuantizedModel(
-        *m_model, outcome.plan, Lowering::ForTarget, *m_backend, job, [&](const Tensor& tensor) {
-            return keep && streams() && tensor.byteSize() >= minParkedBytes ? keep(tensor) : tensor;
-        });
-}
-
-Session Workspace::sessionFor(const Plan& plan,
-                              const std::function<Session(Execution)>& deliverable,
-                              const Job& job) const
-{
-    const Execution execution = executionOf(plan);
-    if (execution != Execution::Emulated)
-        return deliverable(execution);
-    return {buildQuantizedModel(*m_model, plan, Lowering::Emulated, *m_backend, job), execution};
-}
-
-void Workspace::verify(const Workspace& source, const Path& written, Outcome& outcome,
-                       const Job& job) const
-{
-    const Execution execution = executionOf(outcome.plan);
-    if (m_data) {
-        const Session reference = floatSession(job);
-        const Session candidate =
-            source.sessionFor(outcome.plan, std::bind_front(loadExport, written), job);
-        outcome.comparison = compareOutputs(*m_model, reference, candidate, *m_data->evaluation,
-                                            job, m_settings.state);
-        outcome.comparison->execution = execution;
-        if (execution == Execution::Deployed)
-            outcome.latency =
-                measureLatency(*m_model, reference, candidate, *m_data->evaluation, job);
-    }
-    // Without data a huge model is not loaded, which would take the memory that streaming has
-    // spared.
-    if (execution != Execution::Deployed || (streams() && !m_data))
-        return;
-    job.report("Finding the kernels");
-    try {
-        outcome.kernels = findKernels(source.model(), outcome.plan, readOnnx(written).content);
-    } catch (const Error& error) {
-        // Such as a model with operators of some vendor's. With data, the export has run by now.
-        outcome.plan.warnings.push_back(
-            concat("It is not known which layers run on integers. ", error.what()));
-    }
-}
-
-Outcome Workspace::forecast(const Recipe& recipe, const Job& job) const
-{
-    Outcome outcome;
-    // Nothing will be run, so the size of a tensor is all that is needed of it.
-    const GraphFile file =
-        recovered(recipe, job).build(recipe, outcome, job, [](const Tensor& tensor) {
-            return Tensor::view(tensor.dtype(), tensor.shape(), nullptr);
-        });
-    outcome.outputBytes = encodedSize(file, streams() ? 0 : maxInlineBytes);
-    return outcome;
-}
-
-Outcome Workspace::evaluate(const Recipe& recipe, const Job& job,
-                            const std::function<void(const Outcome&)>& onSize) const
-{
-    const Workspace source = recovered(recipe, job);
-    Outcome outcome = m_data ? Outcome() : forecast(recipe, job);
-    GraphFile file;
-    if (m_data) {
-        file = source.build(recipe, outcome, job, {});
-        outcome.outputBytes = encodedSize(file, streams() ? 0 : maxInlineBytes);
-    }
-    if (onSize)
-        onSize(outcome);
-    if (m_data) {
-        const Session reference = floatSession(job);
-        const auto load = [&file](Execution execution) {
-            return Session(std::move(file), execution);
-        };
-        outcome.comparison =
-            compareOutputs(*m_model, reference, source.sessionFor(outcome.plan, load, job),
-                           *m_data->evaluation, job, m_settings.state);
-        outcome.comparison->execution = executionOf(outcome.plan);
-    }
-    return outcome;
-}
-
-Outcome Workspace::exportModel(const Recipe& recipe, const ExportOptions& options,
-                               const Job& job) const
-{
-    std::vector<Path> inputs = inputPaths();
-    std::ranges::copy(options.otherInputs, std::back_inserter(inputs));
-    StagedOutput output(options.output, std::move(inputs));
-
-    const Workspace source = recovered(recipe, job);
-    Outcome outcome;
-    {
-        const GraphFile file = source.build(recipe, outcome, job, [&output](const Tensor& tensor) {
-            const std::shared_ptr<const MappedFile> parked = output.park(tensor.bytes());
-            return Tensor::view(tensor.dtype(), tensor.shape(), parked->bytes().data(), parked);
-        });
-        job.report("Writing the model");
-        if (const std::optional<std::string> complaint = checkerComplaint(file);
-            complaint && !m_model->checkerWarning())
-            throw failure("The quantized model fails ONNX's checker, so it was not written: ",
-                          *complaint);
-        writeOnnx(file, output, streams() ? 0 : maxInlineBytes);
-    }
-    outcome.outputBytes = output.bytesWritten();
-    if (options.verify)
-        verify(source, output.stagedPath(), outcome, job);
-    job.throwIfCancelled();
-    output.commit();
-    return outcome;
-}
-
-FileComparison Workspace::compareWith(const Path& quantized, const Job& job) const
-{
-    m_model->requireUnchanged();
-    job.report("Matching the layers");
-    GraphFile file = readOnnx(quantized).content;
-    FileComparison result{
-        about(shown(quantized), [&] { return std::make_shared<Audit>(m_model, std::move(file)); })};
-    if (m_data) {
-        const Session reference = floatSession(job);
-        result.outputs =
-            compareOutputs(*m_model, reference, Session(quantized, Execution::Deployed),
-                           *m_data->evaluation, job, m_settings.state);
-        result.layers =
-            compareLayers(*m_model, *result.audit, *m_data->evaluation, job, m_settings.state);
-        result.sqnrByLayer = ChannelSeries(m_model->layers().size());
-        auto measured = result.layers.begin();
-        for (std::size_t i = 0; i < m_model->layers().size(); ++i) {
-            if (result.audit->probeFor(i))
-                result.sqnrByLayer.add(i, measured++->agreement.sqnr().rank());
-        }
+        const std::scoped_lock lock(m_contents->lookingUp);
+        m_contents->figures.emplace(key, result);
     }
     return result;
 }

@@ -1,14 +1,12 @@
 #pragma once
 
-#include "engine/evaluate/audit.h"
-#include "engine/evaluate/comparison.h"
-#include "engine/evaluate/deployment.h"
-#include "engine/evaluate/layer_analysis.h"
-#include "engine/evaluate/magnitudes.h"
-#include "engine/improve/recovery_note.h"
-#include "engine/plan/plan.h"
+#include "engine/analysis/magnitudes.h"
+#include "engine/workspace/outcome.h"
 
 namespace quantscope {
+
+class Evaluator;
+class Recovery;
 
 struct DataSettings {
     Path calibration;
@@ -22,43 +20,8 @@ struct DataSettings {
     bool operator==(const DataSettings&) const = default;
 };
 
-/// What a recipe makes of a model.
-struct Outcome {
-    std::uint64_t inputBytes = 0;
-    std::uint64_t outputBytes = 0;
-    Plan plan;
-    std::optional<Comparison> comparison; ///< Unset where the result was not run.
-
-    /// Of a verified export for ONNX Runtime. Without data there is no latency.
-    std::optional<std::vector<LayerKernel>> kernels;
-    std::optional<Latency> latency;
-
-    std::vector<RecoveryNote> recovery; ///< By layer, and then by step.
-
-    /// The plan's, and those about size, speed and results that are not finite.
-    [[nodiscard]] std::vector<std::string> warnings() const;
-};
-
-struct ExportOptions {
-    Path output;
-    bool verify = true; ///< Load the written file and, with data, run it against the float model.
-    std::vector<Path> otherInputs; ///< Files besides the model and data that must not be replaced.
-};
-
-/// ONNX Runtime's optimizations say nothing of other runtimes, and break some of their graphs.
-[[nodiscard]] Execution executionOf(const Plan& plan);
-
-/// Another file, run against the workspace's model.
-struct FileComparison {
-    std::shared_ptr<const Audit> audit;
-    Comparison outputs; ///< This and `layers` are empty without data.
-    std::vector<NamedAgreement> layers;
-
-    /// The SQNR after each of the model's layers, in their order; empty without data.
-    ChannelSeries sqnrByLayer;
-};
-
-/// A model with its data and device: everything that the window and the command line both do.
+/// A model with its data and device, and the caches of what has been computed from them. The
+/// functions that export, diagnose and tune all start from one.
 ///
 /// It is a value. Copies are cheap and share what has been computed, such as the calibration, and
 /// any number of threads may use them at once.
@@ -83,10 +46,10 @@ public:
     /// With a calibration that was made earlier, for this model and data.
     [[nodiscard]] Workspace withCalibration(Calibration calibration) const;
 
-    [[nodiscard]] const Model& model() const { return *m_model; }
+    [[nodiscard]] const Model& model() const;
     [[nodiscard]] const Backend& backend() const { return *m_backend; }
-    [[nodiscard]] bool hasData() const { return m_data != nullptr || m_isCalibrated; }
-    [[nodiscard]] bool canEvaluate() const { return m_data != nullptr; }
+    [[nodiscard]] bool hasData() const;
+    [[nodiscard]] bool canEvaluate() const;
 
     /// `Model::fingerprint()`, as it was the first time.
     [[nodiscard]] std::string fingerprint(const Job& job = {}) const;
@@ -97,11 +60,13 @@ public:
     /// Empty without data.
     [[nodiscard]] DataSettings dataSettings() const;
     [[nodiscard]] std::size_t calibrationSamples() const;
-    [[nodiscard]] std::size_t evaluationSamples() const;
 
     /// Null unless `canEvaluate()`.
     [[nodiscard]] std::shared_ptr<const SampleSource> calibrationSource() const;
     [[nodiscard]] std::shared_ptr<const SampleSource> evaluationSource() const;
+
+    /// Measures against `model()` on the evaluation samples. Only if `canEvaluate()`.
+    [[nodiscard]] const Evaluator& evaluator() const;
 
     /// Whether either set is noise.
     [[nodiscard]] bool hasRandomData() const;
@@ -119,14 +84,10 @@ public:
     /// the rewritten float model. Its plans and analyses give a layer the fitted codes and bias
     /// whenever they ask for the weight scheme that the recipe gives it. What has been worked out
     /// is kept, so a second call is quick.
-    ///
-    /// Under the recipe, each layer also makes up for the errors of those before it. A plan that
-    /// departs from the recipe gives the layers behind that place fits that stand alone, and gain
-    /// less; the first such plan takes the time to make them.
     [[nodiscard]] Workspace recovered(const Recipe& recipe, const Job& job = {}) const;
 
-    /// What `recovered()` has done to make this workspace.
-    [[nodiscard]] std::vector<RecoveryNote> recoveryNotes() const;
+    /// What `recovered()` has done to make this workspace; null for any other workspace.
+    [[nodiscard]] const Recovery* recovery() const { return m_recovery.get(); }
 
     /// Why `recovered()` would refuse these steps, as sentences.
     [[nodiscard]] std::optional<std::string> whyNoRecovery(RecoverySteps steps) const;
@@ -143,6 +104,10 @@ public:
     [[nodiscard]] LayerAnalysis analyze(std::size_t layer, const LayerSchemes& schemes,
                                         const Scope& scope, const Job& job = {},
                                         const Destination& destination = {}) const;
+
+    // The rest are shorthands for functions of exporting.h and file_comparison.h, and are defined
+    // in
+    // engine/compat.
 
     /// The plan and the size. The model is run only if it has yet to be calibrated.
     [[nodiscard]] Outcome forecast(const Recipe& recipe, const Job& job = {}) const;
@@ -162,41 +127,21 @@ public:
     [[nodiscard]] LayerAnalysis analyze(std::size_t layer, const Audit& audit, Detail detail,
                                         const Job& job = {}) const;
 
+    [[nodiscard]] std::size_t evaluationSamples() const;
+    [[nodiscard]] std::vector<RecoveryNote> recoveryNotes() const;
+
 private:
-    struct Data;
-    struct Cache;
-    struct Recovered;
-    struct RecoveryCache;
+    struct Contents;
 
-    [[nodiscard]] Workspace rewritten(RecoveryStep step, const Recipe& recipe,
-                                      std::vector<RecoveryNote>& notes, const Job& job) const;
-    void fit(const Recipe& recipe, Recovered& recovered, const Job& job) const;
-    [[nodiscard]] Overrides overridesFor(const std::vector<LayerSchemes>& schemes,
-                                         const Job& job) const;
-    [[nodiscard]] const Overrides& fittedApart(const Job& job) const;
+    Workspace(const std::shared_ptr<const CalibratedModel>& subject,
+              std::shared_ptr<const SampleSource> evaluation, const Workspace& like);
 
-    [[nodiscard]] GraphFile build(const Recipe& recipe, Outcome& outcome, const Job& job,
-                                  const std::function<Tensor(const Tensor&)>& keep) const;
-    [[nodiscard]] bool streams() const;
-
-    /// For the plan's export, which `deliverable` loads, or for what stands in for it.
-    [[nodiscard]] Session sessionFor(const Plan& plan,
-                                     const std::function<Session(Execution)>& deliverable,
-                                     const Job& job) const;
-
-    /// `source` has built the file.
-    void verify(const Workspace& source, const Path& written, Outcome& outcome,
-                const Job& job) const;
-    [[nodiscard]] Session floatSession(const Job& job) const;
-
-    std::shared_ptr<const Model> m_model;
     std::shared_ptr<const Backend> m_backend;
-    std::shared_ptr<const Data> m_data;
-    std::shared_ptr<Cache> m_cache;
-    std::shared_ptr<RecoveryCache> m_recoveryCache;
-    std::shared_ptr<const Recovered> m_recovered; ///< Null unless `recovered()` has made it.
     DataSettings m_settings;
-    bool m_isCalibrated = false; ///< From the start, whether or not there are samples.
+    std::shared_ptr<Contents> m_contents;
+    /// Both are null unless `recovered()` has made this workspace.
+    std::shared_ptr<const Recovery> m_recovery;
+    std::shared_ptr<const Workspace> m_unrecovered;
 };
 
 } // namespace quantscope

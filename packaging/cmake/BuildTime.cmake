@@ -1,5 +1,6 @@
 # Shortens the build. Most of a file's time goes into parsing other people's headers, so those are
-# precompiled; and code that only hands work to Qt or to the engine is optimized lightly.
+# precompiled, and the files of a library are compiled together. Code that only hands work to Qt or
+# to the kernels is optimized lightly.
 # Included last, since it goes over the targets that exist.
 
 set(standard_headers
@@ -33,6 +34,7 @@ endfunction()
 quantscope_targets_under("${PROJECT_SOURCE_DIR}/engine" plain)
 # quantscope_base has definitions of its own, and Highway compiles its files once per CPU.
 list(REMOVE_ITEM plain quantscope_tensor quantscope_base quantscope_cpu quantscope_model)
+list(APPEND plain quantscope-cli)
 set(windows quantscope_ui quantscope)
 set(core_tests "")
 set(window_tests "")
@@ -63,9 +65,21 @@ if(QUANTSCOPE_BUILD_TESTS)
                           HEADERS ${widget_headers} <random> <QSignalSpy> <QTest>)
 endif()
 
-quantscope_optimize(-O1 quantscope_viewers quantscope-cli ${windows})
+quantscope_optimize(-O1 quantscope_viewers quantscope_report quantscope-cli ${windows})
+quantscope_optimize(-O2 quantscope_model quantscope_runtime quantscope_plan quantscope_export
+                    quantscope_workspace quantscope_search quantscope_compat)
+
+# Names must therefore differ between the files of a library, even in unnamed namespaces.
+if(NOT DEFINED CMAKE_UNITY_BUILD)
+    quantscope_targets_under("${PROJECT_SOURCE_DIR}/engine" batched)
+    list(REMOVE_ITEM batched quantscope_cpu quantscope_backends)
+    set_target_properties(${batched} quantscope_viewers quantscope_ui quantscope-cli PROPERTIES
+        UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 16
+        UNITY_BUILD_CODE_BEFORE_INCLUDE "// NOLINTNEXTLINE(bugprone-suspicious-include)")
+endif()
+
 quantscope_precompile(TARGETS quantscope_tensor ${plain})
 quantscope_precompile(TARGETS quantscope_model HEADERS <onnx/onnx_pb.h>)
 quantscope_precompile(TARGETS quantscope_viewers HEADERS <qcustomplot.h>)
 quantscope_precompile(TARGETS ${windows} HEADERS ${widget_headers})
-quantscope_precompile(TARGETS quantscope-cli HEADERS <nlohmann/json.hpp>)
+

@@ -2,6 +2,8 @@
 
 option(QUANTSCOPE_CUDA "Build the CUDA back end where nvcc is found" ON)
 
+option(QUANTSCOPE_ALL_GPUS "Build native code for every supported GPU architecture" OFF)
+
 include(CheckLanguage)
 if(QUANTSCOPE_CUDA)
     check_language(CUDA)
@@ -13,9 +15,14 @@ if(NOT CMAKE_CUDA_COMPILER)
     return()
 endif()
 
-# Newer GPUs compile sm_90's PTX when they first load it.
-if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES)
-    set(CMAKE_CUDA_ARCHITECTURES 75-real 80-real 86-real 89-real 90)
+# The driver compiles PTX for the GPU at hand when it first loads it. What is installed or packaged
+# also has native code for each architecture, which takes five times as long to build.
+if(NOT DEFINED CACHE{CMAKE_CUDA_ARCHITECTURES})
+    if(QUANTSCOPE_ALL_GPUS OR QUANTSCOPE_KERNELS_ONLY)
+        set(CMAKE_CUDA_ARCHITECTURES 75-real 80-real 86-real 89-real 90)
+    else()
+        set(CMAKE_CUDA_ARCHITECTURES 75-virtual)
+    endif()
 endif()
 enable_language(CUDA)
 if(CMAKE_CUDA_COMPILER_VERSION VERSION_LESS 12)

@@ -31,11 +31,11 @@ list(FILTER stage_scripts EXCLUDE REGEX __pycache__)
 add_custom_command(OUTPUT staged.stamp
     COMMAND Python3::Interpreter -B "${PROJECT_SOURCE_DIR}/packaging/stage/stage.py" "${staged}"
         --programs $<TARGET_FILE:quantscope> $<TARGET_FILE:quantscope-cli>
-        --headers ${QUANTSCOPE_ENTRY_HEADERS}
         "--conda-prefix=${QUANTSCOPE_CONDA_PREFIX}"
         "--cuda-toolkit=$<$<BOOL:${CMAKE_CUDA_COMPILER}>:${CUDAToolkit_BIN_DIR}/..>"
     COMMAND "${CMAKE_COMMAND}" -E touch staged.stamp
     DEPENDS quantscope quantscope-cli quantscope_engine ${stage_scripts}
+        packaging/public_headers.txt
     COMMENT "Staging libraries, headers, licences, man pages and completion"
     VERBATIM)
 add_custom_target(installable ALL DEPENDS staged.stamp)

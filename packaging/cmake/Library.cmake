@@ -1,21 +1,5 @@
 # The engine as one shared library, and the CMake package that finds it. See docs/library.md.
 
-# These and whatever they include are the installed headers.
-set(QUANTSCOPE_ENTRY_HEADERS
-    engine/backends/devices.h
-    engine/data/array_file.h
-    engine/data/array_writer.h
-    engine/diagnose/diagnosis.h
-    engine/diagnose/tuning.h
-    engine/plan/recipe_file.h
-    engine/quantizers/array_quantization.h
-    engine/quantizers/modelopt.h
-    engine/quantizers/pytorch.h
-    engine/workspace/about.h
-    engine/workspace/inspection.h
-    engine/workspace/project.h
-    engine/workspace/workspace.h)
-
 # It is made of the static libraries' objects, so that nothing is compiled twice, and its users need
 # none of the libraries that those link.
 quantscope_targets_under("${PROJECT_SOURCE_DIR}/engine" engine_libraries)
@@ -47,7 +31,8 @@ install(TARGETS quantscope_engine EXPORT QuantScope LIBRARY DESTINATION lib/quan
 install(EXPORT QuantScope NAMESPACE QuantScope:: FILE QuantScopeConfig.cmake
         DESTINATION lib/cmake/QuantScope)
 include(CMakePackageConfigHelpers)
-write_basic_package_version_file(QuantScopeConfigVersion.cmake COMPATIBILITY SameMinorVersion)
+# A program that was written for one release compiles with every later one.
+write_basic_package_version_file(QuantScopeConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
 install(FILES "${PROJECT_BINARY_DIR}/QuantScopeConfigVersion.cmake"
         DESTINATION lib/cmake/QuantScope)
 

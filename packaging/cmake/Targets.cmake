@@ -17,11 +17,15 @@ if(CCACHE_PROGRAM AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
     set(CMAKE_CUDA_COMPILER_LAUNCHER "${CCACHE_PROGRAM}")
 endif()
 
-# quantscope_library(NAME FOLDER [PUBLIC targets...] [PRIVATE targets...])
-# The static library quantscope_NAME, of the sources that lie directly in FOLDER.
-function(quantscope_library name folder)
+# quantscope_library(NAME FOLDERS [PUBLIC targets...] [PRIVATE targets...])
+# The static library quantscope_NAME, of the sources that lie directly in the listed FOLDERS.
+function(quantscope_library name folders)
     cmake_parse_arguments(PARSE_ARGV 2 link "" "" "PUBLIC;PRIVATE")
-    file(GLOB sources CONFIGURE_DEPENDS "${folder}/*.cpp" "${folder}/*.h")
+    set(sources "")
+    foreach(folder IN LISTS folders)
+        file(GLOB found CONFIGURE_DEPENDS "${folder}/*.cpp" "${folder}/*.h")
+        list(APPEND sources ${found})
+    endforeach()
     add_library(quantscope_${name} STATIC ${sources})
     target_link_libraries(quantscope_${name}
         PUBLIC quantscope_options ${link_PUBLIC} PRIVATE ${link_PRIVATE})

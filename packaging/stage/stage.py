@@ -13,7 +13,7 @@ import licences
 import man_pages
 from help_text import read_program
 from private_libraries import carry_libraries
-from public_headers import headers_behind
+from public_headers import installed_headers
 
 ROOT = Path(__file__).resolve().parents[2]
 
@@ -42,15 +42,14 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
     parser.add_argument("--programs", type=Path, nargs="+", required=True)
-    parser.add_argument("--headers", nargs="+", required=True)
     parser.add_argument("--conda-prefix", type=optional_path)
     parser.add_argument("--cuda-toolkit", type=optional_path)
     given = parser.parse_args()
 
     shutil.rmtree(given.folder, ignore_errors=True)
     write_manuals(given.programs, given.folder / "share")
-    for header in headers_behind(ROOT, given.headers):
-        write(given.folder / "include/quantscope" / header, (ROOT / header).read_bytes())
+    for header, text in installed_headers(ROOT).items():
+        write(given.folder / "include/quantscope" / header, text.encode())
 
     parts = licences.compiled_in(ROOT, given.cuda_toolkit)
     if given.conda_prefix:

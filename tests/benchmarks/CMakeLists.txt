@@ -5,10 +5,10 @@ if(NOT benchmark_FOUND)
 endif()
 
 add_executable(bench_kernels bench_kernels.cpp)
-target_link_libraries(bench_kernels PRIVATE quantscope_evaluate benchmark::benchmark)
+target_link_libraries(bench_kernels PRIVATE quantscope_analysis benchmark::benchmark)
 
 add_executable(bench_diagnose bench_diagnose.cpp)
-target_link_libraries(bench_diagnose PRIVATE quantscope_diagnose)
+target_link_libraries(bench_diagnose PRIVATE quantscope_search)
 
 add_executable(bench_stalls bench_stalls.cpp)
 target_link_libraries(bench_stalls PRIVATE quantscope_ui)

@@ -1,8 +1,8 @@
 // The CPU kernels on a 4096 x 11008 weight. pytorch_peer.py does the same work under the same
 // names.
+#include "engine/analysis/tensor_analysis.h"
 #include "engine/backends/cpu/cpu_backend.h"
 #include "engine/base/parallel.h"
-#include "engine/evaluate/tensor_analysis.h"
 #include "engine/plan/weight_stages.h"
 #include "engine/tensor/tensor_ops.h"
 

@@ -1,9 +1,9 @@
 // The longest gap between two turns of the real window's event loop, during each step of a user's
 // work. A timer of 1 ms measures it, so time that other threads take from the window counts too.
 // Usage: bench_stalls MODEL DATA
-#include "ui/main_window.h"
-#include "viewers/plot_view.h"
-#include "viewers/theme.h"
+#include "ui/shell/main_window.h"
+#include "viewers/kit/plot_view.h"
+#include "viewers/kit/theme.h"
 
 #include <QApplication>
 #include <QComboBox>

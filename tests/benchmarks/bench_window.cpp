@@ -1,7 +1,7 @@
 // From a change on a card to finished plots, in the real window, on a model's largest layer.
 // Usage: bench_window [benchmark options] MODEL DATA
-#include "ui/main_window.h"
-#include "viewers/theme.h"
+#include "ui/shell/main_window.h"
+#include "viewers/kit/theme.h"
 
 #include <QApplication>
 #include <QTemporaryDir>

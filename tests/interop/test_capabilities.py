@@ -1,6 +1,8 @@
 """Generated from the capability table: all that it offers is exported, checked and run."""
 
+import json
 from itertools import cycle, islice
+from pathlib import Path
 
 import networks
 import numpy as np
@@ -20,6 +22,23 @@ def combinations():
         for w, a in pairs:
             choices = [row["target"], row["form"], w["scheme"], a["scheme"]]
             yield pytest.param(*choices, w["emulated"] or a["emulated"], id=" ".join(choices))
+
+
+RELEASED = json.loads(Path(__file__).with_name("offered_schemes.json").read_text())
+
+
+@pytest.mark.parametrize("released", RELEASED, ids=lambda row: f"{row['target']} {row['form']}")
+def test_what_was_released_is_still_offered(released):
+    """The other cases come from the table under test, so they would not miss a dropped offer."""
+    assert any(
+        (row["target"], row["form"]) == (released["target"], released["form"])
+        and set(released["operators"].split()) <= set(row["operators"])
+        and all(
+            set(released[role].split()) <= {each["scheme"] for each in row[role]}
+            for role in ("weights", "activations")
+        )
+        for row in cli_json("targets")["capabilities"]
+    )
 
 
 @pytest.fixture(scope="module")

@@ -1,12 +1,16 @@
 import inspect
 import json
 import math
+import os
+import subprocess
 
 import numpy as np
+import onnx
 import planted
 import pytest
 from onnx import helper
 from support import (
+    CLI,
     SAMPLE,
     cli,
     cli_json,
@@ -211,3 +215,30 @@ def test_a_bad_state_is_refused(stream, links, message, tmp_path):
 
 def test_diagnose_needs_data():
     assert "--data" in refusal("diagnose", SAMPLE / "model.onnx")
+
+
+def peak_megabytes(*arguments):
+    with subprocess.Popen([CLI, *arguments], stdout=subprocess.DEVNULL) as process:
+        _, status, usage = os.wait4(process.pid, 0)
+    assert status == 0
+    return usage.ru_maxrss / 1024
+
+
+def test_a_short_first_text_does_not_make_it_hold_every_sample(tmp_path):
+    """The logits of each long text take 10 MB, and those of all take 480 MB."""
+    rng = np.random.default_rng(0)
+    nodes = [node("Gather", "table ids", "e"), node("MatMul", "e w", "logits")]
+    weights = {"table": normal(rng, 100, 8), "w": normal(rng, 8, 20000)}
+    path = save_model(tmp_path / "lm.onnx", nodes, {"ids": np.zeros((1, 2), np.int64)}, weights)
+    model = onnx.load(path)
+    for value in (*model.graph.input, *model.graph.output):
+        value.type.tensor_type.shape.dim[1].dim_param = "tokens"
+    onnx.save(model, path)
+    peaks = []
+    for first in (128, 2):
+        folder = tmp_path / str(first)
+        folder.mkdir()
+        for i in range(48):
+            np.savez(folder / f"{i:02}.npz", ids=rng.integers(0, 100, (1, 128 if i else first)))
+        peaks.append(peak_megabytes("diagnose", path, "--data", folder, "--threads", "1"))
+    assert peaks[1] < peaks[0] + 150

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "viewers/plot_data.h"
+#include "viewers/kit/plot_data.h"
 
 #include <numeric>
 

@@ -1,7 +1,7 @@
 // Drives the real window on the sample, at 1366x768, and saves a picture of each page.
 // Usage: take_screenshots FOLDER light|dark [PAGE...]
 #include "tests/ui/window_driver.h"
-#include "ui/preferences.h"
+#include "ui/document/preferences.h"
 
 using namespace quantscope;
 using namespace quantscope::test;

@@ -1,6 +1,7 @@
 // The Accuracy page and the tuning dialog, on the sample with one layer broken by a rule.
+#include "engine/compat/default_target.h"
 #include "tests/ui/window_driver.h"
-#include "viewers/theme.h"
+#include "viewers/kit/theme.h"
 
 #include <QRegularExpression>
 

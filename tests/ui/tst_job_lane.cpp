@@ -1,4 +1,4 @@
-#include "ui/job_lane.h"
+#include "ui/document/job_lane.h"
 
 #include <QSignalSpy>
 #include <QTest>

@@ -1,6 +1,6 @@
 // Keeping and sharing the work, through the window.
 #include "tests/ui/window_driver.h"
-#include "ui/preferences.h"
+#include "ui/document/preferences.h"
 
 #include <QClipboard>
 #include <QMenu>
@@ -123,7 +123,7 @@ private slots:
     {
         const Scratch folder;
         const auto offers = [](WindowDriver& user) {
-            user.window.recovery().offer(&user.window);
+            user.window.autosave().offer(&user.window);
             return user.takeMessages().size();
         };
         {
@@ -131,12 +131,12 @@ private slots:
             workOnTinyModel(crashing, folder);
             crashing.answer("save", folder / "work.qscope");
             crashing.choose("card0/weights/format", "int4");
-            QTRY_VERIFY(!crashing.window.recovery().isBusy());
+            QTRY_VERIFY(!crashing.window.autosave().isBusy());
             WindowDriver other;
             QCOMPARE(offers(other), 0); // Its window lives.
         }
         WindowDriver user;
-        user.window.recovery().offer(&user.window);
+        user.window.autosave().offer(&user.window);
         VERIFY_CONTAINS(user.find<QMessageBox>()->text(), "tiny.onnx");
         user.press("restore");
         QCOMPARE(user.find<QComboBox>("card0/weights/format")->currentText(), "int4");

@@ -1,7 +1,7 @@
 // Accuracy recovery in the window. What the steps compute is checked in tests/interop.
 #include "tests/ui/window_driver.h"
-#include "viewers/colors.h"
-#include "viewers/theme.h"
+#include "viewers/kit/colors.h"
+#include "viewers/kit/theme.h"
 
 #include <QProcess>
 

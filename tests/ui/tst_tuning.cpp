@@ -2,9 +2,9 @@
 // so its weights 127, 0.25 | -254, 3.5 | 63.5, 1 become 128, 0 | -254, 4 | 64, 0.
 #include "tests/support/plots.h"
 #include "tests/ui/window_driver.h"
-#include "ui/rules_model.h"
-#include "viewers/overview_view.h"
-#include "viewers/theme.h"
+#include "ui/pages/rules_model.h"
+#include "viewers/kit/theme.h"
+#include "viewers/model/overview_view.h"
 
 #include <QAbstractItemModelTester>
 #include <QMenu>

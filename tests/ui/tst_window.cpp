@@ -1,7 +1,7 @@
 #include "tests/support/plots.h"
 #include "tests/ui/window_driver.h"
-#include "ui/data_dialog.h"
-#include "viewers/theme.h"
+#include "ui/dialogs/data_dialog.h"
+#include "viewers/kit/theme.h"
 
 #include <QAbstractItemModelTester>
 #include <QJsonArray>

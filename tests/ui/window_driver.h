@@ -4,14 +4,14 @@
 #include "engine/tensor/tensor_ops.h"
 #include "tests/support/graphs.h"
 #include "tests/support/helpers.h"
-#include "ui/export_dialog.h"
-#include "ui/layer_table_model.h"
-#include "ui/main_window.h"
-#include "ui/path_field.h"
-#include "ui/tune_dialog.h"
-#include "viewers/compare_view.h"
-#include "viewers/plot_panel.h"
-#include "viewers/plot_view.h"
+#include "ui/dialogs/export_dialog.h"
+#include "ui/dialogs/tune_dialog.h"
+#include "ui/pages/layer_table_model.h"
+#include "ui/shell/main_window.h"
+#include "ui/widgets/path_field.h"
+#include "viewers/kit/plot_view.h"
+#include "viewers/layer/compare_view.h"
+#include "viewers/layer/plot_panel.h"
 
 #include <QComboBox>
 #include <QDoubleSpinBox>

@@ -2,10 +2,10 @@
 #include "tests/support/graphs.h"
 #include "tests/support/helpers.h"
 #include "tests/support/plots.h"
-#include "viewers/compare_view.h"
-#include "viewers/plot_panel.h"
-#include "viewers/plot_view.h"
-#include "viewers/words.h"
+#include "viewers/kit/plot_view.h"
+#include "viewers/kit/words.h"
+#include "viewers/layer/compare_view.h"
+#include "viewers/layer/plot_panel.h"
 
 #include <QComboBox>
 #include <QPushButton>

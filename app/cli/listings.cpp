@@ -1,0 +1,27 @@
+// The subcommands that only list something.
+
+#include "app/cli/commands.h"
+
+namespace quantscope::cli {
+
+ExitCode runLayers(const ModelArguments& arguments, const Context& context)
+{
+    const Workspace workspace = openWorkspace(arguments, context);
+    warnOfInputs(context.console, workspace);
+    context.console.print(renderLayers(workspace, context.console.style()));
+    return ExitCode::Done;
+}
+
+ExitCode runTargets(const Context& context)
+{
+    context.console.print(renderCapabilities(context.console.style()));
+    return ExitCode::Done;
+}
+
+ExitCode runDevices(const Context& context)
+{
+    context.console.print(renderDevices(*context.backend, context.console.style()));
+    return ExitCode::Done;
+}
+
+} // namespace quantscope::cli

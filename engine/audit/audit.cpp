@@ -1,0 +1,320 @@
+#include "engine/audit/audit.h"
+
+#include "engine/model/fold_batch_norm.h"
+#include "engine/model/normalize.h"
+#include "engine/model/operators.h"
+#include "engine/tensor/tensor_ops.h"
+
+#include <algorithm>
+#include <set>
+
+namespace quantscope {
+namespace {
+
+std::set<std::string> namesOf(const std::vector<ValueInfo>& values)
+{
+    std::set<std::string> names;
+    for (const ValueInfo& value : values)
+        names.insert(inQuotes(value.name));
+    return names;
+}
+
+/// For each node, the most layers on any way to it from the inputs.
+std::vector<std::size_t> depthsOf(const Graph& graph, const GraphIndex& index)
+{
+    std::vector<std::size_t> depths(graph.nodes.size());
+    for (std::size_t i = 0; i < depths.size(); ++i) {
+        for (const std::string& input : graph.nodes[i].inputs) {
+            if (const std::optional<std::size_t> from = index.producer(input)) {
+                const std::string op = floatOperatorOf(graph.nodes[*from]);
+                depths[i] =
+                    std::max(depths[i], depths[*from] + (op.empty() || op == "Gather" ? 0 : 1));
+            }
+        }
+    }
+    return depths;
+}
+
+/// Follows `value` through its sole readers for as long as they are among `ops`.
+std::string past(const Graph& graph, const GraphIndex& index, std::string value,
+                 std::initializer_list<std::string_view> ops)
+{
+    for (auto use = index.soleUse(value);
+         use && std::ranges::count(ops, graph.nodes[use->node].op) > 0; use = index.soleUse(value))
+        value = graph.nodes[use->node].output();
+    return value;
+}
+
+/// `value` as its readers get it: after the quantizer, if nothing else reads it.
+std::string afterRounding(const Graph& graph, const GraphIndex& index, const std::string& value)
+{
+    const std::optional<GraphIndex::Use> use = index.soleUse(value);
+    if (!use || graph.nodes[use->node].op != "QuantizeLinear")
+        return value;
+    for (const GraphIndex::Use next : index.uses(graph.nodes[use->node].output())) {
+        if (graph.nodes[next.node].op == "DequantizeLinear")
+            return graph.nodes[next.node].output();
+    }
+    return value;
+}
+
+const Node* soleReader(const Graph& graph, const GraphIndex& index, const std::string& value)
+{
+    const std::optional<GraphIndex::Use> use = index.soleUse(value);
+    return use ? &graph.nodes[use->node] : nullptr;
+}
+
+/// The cosine between the two, over the first elements of the stored one and channel by channel, so
+/// that a gain per channel does not matter.
+double likeness(const LayerWeight& weight, const QuantizedTensor& stored, bool isTransposed)
+{
+    const std::size_t count = std::min<std::size_t>(stored.codes.size(), 4096);
+    const std::vector<std::int32_t> codes = unpackCodes(Tensor::view(
+        stored.codes.dtype(), {static_cast<std::int64_t>(count)}, stored.codes.data()));
+    const Grouping channels = Grouping::byChannel(
+        weight.values.shape(), weight.values.rank() > 2 ? weight.axes.channel : std::nullopt);
+    const auto columns =
+        static_cast<std::size_t>(stored.codes.shape().empty() ? 1 : stored.codes.shape().back());
+    std::map<std::size_t, std::array<double, 3>> sums;
+    for (std::size_t i = 0; i < count; ++i) {
+        const std::size_t place =
+            isTransposed ? (i % columns * (stored.codes.size() / columns)) + (i / columns) : i;
+        const double x = floatAt(weight.values, place);
+        const double y = stored.params.codec().decode(
+            codes[i], stored.params.of(stored.params.grouping.groupOf(i)));
+        auto& [xy, xx, yy] = sums[channels.groupOf(place)];
+        xy += x * y;
+        xx += x * x;
+        yy += y * y;
+    }
+    double total = 0;
+    double counted = 0;
+    for (const auto& [channel, sum] : sums) {
+        const double norms = std::sqrt(sum[1] * sum[2]);
+        total += norms > 0 ? std::abs(sum[0]) / norms : 0;
+        counted += norms > 0 ? 1 : 0;
+    }
+    return counted > 0 ? total / counted : 0;
+}
+
+/// The gain per channel that brings the stored weight nearest to the float model's.
+std::vector<double> fittedGains(const LayerWeight& weight, const QuantizedTensor& stored,
+                                bool isTransposed)
+{
+    const Tensor values = isTransposed ? transpose(weight.values) : weight.values;
+    const std::int64_t axis = weight.axes.channel.value_or(0);
+    const Grouping channels = Grouping::perChannel(values.shape(), isTransposed ? 1 - axis : axis);
+    const std::vector<std::int32_t> codes = unpackCodes(stored.codes);
+    const Codec codec = stored.params.codec();
+    std::vector<double> gains(channels.groupCount());
+    std::vector<double> squares(gains.size());
+    for (std::size_t i = 0; i < codes.size(); ++i) {
+        const double restored =
+            codec.decode(codes[i], stored.params.of(stored.params.grouping.groupOf(i)));
+        gains[channels.groupOf(i)] += restored * floatAt(values, i);
+        squares[channels.groupOf(i)] += restored * restored;
+    }
+    std::ranges::transform(gains, squares, gains.begin(), [](double product, double square) {
+        return square > 0 ? product / square : 1;
+    });
+    return gains;
+}
+
+/// The best of `candidates` for a weight of the operator `op`, and whether it is transposed.
+std::pair<std::vector<StoredLayer>::iterator, bool> bestMatch(
+    const LayerWeight& weight, const std::string& op, std::vector<StoredLayer>& candidates,
+    const std::function<bool(const StoredLayer&)>& isAsDeep)
+{
+    constexpr double leastLikeness = 0.7;
+    constexpr double beyondDoubt = 1.9;
+    const Shape& shape = weight.values.shape();
+    std::pair best(candidates.end(), false);
+    double bestScore = 0;
+    for (auto stored = candidates.begin(); stored != candidates.end() && bestScore < beyondDoubt;
+         ++stored) {
+        for (const bool turned : {false, true}) {
+            if (stored->op != op || (turned && shape.size() != 2)
+                || stored->weight.codes.shape() != (turned ? Shape{shape[1], shape[0]} : shape))
+                continue;
+            const double alike = likeness(weight, stored->weight, turned);
+            const double score = alike + (isAsDeep(*stored) ? 1 : 0);
+            if (alike > leastLikeness && score > bestScore) {
+                bestScore = score;
+                best = {stored, turned};
+            }
+        }
+    }
+    return best;
+}
+
+} // namespace
+
+Audit::Audit(std::shared_ptr<const Model> model, GraphFile quantized)
+    : m_model(std::move(model))
+    , m_file(std::move(quantized))
+    , m_matches(m_model->layers().size())
+    , m_probes(m_matches.size())
+{
+    requireSameInterface(*m_model, m_file);
+    normalize(m_file);
+    const GraphIndex index(m_file.graph);
+    matchLayers(index);
+    NamePool names(m_file.graph);
+    for (std::size_t i = 0; i < m_matches.size(); ++i) {
+        const Layer& layer = m_model->layers()[i];
+        const std::optional<Match>& match = m_matches[i];
+        // A name that has survived reaches further, and also covers layers that were left in float.
+        const std::optional<std::size_t> named = index.producer(layer.output);
+        if (named && !layer.isNested && (!match || *named >= match->stored.node))
+            m_probes[i] = {layer.output, afterRounding(m_file.graph, index, layer.output)};
+        else if (match)
+            m_probes[i] = probeByStructure(layer, *match, index, names);
+    }
+}
+
+void Audit::matchLayers(const GraphIndex& index)
+{
+    const Graph& graph = m_file.graph;
+    const std::vector<std::size_t> floatDepths = depthsOf(m_model->graph(), m_model->index());
+    const std::vector<std::size_t> depths = depthsOf(graph, index);
+    std::vector<StoredLayer> unmatched = findStoredLayers(graph, index);
+    for (std::size_t i = 0; i < m_matches.size(); ++i) {
+        const Layer& layer = m_model->layers()[i];
+        if (layer.weights.empty() || layer.isNested)
+            continue;
+        const auto isAsDeep = [&](const StoredLayer& stored) {
+            return depths[stored.node] == floatDepths[layer.node];
+        };
+        const auto [best, isTransposed] =
+            bestMatch(layer.weights.front(), floatOperatorOf(m_model->graph().nodes[layer.node]),
+                      unmatched, isAsDeep);
+        if (best == unmatched.end())
+            continue;
+        Match match{std::move(*best), isTransposed, {}};
+        unmatched.erase(best);
+        const Node* next = soleReader(
+            graph, index,
+            past(graph, index, match.stored.result, {"QuantizeLinear", "DequantizeLinear"}));
+        const Node* nextInFloat = soleReader(m_model->graph(), m_model->index(), layer.result);
+        if (next != nullptr && next->is("BatchNormalization")
+            && (nextInFloat == nullptr || nextInFloat->op != next->op)) {
+            match.gains = batchNormGains(*next, index);
+            // The normalization's own constants may have been quantized too.
+            if (match.gains.empty())
+                match.gains = fittedGains(layer.weights.front(), match.stored.weight, isTransposed);
+        }
+        m_matches[i] = std::move(match);
+    }
+}
+
+Audit::Probe Audit::probeByStructure(const Layer& layer, const Match& match,
+                                     const GraphIndex& index, NamePool& names)
+{
+    Graph& graph = m_file.graph;
+    const StoredLayer& stored = match.stored;
+    const Node& floatNode = m_model->graph().nodes[layer.node];
+    Probe probe{layer.result, stored.result};
+    const auto next = [&] {
+        return soleReader(
+            graph, index,
+            past(graph, index, probe.inQuantized, {"QuantizeLinear", "DequantizeLinear"}));
+    };
+    const auto stepPast = [&](std::string_view op) {
+        if (const Node* node = next(); node != nullptr && node->is(op))
+            probe.inQuantized = node->output();
+    };
+    // These have no bias of their own.
+    if (graph.nodes[stored.node].op.ends_with("Integer") && !floatNode.input(2).empty())
+        stepPast("Add");
+    if (!match.gains.empty())
+        stepPast("BatchNormalization");
+    // A quantizer may have taken the place of the Relu or Clip after the layer.
+    if (const Node* clamp = soleReader(m_model->graph(), m_model->index(), layer.result);
+        clamp != nullptr && operatorOf(*clamp).clamps) {
+        probe.inFloat = clamp->output();
+        stepPast(clamp->op);
+    }
+    if (probe.inQuantized != stored.result || stored.resultParams.empty())
+        return {probe.inFloat, afterRounding(graph, index, probe.inQuantized)};
+    probe.inQuantized = names.fresh(stored.result + "_probe");
+    graph.nodes.push_back({"DequantizeLinear",
+                           {stored.result, stored.resultParams[0], stored.resultParams[1]},
+                           {probe.inQuantized}});
+    return probe;
+}
+
+const StoredLayer* Audit::stored(std::size_t layer) const
+{
+    const std::optional<Match>& match = m_matches.at(layer);
+    return match ? &match->stored : nullptr;
+}
+
+std::vector<std::string> Audit::unmatched() const
+{
+    std::vector<std::string> ids;
+    for (std::size_t i = 0; i < m_matches.size(); ++i) {
+        if (const Layer& layer = m_model->layers()[i]; !m_matches[i] && !layer.weights.empty())
+            ids.push_back(layer.id);
+    }
+    return ids;
+}
+
+PartAnalysis Audit::analyzeInput(std::size_t layer, const Calibration* calibration, Detail detail,
+                                 const Backend& backend) const
+{
+    const std::vector<LayerActivation>& inputs = m_model->layers().at(layer).activations;
+    const StoredLayer* found = stored(layer);
+    if (found == nullptr || !found->input || inputs.empty())
+        return {.absence = "The quantized file has no fixed scale for this layer's input."};
+    const std::string& name = inputs.front().name;
+    const ActivationSummary* summary = calibration != nullptr ? calibration->find(name) : nullptr;
+    if (whyNotQuantizable(summary, {}))
+        return {name, std::nullopt, "There are no finite values of this input to go by.",
+                calibration == nullptr};
+    return {name, analyzeStored(*summary, *found->input, detail, backend), {}};
+}
+
+LayerAnalysis Audit::analyze(std::size_t layer, Detail detail) const
+{
+    LayerAnalysis result;
+    result.parts.fill(
+        {.absence = "Of a quantized file, only each layer's first weight and input are shown."});
+    result[Part::Output].name = m_model->layers().at(layer).output;
+    const std::optional<Match>& match = m_matches[layer];
+    if (!match) {
+        result[Part::Weight].absence =
+            "The quantized file has no quantized weight that matches this layer.";
+        return result;
+    }
+    const LayerWeight& weight = m_model->layers()[layer].weights.front();
+    std::optional<std::int64_t> channelAxis = weight.axes.channel;
+    if (match->isTransposed && channelAxis)
+        channelAxis = 1 - *channelAxis;
+    const TensorAnalysis analysis =
+        analyzeStored(match->isTransposed ? transpose(weight.values) : weight.values, channelAxis,
+                      match->stored.weight, match->gains, detail);
+    result.schemes.weights = analysis.scheme;
+    result[Part::Weight] = {weight.name, analysis, {}};
+    return result;
+}
+
+void requireSameInterface(const Model& model, const GraphFile& candidate)
+{
+    std::set<std::string> inputs = namesOf(candidate.graph.inputs);
+    for (const NamedTensor& initializer : candidate.graph.initializers)
+        inputs.erase(inQuotes(initializer.name));
+    const auto require = [](bool holds, const char* kind, const std::set<std::string>& found,
+                            const std::set<std::string>& wanted) {
+        if (!holds)
+            throw badInput("its ", kind, " are ", listOf({found.begin(), found.end()}),
+                           ", but the float model's are ", listOf({wanted.begin(), wanted.end()}),
+                           '.');
+    };
+    const std::set<std::string> wantedInputs = namesOf(model.graph().inputs);
+    require(inputs == wantedInputs, "inputs", inputs, wantedInputs);
+    const std::set<std::string> outputs = namesOf(candidate.graph.outputs);
+    const std::set<std::string> wantedOutputs = namesOf(model.graph().outputs);
+    require(std::ranges::includes(outputs, wantedOutputs), "outputs", outputs, wantedOutputs);
+}
+
+} // namespace quantscope

@@ -1,0 +1,66 @@
+#pragma once
+
+#include "engine/analysis/layer_analysis.h"
+#include "engine/audit/stored_layers.h"
+
+namespace quantscope {
+
+/// A quantized model, of any tool's making, with its layers matched to those of its float model.
+///
+/// Names are not relied on. A match has the same operator and shape, and lies as many layers deep;
+/// among several such, and where fusion has changed the depths, the weights' likeness decides.
+class Audit {
+public:
+    /// Throws if the file does not have the model's inputs and outputs.
+    Audit(std::shared_ptr<const Model> model, GraphFile quantized);
+
+    /// The quantized model, with whatever nodes `probeFor()` needs.
+    [[nodiscard]] const GraphFile& file() const { return m_file; }
+
+    /// What the file has made of the first weight of the model's layer at that place. The scheme
+    /// says how it is stored, and nothing of how its ranges were chosen.
+    [[nodiscard]] LayerAnalysis analyze(std::size_t layer, Detail detail) const;
+
+    /// Null where the file has no weight that matches the layer's.
+    [[nodiscard]] const StoredLayer* stored(std::size_t layer) const;
+
+    /// What the file's quantizer does to the values that the layer's input has in the float model.
+    [[nodiscard]] PartAnalysis analyzeInput(std::size_t layer, const Calibration* calibration,
+                                            Detail detail, const Backend& backend) const;
+
+    /// The ids of the layers with weights for which the file has no quantized ones that can be
+    /// read.
+    [[nodiscard]] std::vector<std::string> unmatched() const;
+
+    /// A value at or just after the layer's result, as each model calls it.
+    struct Probe {
+        std::string inFloat;
+        std::string inQuantized;
+    };
+    [[nodiscard]] const std::optional<Probe>& probeFor(std::size_t layer) const
+    {
+        return m_probes.at(layer);
+    }
+
+private:
+    struct Match {
+        StoredLayer stored;
+        bool isTransposed = false;
+        std::vector<double>
+            gains; ///< Of a BatchNormalization that only the float model has folded.
+    };
+
+    void matchLayers(const GraphIndex& index);
+    [[nodiscard]] Probe probeByStructure(const Layer& layer, const Match& match,
+                                         const GraphIndex& index, NamePool& names);
+
+    std::shared_ptr<const Model> m_model;
+    GraphFile m_file;
+    std::vector<std::optional<Match>> m_matches;
+    std::vector<std::optional<Probe>> m_probes;
+};
+
+/// Throws unless `candidate` takes the model's inputs and has its outputs.
+void requireSameInterface(const Model& model, const GraphFile& candidate);
+
+} // namespace quantscope

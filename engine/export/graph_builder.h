@@ -1,0 +1,117 @@
+#pragma once
+
+#include "engine/model/graph_index.h"
+#include "engine/plan/integer_bias.h"
+#include "engine/plan/target_profile.h"
+
+namespace quantscope {
+
+/// Returns an equal tensor, perhaps stored elsewhere. May be empty.
+using Keeper = std::function<Tensor(const Tensor&)>;
+
+/// What a graph is written for.
+struct Spelling {
+    Dialect dialect;
+    std::int64_t opset = 13;
+    /// Whether float operators stand in for the kernels that ONNX Runtime lacks.
+    bool emulates = false;
+};
+
+/// Refills a graph with nodes, in running order, and spells quantizers as QuantizeLinear and
+/// DequantizeLinear. A function that returns a name gives that of the value that it leaves.
+class GraphBuilder {
+public:
+    /// The inputs and attributes that a QuantizeLinear and its DequantizeLinear have in common.
+    struct Operands {
+        std::vector<std::string> inputs;
+        std::vector<Attribute> attributes;
+    };
+
+    /// Codes with their scales. Those of a weight are initializers of the main graph, which every
+    /// subgraph can read.
+    struct Weight {
+        std::string name;
+        std::string codes;
+        Operands operands;
+        std::string globalScale;  ///< If not empty, the scales are codes under this one.
+        bool castsScales = false; ///< Whether they are cast to float32 first.
+
+        [[nodiscard]] const std::string& scale() const { return operands.inputs.at(0); }
+        [[nodiscard]] const std::string& zeroPoint() const { return operands.inputs.at(1); }
+    };
+    using Coded = Weight;
+
+    /// Takes the nodes out of `graph`; `takeNodes()` hands them over, to be put back one by one.
+    GraphBuilder(Graph& graph, Keeper keep, Spelling spelling);
+    [[nodiscard]] std::vector<Node> takeNodes();
+    [[nodiscard]] const Spelling& spelling() const { return m_spelling; }
+    [[nodiscard]] const Dialect& dialect() const { return m_spelling.dialect; }
+
+    /// The nodes that are appended from now on stand for the source node with this first output.
+    void setOrigin(std::string origin) { m_origin = std::move(origin); }
+
+    /// By the first output of each node that has been appended, the origin that was set at the
+    /// time.
+    [[nodiscard]] const std::unordered_map<std::string, std::string>& origins() const
+    {
+        return m_origins;
+    }
+
+    void append(Node node);
+
+    /// Appends a node with one result, which is named after `hint`.
+    [[nodiscard]] std::string compute(const std::string& op, std::vector<std::string> inputs,
+                                      const std::string& hint,
+                                      std::vector<Attribute> attributes = {});
+    [[nodiscard]] std::string store(const std::string& name, Tensor tensor);
+    [[nodiscard]] std::string fresh(const std::string& hint) { return m_names.fresh(hint); }
+
+    /// Gives the result of the node that was appended last this name, which is free.
+    void nameLastResult(const std::string& name);
+
+    /// Hands the nodes of `subgraph` to `refill`. Until that returns, nodes go into the subgraph.
+    void within(Graph& subgraph, const std::function<void(std::vector<Node>)>& refill);
+
+    /// `axis` is where the channels or blocks lie, unless `scaleShape` is that of a scalar.
+    [[nodiscard]] Operands storeParams(const std::string& name, const QuantParams& params,
+                                       const Shape& scaleShape, std::int64_t axis,
+                                       bool withZeroPoints = true);
+
+    /// With `unfusable`, a matrix is spelled in a way that ONNX Runtime makes no MatMulNBits of.
+    /// `storedCodes` names the codes if they are stored already.
+    [[nodiscard]] Weight storeWeight(const std::string& name, const QuantizedTensor& weight,
+                                     bool unfusable = false, const std::string& storedCodes = {});
+    [[nodiscard]] std::string dequantize(const Weight& weight, DType type = DType::Float32);
+    [[nodiscard]] std::string cast(const std::string& value, DType type);
+    [[nodiscard]] std::string storeBias(const std::string& name, const IntegerBias& bias);
+
+    [[nodiscard]] Coded quantize(const std::string& value, Operands operands);
+    [[nodiscard]] Coded quantizeDynamically(const std::string& value);
+
+    /// Quantizes and dequantizes the activation `value` by the first stage's fixed scales, with all
+    /// of the format's codes.
+    [[nodiscard]] std::string round(const std::string& value, const ActivationParams& params);
+
+    /// A copy of `value` that ONNX Runtime's optimizer does not look through: a Sum of one term.
+    /// It is `value` itself in a dialect without fences.
+    [[nodiscard]] std::string fence(const std::string& value);
+
+    /// What the value was dequantized from; null if it was not, or not here.
+    [[nodiscard]] const Coded* sourceOf(const std::string& value) const;
+    void setSource(const std::string& value, Coded coded);
+
+private:
+    [[nodiscard]] std::string apply(const std::string& op, const std::string& input,
+                                    const Operands& operands, const std::string& result);
+
+    Graph& m_graph;
+    Graph* m_current; ///< Where nodes go.
+    NamePool m_names;
+    Keeper m_keep;
+    Spelling m_spelling;
+    std::string m_origin;
+    std::unordered_map<std::string, std::string> m_origins;
+    std::unordered_map<std::string, Coded> m_sources;
+};
+
+} // namespace quantscope

@@ -1,0 +1,19 @@
+#include "engine/measure/candidate.h"
+
+#include "engine/export/model_export.h"
+
+namespace quantscope {
+
+GraphFile Candidate::runnableGraph(const Job& job) const
+{
+    model.requireUnchanged();
+    const Lowering lowering = plan.needsEmulation() ? Lowering::Emulated : Lowering::ForTarget;
+    return buildQuantizedModel(model, plan, lowering, backend, quietly(job)).file;
+}
+
+Session Candidate::load(const Job& job) const
+{
+    return {runnableGraph(job), executionOf(plan)};
+}
+
+} // namespace quantscope

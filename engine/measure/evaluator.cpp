@@ -1,0 +1,173 @@
+#include "engine/measure/evaluator.h"
+
+#include "engine/measure/output_cache.h"
+#include "engine/metrics/scorecard.h"
+
+namespace quantscope {
+
+struct Evaluator::Reference {
+    std::mutex loading;
+    std::optional<Session> session;
+};
+
+Evaluator::Evaluator(std::shared_ptr<const Model> model,
+                     std::shared_ptr<const SampleSource> samples, StateLinks state,
+                     std::size_t cacheBytes)
+    : m_model(std::move(model))
+    , m_samples(std::move(samples))
+    , m_state(std::move(state))
+    , m_cacheBytes(cacheBytes)
+    , m_reference(std::make_shared<Reference>())
+    , m_cache(std::make_shared<OutputCache>(cacheBytes))
+{
+}
+
+Evaluator Evaluator::on(std::shared_ptr<const SampleSource> samples) const
+{
+    Evaluator result(m_model, std::move(samples), m_state, m_cacheBytes);
+    result.m_reference = m_reference;
+    return result;
+}
+
+Evaluator Evaluator::forTrials(const Job& job) const
+{
+    const Session session = referenceSession(job);
+    const auto bytesOf = [&, names = outputs(job)](const Feed& feed) {
+        std::size_t bytes = 0;
+        for (const NamedTensor& input : feed.inputs)
+            bytes += input.tensor.byteSize();
+        for (const Tensor& output : session.run(feed.inputs, names, job))
+            bytes += output.byteSize();
+        return bytes;
+    };
+    return on(chooseTrialSamples(m_samples, isStream(), bytesOf, job));
+}
+
+Evaluator Evaluator::withReference(Session session) const
+{
+    Evaluator result(m_model, m_samples, m_state, m_cacheBytes);
+    result.m_reference->session = std::move(session);
+    return result;
+}
+
+std::size_t Evaluator::cachedBytes() const
+{
+    return m_cache->bytes();
+}
+
+Session Evaluator::referenceSession(const Job& job) const
+{
+    const std::scoped_lock lock(m_reference->loading);
+    std::optional<Session>& session = m_reference->session;
+    if (!session) {
+        job.report("Loading the models into ONNX Runtime");
+        m_model->requireUnchanged();
+        session.emplace(m_model->file(), Execution::Deployed);
+    }
+    return *session;
+}
+
+std::vector<std::string> Evaluator::outputs(const Job& job) const
+{
+    const Session session = referenceSession(job);
+    std::vector<std::string> names;
+    for (const ValueInfo& output : m_model->graph().outputs) {
+        if (isFloating(session.outputType(output.name)))
+            names.push_back(output.name);
+    }
+    return names;
+}
+
+void Evaluator::forEach(const std::string& stage, const Job& job, const Work& work) const
+{
+    const Work inTurn = [&work](std::size_t index, const Feed& feed) {
+        return [&work, index, &feed] { work(index, feed)(); };
+    };
+    forEachFeed(*m_samples, stage, job, isStream() ? inTurn : work);
+}
+
+Comparison Evaluator::measure(const Candidate& candidate, const Job& job) const
+{
+    const Session reference = referenceSession(job);
+    return measure(candidate.plan.quantized.empty() ? reference : candidate.load(job),
+                   executionOf(candidate.plan), job);
+}
+
+Comparison Evaluator::measure(const Session& candidate, Execution execution, const Job& job) const
+{
+    StatefulRun run(candidate, m_state);
+    const Runner runner = [&, names = outputs(job)](std::size_t /*index*/, const Feed& feed) {
+        return run.next(feed.inputs, names, job);
+    };
+    return measure(runner, execution, job);
+}
+
+Comparison Evaluator::measure(const Runner& candidate, Execution execution, const Job& job) const
+{
+    const std::vector<std::string> names = outputs(job);
+    StatefulRun reference(referenceSession(job), m_state);
+    // A stream cannot skip a feed, so it is served from the cache whole or not at all.
+    const bool readsCache = !isStream() || m_cache->feeds() == m_samples->feedCount();
+    Scorecard total(names);
+    const Work work = [&](std::size_t index, const Feed& feed) {
+        std::optional<std::vector<Tensor>> expected =
+            readsCache ? m_cache->find(index) : std::nullopt;
+        if (!expected)
+            m_cache->offer(index, expected.emplace(reference.next(feed.inputs, names, job)));
+        return [&total,
+                card = std::make_shared<Scorecard>(
+                    names, Observation{feed, *expected, candidate(index, feed)})] {
+            total.merge(*card);
+        };
+    };
+    if (!names.empty())
+        forEach("Evaluating", job, work);
+    Comparison result = total.result(*m_samples);
+    result.execution = execution;
+    result.onOwnState = isStream();
+    return result;
+}
+
+std::vector<NamedAgreement> Evaluator::compareValues(const GraphFile& quantized,
+                                                     const std::vector<ValuePair>& pairs,
+                                                     const Job& job) const
+{
+    if (pairs.empty())
+        return {};
+    std::vector<NamedAgreement> results;
+    std::vector<std::string> inFloat;
+    std::vector<std::string> inQuantized;
+    for (const ValuePair& pair : pairs) {
+        results.push_back({pair.label, {}});
+        inFloat.push_back(pair.inFloat);
+        inQuantized.push_back(pair.inQuantized);
+    }
+    job.report("Loading the models into ONNX Runtime");
+    StatefulRun reference({m_model->file(), Execution::Deployed, inFloat}, m_state);
+    StatefulRun candidate({quantized, Execution::Exact, inQuantized}, m_state);
+    forEach("Comparing layers", job, [&](std::size_t /*index*/, const Feed& feed) {
+        const std::vector<Tensor> expected = reference.next(feed.inputs, inFloat, job);
+        const std::vector<Tensor> actual = candidate.next(feed.inputs, inQuantized, job);
+        std::vector<Agreement> found;
+        found.reserve(expected.size());
+        // A fusion can leave an inner value in another shape.
+        for (std::size_t i = 0; i < expected.size(); ++i)
+            found.emplace_back(expected[i],
+                               actual[i].size() == expected[i].size()
+                                   ? actual[i].reshaped(expected[i].shape())
+                                   : actual[i],
+                               feed);
+        return [&results, found = std::move(found)] {
+            for (std::size_t i = 0; i < found.size(); ++i)
+                results[i].agreement.merge(found[i]);
+        };
+    });
+    return results;
+}
+
+Latency Evaluator::time(const Session& candidate, const Job& job) const
+{
+    return measureLatency(*m_model, referenceSession(job), candidate, *m_samples, job);
+}
+
+} // namespace quantscope

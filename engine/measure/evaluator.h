@@ -1,0 +1,81 @@
+#pragma once
+
+#include "engine/measure/candidate.h"
+#include "engine/measure/deployment.h"
+#include "engine/measure/sample_choice.h"
+#include "engine/metrics/comparison.h"
+
+namespace quantscope {
+
+class OutputCache;
+
+/// Measures quantized forms of a model against the float model, on one set of samples. It is the
+/// one place where that is done: exports, recovery, diagnosis and tuning all ask it.
+///
+/// It is a value. Copies share the float session and its cached outputs, across threads.
+class Evaluator {
+public:
+    /// Float outputs beyond this many bytes are computed again for each measurement.
+    static constexpr std::size_t usualCacheBytes = std::size_t{128} << 20U;
+
+    /// Gives a candidate's outputs for the feed at that place, in the order of `outputs()`.
+    using Runner = std::function<std::vector<Tensor>(std::size_t, const Feed&)>;
+
+    /// With any `state`, the feeds are a stream, and each model runs on its own state. Nothing is
+    /// loaded until it is needed.
+    Evaluator(std::shared_ptr<const Model> model, std::shared_ptr<const SampleSource> samples,
+              StateLinks state = {}, std::size_t cacheBytes = usualCacheBytes);
+
+    /// The same model and state, on other samples.
+    [[nodiscard]] Evaluator on(std::shared_ptr<const SampleSource> samples) const;
+
+    /// On a part of the samples that is small enough to run many times; see `chooseTrialSamples()`.
+    [[nodiscard]] Evaluator forTrials(const Job& job) const;
+
+    /// With a float session that the caller has loaded.
+    [[nodiscard]] Evaluator withReference(Session session) const;
+
+    [[nodiscard]] const std::shared_ptr<const Model>& model() const { return m_model; }
+    [[nodiscard]] const std::shared_ptr<const SampleSource>& samples() const { return m_samples; }
+    [[nodiscard]] bool isStream() const { return !m_state.empty(); }
+    [[nodiscard]] std::size_t cachedBytes() const;
+
+    /// The names of the outputs that are compared: those of a floating-point type.
+    [[nodiscard]] std::vector<std::string> outputs(const Job& job) const;
+
+    /// Builds the plan's export, loads it as its target would, and runs it.
+    [[nodiscard]] Comparison measure(const Candidate& candidate, const Job& job) const;
+
+    /// For a model that has been loaded already, in the given way.
+    [[nodiscard]] Comparison measure(const Session& candidate, Execution execution,
+                                     const Job& job) const;
+
+    /// For a candidate that is run in some other way, such as from the middle of the model.
+    [[nodiscard]] Comparison measure(const Runner& candidate, Execution execution,
+                                     const Job& job) const;
+
+    /// Compares inner values, by label. `quantized` is run as `exact`, since fusion hides them.
+    [[nodiscard]] std::vector<NamedAgreement> compareValues(const GraphFile& quantized,
+                                                            const std::vector<ValuePair>& pairs,
+                                                            const Job& job) const;
+
+    [[nodiscard]] Latency time(const Session& candidate, const Job& job) const;
+
+private:
+    struct Reference;
+    using Work = std::function<std::function<void()>(std::size_t, const Feed&)>;
+
+    [[nodiscard]] Session referenceSession(const Job& job) const;
+
+    /// As `forEachFeed()`, but the feeds of a stream are worked on one after another.
+    void forEach(const std::string& stage, const Job& job, const Work& work) const;
+
+    std::shared_ptr<const Model> m_model;
+    std::shared_ptr<const SampleSource> m_samples;
+    StateLinks m_state;
+    std::size_t m_cacheBytes;
+    std::shared_ptr<Reference> m_reference;
+    std::shared_ptr<OutputCache> m_cache;
+};
+
+} // namespace quantscope

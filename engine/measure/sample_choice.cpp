@@ -1,0 +1,79 @@
+#include "engine/measure/sample_choice.h"
+
+#include "engine/data/derived_source.h"
+
+#include <algorithm>
+
+namespace quantscope {
+namespace {
+
+constexpr std::size_t fewestTrialFeeds = 4;
+constexpr std::size_t mostTrialFeeds = 256;
+
+/// The bits of `turn` in reverse. The turns whose results lie below any bound are spread evenly.
+std::size_t spreadingRank(std::size_t turn)
+{
+    std::size_t rank = 0;
+    for (std::size_t bit = 1; bit < mostTrialFeeds; bit *= 2)
+        rank = (2 * rank) + (turn / bit % 2);
+    return rank;
+}
+
+struct WeighedFeed {
+    std::size_t rank; ///< Those of the highest rank are the first to go.
+    std::size_t bytes;
+    Feed feed;
+};
+
+} // namespace
+
+SampleSplit splitSamples(const std::shared_ptr<const SampleSource>& source, std::size_t period,
+                         std::size_t phase, bool isStream, const Job& job)
+{
+    const std::size_t feeds = source->feedCount();
+    if (feeds == 1)
+        return {source, source};
+    std::vector<std::size_t> fitting;
+    std::vector<std::size_t> heldOut;
+    for (std::size_t i = 0; i < feeds; ++i) {
+        const bool isHeld = isStream ? i >= (period - 1) * feeds / period : i % period == phase;
+        (isHeld ? heldOut : fitting).push_back(i);
+    }
+    return {selectFeeds(source, fitting, job), selectFeeds(source, heldOut, job)};
+}
+
+std::shared_ptr<const SampleSource> chooseTrialSamples(
+    const std::shared_ptr<const SampleSource>& source, bool isStream,
+    const std::function<std::size_t(const Feed&)>& bytesOf, const Job& job)
+{
+    const SampleSource::Reader next = source->read();
+    Feed feed = next();
+    std::size_t total = bytesOf(feed);
+    // The first feed only suggests how many to try.
+    const std::size_t count =
+        std::min(std::clamp(trialBytes / (total + 1), fewestTrialFeeds, mostTrialFeeds),
+                 source->feedCount());
+    std::vector<WeighedFeed> held{{0, total, std::move(feed)}};
+    std::size_t droppedRank = SIZE_MAX;
+    for (std::size_t turn = 1, place = 0; turn < count; ++turn) {
+        const std::size_t rank = isStream ? turn : spreadingRank(turn);
+        if (rank >= droppedRank)
+            continue;
+        for (; place < (isStream ? turn : turn * source->feedCount() / count); ++place) {
+            job.report("Reading the samples", turn, count);
+            feed = next();
+        }
+        total += held.emplace_back(WeighedFeed{rank, bytesOf(feed), feed}).bytes;
+        while (total > trialBytes && held.size() > fewestTrialFeeds) {
+            const auto last = std::ranges::max_element(held, {}, &WeighedFeed::rank);
+            droppedRank = last->rank;
+            total -= last->bytes;
+            held.erase(last);
+        }
+    }
+    std::vector<Feed> feeds(held.size());
+    std::ranges::transform(held, feeds.begin(), &WeighedFeed::feed);
+    return holdFeeds(source, std::move(feeds));
+}
+
+} // namespace quantscope

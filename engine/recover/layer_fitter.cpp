@@ -1,0 +1,161 @@
+#include "engine/recover/layer_fitter.h"
+
+#include "engine/plan/weight_stages.h"
+#include "engine/recover/layer_problem.h"
+
+#include <algorithm>
+
+namespace quantscope {
+namespace {
+
+bool isFinite(const InputRows& rows)
+{
+    const auto isNumber = [](float value) { return std::isfinite(value); };
+    return std::ranges::all_of(rows.exact, isNumber) && std::ranges::all_of(rows.actual, isNumber);
+}
+
+/// Without the overflow guard, which `guardedCodes()` adds for whichever input the layer gets.
+QuantizedTensor nearestCodes(const FittingInput& input, std::size_t layer)
+{
+    const LayerWeight& weight = input.model.layers()[layer].weights.front();
+    Quantizer quantizer = input.plan.layers[layer].weights.front().value_or(Quantizer());
+    quantizer.minScales.clear();
+    return about("The weight " + inQuotes(weight.name), [&] {
+        return quantizeInStages(weight.values, weight.axes, quantizer, input.backend, input.job)
+            .back();
+    });
+}
+
+/// Why the step cannot serve a layer that is a matrix, as a clause.
+std::optional<std::string> whyNot(RecoveryStep step, const FittingInput& input, std::size_t place)
+{
+    const Model& model = input.model;
+    const Layer& layer = model.layers()[place];
+    if (step == RecoveryStep::Bias) {
+        const std::vector<Node>& nodes = model.graph().nodes;
+        const BiasPlace::Kind kind =
+            biasPlaceOf(nodes[layer.node], LayerMatrix(model, layer).outputs(), nodes,
+                        model.index())
+                .kind;
+        if (kind == BiasPlace::Kind::Nowhere)
+            return "its bias is not a constant";
+        if (kind == BiasPlace::Kind::Appended && input.plan.coded.contains(layer.result))
+            return "it has no bias, and its integer kernel takes none";
+        return std::nullopt;
+    }
+    if (!input.plan.layers[place].asked.weights.laterStages.empty())
+        return "its scheme has several stages";
+    if (sharesWeight(model, layer))
+        return "it shares its weight";
+    return std::nullopt;
+}
+
+class Fitter {
+public:
+    Fitter(const FittingInput& input, std::size_t layer, InputSample sample)
+        : m_input(input)
+        , m_place(layer)
+        , m_layer(input.model.layers()[layer])
+        , m_codes(nearestCodes(input, layer))
+        , m_problem(LayerMatrix(input.model, m_layer), m_layer.weights.front().values,
+                    std::move(sample))
+        , m_signal(m_problem.signal())
+        , m_noise(m_problem.noise(input.backend.dequantize(m_codes).values<float>(), {}))
+    {
+    }
+
+    [[nodiscard]] LayerFit run() &&
+    {
+        for (const RecoveryStep step : allRecoverySteps) {
+            if (!m_input.steps.fitting().has(step))
+                continue;
+            if (const std::optional<std::string> reason = whyNot(step, m_input, m_place))
+                m_notes.push_back({m_layer.id, step, false, *reason});
+            else
+                judge(step, step == RecoveryStep::Bias ? m_codes : round(step));
+        }
+        if (!m_isRefitted && m_shift.empty())
+            return {nullptr, std::move(m_notes)};
+        const float alpha = m_input.model.graph().nodes[m_layer.node].attributeOr("alpha", 1.0F);
+        for (float& shift : m_shift)
+            shift *= alpha;
+        return {std::make_shared<LayerOverride>(
+                    LayerOverride{m_input.plan.layers[m_place].asked.weights,
+                                  m_isRefitted ? std::optional(m_codes) : std::nullopt, m_shift}),
+                std::move(m_notes)};
+    }
+
+private:
+    [[nodiscard]] QuantizedTensor round(RecoveryStep step)
+    {
+        if (!m_isPrepared)
+            m_problem.prepareRounding(!m_shift.empty(), m_input.job);
+        m_isPrepared = true;
+        const QuantParams& params = m_codes.params;
+        return {packCodes(
+                    params.format, m_codes.codes.shape(),
+                    step == RecoveryStep::Gptq
+                        ? m_problem.roundCompensating(params, m_input.job)
+                        : m_problem.learnRounding(params, unpackCodes(m_codes.codes), m_input.job)),
+                params};
+    }
+
+    void judge(RecoveryStep step, const QuantizedTensor& codes)
+    {
+        const Tensor restored = m_input.backend.dequantize(codes);
+        const bool isShifted = step == RecoveryStep::Bias || !m_shift.empty();
+        std::vector<float> shift =
+            isShifted ? m_problem.meanShift(restored.values<float>()) : std::vector<float>();
+        const double noise = m_problem.noise(restored.values<float>(), shift);
+        const bool helps = noise < m_noise;
+        const char* samples = m_problem.holdsOut() ? "held-out samples" : "its only sample";
+        m_notes.push_back(
+            {m_layer.id, step, helps,
+             concat(helps ? "it gains on " : "it gains nothing on ", samples),
+             RecoveryNote::Figures{Sqnr::from(m_signal, m_noise), Sqnr::from(m_signal, noise)}});
+        if (!helps)
+            return;
+        m_noise = noise;
+        m_shift = std::move(shift);
+        if (step != RecoveryStep::Bias) {
+            m_codes = codes;
+            m_isRefitted = true;
+        }
+    }
+
+    const FittingInput& m_input;
+    std::size_t m_place;
+    const Layer& m_layer;
+    QuantizedTensor m_codes;
+    LayerProblem m_problem;
+    double m_signal;
+    double m_noise;
+    std::vector<float> m_shift;
+    bool m_isPrepared = false;
+    bool m_isRefitted = false;
+    std::vector<RecoveryNote> m_notes;
+};
+
+} // namespace
+
+LayerFit fitLayer(const FittingInput& input, std::size_t layer, InputSample sample)
+{
+    const Layer& found = input.model.layers()[layer];
+    if (sample.fitting.exact.empty())
+        return leftAlone(found, input.steps, "its input was empty");
+    if (!isFinite(sample.fitting) || !isFinite(sample.heldOut))
+        return leftAlone(found, input.steps, "its input held NaN or infinity");
+    return Fitter(input, layer, std::move(sample)).run();
+}
+
+LayerFit leftAlone(const Layer& layer, RecoverySteps steps, const std::string& reason)
+{
+    LayerFit fit;
+    for (const RecoveryStep step : allRecoverySteps) {
+        if (steps.fitting().has(step))
+            fit.notes.push_back({layer.id, step, false, reason});
+    }
+    return fit;
+}
+
+} // namespace quantscope

@@ -1,0 +1,332 @@
+#include "engine/recover/layer_problem.h"
+
+#include "engine/base/parallel.h"
+#include "engine/tensor/tensor_ops.h"
+
+// Work is cut by shape alone, here. Eigen's own threads would cut it by their number.
+#define EIGEN_DONT_PARALLELIZE
+#include <Eigen/Cholesky>
+
+#include <algorithm>
+#include <numeric>
+
+namespace quantscope {
+namespace {
+
+using Eigen::Index;
+using Matrix = Eigen::MatrixXf;
+using Vector = Eigen::VectorXf;
+
+/// The rows of the matrix that one task rounds, and those that it multiplies.
+constexpr std::size_t roundedRows = 16;
+constexpr std::size_t multipliedRows = 128;
+
+/// See `learnRow()`.
+constexpr int learningSweeps = 40;
+constexpr float firstMemory = 0.6F;
+
+/// One group's part of sampled rows, with a sample in each column.
+auto samplesOf(const std::vector<float>& rows, const LayerMatrix& matrix, std::size_t group)
+{
+    const auto width = static_cast<Index>(matrix.groups * matrix.columns);
+    return Eigen::Map<const Matrix, Eigen::Unaligned, Eigen::OuterStride<>>(
+        &rows[group * matrix.columns], static_cast<Index>(matrix.columns), std::ssize(rows) / width,
+        Eigen::OuterStride<>(width));
+}
+
+Eigen::Map<const Matrix> square(const std::vector<float>& values, std::size_t side)
+{
+    return {values.data(), static_cast<Index>(side), static_cast<Index>(side)};
+}
+
+/// The rows of one group's matrix from `first` to `end`, which count through all groups.
+Matrix rowsOf(std::span<const float> weight, const LayerMatrix& matrix, std::size_t first,
+              std::size_t end)
+{
+    Matrix rows(end - first, matrix.columns);
+    for (Index k = 0; k < rows.cols(); ++k) {
+        for (Index row = 0; row < rows.rows(); ++row)
+            rows(row, k) = weight[matrix.elementAt(first + row, k)];
+    }
+    return rows;
+}
+
+/// Calls `task(group, first, end)` for pieces of each group's rows.
+void forEachPiece(const LayerMatrix& matrix,
+                  const std::function<void(std::size_t, std::size_t, std::size_t)>& task)
+{
+    parallelFor(matrix.groups, [&](std::size_t group) {
+        parallelChunks(matrix.rows, multipliedRows, [&](std::size_t first, std::size_t end) {
+            task(group, (group * matrix.rows) + first, (group * matrix.rows) + end);
+        });
+    });
+}
+
+std::vector<double> meansOf(const std::vector<float>& rows, std::size_t width)
+{
+    const std::size_t count = rows.size() / width;
+    std::vector<double> means(width);
+    for (std::size_t row = 0; row < count; ++row) {
+        for (std::size_t column = 0; column < width; ++column)
+            means[column] += rows[(row * width) + column];
+    }
+    for (double& mean : means)
+        mean /= static_cast<double>(count);
+    return means;
+}
+
+/// A sample that is small beside the number of columns shows correlations that are not there, so
+/// the diagonal gains by their ratio. A column that was always 0 still counts a little.
+void damp(Eigen::Map<Matrix>& moments, Index samples)
+{
+    const float share =
+        0.005F + (0.5F * static_cast<float>(moments.rows()) / static_cast<float>(samples));
+    const float mean = moments.diagonal().mean();
+    moments.diagonal().array() = (moments.diagonal().array() * (1 + share)) + (0.0005F * mean);
+}
+
+/// One output channel's weights on their way to codes.
+struct Row {
+    const LayerMatrix& matrix;
+    std::span<const float> ideal;
+    const QuantParams& params;
+    std::size_t output;
+
+    [[nodiscard]] std::size_t element(Index column) const
+    {
+        return matrix.elementAt(output, column);
+    }
+    [[nodiscard]] float value(Index column) const { return ideal[element(column)]; }
+    [[nodiscard]] GroupParams group(Index column) const
+    {
+        return params.of(params.grouping.groupOf(element(column)));
+    }
+};
+
+/// Each weight has a latent value, whose rounding is its code. A step moves that value against the
+/// gradient at the code, by the inverse of the curvature. Until the codes change, what is left of
+/// earlier steps adds up, which carries them over ridges; that memory fades with the sweeps, so the
+/// last ones only descend.
+void learnRow(const Row& row, const Eigen::Map<const Matrix>& moments,
+              std::vector<std::int32_t>& best)
+{
+    const Codec codec = row.params.codec();
+    const Index columns = moments.rows();
+    std::vector<GroupParams> groups;
+    std::vector<std::int32_t> codes;
+    Vector rounded(columns);
+    Vector error(columns);
+    for (Index k = 0; k < columns; ++k) {
+        groups.push_back(row.group(k));
+        codes.push_back(best[row.element(k)]);
+        rounded[k] = codec.decode(codes[k], groups[k]);
+        error[k] = rounded[k] - row.value(k);
+    }
+    const Vector curvature = moments.diagonal();
+    Vector gradient = moments * error;
+    Vector latent = rounded;
+    double loss = 0; // From that of the start.
+    double leastLoss = 0;
+    for (int sweep = 0; sweep < learningSweeps; ++sweep) {
+        const float memory =
+            firstMemory * std::max(0.0F, 1 - (1.1F * static_cast<float>(sweep) / learningSweeps));
+        for (Index k = 0; k < columns; ++k) {
+            latent[k] =
+                rounded[k] + (memory * (latent[k] - rounded[k])) - (gradient[k] / curvature[k]);
+            const std::int32_t code = codec.encode(latent[k], groups[k]);
+            if (code == codes[k])
+                continue;
+            const float move = codec.decode(code, groups[k]) - rounded[k];
+            loss += double{move} * ((2.0 * gradient[k]) + (double{move} * curvature[k]));
+            gradient += move * moments.col(k);
+            codes[k] = code;
+            rounded[k] = codec.decode(code, groups[k]);
+        }
+        if (loss >= leastLoss)
+            continue;
+        leastLoss = loss;
+        for (Index k = 0; k < columns; ++k)
+            best[row.element(k)] = codes[k];
+    }
+}
+
+} // namespace
+
+LayerProblem::LayerProblem(const LayerMatrix& matrix, const Tensor& weight, InputSample sample)
+    : m_matrix(matrix)
+    , m_weight(convert(weight, DType::Float32))
+    , m_sample(std::move(sample))
+    , m_exactMeans(meansOf(m_sample.fitting.exact, matrix.groups * matrix.columns))
+    , m_actualMeans(meansOf(m_sample.fitting.actual, matrix.groups * matrix.columns))
+{
+    const std::size_t count = judging().exact.size() / m_exactMeans.size();
+    m_expected.resize(count * matrix.outputs());
+    Eigen::Map<Matrix> expected(m_expected.data(), matrix.outputs(), count);
+    forEachPiece(matrix, [&](std::size_t group, std::size_t first, std::size_t end) {
+        expected.middleRows(first, end - first) =
+            Matrix(rowsOf(m_weight.values<float>(), matrix, first, end)
+                   * samplesOf(judging().exact, matrix, group));
+    });
+}
+
+double LayerProblem::signal() const
+{
+    return std::accumulate(m_expected.begin(), m_expected.end(), 0.0,
+                           [](double sum, double value) { return sum + (value * value); });
+}
+
+double LayerProblem::noise(std::span<const float> restored, std::span<const float> shift) const
+{
+    const Eigen::Map<const Matrix> expected(m_expected.data(), m_matrix.outputs(),
+                                            m_expected.size() / m_matrix.outputs());
+    std::vector<double> sums(m_matrix.outputs());
+    forEachPiece(m_matrix, [&](std::size_t group, std::size_t first, std::size_t end) {
+        Matrix errors =
+            rowsOf(restored, m_matrix, first, end) * samplesOf(judging().actual, m_matrix, group);
+        errors -= expected.middleRows(first, end - first);
+        if (!shift.empty())
+            errors.colwise() += Eigen::Map<const Vector>(&shift[first], errors.rows());
+        sums[first] = errors.cast<double>().squaredNorm();
+    });
+    return std::accumulate(sums.begin(), sums.end(), 0.0);
+}
+
+std::vector<float> LayerProblem::meanShift(std::span<const float> restored) const
+{
+    std::vector<float> shift(m_matrix.outputs());
+    for (std::size_t output = 0; output < shift.size(); ++output) {
+        const std::size_t first = output / m_matrix.rows * m_matrix.columns;
+        double sum = 0;
+        for (std::size_t k = 0; k < m_matrix.columns; ++k) {
+            const std::size_t i = m_matrix.elementAt(output, k);
+            sum += (m_exactMeans[first + k] * floatAt(m_weight, i))
+                - (m_actualMeans[first + k] * restored[i]);
+        }
+        shift[output] = static_cast<float>(sum);
+    }
+    return shift;
+}
+
+void LayerProblem::prepareRounding(bool withoutMean, const Job& job)
+{
+    m_moments.assign(m_matrix.groups, {});
+    m_ideal = toVector<float>(m_weight);
+    parallelFor(m_matrix.groups,
+                [&](std::size_t group) { gatherMoments(group, withoutMean, job); });
+    temperIdeal(withoutMean);
+}
+
+void LayerProblem::temperIdeal(bool withoutMean)
+{
+    const std::span<const float> weight = m_weight.values<float>();
+    const auto partWay = [&](double share) {
+        std::vector<float> values(weight.size());
+        for (std::size_t i = 0; i < values.size(); ++i)
+            values[i] = weight[i] + (static_cast<float>(share) * (m_ideal[i] - weight[i]));
+        return values;
+    };
+    const auto noiseAt = [&](double share) {
+        const std::vector<float> values = partWay(share);
+        return noise(values, withoutMean ? meanShift(values) : std::vector<float>());
+    };
+    if (std::ranges::equal(m_ideal, weight))
+        return;
+    // The noise is a parabola in the share.
+    const double atNone = noiseAt(0);
+    const double atHalf = noiseAt(0.5);
+    const double bend = 2 * (noiseAt(1) - (2 * atHalf) + atNone);
+    const double slope = (2 * (atHalf - atNone)) - (bend / 2);
+    m_ideal =
+        bend > 0 ? partWay(std::clamp(-slope / (2 * bend), 0.0, 1.0)) : toVector<float>(m_weight);
+}
+
+void LayerProblem::gatherMoments(std::size_t group, bool withoutMean, const Job& job)
+{
+    const auto columns = static_cast<Index>(m_matrix.columns);
+    Matrix actual = samplesOf(m_sample.fitting.actual, m_matrix, group);
+    const Matrix lost = samplesOf(m_sample.fitting.exact, m_matrix, group) - actual;
+    if (withoutMean)
+        actual.colwise() -=
+            Vector(Eigen::Map<const Eigen::VectorXd>(&m_actualMeans[group * columns], columns)
+                       .cast<float>());
+    m_moments[group].resize(columns * columns);
+    Eigen::Map<Matrix> moments(m_moments[group].data(), columns, columns);
+    parallelChunks(columns, multipliedRows, [&](std::size_t first, std::size_t end) {
+        job.throwIfCancelled();
+        moments.block(first, first, columns - first, end - first) = Matrix(
+            actual.bottomRows(columns - first) * actual.middleRows(first, end - first).transpose());
+    });
+    moments.triangularView<Eigen::StrictlyUpper>() = moments.transpose();
+    damp(moments, actual.cols());
+    const Eigen::LLT<Matrix> factor(moments);
+    // Such as for an input that never varies. Under the identity, the nearest codes are the best.
+    if (factor.info() != Eigen::Success || !moments.allFinite()
+        || moments.diagonal().minCoeff() < FLT_MIN) {
+        moments.setIdentity();
+        return;
+    }
+    // What the earlier layers have lost of the result is regressed on the input that is left.
+    parallelChunks(m_matrix.rows, multipliedRows, [&](std::size_t first, std::size_t end) {
+        job.throwIfCancelled();
+        const std::size_t before = group * m_matrix.rows;
+        const Matrix missing =
+            rowsOf(m_weight.values<float>(), m_matrix, before + first, before + end) * lost;
+        const Matrix change = factor.solve(Matrix(actual * missing.transpose()));
+        for (Index row = 0; row < change.cols(); ++row) {
+            for (Index k = 0; k < columns; ++k)
+                m_ideal[m_matrix.elementAt(before + first + row, k)] += change(k, row);
+        }
+    });
+}
+
+std::vector<std::int32_t> LayerProblem::roundCompensating(const QuantParams& params,
+                                                          const Job& job) const
+{
+    const Codec codec = params.codec();
+    const auto columns = static_cast<Index>(m_matrix.columns);
+    std::vector<std::int32_t> codes(m_weight.size());
+    parallelFor(m_matrix.groups, [&](std::size_t group) {
+        const Eigen::Map<const Matrix> moments = square(m_moments[group], m_matrix.columns);
+        std::vector<Index> order(columns);
+        std::iota(order.begin(), order.end(), 0);
+        std::ranges::sort(order, {}, [&](Index k) { return std::pair(moments(k, k), k); });
+        // With moments L L^T, errors e cost |L^T e|^2, whose term k holds e[k] and those after it.
+        // So from the last column, the strongest, to the first, each can cancel its own term.
+        Matrix factor = moments(order, order);
+        if (Eigen::LLT<Eigen::Ref<Matrix>>(factor).info() != Eigen::Success)
+            factor.setIdentity();
+        parallelChunks(m_matrix.rows, roundedRows, [&](std::size_t first, std::size_t end) {
+            job.throwIfCancelled();
+            Matrix errors(end - first, columns);
+            Vector carried(errors.rows());
+            for (Index k = columns - 1; k >= 0; --k) {
+                const Index done = columns - 1 - k;
+                carried.noalias() = errors.rightCols(done) * factor.col(k).tail(done);
+                for (Index i = 0; i < errors.rows(); ++i) {
+                    const Row row{m_matrix, m_ideal, params, (group * m_matrix.rows) + first + i};
+                    const GroupParams own = row.group(order[k]);
+                    const float value = row.value(order[k]);
+                    const std::int32_t code =
+                        codec.encode(value - (carried[i] / factor(k, k)), own);
+                    codes[row.element(order[k])] = code;
+                    errors(i, k) = codec.decode(code, own) - value;
+                }
+            }
+        });
+    });
+    return codes;
+}
+
+std::vector<std::int32_t> LayerProblem::learnRounding(const QuantParams& params,
+                                                      std::vector<std::int32_t> codes,
+                                                      const Job& job) const
+{
+    parallelFor(m_matrix.outputs(), [&](std::size_t output) {
+        job.throwIfCancelled();
+        learnRow({m_matrix, m_ideal, params, output},
+                 square(m_moments[output / m_matrix.rows], m_matrix.columns), codes);
+    });
+    return codes;
+}
+
+} // namespace quantscope

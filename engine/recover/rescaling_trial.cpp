@@ -1,0 +1,90 @@
+#include "engine/recover/rescaling_trial.h"
+
+#include "engine/calibrate/calibrated_model.h"
+
+#include <algorithm>
+#include <utility>
+
+namespace quantscope {
+namespace {
+
+/// Holds out every fourth feed, or the last of two or three.
+SampleSplit splitForTrial(const Evaluator& evaluator, const Job& job)
+{
+    const std::size_t period = std::min<std::size_t>(4, evaluator.samples()->feedCount());
+    return splitSamples(evaluator.samples(), period, period - 1, evaluator.isStream(),
+                        quietly(job));
+}
+
+class RescalingTrial {
+public:
+    RescalingTrial(const RescalingInput& input, const Evaluator& evaluator)
+        : m_input(input)
+        , m_split(splitForTrial(evaluator, input.job))
+        , m_judge(evaluator.on(m_split.heldOut))
+        , m_plain(sqnrOf(evaluator.model()))
+    {
+    }
+
+    [[nodiscard]] Sqnr plain() const { return m_plain; }
+
+    /// Of the worst output. The ranges too must not have seen the feeds that judge, or what they
+    /// clip would go unnoticed.
+    [[nodiscard]] Sqnr sqnrOf(const std::shared_ptr<const Model>& model) const
+    {
+        const Job job = quietly(m_input.job);
+        const Plan plan = makePlan(CalibratedModel(model, m_split.fitting), askedOf(m_input.plan),
+                                   m_input.plan.destination, m_input.backend, job);
+        return m_judge.measure({*model, plan, m_input.backend}, job).worstSqnr().value_or(Sqnr());
+    }
+
+private:
+    const RescalingInput& m_input;
+    SampleSplit m_split;
+    Evaluator m_judge;
+    Sqnr m_plain;
+};
+
+Rescaled withdrawn(Rescaled rescaled, Sqnr before, Sqnr after)
+{
+    for (RecoveryNote& note : rescaled.notes) {
+        if (std::exchange(note.isApplied, false))
+            note.detail = concat("the step would take the model's outputs from ", toString(before),
+                                 " to ", toString(after));
+    }
+    return {nullptr, std::move(rescaled.notes)};
+}
+
+} // namespace
+
+Rescaled rescaleByTrial(RecoveryStep step, const RescalingInput& input, const Evaluator* evaluator)
+{
+    const bool isSmooth = step == RecoveryStep::Smooth;
+    if (evaluator == nullptr || !input.isJudged())
+        return isSmooth ? smooth(input, 1) : equalize(input);
+
+    const std::vector<float> limits = isSmooth ? std::vector{1.0F, 0.5F, 0.25F} : std::vector{1.0F};
+    std::optional<RescalingTrial> trial;
+    Rescaled best;
+    Sqnr bestSqnr;
+    for (const float limit : limits) {
+        Rescaled tried = isSmooth ? smooth(input, limit) : equalize(input);
+        if (!tried.model && !trial)
+            return tried;
+        if (!tried.model
+            || std::ranges::equal(tried.notes, best.notes, {}, &RecoveryNote::detail,
+                                  &RecoveryNote::detail))
+            continue;
+        input.job.report("Trying the rescaled model");
+        const Sqnr sqnr = (trial ? *trial : trial.emplace(input, *evaluator)).sqnrOf(tried.model);
+        if (!best.model || sqnr.rank() > bestSqnr.rank()) {
+            best = std::move(tried);
+            bestSqnr = sqnr;
+        }
+    }
+    if (trial && bestSqnr.rank() < trial->plain().rank())
+        return withdrawn(std::move(best), trial->plain(), bestSqnr);
+    return best;
+}
+
+} // namespace quantscope

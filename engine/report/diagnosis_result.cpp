@@ -1,0 +1,90 @@
+#include "engine/report/answer_text.h"
+#include "engine/report/result_parts.h"
+
+namespace quantscope {
+namespace {
+
+/// Sets `STEM_sqnr_db`, and `STEM_status` beside it. Both are null for what was not measured.
+void putFigure(Json& object, const std::string& stem, const std::optional<Sqnr>& sqnr)
+{
+    object[stem + "_sqnr_db"] =
+        sqnr && sqnr->status == Sqnr::Status::Finite ? Json(sqnr->db) : Json();
+    object[stem + "_status"] = sqnr ? Json(sqnr->statusName()) : Json();
+}
+
+Json toJson(const Finding& finding)
+{
+    Json json{{"cause", nameOf(finding.evidence.cause)},
+              {"evidence", finding.evidence.text},
+              {"fix", finding.fixText},
+              {"fix_weights", toString(finding.fix.weights, Role::Weight)},
+              {"fix_activations", toString(finding.fix.activations, Role::Activation)}};
+    putFigure(json, "fixed_alone", finding.alone.after);
+    putFigure(json, "fixed_overall", finding.overall.after);
+    return json;
+}
+
+Json toJson(const LayerDiagnosis& layer)
+{
+    Json json{{"id", layer.id}};
+    putFigure(json, "output", layer.alone.whole);
+    json["status"] = json["output_status"];
+    putFigure(json, "weights", layer.alone.weights);
+    putFigure(json, "activations", layer.alone.activations);
+    putFigure(json, "without", layer.without.whole);
+    putFigure(json, "without_weights", layer.without.weights);
+    putFigure(json, "without_activations", layer.without.activations);
+    putFigure(json, "built_up", layer.builtUp);
+    json["findings"] = Json::array();
+    for (const Finding& finding : layer.findings)
+        json["findings"].push_back(toJson(finding));
+    return json;
+}
+
+} // namespace
+
+std::string describeProof(const Comparison& proof)
+{
+    TextTable worst({"worst samples", ">SQNR", ""});
+    for (const SampleResult& sample : proof.worstSamples)
+        worst.add({sample.name.empty() ? concat(sample.index) : sample.name, toString(sample.sqnr),
+                   describeClasses(sample)});
+    return describeComparison(proof) + (proof.worstSamples.empty() ? "" : '\n' + worst.text());
+}
+
+std::string describeRanking(const Diagnosis& diagnosis)
+{
+    if (diagnosis.layers.empty())
+        return {};
+    const auto cell = [](const std::optional<Sqnr>& sqnr) { return sqnr ? toString(*sqnr) : "-"; };
+    TextTable table({"layer", ">alone", ">weights", ">activations", ">all but it", ">weights",
+                     ">activations", ">built up"});
+    std::string findings;
+    for (const LayerDiagnosis& layer : diagnosis.layers) {
+        table.add({layer.id, cell(layer.alone.whole), cell(layer.alone.weights),
+                   cell(layer.alone.activations), cell(layer.without.whole),
+                   cell(layer.without.weights), cell(layer.without.activations),
+                   cell(layer.builtUp)});
+        for (const Finding& finding : layer.findings)
+            findings += concat('\n', printable(layer.id), ": ", titleOf(finding.evidence.cause),
+                               "\n  ", finding.evidence.text, "\n  Fix: ", finding.fixText, ' ',
+                               describeGain(finding), '\n');
+    }
+    return concat("\nThe worst output's SQNR on ", countOf(diagnosis.samples, "sample"),
+                  ", which is ", toString(diagnosis.overall), " with every layer quantized:\n",
+                  table.text(), findings);
+}
+
+std::string diagnosisAsJson(const Workspace& workspace, const Diagnosis& diagnosis)
+{
+    Json json = Json::object();
+    putComparison(json, diagnosis.proof);
+    json["ranking_samples"] = diagnosis.samples;
+    putFigure(json, "overall", diagnosis.overall);
+    json["layers"] = Json::array();
+    for (const LayerDiagnosis& layer : diagnosis.layers)
+        json["layers"].push_back(toJson(layer));
+    return dumped(json, workspace);
+}
+
+} // namespace quantscope

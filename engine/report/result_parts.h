@@ -1,0 +1,30 @@
+#pragma once
+
+// The parts that more than one result is made of.
+
+#include "engine/report/results.h"
+#include "engine/report/text_table.h"
+
+#include <nlohmann/json.hpp>
+
+namespace quantscope {
+
+using Json = nlohmann::ordered_json;
+
+[[nodiscard]] std::string dumped(const Json& json);
+
+/// The same, with the keys about the workspace's data added, if it has any.
+[[nodiscard]] std::string dumped(Json json, const Workspace& workspace);
+
+/// Sets `sqnr_db`, which is null unless finite, and `status`.
+void putSqnr(Json& object, const Sqnr& sqnr);
+
+void putComparison(Json& object, const Comparison& comparison);
+[[nodiscard]] std::string describeComparison(const Comparison& comparison);
+
+[[nodiscard]] Json toJson(const std::vector<Skipped>& skipped);
+
+/// Empty where nothing is skipped.
+[[nodiscard]] std::string describeSkipped(const std::vector<Skipped>& skipped);
+
+} // namespace quantscope

@@ -1,0 +1,15 @@
+#pragma once
+
+// What the ONNX standard's operators can express. Other targets start from these rows.
+
+#include "engine/plan/capabilities.h"
+
+namespace quantscope {
+
+/// The form Qdq for integers and both float8 formats, and for those of `more` as well.
+[[nodiscard]] Capability qdqCapability(Target target, const std::vector<Format>& more = {});
+
+/// The form QOperator: a row for unsigned activations, and one for signed ones.
+[[nodiscard]] std::vector<Capability> qOperatorCapabilities(Target target);
+
+} // namespace quantscope

@@ -1,0 +1,38 @@
+#include "engine/plan/result_quantizers.h"
+#include "engine/targets/onnx/offers.h"
+#include "engine/targets/ort/kernels.h"
+#include "engine/targets/ort/saturation.h"
+#include "engine/targets/profiles.h"
+
+namespace quantscope {
+namespace {
+
+std::vector<Capability> onnxCapabilities()
+{
+    using enum Format;
+    Capability qdq = qdqCapability(Target::Onnx, {Fp4});
+    Offer blocks{.formats = {NvFp4, MxFp4, MxFp8}, .granularities = {Granularity::Block}};
+    qdq.weights.push_back(blocks);
+    blocks.dynamic = true;
+    qdq.activations.push_back(blocks);
+    std::vector<Capability> rows = qOperatorCapabilities(Target::Onnx);
+    rows.insert(rows.begin(), qdq);
+    return rows;
+}
+
+} // namespace
+
+TargetProfile onnxProfile()
+{
+    // Its exports are measured in ONNX Runtime, so they keep to the limits of its kernels.
+    return {.name = "onnx",
+            .title = "Standard ONNX",
+            .capabilities = onnxCapabilities(),
+            .usualActivations = Format::UInt8,
+            .whyFloatInputs = whyOrtKeepsInputsFloat,
+            .placements = {{"required results", quantizeRequiredResults},
+                           {"saturation", guardAgainstSaturation}},
+            .warnings = {{"saturation", warnOfSaturation}}};
+}
+
+} // namespace quantscope

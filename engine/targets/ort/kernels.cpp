@@ -1,0 +1,96 @@
+#include "engine/targets/ort/kernels.h"
+
+#include "engine/model/operators.h"
+#include "engine/plan/explanations.h"
+
+#include <algorithm>
+
+namespace quantscope {
+namespace {
+
+/// On x86, ONNX Runtime has kernels for uint8 activations only, and shifts int8 ones to that only
+/// where they have a single reader.
+bool hasSharedInt8(const Model& model, const Plan& plan, std::size_t index)
+{
+    const Layer& layer = model.layers()[index];
+    const LayerPlan& planned = plan.layers[index];
+    const auto isShared = [&](const std::string& name) {
+        return model.index().uses(name).size() > 1;
+    };
+    if (planned.arithmetic != Arithmetic::Integer || planned.form != Form::Qdq
+        || planned.asked.activations.format != Format::Int8)
+        return false;
+    return std::ranges::any_of(layer.activations, isShared, &LayerActivation::name)
+        || (plan.coded.contains(layer.output) && isShared(layer.output));
+}
+
+/// Whether the form NBits would run it faster.
+bool suitsNBits(const Layer& layer, const LayerPlan& plan)
+{
+    return kindOf(layer) == LayerKind::MatMul && plan.form == Form::Qdq && plan.quantizesWeights()
+        && !plan.quantizesInputs() && layer.weights.back().input == 1
+        && layer.weights.back().values.rank() == 2
+        && !whyUnsupported({.form = Form::NBits}, plan.asked.weights, std::nullopt);
+}
+
+} // namespace
+
+std::optional<std::string> whyOrtKeepsInputsFloat(const Layer& layer)
+{
+    if (layer.dtype == DType::Float32)
+        return std::nullopt;
+    return concat("ONNX Runtime cannot round ", nameOf(layer.dtype), " activations correctly");
+}
+
+ExpectedKernel ortKernelOf(const Model& model, const Plan& plan, std::size_t index)
+{
+    const Layer& layer = model.layers()[index];
+    const LayerPlan& planned = plan.layers[index];
+    if (!planned.quantizesInputs())
+        return {layer.op, "The weights are stored quantized, and ONNX Runtime computes in float."};
+    if (planned.arithmetic != Arithmetic::Integer)
+        return {layer.op,
+                "ONNX Runtime has no integer kernel for this, and computes on the rounded values "
+                "in float."};
+    if (hasSharedInt8(model, plan, index))
+        return {{},
+                "On x86, ONNX Runtime may compute this in float, since an int8 activation has "
+                "several readers. With uint8 it would not."};
+    const bool isGemm = kindOf(layer) == LayerKind::Gemm;
+    if (plan.coded.contains(layer.output))
+        return {isGemm ? "QGemm" : "QLinear" + layer.op,
+                "It runs on integers, and its output is quantized for what follows."};
+    if (kindOf(layer) == LayerKind::Convolution)
+        return {layer.op,
+                "Its output stays float, so ONNX Runtime computes on the rounded values in float."};
+    return {isGemm ? "QGemm" : "MatMulIntegerToFloat",
+            "It runs on integers, and its output stays float."};
+}
+
+void warnOfSlowKernels(const PassInput& input, Plan& plan)
+{
+    const Model& model = input.model;
+    warnOfLayers(
+        plan, "On x86, ONNX Runtime may run ",
+        " in float because an int8 activation has several readers. With uint8 activations it "
+        "would use integers.",
+        [&](std::size_t i) { return hasSharedInt8(model, plan, i); });
+    warnOfLayers(
+        plan, "The weights of ",
+        " are dequantized on every run. The form 'nbits' has the same values, and reads them "
+        "packed.",
+        [&](std::size_t i) {
+            return plan.destination.form == Form::Qdq
+                && suitsNBits(model.layers()[i], plan.layers[i]);
+        });
+    warnOfLayers(
+        plan, "The dynamic activations of ",
+        " are rounded and then multiplied in float. The form 'qoperator' runs 'uint8:dynamic' "
+        "on integers.",
+        [&](std::size_t i) {
+            return plan.destination.form == Form::Qdq && plan.layers[i].quantizesInputs()
+                && plan.layers[i].asked.activations.dynamic;
+        });
+}
+
+} // namespace quantscope

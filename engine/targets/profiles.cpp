@@ -1,0 +1,11 @@
+#include "engine/targets/profiles.h"
+
+namespace quantscope {
+
+std::span<const TargetProfile> targetProfiles()
+{
+    static const std::array profiles{ortProfile(), tensorRtProfile(), onnxProfile()};
+    return profiles;
+}
+
+} // namespace quantscope

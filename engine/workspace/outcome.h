@@ -1,0 +1,47 @@
+#pragma once
+
+#include "engine/audit/audit.h"
+#include "engine/export/origin_map.h"
+#include "engine/measure/deployment.h"
+#include "engine/metrics/comparison.h"
+#include "engine/recover/recovery_note.h"
+
+namespace quantscope {
+
+/// What a recipe makes of a model.
+struct Outcome {
+    std::uint64_t inputBytes = 0;
+    std::uint64_t outputBytes = 0;
+    Plan plan;
+    std::optional<Comparison> comparison; ///< Unset where the result was not run.
+
+    /// Of a verified export for ONNX Runtime. Without data there is no latency.
+    std::optional<std::vector<LayerKernel>> kernels;
+    std::optional<Latency> latency;
+
+    std::vector<RecoveryNote> recovery; ///< By layer, and then by step.
+
+    /// For each node of the export, the node of the float model that it was written for.
+    std::shared_ptr<const OriginMap> origins;
+
+    /// The plan's, and those about size, speed and results that are not finite.
+    [[nodiscard]] std::vector<std::string> warnings() const;
+};
+
+struct ExportOptions {
+    Path output;
+    bool verify = true; ///< Load the written file and, with data, run it against the float model.
+    std::vector<Path> otherInputs; ///< Files besides the model and data that must not be replaced.
+};
+
+/// Another file, run against the workspace's model.
+struct FileComparison {
+    std::shared_ptr<const Audit> audit;
+    Comparison outputs; ///< This and `layers` are empty without data.
+    std::vector<NamedAgreement> layers;
+
+    /// The SQNR after each of the model's layers, in their order; empty without data.
+    ChannelSeries sqnrByLayer;
+};
+
+} // namespace quantscope

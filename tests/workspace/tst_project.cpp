@@ -1,0 +1,132 @@
+#include "engine/backends/devices.h"
+#include "engine/calibrate/calibration_bytes.h"
+#include "engine/compat/default_target.h"
+#include "engine/data/array_file.h"
+#include "engine/data/array_writer.h"
+#include "engine/workspace/project.h"
+#include "tests/support/helpers.h"
+
+using namespace quantscope;
+using namespace quantscope::test;
+
+namespace {
+
+/// The fixture's model is y = x W', with W = [[127, 0.25], [-254, 3.5], [63.5, 1]]. Its samples
+/// were [0, 51] and [255, 102].
+Path fixture()
+{
+    return sourceFile("tests/fixtures/project_v1/work.qscope");
+}
+
+OpenedProject open(const Path& path, const Job& job = {})
+{
+    return openProject(path, backendFor("cpu"), job);
+}
+
+std::string entryOf(const Path& path, const std::string& name)
+{
+    const Tensor bytes = ArrayFile(path).open(name).readAll();
+    return {bytes.values<char>().begin(), bytes.values<char>().end()};
+}
+
+} // namespace
+
+class TestProject : public QObject {
+    Q_OBJECT
+private slots:
+    void version1OpensWholeWithoutInference()
+    {
+        QStringList stages;
+        const Job job{
+            [&](const Progress& progress) { stages << QString::fromStdString(progress.stage); },
+            {}};
+        const auto [workspace, choices, notices] = open(fixture(), job);
+        QVERIFY(notices.empty());
+        QCOMPARE(
+            choices.recipe.rules,
+            (std::vector<Rule>{{"dense", parseScheme("int8:channel:clip=127", Role::Weight), {}}}));
+        QCOMPARE(choices.cards.at(1),
+                 (Card{2,
+                       {parseScheme("int4:block32", Role::Weight),
+                        parseScheme("uint8:mse", Role::Activation)}}));
+        QCOMPARE(present(choices.figures).samples, 2U);
+        QCOMPARE(workspace.dataSettings().calibration, fixture().parent_path() / "samples.npy");
+        const LayerAnalysis analysis =
+            workspace.analyze(0, {{}, usualActivations()}, Detail::Plots, job);
+        QCOMPARE(present(analysis[Part::Input].analysis).representable, (Range{0, 255}));
+        QVERIFY2(!stages.join('|').contains("Calibrat"), qPrintable(stages.join('|')));
+
+        std::ignore = Workspace::open(fixture().parent_path() / "model.onnx", backendFor("cpu"))
+                          .withData(workspace.dataSettings())
+                          .calibration(job);
+        QVERIFY(stages.join('|').contains("Calibrat"));
+    }
+
+    void aSavedCalibrationGivesEverySchemeTheSameFigures()
+    {
+        const Scratch folder;
+        const Workspace before =
+            Workspace::open(sourceFile("resources/sample/model.onnx"), backendFor("cpu"))
+                .withData({sourceFile("resources/sample/calibration.npz"), 32});
+        saveProject(before, {}, folder / "p.qscope");
+        const Workspace after = open(folder / "p.qscope").workspace;
+        QCOMPARE(after.dataSettings().samples, 32U);
+        for (const char* scheme : {"uint8", "int8:p99.9", "uint4:mse", "int8:entropy",
+                                   "uint8:channel", "uint8:dynamic", "int4:block16"}) {
+            for (const std::size_t layer : {0, 4, 13}) {
+                const auto noiseOf = [&](const Workspace& workspace) {
+                    const LayerAnalysis found = workspace.analyze(
+                        layer, {{}, parseScheme(scheme, Role::Activation)}, Detail::Plots);
+                    return present(found[Part::Input].analysis).stats.noise;
+                };
+                QCOMPARE(noiseOf(after), noiseOf(before));
+            }
+        }
+    }
+
+    void badProjectsAreRefusedByName()
+    {
+        const Scratch folder;
+        const auto refusalOf = [&](const std::string& header) {
+            StagedOutput output(folder / "p.qscope");
+            writeNpz({{"project", Tensor::view(DType::UInt8, {std::ssize(header)}, header.data())}},
+                     output);
+            output.commit();
+            return errorOf([&] { return open(folder / "p.qscope"); });
+        };
+        VERIFY_CONTAINS(refusalOf(R"({"version": 2})"), "version 2");
+        VERIFY_CONTAINS(refusalOf(R"({"version": 1})"), "damaged");
+        VERIFY_CONTAINS(refusalOf(entryOf(fixture(), "project")), "model.onnx");
+        writeWholeFile(folder / "cut.qscope", contentOf(fixture()).left(300).toStdString());
+        VERIFY_CONTAINS(errorOf([&] { return open(folder / "cut.qscope"); }), "cut short");
+        VERIFY_CONTAINS(errorOf([&] { return open(fixture().parent_path() / "model.onnx"); }),
+                        "not a QuantScope project");
+    }
+
+    void aDamagedCalibrationIsReadOrRefused()
+    {
+        const std::string whole = entryOf(fixture(), "calibration");
+        std::size_t refusals = 0;
+        for (std::size_t i = 0; i < whole.size(); ++i) {
+            std::string flipped = whole;
+            flipped[i] = static_cast<char>(~flipped[i]);
+            for (const std::string& bytes : {flipped, whole.substr(0, i)}) {
+                const QString message = errorOf([&] { return decodeCalibration(bytes); });
+                QVERIFY2(message.isEmpty() || message.contains("damaged"), qPrintable(message));
+                refusals += message.isEmpty() ? 0 : 1;
+            }
+        }
+        QVERIFY(refusals > whole.size());
+    }
+
+    void cardsFromAFileAreMadeUsable()
+    {
+        const std::vector<Card> cards = completeCards({{3, {}}, {9, {}}, {3, {}}, {-1, {}}});
+        QCOMPARE(cards.size(), 2U);
+        QCOMPARE(cards.front().slot, 0);
+        QCOMPARE(cards.back(), (Card{3, {}}));
+    }
+};
+
+QTEST_MAIN(TestProject)
+#include "tst_project.moc"

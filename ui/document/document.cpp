@@ -1,0 +1,361 @@
+#include "ui/document/document.h"
+
+#include "engine/backends/devices.h"
+#include "engine/plan/recipe_edits.h"
+#include "engine/plan/recipe_file.h"
+#include "engine/workspace/file_comparison.h"
+
+#include <algorithm>
+#include <utility>
+
+namespace quantscope {
+namespace {
+
+Workspace calibrated(const Workspace& workspace, const DataSettings& data, const Job& job)
+{
+    Workspace result = workspace.withData(data, job);
+    result.calibration(job);
+    return result;
+}
+
+} // namespace
+
+/// Undoing and redoing both swap what it holds with what the document has.
+class Document::Step : public QUndoCommand {
+public:
+    Step(Document& document, const QString& name, Change change, bool goesOn)
+        : QUndoCommand(name)
+        , m_document(document)
+        , m_other(std::move(change))
+        , m_goesOn(goesOn)
+    {
+    }
+
+    void redo() override
+    {
+        Change present;
+        if (m_other.recipe)
+            present.recipe = m_document.m_recipe;
+        if (m_other.cards)
+            present.cards = m_document.m_cards;
+        if (m_other.workspace)
+            present.workspace = m_document.workspace();
+        m_document.adopt(std::exchange(m_other, std::move(present)));
+    }
+
+    void undo() override { redo(); }
+    [[nodiscard]] int id() const override { return 1; }
+
+    bool mergeWith(const QUndoCommand* command) override
+    {
+        const auto* next = dynamic_cast<const Step*>(command);
+        if (!m_goesOn || next == nullptr || next->text() != text())
+            return false;
+        m_goesOn = next->m_goesOn;
+        if (!m_other.recipe)
+            m_other.recipe = next->m_other.recipe;
+        return true;
+    }
+
+private:
+    Document& m_document;
+    Change m_other;
+    bool m_goesOn;
+};
+
+Document::Document(QObject* parent)
+    : QObject(parent)
+    , m_backend(makeBackend(m_device))
+    , m_cards(completeCards({}))
+{
+    m_history.setUndoLimit(500);
+    connect(&m_loading, &JobLane::failed, this, &Document::failed);
+}
+
+Document::~Document()
+{
+    // It would signal its clearing to whoever reads this half-destroyed document.
+    m_history.blockSignals(true);
+}
+
+void Document::open(const Path& model, const DataSettings& data, std::size_t firstLayer)
+{
+    m_loading.start([this, model, data, firstLayer,
+                     backend = m_backend](const Job& job, const JobLane::Deliver& deliver) {
+        const Workspace opened = Workspace::open(model, backend, job);
+        job.throwIfCancelled();
+        deliver([this, opened, model, firstLayer] {
+            m_projectPath.clear();
+            adoptModel(opened, model, {{}, m_cards, firstLayer});
+        });
+        if (!data.calibration.empty())
+            deliver([this, withData = calibrated(opened, data, job)] {
+                adopt({.workspace = withData});
+            });
+    });
+}
+
+void Document::openProject(const Path& path, const std::optional<Path>& recoveredFor)
+{
+    m_loading.start([this, path, recoveredFor,
+                     backend = m_backend](const Job& job, const JobLane::Deliver& deliver) {
+        const OpenedProject opened = quantscope::openProject(path, backend, job);
+        job.throwIfCancelled();
+        deliver([this, opened, path, recoveredFor] {
+            m_projectPath = recoveredFor.value_or(path);
+            adoptModel(opened.workspace, opened.workspace.model().paths().front(), opened.choices);
+            if (recoveredFor)
+                m_history.resetClean();
+            QStringList notices;
+            for (const std::string& notice : opened.notices)
+                notices << QString::fromStdString(notice);
+            if (!notices.isEmpty())
+                emit noticed(notices.join("\n\n"));
+        });
+    });
+}
+
+void Document::setProjectPath(const Path& path)
+{
+    m_projectPath = path;
+    emit projectPathChanged();
+}
+
+void Document::setData(const DataSettings& data)
+{
+    m_loading.start(
+        [this, data, before = workspace()](const Job& job, const JobLane::Deliver& deliver) {
+            deliver([this, withData = calibrated(before, data, job)] {
+                edit(tr("Choose Data"), {.workspace = withData});
+            });
+        });
+}
+
+void Document::setAudited(const Path& path)
+{
+    m_loading.start([this, path, workspace = workspace()](const Job& job,
+                                                          const JobLane::Deliver& deliver) {
+        deliver([this, path,
+                 compared = path.empty() ? FileComparison() : compareFile(workspace, path, job)] {
+            m_auditedPath = path;
+            m_audited = compared;
+            emit auditedChanged();
+        });
+    });
+}
+
+std::shared_ptr<const Backend> Document::makeBackend(const std::string& device)
+{
+    // Every job has ended before the document goes, so `this` outlives the calls.
+    return backendFor(device, [this](const std::string& notice) {
+        QMetaObject::invokeMethod(
+            this, [this, notice] { emit deviceFellBack(QString::fromStdString(notice)); },
+            Qt::QueuedConnection);
+    });
+}
+
+void Document::setDevice(const std::string& name)
+{
+    attempt([&] {
+        m_backend = makeBackend(name);
+        m_device = name;
+        if (isOpen())
+            adopt({.workspace = workspace()});
+    });
+}
+
+void Document::adoptModel(const Workspace& workspace, const Path& path, const Choices& choices)
+{
+    m_workspace = std::make_shared<Workspace>(workspace.withBackend(m_backend));
+    m_modelPath = path;
+    m_auditedPath.clear();
+    m_audited = {};
+    m_recipe = choices.recipe;
+    m_recipePath.clear();
+    m_cards = completeCards(choices.cards);
+    m_savedFigures = choices.figures;
+    m_applied = schemesByLayer(m_recipe, workspace.model().layers(), hasData());
+    m_current = m_applied.empty()
+        ? std::nullopt
+        : std::optional(std::min(choices.currentLayer, m_applied.size() - 1));
+    m_selection.clear();
+    ++m_revision;
+    m_history.clear();
+    emit modelChanged();
+    emit workspaceChanged();
+    emit projectPathChanged();
+}
+
+void Document::edit(const QString& name, Change change, bool goesOn)
+{
+    if (change.recipe == m_recipe)
+        change.recipe.reset();
+    if (change.recipe) // It throws before anything has changed.
+        std::ignore = schemesByLayer(*change.recipe, workspace().model().layers(), hasData());
+    if (change.recipe || change.workspace || (change.cards && change.cards != m_cards))
+        m_history.push(new Step(*this, name, std::move(change), goesOn));
+}
+
+void Document::adopt(const Change& change)
+{
+    ++m_revision;
+    m_recipe = change.recipe.value_or(m_recipe);
+    m_cards = change.cards.value_or(m_cards);
+    if (change.workspace)
+        m_workspace = std::make_shared<Workspace>(change.workspace->withBackend(m_backend));
+    if (change.recipe || change.workspace) {
+        m_savedFigures.reset();
+        m_applied = schemesByLayer(m_recipe, m_workspace->model().layers(), hasData());
+    }
+    if (change.workspace)
+        emit workspaceChanged();
+    if (change.cards)
+        emit cardsChanged();
+    if (change.recipe)
+        emit recipeChanged();
+    if (change.workspace && !m_auditedPath.empty())
+        setAudited(m_auditedPath);
+}
+
+std::span<const Layer> Document::layers() const
+{
+    return isOpen() ? workspace().model().layers() : std::span<const Layer>();
+}
+
+void Document::setRecipe(const Recipe& recipe, const QString& step)
+{
+    edit(step, {recipe});
+}
+
+void Document::attempt(const std::function<void()>& action)
+{
+    try {
+        action();
+    } catch (const std::exception& exception) {
+        emit failed(QString::fromUtf8(Error::from(exception).what()));
+    }
+}
+
+void Document::loadRecipeFrom(const Path& path)
+{
+    attempt([&] {
+        const Recipe loaded = loadRecipe(path);
+        // Its default schemes get a card, so that the plots show them.
+        about("The recipe " + shown(path), [&] {
+            edit(tr("Load Recipe"), {loaded, withCardFor(m_cards, defaultSchemes(loaded, true))});
+        });
+        m_recipePath = path;
+    });
+}
+
+void Document::saveRecipeTo(const Path& path)
+{
+    attempt([&] {
+        saveRecipe(m_recipe, path, workspace().inputPaths());
+        m_recipePath = path;
+    });
+}
+
+void Document::apply(const LayerSchemes& schemes, const std::vector<std::size_t>& layers)
+{
+    setRecipe(applyToLayers(m_recipe, workspace().model().layers(), layers, schemes, hasData()),
+              tr("Apply Card"));
+}
+
+void Document::setDestination(const Destination& destination)
+{
+    Recipe changed = m_recipe;
+    changed.setDestination(destination);
+    setRecipe(changed, tr("Change Target"));
+}
+
+void Document::setRecoverySteps(RecoverySteps steps)
+{
+    Change change{m_recipe};
+    change.recipe->recover = steps;
+    if (steps.any() && m_current && m_cards.size() < maxCards
+        && std::ranges::none_of(m_cards, [this](const Card& card) {
+               return usable(card.schemes) == appliedTo(*m_current);
+           }))
+        change.cards = withCardFor(m_cards, appliedTo(*m_current));
+    edit(tr("Change Recovery"), std::move(change));
+}
+
+void Document::applyEverywhere(const LayerSchemes& schemes)
+{
+    setRecipe(applyToAll(m_recipe, workspace().model().layers(), schemes, hasData()),
+              tr("Apply Card"));
+}
+
+void Document::setLayersQuantized(const std::vector<std::size_t>& layers, bool quantized)
+{
+    setRecipe(setQuantized(m_recipe, workspace().model().layers(), layers, quantized, hasData()),
+              quantized ? tr("Quantize Layers") : tr("Leave in Float"));
+}
+
+void Document::setCard(std::size_t index, const LayerSchemes& schemes)
+{
+    std::vector<Card> cards = m_cards;
+    cards.at(index).schemes = schemes;
+    edit(tr("Change Card"), {.cards = cards});
+}
+
+void Document::addCard()
+{
+    edit(tr("Add Card"), {.cards = withAnotherCard(m_cards)});
+}
+
+void Document::removeCard(std::size_t index)
+{
+    std::vector<Card> cards = m_cards;
+    if (cards.size() > minCards)
+        cards.erase(cards.begin() + static_cast<std::ptrdiff_t>(index));
+    edit(tr("Remove Card"), {.cards = cards});
+}
+
+void Document::offerCard(const LayerSchemes& schemes)
+{
+    edit(tr("Add Card"), {.cards = withCardFor(m_cards, schemes)});
+}
+
+void Document::dragClip(int slot, Role role, Range range, bool finished)
+{
+    std::vector<Card> cards = m_cards;
+    const auto card = std::ranges::find(cards, slot, &Card::slot);
+    if (card == cards.end() || !m_current)
+        return;
+    Scheme& scheme = role == Role::Weight ? card->schemes.weights : card->schemes.activations;
+    scheme = clippedTo(scheme, range);
+    Recipe recipe = m_recipe;
+    if (finished) {
+        const std::vector<Layer>& all = workspace().model().layers();
+        const Recipe ruled = applyToRole(recipe, all, *m_current, role, scheme, hasData());
+        // A card that is for inspection only stays out of the recipe.
+        if (!whyUnsupported(ruled.destination(), all[*m_current],
+                            schemesByLayer(ruled, all, hasData())[*m_current]))
+            recipe = ruled;
+    }
+    edit(tr("Clip"), {recipe, cards}, !finished);
+}
+
+LayerSchemes Document::usable(LayerSchemes schemes) const
+{
+    if (!hasData() && !(schemes.activations.dynamic && needsNoCalibration(schemes.activations)))
+        schemes.activations = {};
+    return schemes;
+}
+
+void Document::setCurrentLayer(std::size_t layer)
+{
+    if (std::exchange(m_current, layer) != layer)
+        emit currentLayerChanged();
+}
+
+void Document::setSelection(std::vector<std::size_t> layers)
+{
+    std::ranges::sort(layers);
+    m_selection = std::move(layers);
+    emit selectionChanged();
+}
+
+} // namespace quantscope

@@ -1,0 +1,157 @@
+#pragma once
+
+#include "engine/workspace/project.h"
+#include "ui/document/job_lane.h"
+
+#include <QUndoStack>
+
+namespace quantscope {
+
+using SharedWorkspace = std::shared_ptr<const Workspace>;
+
+/// What the user has opened and chosen. An operation that fails leaves all of it as it was.
+class Document : public QObject {
+    Q_OBJECT
+public:
+    static constexpr std::size_t minCards = fewestCards;
+    static constexpr std::size_t maxCards = mostCards;
+    static constexpr int auditedSlot = 4; ///< For the colour and letter of the quantized file.
+
+    explicit Document(QObject* parent = nullptr);
+    ~Document() override;
+
+    /// These three work in the background, on `loading()`.
+    void open(const Path& model, const DataSettings& data = {}, std::size_t firstLayer = 0);
+    void setData(const DataSettings& data);
+
+    /// With `recoveredFor`, the file holds unsaved work on that project, or on none if it is empty.
+    void openProject(const Path& path, const std::optional<Path>& recoveredFor = {});
+
+    /// Empty until a project is opened or saved.
+    [[nodiscard]] const Path& projectPath() const { return m_projectPath; }
+    void setProjectPath(const Path& path);
+
+    /// Every edit of the recipe, the cards or the data is a step of it.
+    [[nodiscard]] QUndoStack& history() { return m_history; }
+    [[nodiscard]] bool isModified() const { return !m_history.isClean(); }
+
+    /// Counts the changes to what a project holds.
+    [[nodiscard]] std::uint64_t revision() const { return m_revision; }
+
+    /// Those that the project came with, until something changes.
+    [[nodiscard]] const std::optional<Comparison>& savedFigures() const { return m_savedFigures; }
+
+    /// Runs `action`, and emits `failed` if it throws.
+    void attempt(const std::function<void()>& action);
+
+    void setDevice(const std::string& name);
+
+    /// Opens a quantized file beside the model, in the background; an empty path closes it.
+    void setAudited(const Path& path);
+    [[nodiscard]] const Path& auditedPath() const { return m_auditedPath; }
+    [[nodiscard]] const FileComparison& audited() const { return m_audited; }
+
+    [[nodiscard]] JobLane& loading() { return m_loading; }
+    [[nodiscard]] bool isOpen() const { return m_workspace != nullptr; }
+    [[nodiscard]] bool hasData() const { return isOpen() && m_workspace->hasData(); }
+    [[nodiscard]] const std::string& device() const { return m_device; }
+
+    /// Only while `isOpen()`.
+    [[nodiscard]] const Workspace& workspace() const { return *m_workspace; }
+    /// The same, for a key of Derived: the pointer changes whenever the workspace does.
+    [[nodiscard]] const SharedWorkspace& sharedWorkspace() const { return m_workspace; }
+    [[nodiscard]] const Path& modelPath() const { return m_modelPath; }
+    [[nodiscard]] std::span<const Layer> layers() const;
+
+    [[nodiscard]] const Recipe& recipe() const { return m_recipe; }
+    [[nodiscard]] const Path& recipePath() const { return m_recipePath; }
+    [[nodiscard]] const LayerSchemes& appliedTo(std::size_t layer) const
+    {
+        return m_applied.at(layer);
+    }
+
+    /// Throws if a rule matches no layer. `step` names the edit in the history.
+    void setRecipe(const Recipe& recipe, const QString& step);
+    void loadRecipeFrom(const Path& path);
+    void saveRecipeTo(const Path& path);
+    void apply(const LayerSchemes& schemes, const std::vector<std::size_t>& layers);
+    void setDestination(const Destination& destination);
+
+    /// The current layer's schemes get a card if there is room, to show it plain beside recovered.
+    void setRecoverySteps(RecoverySteps steps);
+    void applyEverywhere(const LayerSchemes& schemes);
+    void setLayersQuantized(const std::vector<std::size_t>& layers, bool quantized);
+
+    [[nodiscard]] const std::vector<Card>& cards() const { return m_cards; }
+    void setCard(std::size_t index, const LayerSchemes& schemes);
+    void addCard();
+    void removeCard(std::size_t index);
+
+    /// Unless a card has these schemes already. With no room, the last card takes them.
+    void offerCard(const LayerSchemes& schemes);
+
+    /// Clips the card's scheme to `range`. The call that is `finished` gives the result to the
+    /// current layer as a rule, and makes one step of the history with those before it.
+    void dragClip(int slot, Role role, Range range, bool finished);
+
+    /// A card's schemes as they can be used now: without data, only dynamic activations are
+    /// quantized.
+    [[nodiscard]] LayerSchemes usable(LayerSchemes schemes) const;
+
+    /// Unset where the model has no layers.
+    [[nodiscard]] std::optional<std::size_t> currentLayer() const { return m_current; }
+    [[nodiscard]] const std::vector<std::size_t>& selection() const { return m_selection; }
+    void setCurrentLayer(std::size_t layer);
+    void setSelection(std::vector<std::size_t> layers);
+
+signals:
+    /// Another model is open, with a new recipe and current layer. `workspaceChanged` follows.
+    void modelChanged();
+    /// The model, the data or the device.
+    void workspaceChanged();
+    void recipeChanged();
+    void cardsChanged();
+    void auditedChanged();
+    void currentLayerChanged();
+    void selectionChanged();
+    void projectPathChanged();
+
+    /// Of a project that has opened, but not as it was saved.
+    void noticed(const QString& message);
+    void failed(const QString& message);
+    void deviceFellBack(const QString& notice);
+
+private:
+    /// The parts that an edit changes; the others are unset.
+    struct Change {
+        std::optional<Recipe> recipe;
+        std::optional<std::vector<Card>> cards;
+        std::optional<Workspace> workspace;
+    };
+    class Step;
+
+    void edit(const QString& name, Change change, bool goesOn = false);
+    void adopt(const Change& change);
+    void adoptModel(const Workspace& workspace, const Path& path, const Choices& choices);
+    [[nodiscard]] std::shared_ptr<const Backend> makeBackend(const std::string& device);
+
+    std::string m_device = "auto";
+    std::shared_ptr<const Backend> m_backend;
+    SharedWorkspace m_workspace;
+    Path m_modelPath;
+    Path m_auditedPath;
+    FileComparison m_audited;
+    Recipe m_recipe;
+    Path m_recipePath;
+    std::vector<LayerSchemes> m_applied;
+    std::vector<Card> m_cards;
+    std::optional<std::size_t> m_current;
+    std::vector<std::size_t> m_selection;
+    Path m_projectPath;
+    std::optional<Comparison> m_savedFigures;
+    std::uint64_t m_revision = 0;
+    QUndoStack m_history;
+    JobLane m_loading;
+};
+
+} // namespace quantscope

@@ -1,0 +1,112 @@
+#pragma once
+
+#include "ui/document/derived.h"
+#include "ui/document/document.h"
+#include "viewers/layer/layer_plots.h"
+
+namespace quantscope {
+
+/// The key of a result about the whole model under a recipe.
+struct RecipeKey {
+    SharedWorkspace workspace;
+    Recipe recipe;
+
+    bool operator==(const RecipeKey&) const = default;
+};
+
+/// The key of a result about one layer under a pair of schemes.
+struct LayerKey {
+    SharedWorkspace workspace;
+    std::size_t layer = 0;
+    LayerSchemes schemes;
+    Destination destination;
+
+    bool operator==(const LayerKey&) const = default;
+};
+
+/// What the export does to one layer.
+struct LayerFigures {
+    LayerSchemes applied;
+    std::string whyFloat; ///< A clause, where nothing of the layer is quantized.
+    Sqnr sqnr;            ///< Of its weights; of its input, if those stay float or it has none.
+};
+
+/// What is computed from a Document for the parts of the window that are always on show.
+class LiveResults : public QObject {
+    Q_OBJECT
+public:
+    explicit LiveResults(const Document& document, QObject* parent = nullptr);
+
+    /// The document's cards; then the recovered layer, once there is one; then the audited file.
+    [[nodiscard]] std::vector<Card> shownCards() const;
+
+    /// The current layer under each of those.
+    [[nodiscard]] const std::vector<Live<CardResult>>& cards() const { return m_cards.all(); }
+
+    [[nodiscard]] const Live<LayerFigures>& layer(std::size_t place) const;
+
+    /// After the recipe's steps of recovery. Null where it has none, and until they are done.
+    [[nodiscard]] SharedWorkspace recovered() const;
+
+    /// The layer as the recipe has it, after recovery once that is done.
+    [[nodiscard]] LayerKey keyFor(std::size_t layer) const;
+
+    /// The plan and the size, which come first, and then the comparison on the data.
+    [[nodiscard]] const Live<Outcome>& outcome() const { return m_outcome; }
+    [[nodiscard]] const Live<Comparison>& comparison() const { return m_comparison; }
+
+    [[nodiscard]] std::array<JobLane*, 4> lanes()
+    {
+        return {&m_cards.lane(), &m_recovery.lane(), &m_export.lane(), &m_layers.lane()};
+    }
+
+    /// The further views take several times as long, so each is made only while a plot shows it.
+    void setCardScope(const Scope& scope);
+
+    /// Computes again whatever is not fresh, such as after a cancellation.
+    void refresh();
+
+signals:
+    void cardsChanged();
+    void layersChanged(std::size_t first, std::size_t last);
+    void recoveryChanged();
+    void outcomeChanged();
+
+private:
+    struct CardKey {
+        LayerKey subject;
+        int slot = 0;
+        Scope scope = Detail::Plots;
+        SharedWorkspace plain; ///< Set for the recovered layer: the workspace before recovery.
+        std::shared_ptr<const FileComparison> audited; ///< Set for the audited file.
+
+        bool operator==(const CardKey&) const = default;
+    };
+
+    struct ExportKey {
+        RecipeKey subject;
+        std::optional<Comparison> saved; ///< Figures that a project came with.
+
+        bool operator==(const ExportKey& other) const { return subject == other.subject; }
+    };
+
+    [[nodiscard]] static CardResult analyzeCard(const CardKey& key, const Job& job);
+
+    void reset();
+    void followRecipe();
+    void followCards();
+    void followRecovery();
+    void followExport();
+
+    const Document& m_document;
+    Scope m_cardScope = Detail::Plots;
+    std::shared_ptr<const FileComparison> m_audited;
+    Live<Outcome> m_outcome;
+    Live<Comparison> m_comparison;
+    Derived<CardKey, CardResult> m_cards;
+    Derived<LayerKey, LayerFigures> m_layers;
+    Derived<RecipeKey, SharedWorkspace> m_recovery;
+    Derived<ExportKey, Outcome> m_export;
+};
+
+} // namespace quantscope

@@ -1,0 +1,68 @@
+#pragma once
+
+#include "engine/diagnose/diagnosis.h"
+#include "ui/document/live_results.h"
+
+#include <QTimer>
+#include <QWidget>
+
+class QLabel;
+class QPushButton;
+
+namespace quantscope {
+
+class FindingsPane;
+class PlotView;
+class ProofPane;
+class RankingTable;
+
+/// The diagnosis of the recipe, which starts when the page is shown and grows as results come.
+class AccuracyPage : public QWidget {
+    Q_OBJECT
+public:
+    explicit AccuracyPage(Document& document, QWidget* parent = nullptr);
+
+    [[nodiscard]] JobLane& lane() { return m_diagnosis.lane(); }
+    [[nodiscard]] bool isBusy() const { return m_redraw.isActive(); }
+    [[nodiscard]] QAction* tuneAction() const { return m_tune; }
+
+    /// Starts, unless a diagnosis of the present recipe is complete or under way.
+    void refresh() { m_diagnosis.refresh(); }
+    void resetZoom();
+
+signals:
+    void dataRequested();
+    void layerOpened();
+
+protected:
+    void showEvent(QShowEvent* event) override;
+    void hideEvent(QHideEvent* event) override;
+
+private:
+    void arrange();
+    void follow();
+    void showResult();
+    void openTuning();
+    void redrawSoon();
+    void draw();
+    void drawPlots();
+    [[nodiscard]] QString status() const;
+    [[nodiscard]] bool canEvaluate() const;
+
+    /// As far as it has come; null if there is none for the present recipe.
+    [[nodiscard]] const Diagnosis* current() const;
+
+    Document& m_document;
+    QAction* m_tune;
+    QLabel* m_verdict;
+    QPushButton* m_again;
+    std::array<PlotView*, 2> m_plots;
+    RankingTable* m_ranking;
+    FindingsPane* m_findings;
+    ProofPane* m_proof;
+    bool m_showsProof = false;
+    QTimer m_redraw;
+    Derived<RecipeKey, Diagnosis> m_diagnosis;
+};
+
+} // namespace quantscope

@@ -1,0 +1,84 @@
+#include "ui/pages/findings_pane.h"
+
+#include "ui/widgets/labels.h"
+#include "viewers/kit/plot_frame.h"
+#include "viewers/kit/words.h"
+
+#include <QBoxLayout>
+#include <QPushButton>
+
+#include <utility>
+
+namespace quantscope {
+namespace {
+
+QWidget* cardFor(const LayerDiagnosis& layer, const Finding& finding, QPushButton* apply)
+{
+    auto* card = new PlotFrame(toQString(titleOf(finding.evidence.cause)));
+    card->setObjectName(toQString(nameOf(finding.evidence.cause)));
+    auto* fix = new QHBoxLayout;
+    fix->addWidget(yielding(wrapped(plainLabel(toQString(finding.fixText), "fix"))), 1);
+    fix->addWidget(apply);
+    auto* body = new QVBoxLayout;
+    body->setContentsMargins(8, 0, 6, 6);
+    body->setSpacing(4);
+    body->addWidget(yielding(quiet(plainLabel(toQString(layer.id), "layer"))));
+    body->addWidget(yielding(wrapped(plainLabel(toQString(finding.evidence.text)))));
+    body->addLayout(fix);
+    body->addWidget(yielding(wrapped(quiet(plainLabel(toQString(describeGain(finding)), "gain")))));
+    card->row()->addLayout(body);
+    return card;
+}
+
+} // namespace
+
+FindingsPane::FindingsPane(QWidget* parent)
+    : QScrollArea(parent)
+{
+    setObjectName("findings");
+    setAccessibleName(tr("Findings"));
+    setWidgetResizable(true);
+    setFrameShape(QFrame::NoFrame);
+}
+
+void FindingsPane::setFindings(const std::vector<LayerDiagnosis>& layers, const QString& absence)
+{
+    QStringList texts;
+    for (const LayerDiagnosis& layer : layers) {
+        for (const Finding& finding : layer.findings)
+            texts << toQString(layer.id + finding.evidence.text + finding.fixText
+                               + describeGain(finding));
+    }
+    const bool isEmpty = texts.isEmpty();
+    if (isEmpty)
+        texts << absence;
+    if (std::exchange(m_shown, texts) == texts)
+        return;
+
+    auto* content = new QWidget;
+    auto* column = new QVBoxLayout(content);
+    column->setContentsMargins({});
+    for (const LayerDiagnosis& layer : layers) {
+        for (const Finding& finding : layer.findings) {
+            auto* apply = new QPushButton(tr("Apply"));
+            apply->setObjectName("applyFix");
+            apply->setAccessibleName(
+                tr("Apply to %1: %2").arg(toQString(layer.id), toQString(finding.fixText)));
+            connect(apply, &QPushButton::clicked, this,
+                    [this, place = layer.layer, fix = finding.fix] { emit fixChosen(place, fix); });
+            column->addWidget(cardFor(layer, finding, apply));
+        }
+    }
+    if (isEmpty) {
+        QLabel* label = yielding(wrapped(quiet(plainLabel(absence, "absence"))));
+        label->setMargin(8);
+        column->addWidget(label);
+    }
+    column->addStretch();
+    // A button of the old content may be the caller.
+    if (QWidget* old = takeWidget())
+        old->deleteLater();
+    setWidget(content);
+}
+
+} // namespace quantscope

@@ -1,0 +1,26 @@
+#pragma once
+
+#include "ui/document/document.h"
+
+#include <QWidget>
+
+class QTreeView;
+
+namespace quantscope {
+
+/// The recipe's rules, to edit, add, remove and put in order.
+class RulesPane : public QWidget {
+    Q_OBJECT
+public:
+    explicit RulesPane(Document& document, QWidget* parent = nullptr);
+
+private:
+    void addRule();
+    void removeRules();
+    void moveRule(int by);
+
+    Document& m_document;
+    QTreeView* m_view;
+};
+
+} // namespace quantscope

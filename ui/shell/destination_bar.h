@@ -1,0 +1,29 @@
+#pragma once
+
+#include "ui/document/document.h"
+
+#include <QWidget>
+
+namespace quantscope {
+
+class ChoiceBox;
+
+/// Chooses the recipe's target, form, convention and steps of recovery.
+class DestinationBar : public QWidget {
+    Q_OBJECT
+public:
+    explicit DestinationBar(Document& document, QWidget* parent = nullptr);
+
+private:
+    ChoiceBox* addBox(const char* name, const QString& title, const QStringList& choices,
+                      const QString& meaning);
+    void follow();
+    void apply();
+
+    Document& m_document;
+    ChoiceBox* m_target;
+    ChoiceBox* m_form;
+    ChoiceBox* m_convention;
+};
+
+} // namespace quantscope

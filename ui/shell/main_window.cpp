@@ -1,0 +1,275 @@
+#include "ui/shell/main_window.h"
+
+#include "ui/dialogs/about_dialog.h"
+#include "ui/document/preferences.h"
+#include "ui/pages/layer_table.h"
+#include "ui/shell/destination_bar.h"
+#include "ui/shell/device_box.h"
+#include "ui/shell/dropped_files.h"
+#include "ui/shell/file_menu.h"
+#include "ui/shell/outcome_strip.h"
+#include "ui/shell/progress_strip.h"
+#include "ui/shell/welcome_page.h"
+#include "ui/shell/work_page.h"
+#include "ui/widgets/action_button.h"
+#include "ui/widgets/labels.h"
+#include "ui/widgets/path_field.h"
+#include "ui/widgets/saving.h"
+#include "viewers/kit/icons.h"
+#include "viewers/kit/words.h"
+
+#include <QActionGroup>
+#include <QBoxLayout>
+#include <QDragEnterEvent>
+#include <QMenuBar>
+#include <QMimeData>
+#include <QStackedWidget>
+#include <QStatusBar>
+#include <QToolBar>
+#include <QToolButton>
+
+#include <algorithm>
+#include <utility>
+
+namespace quantscope {
+
+MainWindow::MainWindow(QWidget* parent)
+    : QMainWindow(parent)
+    , m_results(m_document)
+    , m_autosave(m_document)
+    , m_files(new FileMenu(m_document, m_results, this))
+    , m_plots(new PlotMenu(m_document, this))
+    , m_work(new WorkPage(m_document, m_results))
+    , m_pages(new QStackedWidget)
+{
+    menuBar()->addMenu(m_files);
+    addEditMenu();
+    addViewMenu();
+    QMenu* analyze = menuBar()->addMenu(tr("&Analyze"));
+    m_work->addAnalyzeActions(*analyze);
+    m_needModel << analyze->actions();
+    m_needModel << menuBar()->addMenu(m_plots);
+    addHelpMenu();
+    addTopBar();
+    auto* welcome = new WelcomePage(action("open"), action("openSample"));
+    m_pages->addWidget(welcome);
+    m_pages->addWidget(m_work);
+    setCentralWidget(m_pages);
+    statusBar()->setSizeGripEnabled(false);
+    statusBar()->addWidget(new OutcomeStrip(m_document, m_results), 1);
+    statusBar()->addPermanentWidget(new ProgressStrip(lanes()));
+    statusBar()->setContentsMargins(0, 0, 6, 3);
+    setAcceptDrops(true);
+    resize(1366, 768);
+
+    for (const auto signal : {&Document::modelChanged, &Document::projectPathChanged})
+        connect(&m_document, signal, this, &MainWindow::showDocument);
+    connect(&m_document.history(), &QUndoStack::cleanChanged, this, &MainWindow::showDocument);
+    connect(welcome, &WelcomePage::chosen, this, [this](const Path& path) { open(path); });
+    connect(m_work, &WorkPage::dataRequested, m_files, &FileMenu::chooseData);
+    connect(m_files, &FileMenu::written, this,
+            [this](const QString& sentence) { statusBar()->showMessage("  " + sentence, 2500); });
+    showDocument();
+
+    // The first layout and drawing load fonts and styles, which would stall the opening of a model.
+    m_work->resize(size());
+    static_cast<void>(m_work->grab());
+}
+
+MainWindow::~MainWindow()
+{
+    // The child widgets read the document, which as a member would go before them.
+    for (JobLane* lane : lanes())
+        lane->cancel();
+    while (auto* child = findChild<QWidget*>({}, Qt::FindDirectChildrenOnly))
+        delete child;
+}
+
+std::vector<JobLane*> MainWindow::lanes()
+{
+    std::vector<JobLane*> all{&m_document.loading()};
+    std::ranges::copy(m_files->lanes(), std::back_inserter(all));
+    std::ranges::copy(m_work->lanes(), std::back_inserter(all));
+    std::ranges::copy(m_results.lanes(), std::back_inserter(all));
+    return all;
+}
+
+bool MainWindow::isBusy()
+{
+    return m_work->isBusy() || std::ranges::any_of(lanes(), &JobLane::isBusy);
+}
+
+QAction* MainWindow::action(const char* name) const
+{
+    return findChild<QAction*>(name);
+}
+
+void MainWindow::addEditMenu()
+{
+    QMenu* menu = menuBar()->addMenu(tr("&Edit"));
+    QAction* undo = m_document.history().createUndoAction(menu, tr("&Undo"));
+    undo->setObjectName("undo");
+    undo->setShortcuts(QKeySequence::Undo);
+    QAction* redo = m_document.history().createRedoAction(menu, tr("&Redo"));
+    redo->setObjectName("redo");
+    redo->setShortcuts({tr("Ctrl+Shift+Z"), tr("Ctrl+Y")});
+    menu->addActions({undo, redo});
+    menu->addSeparator();
+    m_needModel << menu->addAction(tr("&Find Layer"), QKeySequence::Find, &m_work->table(),
+                                   &LayerTable::focusFilter);
+    menu->addActions(m_work->table().layerActions());
+    m_needModel << m_work->table().layerActions();
+}
+
+void MainWindow::addViewMenu()
+{
+    QMenu* menu = menuBar()->addMenu(tr("&View"));
+    m_work->addViewActions(*menu);
+    m_needModel << action("refresh");
+    menu->addSeparator();
+    QMenu* themes = menu->addMenu(tr("&Theme"));
+    auto* group = new QActionGroup(this);
+    for (const auto& [text, theme] :
+         {std::pair(tr("&System"), Theme::System), std::pair(tr("&Light"), Theme::Light),
+          std::pair(tr("&Dark"), Theme::Dark)}) {
+        QAction* choice = group->addAction(themes->addAction(text, this, [chosen = theme] {
+            applyTheme(chosen);
+            setPreferredTheme(chosen);
+        }));
+        choice->setObjectName(QString("theme%1").arg(static_cast<int>(theme)));
+        choice->setCheckable(true);
+        choice->setChecked(theme == preferredTheme());
+    }
+}
+
+void MainWindow::addHelpMenu()
+{
+    QMenu* menu = menuBar()->addMenu(tr("&Help"));
+    menu->addAction(tr("&About QuantScope"), this, [this] { showAbout(this); })
+        ->setObjectName("about");
+}
+
+void MainWindow::addTopBar()
+{
+    QToolBar* bar = addToolBar(tr("Main"));
+    bar->setMovable(false);
+    bar->setIconSize({20, 20});
+    bar->setContentsMargins(6, 2, 0, 0);
+    bar->toggleViewAction()->setVisible(false);
+    for (const auto& [name, icon] : {std::pair("open", "open"),
+                                     {"chooseData", "data"},
+                                     {"save", "save"},
+                                     {"undo", "undo"},
+                                     {"redo", "redo"},
+                                     {"report", "report"}}) {
+        action(name)->setIcon(themedIcon(icon));
+        action(name)->setIconVisibleInMenu(false);
+        bar->addAction(action(name));
+    }
+
+    for (const auto& [name, text] : {std::pair("open", tr("Open")), {"chooseData", tr("Data")}}) {
+        action(name)->setIconText(text);
+        qobject_cast<QToolButton*>(bar->widgetForAction(action(name)))
+            ->setToolButtonStyle(Qt::ToolButtonTextBesideIcon);
+    }
+    QPushButton* exportButton = buttonFor(action("export"), tr("Export…"));
+    exportButton->setIcon(themedIcon("export"));
+    auto* content = new QWidget;
+    content->setSizePolicy(QSizePolicy::Expanding, QSizePolicy::Preferred);
+    auto* row = new QHBoxLayout(content);
+    row->setContentsMargins(6, 0, 6, 0);
+    row->addStretch();
+    row->addWidget(new DestinationBar(m_document));
+    row->addSpacing(6);
+    row->addWidget(quiet(plainLabel(tr("Device"))));
+    row->addWidget(new DeviceBox(m_document));
+    row->addSpacing(12);
+    row->addWidget(exportButton);
+    bar->addWidget(content);
+}
+
+void MainWindow::open(const Path& model, const DataSettings& settings)
+{
+    m_files->open(model, settings);
+}
+
+void MainWindow::openSample()
+{
+    m_files->openSample();
+}
+
+void MainWindow::showDocument()
+{
+    const bool isOpen = m_document.isOpen();
+    for (QAction* each : std::as_const(m_needModel))
+        each->setEnabled(isOpen);
+    m_pages->setCurrentIndex(isOpen ? 1 : 0);
+    const Path& path =
+        m_document.projectPath().empty() ? m_document.modelPath() : m_document.projectPath();
+    // A title takes [*] for the mark of unsaved changes, unless it is doubled.
+    setWindowTitle(isOpen ? toQString(path.filename().string()).replace("[*]", "[*][*]")
+                           + "[*] – QuantScope"
+                          : "QuantScope");
+    setWindowModified(isOpen && m_document.isModified());
+}
+
+bool MainWindow::restoreLayout()
+{
+    m_work->restoreLayout(preferences());
+    return restoreGeometry(preferences().value("layout/window").toByteArray());
+}
+
+void MainWindow::dragEnterEvent(QDragEnterEvent* event)
+{
+    if (std::ranges::any_of(event->mimeData()->urls(), &QUrl::isLocalFile))
+        event->acceptProposedAction();
+}
+
+void MainWindow::dropEvent(QDropEvent* event)
+{
+    std::vector<Path> paths;
+    for (const QUrl& url : event->mimeData()->urls()) {
+        if (url.isLocalFile())
+            paths.push_back(toPath(url.toLocalFile()));
+    }
+    const DroppedFiles files = sortDroppedFiles(paths);
+    event->acceptProposedAction();
+    if (!files.model.empty()) {
+        open(files.model, files.data);
+    } else if (!m_document.isOpen()) {
+        m_files->showError(tr("Open a model first, then its data or recipe."));
+    } else {
+        if (!files.recipe.empty())
+            m_document.loadRecipeFrom(files.recipe);
+        if (!files.data.calibration.empty())
+            m_files->setData(files.data);
+    }
+}
+
+void MainWindow::contextMenuEvent(QContextMenuEvent* event)
+{
+    m_plots->popUpOver(childAt(event->pos()), event->globalPos());
+}
+
+void MainWindow::closeEvent(QCloseEvent* event)
+{
+    if (!m_mayClose && m_document.isOpen() && m_document.isModified()) {
+        event->ignore();
+        m_files->whenSaved([this] {
+            m_mayClose = true;
+            close();
+        });
+        return;
+    }
+    for (JobLane* lane : lanes())
+        lane->cancel();
+    m_autosave.discard();
+    QSettings settings = preferences();
+    settings.setValue("layout/window", saveGeometry());
+    // Splitters that were never shown have no sizes yet.
+    if (m_document.isOpen())
+        m_work->saveLayout(settings);
+    QMainWindow::closeEvent(event);
+}
+
+} // namespace quantscope

@@ -1,0 +1,61 @@
+#pragma once
+
+#include "ui/document/autosave.h"
+#include "ui/document/live_results.h"
+
+#include <QMainWindow>
+
+class QStackedWidget;
+
+namespace quantscope {
+
+class FileMenu;
+class PlotMenu;
+class WorkPage;
+
+class MainWindow : public QMainWindow {
+    Q_OBJECT
+public:
+    explicit MainWindow(QWidget* parent = nullptr);
+    ~MainWindow() override;
+
+    [[nodiscard]] Document& document() { return m_document; }
+    [[nodiscard]] Autosave& autosave() { return m_autosave; }
+
+    /// Whether anything is being loaded or computed.
+    [[nodiscard]] bool isBusy();
+
+    /// A model, or a project.
+    void open(const Path& model, const DataSettings& settings = {});
+    void openSample();
+
+    /// As the last window had it when it closed. False if none has.
+    bool restoreLayout();
+
+protected:
+    void dragEnterEvent(QDragEnterEvent* event) override;
+    void dropEvent(QDropEvent* event) override;
+    void contextMenuEvent(QContextMenuEvent* event) override;
+    void closeEvent(QCloseEvent* event) override;
+
+private:
+    void addEditMenu();
+    void addViewMenu();
+    void addHelpMenu();
+    void addTopBar();
+    [[nodiscard]] QAction* action(const char* name) const;
+    [[nodiscard]] std::vector<JobLane*> lanes();
+    void showDocument();
+
+    Document m_document;
+    LiveResults m_results;
+    Autosave m_autosave;
+    FileMenu* m_files;
+    PlotMenu* m_plots;
+    WorkPage* m_work;
+    QStackedWidget* m_pages;
+    QList<QAction*> m_needModel;
+    bool m_mayClose = false; ///< The user has answered the question about unsaved work.
+};
+
+} // namespace quantscope

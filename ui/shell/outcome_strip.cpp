@@ -1,0 +1,80 @@
+#include "ui/shell/outcome_strip.h"
+
+#include "ui/widgets/labels.h"
+#include "viewers/kit/words.h"
+
+#include <QBoxLayout>
+
+namespace quantscope {
+
+QString sizeText(const Outcome& outcome)
+{
+    return sizeText(outcome.inputBytes, outcome.outputBytes);
+}
+
+QString top1Text(const Top1& top1)
+{
+    return top1Text(top1.floatModel, top1.quantized);
+}
+
+OutcomeStrip::OutcomeStrip(const Document& document, const LiveResults& results, QWidget* parent)
+    : QWidget(parent)
+    , m_document(document)
+    , m_results(results)
+    , m_size(strong(plainLabel({}, "size")))
+    , m_sqnr(strong(plainLabel({}, "outputSqnr")))
+    , m_top1(strong(plainLabel({}, "top1")))
+    , m_remark(yielding(quiet(plainLabel({}, "remark"))))
+{
+    auto* layout = new QHBoxLayout(this);
+    layout->setContentsMargins(8, 0, 0, 0);
+    layout->setSpacing(22);
+    for (QLabel* label : {m_size, m_sqnr, m_top1, m_remark})
+        layout->addWidget(label, label == m_remark ? 1 : 0);
+    m_size->setToolTip(tr("The size of the model, and of its export under the present recipe"));
+    m_top1->setToolTip(
+        tr("The share of samples whose highest output is their label, before and after"));
+    connect(&results, &LiveResults::outcomeChanged, this, &OutcomeStrip::refresh);
+}
+
+void OutcomeStrip::refresh()
+{
+    const Live<Outcome>& outcome = m_results.outcome();
+    const Live<Comparison>& comparison = m_results.comparison();
+    const auto show = [](QLabel* label, const QString& text, bool isFresh) {
+        label->setText(text);
+        label->setVisible(!text.isEmpty());
+        label->setEnabled(isFresh);
+    };
+    show(m_size, outcome.value ? sizeText(*outcome.value) : QString(), outcome.isFresh);
+
+    const Comparison found = comparison.value.value_or(Comparison());
+    const std::optional<Sqnr> worst = found.worstSqnr();
+    show(m_sqnr, worst ? tr("output SQNR %1").arg(toQString(*worst)) : QString(),
+         comparison.isFresh);
+    show(m_top1, found.top1 ? tr("top-1 %1").arg(top1Text(*found.top1)) : QString(),
+         comparison.isFresh);
+    QStringList outputs{
+        tr("How far the outputs stand above their quantization noise; the lowest of these:")};
+    for (const auto& [name, agreement] : found.outputs)
+        outputs << toQString(name) + ": " + toQString(agreement.sqnr());
+    m_sqnr->setToolTip(asToolTip(outputs.join('\n')));
+
+    QString remark;
+    if (comparison.isFresh && !comparison.problem.isEmpty())
+        remark = comparison.problem;
+    else if (m_document.hasData() && !m_document.workspace().canEvaluate() && !comparison.value)
+        remark = tr("Choose the data again to measure the outputs.");
+    else if (!m_document.hasData())
+        remark = tr("Choose data to quantize activations and to measure the outputs.");
+    else if (comparison.value)
+        remark = tr("run %1, by ONNX Runtime, on %2")
+                     .arg(toQString(describe(found.execution)),
+                          toQString(countOf(found.samples, "sample")));
+    if (m_document.workspace().hasRandomData() && comparison.problem.isEmpty())
+        remark = tr("from random noise, which says little about real inputs");
+    m_remark->setText(remark);
+    m_remark->setToolTip(asToolTip(remark));
+}
+
+} // namespace quantscope

@@ -1,0 +1,32 @@
+#pragma once
+
+#include "ui/document/live_results.h"
+
+#include <QWidget>
+
+class QLabel;
+
+namespace quantscope {
+
+/// "255 kB → 89.1 kB".
+[[nodiscard]] QString sizeText(const Outcome& outcome);
+[[nodiscard]] QString top1Text(const Top1& top1);
+
+/// For the status bar: the size, output SQNR and top-1 that an export would have now.
+class OutcomeStrip : public QWidget {
+    Q_OBJECT
+public:
+    OutcomeStrip(const Document& document, const LiveResults& results, QWidget* parent = nullptr);
+
+private:
+    void refresh();
+
+    const Document& m_document;
+    const LiveResults& m_results;
+    QLabel* m_size;
+    QLabel* m_sqnr;
+    QLabel* m_top1;
+    QLabel* m_remark;
+};
+
+} // namespace quantscope

@@ -1,0 +1,129 @@
+#include "ui/widgets/saving.h"
+
+#include "engine/base/csv.h"
+#include "engine/base/staged_output.h"
+#include "ui/document/preferences.h"
+#include "ui/widgets/path_field.h"
+#include "viewers/kit/plot_view.h"
+
+#include <QAbstractItemView>
+#include <QBuffer>
+#include <QClipboard>
+#include <QGuiApplication>
+
+namespace quantscope {
+namespace {
+
+std::string toCsv(const QAbstractItemModel& table)
+{
+    std::string text;
+    for (int row = -1; row < table.rowCount(); ++row) {
+        std::vector<std::string> cells;
+        for (int column = 0; column < table.columnCount(); ++column) {
+            const auto read = [&](int role) {
+                return row < 0 ? table.headerData(column, Qt::Horizontal, role)
+                               : table.index(row, column).data(role);
+            };
+            cells.push_back(
+                read(read(csvRole).isValid() ? csvRole : Qt::DisplayRole).toString().toStdString());
+        }
+        text += csvLine(cells);
+    }
+    return text;
+}
+
+/// `content` is taken first, since what is on screen may move on while the dialog is open.
+void askAndWrite(QWidget* parent, Document& document, const QString& title, const QString& ending,
+                 std::string content)
+{
+    const QString suffix = ending.section('.', -1);
+    FileQuestion{FileQuestion::Kind::SaveFile, title,
+                 PlotMenu::tr("%1 files (*.%2)").arg(suffix.toUpper(), suffix),
+                 besideModel(document.modelPath(), ending.toStdString())}
+        .ask(parent, [&document, content = std::move(content)](const Path& path) {
+            document.attempt([&] { writeForUser(document, path, content); });
+        });
+}
+
+PlotView* plotAround(QWidget* widget)
+{
+    while (widget != nullptr && qobject_cast<PlotView*>(widget) == nullptr)
+        widget = widget->parentWidget();
+    return qobject_cast<PlotView*>(widget);
+}
+
+bool isDrawn(const PlotView* plot)
+{
+    return plot != nullptr && plot->isVisible() && plot->plot().placeholder.isEmpty();
+}
+
+} // namespace
+
+void writeForUser(const Document& document, const Path& path, const std::string& content)
+{
+    std::vector<Path> inputs = document.workspace().inputPaths();
+    inputs.push_back(document.projectPath());
+    StagedOutput output(path, std::move(inputs));
+    output.write([&content](std::ostream& stream) { stream << content; });
+    output.commit();
+}
+
+void offerAsCsv(QAbstractItemView& table, const QString& text, Document& document)
+{
+    QAction* action = table.addAction(text, &table, [&table, &document] {
+        askAndWrite(table.window(), document, PlotMenu::tr("Save Table"),
+                    '.' + table.objectName() + ".csv", toCsv(*table.model()));
+    });
+    action->setObjectName("saveCsv");
+    table.setContextMenuPolicy(Qt::ActionsContextMenu);
+}
+
+PlotMenu::PlotMenu(Document& document, QWidget* window)
+    : QMenu(tr("&Plot"), window)
+    , m_document(document)
+{
+    setObjectName("plotMenu");
+    addAction(tr("&Copy as Picture"), tr("Ctrl+Shift+C"), this, [this] {
+        if (const PlotView* chosen = plot())
+            QGuiApplication::clipboard()->setImage(chosen->image());
+    })->setObjectName("copyPlot");
+    addSeparator();
+    addFormat(tr("Save as &PNG…"), "png", [](const PlotView& chosen) {
+        QBuffer buffer;
+        chosen.image().save(&buffer, "PNG");
+        return buffer.data().toStdString();
+    });
+    addFormat(tr("Save as P&DF…"), "pdf",
+              [](const PlotView& chosen) { return chosen.pdf().toStdString(); });
+    addFormat(tr("Save as C&SV…"), "csv",
+              [](const PlotView& chosen) { return toCsv(chosen.plot()); });
+}
+
+void PlotMenu::addFormat(const QString& text, const QString& suffix,
+                         const std::function<std::string(const PlotView&)>& encode)
+{
+    addAction(text, this, [this, suffix, encode] {
+        if (const PlotView* chosen = plot())
+            askAndWrite(parentWidget(), m_document, tr("Save Plot"), ".plot." + suffix,
+                        encode(*chosen));
+    })->setObjectName(suffix);
+}
+
+PlotView* PlotMenu::plot() const
+{
+    if (PlotView* focused = plotAround(parentWidget()->focusWidget()); isDrawn(focused))
+        return focused;
+    const QList<PlotView*> all = parentWidget()->findChildren<PlotView*>();
+    const auto first = std::ranges::find_if(all, isDrawn);
+    return first == all.end() ? nullptr : *first;
+}
+
+void PlotMenu::popUpOver(QWidget* widget, const QPoint& where)
+{
+    if (isDrawn(plotAround(widget))) {
+        widget->setFocus();
+        popup(where);
+    }
+}
+
+} // namespace quantscope

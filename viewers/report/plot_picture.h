@@ -1,0 +1,21 @@
+#pragma once
+
+#include "viewers/model/overview_view.h"
+
+namespace quantscope {
+
+/// These two return PNG files, in the light theme. They need a QApplication.
+[[nodiscard]] QByteArray layerPicture(const QString& title,
+                                      const std::vector<LayerAnalysis>& cards);
+[[nodiscard]] QByteArray overviewPicture(const ModelGlance& model);
+
+/// Calls `draw` within a QApplication that needs no display. For a program that has none, and only
+/// once.
+[[nodiscard]] std::string drawWithoutDisplay(const std::function<std::string()>& draw);
+
+/// The overlaid plots of one layer, as the bytes of a PNG file. It needs no display, and starts an
+/// application of its own, so call it once, from a program that has none.
+[[nodiscard]] std::string drawLayerPicture(const std::string& title,
+                                           const std::vector<LayerAnalysis>& cards);
+
+} // namespace quantscope

@@ -1,0 +1,205 @@
+#include "viewers/report/report_page.h"
+
+#include "engine/plan/recipe_file.h"
+#include "viewers/kit/words.h"
+#include "viewers/report/plot_picture.h"
+
+#include <QCoreApplication>
+
+namespace quantscope {
+namespace {
+
+struct Page {
+    Q_DECLARE_TR_FUNCTIONS(Page)
+};
+
+constexpr const char* style = R"(
+body { margin: 0; background: #f1f2f4; color: #1c2026; font: 15px/1.5 Inter, system-ui, sans-serif }
+main { max-width: 1100px; margin: auto; padding: 28px 20px 48px }
+h1 { margin: 0; font-size: 28px; overflow-wrap: anywhere }
+h2 { margin: 34px 0 10px; font-size: 19px }
+.quiet, th { color: #5f6670 }
+.figures { display: flex; flex-wrap: wrap; gap: 12px; margin: 18px 0 }
+.figures div, .box, pre { background: #fff; border: 1px solid #dcdfe3; border-radius: 8px }
+.figures div { flex: 1 1 180px; padding: 10px 16px }
+.figures b { display: block; font-size: 21px; font-weight: 600; white-space: nowrap }
+.box, pre { overflow-x: auto }
+pre { padding: 12px 16px; font-size: 13px }
+table { width: 100%; border-collapse: collapse; font-variant-numeric: tabular-nums }
+th, td { padding: 5px 12px; text-align: left; overflow-wrap: anywhere }
+th { font-weight: 500; white-space: nowrap }
+td { border-top: 1px solid #eceef0 }
+.number { text-align: right; white-space: nowrap }
+img { display: block; width: 100% }
+)";
+
+QString escaped(const QString& text)
+{
+    return text.toHtmlEscaped();
+}
+
+QString element(const QString& tag, const QString& text)
+{
+    return '<' + tag + '>' + escaped(text) + "</" + tag.section(' ', 0, 0) + ">\n";
+}
+
+/// A heading that starts with '>' makes a column of numbers.
+QString table(const QStringList& headings, const QList<QStringList>& rows)
+{
+    const auto line = [&headings](const QString& tag, const QStringList& cells) {
+        QString html = "<tr>";
+        for (qsizetype i = 0; i < cells.size(); ++i) {
+            const bool isNumber = headings[i].startsWith('>');
+            html += element(tag + (isNumber ? " class=\"number\"" : ""),
+                            tag == "th" && isNumber ? cells[i].mid(1) : cells[i])
+                        .trimmed();
+        }
+        return html + "</tr>\n";
+    };
+    QString html = "<div class=\"box\"><table>\n" + line("th", headings);
+    for (const QStringList& row : rows)
+        html += line("td", row);
+    return html + "</table></div>\n";
+}
+
+QString image(const QByteArray& png, const QString& description)
+{
+    return "<img alt=\"" + escaped(description) + "\" src=\"data:image/png;base64," + png.toBase64()
+        + "\">\n";
+}
+
+QString summary(const Report& report)
+{
+    const Outcome& outcome = report.outcome;
+    const auto figure = [](const QString& name, const QString& value) {
+        return "<div>" + element("span class=\"quiet\"", name) + element("b", value) + "</div>\n";
+    };
+    QString html = "<div class=\"figures\">\n"
+        + figure(Page::tr("Size"), sizeText(outcome.inputBytes, outcome.outputBytes))
+        + figure(Page::tr("Layers quantized"),
+                 Page::tr("%1 of %2").arg(outcome.plan.quantized.size()).arg(report.layers.size()));
+    const Comparison found = outcome.comparison.value_or(Comparison());
+    if (const std::optional<Sqnr> worst = found.worstSqnr())
+        html += figure(Page::tr("Lowest output SQNR"), toQString(*worst));
+    if (found.top1)
+        html += figure(Page::tr("Top-1"), top1Text(found.top1->floatModel, found.top1->quantized));
+    html += "</div>\n"
+        + element("p class=\"quiet\"",
+                  outcome.comparison
+                      ? Page::tr("Run %1, by ONNX Runtime %2, on %3.")
+                            .arg(toQString(describe(found.execution)), toQString(runtimeVersion()),
+                                 toQString(countOf(found.samples, "sample")))
+                      : Page::tr("There was no data, so the outputs were not measured."));
+    for (const std::string& warning : report.warnings)
+        html += element("p", toQString(warning));
+    QList<QStringList> rows;
+    for (const auto& [name, agreement] : found.outputs) {
+        const std::optional<double> cosine = agreement.cosine();
+        rows.append({toQString(name), toQString(agreement.sqnr()),
+                     cosine ? QString::number(*cosine, 'f', 6) : "–"});
+    }
+    return rows.isEmpty()
+        ? html
+        : html + table({Page::tr("Output"), Page::tr(">SQNR"), Page::tr(">Cosine")}, rows);
+}
+
+QString layerTable(const Report& report)
+{
+    const auto sqnrOf = [](const TensorGlance& tensor) {
+        return tensor.sqnr ? toQString(*tensor.sqnr) : "–";
+    };
+    QList<QStringList> rows;
+    for (const auto& [id, op, schemes, glance] : report.layers)
+        rows.append(
+            {QString::number(rows.size() + 1), toQString(id), toQString(op),
+             toQString(schemes.weights, Role::Weight), sqnrOf(glance.weight),
+             toQString(schemes.activations, Role::Activation), sqnrOf(glance.input),
+             glance.floatBytes == 0 ? "–" : sizeText(glance.floatBytes, glance.storedBytes)});
+    return table({">#", Page::tr("Layer"), Page::tr("Operator"), Page::tr("Weights"),
+                  Page::tr(">SQNR"), Page::tr("Input"), Page::tr(">SQNR"), Page::tr(">Size")},
+                 rows);
+}
+
+QString remarks(const QString& heading, const std::vector<Skipped>& entries)
+{
+    QList<QStringList> rows;
+    for (const auto& [id, reason] : entries)
+        rows.append({toQString(id), toQString(reason)});
+    return rows.isEmpty()
+        ? QString()
+        : element("h2", heading) + table({Page::tr("Where"), Page::tr("Why")}, rows);
+}
+
+QString recovery(const Report& report)
+{
+    const std::vector<RecoveryNote>& notes = report.outcome.recovery;
+    if (notes.empty())
+        return {};
+    QString html =
+        element("h2", Page::tr("Recovery")) + element("p", toQString(summaryOf(notes) + '.'));
+    const std::optional<Sqnr> before = report.unrecovered.value_or(Comparison()).worstSqnr();
+    const std::optional<Sqnr> after = report.outcome.comparison.value_or(Comparison()).worstSqnr();
+    if (before && after)
+        html +=
+            element("p",
+                    Page::tr("The lowest output SQNR is %1 without these steps, and %2 with them.")
+                        .arg(toQString(*before), toQString(*after)));
+    QList<QStringList> rows;
+    for (const RecoveryNote& note : notes)
+        rows.append({toQString(note.id), toQString(nameOf(note.step)),
+                     note.isApplied ? Page::tr("yes") : Page::tr("no"), toQString(note.change("→")),
+                     toQString(note.detail)});
+    return html
+        + table({Page::tr("Layer"), Page::tr("Step"), Page::tr("Applied"),
+                 Page::tr(">SQNR of its result"), Page::tr("How or why")},
+                rows);
+}
+
+QString plots(const Report& report)
+{
+    if (report.layers.empty())
+        return {};
+    ModelGlance model{.hasData = report.isCalibrated};
+    for (const ReportedLayer& layer : report.layers) {
+        model.names << toQString(layer.id);
+        model.layers.emplace_back(layer.glance);
+    }
+    QString html = element("h2", Page::tr("The whole model"))
+        + image(overviewPicture(model), Page::tr("The magnitudes, SQNR and size of every layer"));
+    if (!report.worst.empty())
+        html += element("h2", Page::tr("The layers with the lowest SQNR"));
+    for (const auto& [layer, analysis] : report.worst) {
+        const QString title =
+            QString("%1  %2").arg(layer + 1).arg(toQString(report.layers[layer].id));
+        html += image(layerPicture(title, {analysis}),
+                      Page::tr("Weights, activations, scales and error of layer %1").arg(title));
+    }
+    return html;
+}
+
+} // namespace
+
+std::string reportPage(const Report& report)
+{
+    const QString name = toQString(report.modelName);
+    const Destination destination = report.recipe.destination();
+    return ("<!DOCTYPE html>\n<html lang=\"en\"><head><meta charset=\"utf-8\">\n<meta "
+            "name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n"
+            "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; img-src "
+            "data:; style-src 'unsafe-inline'\">\n"
+            + element("title", Page::tr("%1 – quantization report").arg(name)) + "<style>" + style
+            + "</style></head><body><main>\n" + element("h1", name)
+            + element("div class=\"quiet\"",
+                      Page::tr("Quantized by QuantScope for %1, with %2")
+                          .arg(toQString(titleOf(destination.target)),
+                               toQString(titleOf(destination.form))))
+            + summary(report) + plots(report) + element("h2", Page::tr("Layers"))
+            + layerTable(report) + remarks(Page::tr("Left in float"), report.outcome.plan.skipped)
+            + remarks(Page::tr("Notes"), report.outcome.plan.notes) + recovery(report)
+            + element("h2", Page::tr("Recipe"))
+            + element("pre", QString::fromStdString(toJson(report.recipe)))
+            + "</main></body></html>\n")
+        .toStdString();
+}
+
+} // namespace quantscope
