@@ -21,7 +21,8 @@ quantscope_library(model model
     PUBLIC quantscope_quant PRIVATE ONNX::onnx ONNX::onnx_proto protobuf::libprotobuf z)
 quantscope_library(images data/images PUBLIC quantscope_base PRIVATE Qt6::Gui)
 quantscope_library(data data PUBLIC quantscope_model quantscope_images PRIVATE PkgConfig::libzip)
-quantscope_library(runtime runtime PUBLIC quantscope_model PRIVATE onnxruntime::onnxruntime)
+quantscope_library(runtime runtime
+    PUBLIC quantscope_model PRIVATE onnxruntime::onnxruntime nlohmann_json::nlohmann_json)
 quantscope_library(calibrate calibrate
     PUBLIC quantscope_backends quantscope_data quantscope_runtime)
 # The planner asks the targets' profiles, which are made of its passes, so they are one library.

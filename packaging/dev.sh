@@ -26,7 +26,10 @@ Usage: packaging/dev.sh COMMAND
   lint               Check the format and run the linters.
   screenshots [DIR]  Redraw the pictures in docs/images; or, into DIR, every page in both themes.
   sanitize [REGEX]   Run the C++ tests that match under AddressSanitizer and UBSan.
-  bench [PART...]    Time the kernels, the pipeline and the window against their peers.
+  bench [PART...]    Time the kernels, the pipeline and the window against their peers,
+                     and then run the arena.
+  bench arena [CASE...] [-- FLAG...]
+                     Set our exports of real models beside those of ONNX Runtime and NNCF.
 
 Each command first installs whatever it needs and is missing.
 END
@@ -173,11 +176,24 @@ sanitize() {
     ctest --preset sanitize --parallel "$(nproc)" --tests-regex "${1:-.}"
 }
 
+arena() {
+    build_programs
+    install_conda build/torch packaging/bench-packages.txt
+    build/torch/bin/pip install --quiet --disable-pip-version-check --root-user-action ignore \
+        -r packaging/arena-packages.txt
+    build/torch/bin/python tests/benchmarks/arena/compete.py "$bin/quantscope-cli" build/arena "$@"
+}
+
 bench() {
+    if [[ ${1:-} == arena ]]; then
+        arena "${@:2}"
+        return
+    fi
     build 'build test bench' quantscope-cli bench_kernels bench_window bench_stalls bench_diagnose
     install_python
     install_conda build/torch packaging/bench-packages.txt
     build/venv/bin/python tests/benchmarks/run.py build/release build/torch/bin/python "$@"
+    (($# > 0)) || arena
     if "$bin/quantscope-cli" devices --device cuda >/dev/null; then
         packaging/gpu-check.sh
     else

@@ -13,7 +13,7 @@ namespace {
 constexpr const char* schemeHelp = R"(A SCHEME is FORMAT[:PART...], or none to stay float:
   format       int8, uint8, int4, uint4, int2, uint2, int16, uint16, int32,
                fp8e4m3, fp8e5m2, fp4, nvfp4, mxfp4, mxfp8
-  granularity  tensor, channel[@AXIS], blockN[@AXIS]
+  granularity  tensor, channel[@AXIS], blockN[@AXIS], or for activations token
   symmetry     sym, asym
   range        minmax, a percentile such as p99.99, mse, entropy, amax=X,
                range=LO..HI, clip=X, or for activations dynamic
@@ -166,9 +166,9 @@ void addChoices(CLI::App& command, ChoiceArguments& arguments, const char* outpu
                     "Where it must run right: this (the default), any, or vnni for VNNI and Arm")
         ->type_name("NAME");
     command
-        .add_option(
-            "--form", arguments.form,
-            concat("The operators to write with: ", formName, " (the default), qoperator or nbits"))
+        .add_option("--form", arguments.form,
+                    concat("The operators to write with: ", formName,
+                           " (the default), qoperator, nbits or storage"))
         ->type_name("NAME");
     command.add_option("--convention", arguments.convention, conventionHelp)->type_name("NAME");
     command.add_flag_callback(
@@ -179,7 +179,7 @@ void addChoices(CLI::App& command, ChoiceArguments& arguments, const char* outpu
         "Quantize only the MatMuls whose second input is constant (default: with "
         "dynamic qoperator)");
     addList(command, "--recover", arguments.recover, "STEPS",
-            "Win accuracy back, by any of equalize,smooth,bias,gptq,learned; or none");
+            "Win accuracy back, by any of equalize,smooth,rotate,bias,gptq,learned; or none");
     addData(command, arguments, "calibrate on");
 
     command.footer(concat(schemeHelp, patternHelp));
@@ -263,11 +263,15 @@ void describeCommandLine(CLI::App& app, Arguments& arguments)
     addInspect(add("inspect", "Compare schemes, layer by layer",
                    std::bind_front(runInspect, std::cref(arguments.inspect))),
                arguments.inspect);
-    CLI::App& quantize = add("quantize", "Write a quantized model and, with data, verify it",
-                             std::bind_front(runQuantize, std::cref(arguments.quantize)));
+    CLI::App& quantize =
+        add("quantize", "Write a quantized model, time it and, with data, verify it",
+            std::bind_front(runQuantize, std::cref(arguments.quantize)));
     addChoices(quantize, arguments.quantize, "The model to write");
     quantize.add_flag("--no-verify", arguments.quantize.noVerify,
                       "Do not load, run or time the written file");
+    addChoices(add("profile", "Time each node, float against quantized, and name its kernel",
+                   std::bind_front(runProfile, std::cref(arguments.profile))),
+               arguments.profile, nullptr);
     CLI::App& diagnose = add("diagnose", "Find the layers that lose the accuracy, and why",
                              std::bind_front(runDiagnose, std::cref(arguments.diagnose)));
     addChoices(diagnose, arguments.diagnose, nullptr);

@@ -13,6 +13,7 @@ struct Arguments {
     InspectArguments inspect;
     QuantizeArguments quantize;
     CompareArguments compare;
+    ChoiceArguments profile;
     ChoiceArguments diagnose;
     TuneArguments tune;
     ChoiceArguments report;

@@ -79,6 +79,7 @@ struct TensorArguments {
 ExitCode runLayers(const ModelArguments& arguments, const Context& context);
 ExitCode runInspect(const InspectArguments& arguments, const Context& context);
 ExitCode runQuantize(const QuantizeArguments& arguments, const Context& context);
+ExitCode runProfile(const ChoiceArguments& arguments, const Context& context);
 ExitCode runCompare(const CompareArguments& arguments, const Context& context);
 ExitCode runDiagnose(const ChoiceArguments& arguments, const Context& context);
 ExitCode runTune(const TuneArguments& arguments, const Context& context);

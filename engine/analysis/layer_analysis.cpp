@@ -77,9 +77,12 @@ LayerAnalysis analyzeLayer(const Model& model, const Layer& layer, const LayerSc
             weight.name, about("The weight " + inQuotes(weight.name), analyze),
             isDropped ? concat("This weight stays float: ", result.whyFloat, '.') : ""};
     }
+    if (plan.hiddenInput)
+        result[Part::Input].absence = "Its kernel quantizes the input and the state on each step.";
     if (layer.isNested) {
         result[Part::Input].absence =
-            "This layer lies in a subgraph, whose values cannot be observed. They stay float.";
+            concat("This layer lies in a subgraph, whose values cannot be observed. ",
+                   plan.hiddenInput ? "Its input is quantized dynamically." : "They stay float.");
         result[Part::Output] = {layer.output, std::nullopt, result[Part::Input].absence};
         return result;
     }

@@ -1,6 +1,8 @@
 #include "engine/audit/audit.h"
 
+#include "engine/audit/rewritten_weight.h"
 #include "engine/model/fold_batch_norm.h"
+#include "engine/model/fold_constants.h"
 #include "engine/model/normalize.h"
 #include "engine/model/operators.h"
 #include "engine/tensor/tensor_ops.h"
@@ -156,9 +158,12 @@ Audit::Audit(std::shared_ptr<const Model> model, GraphFile quantized)
     , m_probes(m_matches.size())
 {
     requireSameInterface(*m_model, m_file);
+    makeValueNamesUnique(m_file.graph);
+    const ExpandedWeights expanded = findExpandedWeights(m_file.graph);
     normalize(m_file);
+    matchLayers(expanded);
     const GraphIndex index(m_file.graph);
-    matchLayers(index);
+    const std::size_t mainNodes = m_file.graph.nodes.size();
     NamePool names(m_file.graph);
     for (std::size_t i = 0; i < m_matches.size(); ++i) {
         const Layer& layer = m_model->layers()[i];
@@ -167,27 +172,31 @@ Audit::Audit(std::shared_ptr<const Model> model, GraphFile quantized)
         const std::optional<std::size_t> named = index.producer(layer.output);
         if (named && !layer.isNested && (!match || *named >= match->stored.node))
             m_probes[i] = {layer.output, afterRounding(m_file.graph, index, layer.output)};
-        else if (match)
+        else if (match && !layer.isNested && match->stored.node < mainNodes
+                 && !match->stored.result.empty())
             m_probes[i] = probeByStructure(layer, *match, index, names);
     }
 }
 
-void Audit::matchLayers(const GraphIndex& index)
+void Audit::matchLayers(const ExpandedWeights& expanded)
 {
-    const Graph& graph = m_file.graph;
-    const std::vector<std::size_t> floatDepths = depthsOf(m_model->graph(), m_model->index());
+    const Graph graph = flattened(m_file.graph);
+    const GraphIndex index(graph);
+    const Graph floatGraph = flattened(m_model->graph());
+    const GraphIndex floatIndex(floatGraph);
+    const std::vector<std::size_t> floatDepths = depthsOf(floatGraph, floatIndex);
     const std::vector<std::size_t> depths = depthsOf(graph, index);
-    std::vector<StoredLayer> unmatched = findStoredLayers(graph, index);
+    std::vector<StoredLayer> unmatched = findStoredLayers(graph, index, expanded);
     for (std::size_t i = 0; i < m_matches.size(); ++i) {
         const Layer& layer = m_model->layers()[i];
-        if (layer.weights.empty() || layer.isNested)
+        if (layer.weights.empty())
             continue;
+        const std::size_t place = floatIndex.producer(layer.result).value_or(layer.node);
         const auto isAsDeep = [&](const StoredLayer& stored) {
-            return depths[stored.node] == floatDepths[layer.node];
+            return depths[stored.node] == floatDepths[place];
         };
-        const auto [best, isTransposed] =
-            bestMatch(layer.weights.front(), floatOperatorOf(m_model->graph().nodes[layer.node]),
-                      unmatched, isAsDeep);
+        const auto [best, isTransposed] = bestMatch(
+            layer.weights.front(), floatOperatorOf(floatGraph.nodes[place]), unmatched, isAsDeep);
         if (best == unmatched.end())
             continue;
         Match match{std::move(*best), isTransposed, {}};
@@ -195,7 +204,7 @@ void Audit::matchLayers(const GraphIndex& index)
         const Node* next = soleReader(
             graph, index,
             past(graph, index, match.stored.result, {"QuantizeLinear", "DequantizeLinear"}));
-        const Node* nextInFloat = soleReader(m_model->graph(), m_model->index(), layer.result);
+        const Node* nextInFloat = soleReader(floatGraph, floatIndex, layer.result);
         if (next != nullptr && next->is("BatchNormalization")
             && (nextInFloat == nullptr || nextInFloat->op != next->op)) {
             match.gains = batchNormGains(*next, index);
@@ -204,6 +213,40 @@ void Audit::matchLayers(const GraphIndex& index)
                 match.gains = fittedGains(layer.weights.front(), match.stored.weight, isTransposed);
         }
         m_matches[i] = std::move(match);
+    }
+    matchRewritten(graph, unmatched);
+}
+
+/// A rewritten weight may be nothing like the float one, so here the node's name has to tell.
+void Audit::matchRewritten(const Graph& graph, const std::vector<StoredLayer>& unmatched)
+{
+    constexpr double beyondRewriting = 0.9995;
+    for (std::size_t i = 0; i < m_matches.size(); ++i) {
+        const Layer& layer = m_model->layers()[i];
+        std::optional<Match>& match = m_matches[i];
+        if (layer.weights.empty() || !operatorOf(layer).isProduct()
+            || layer.weights.front().values.rank() != 2 || (match && !match->gains.empty()))
+            continue;
+        const LayerWeight& weight = layer.weights.front();
+        const auto named = std::ranges::find_if(unmatched, [&](const StoredLayer& stored) {
+            const std::string& name = graph.nodes[stored.node].name;
+            return name == layer.id || name.starts_with(layer.id + "_quant");
+        });
+        if (match ? likeness(weight, match->stored.weight, match->isTransposed) > beyondRewriting
+                  : named == unmatched.end())
+            continue;
+        const StoredLayer stored = match ? match->stored : *named;
+        for (const bool turned : {false, true}) {
+            const Tensor values = turned ? transpose(weight.values) : weight.values;
+            if (values.shape() != stored.weight.codes.shape())
+                continue;
+            const auto axis = static_cast<std::size_t>(weight.axes.reduction);
+            if (const std::optional<RewrittenWeight> found =
+                    findRewriting(values, turned ? 1 - axis : axis, stored.weight)) {
+                match = {stored, turned, {}, found->values, found->isRotated};
+                break;
+            }
+        }
     }
 }
 
@@ -224,7 +267,9 @@ Audit::Probe Audit::probeByStructure(const Layer& layer, const Match& match,
             probe.inQuantized = node->output();
     };
     // These have no bias of their own.
-    if (graph.nodes[stored.node].op.ends_with("Integer") && !floatNode.input(2).empty())
+    if (const std::string& op = graph.nodes[stored.node].op;
+        (op.find("Integer") != std::string::npos || op == "MatMulNBits")
+        && !floatNode.input(2).empty())
         stepPast("Add");
     if (!match.gains.empty())
         stepPast("BatchNormalization");
@@ -249,6 +294,14 @@ const StoredLayer* Audit::stored(std::size_t layer) const
     return match ? &match->stored : nullptr;
 }
 
+std::string_view Audit::rewriting(std::size_t layer) const
+{
+    const std::optional<Match>& match = m_matches.at(layer);
+    if (!match || match->rewritten.size() == 0)
+        return {};
+    return match->isRotated ? "rotated" : "rescaled";
+}
+
 std::vector<std::string> Audit::unmatched() const
 {
     std::vector<std::string> ids;
@@ -266,6 +319,10 @@ PartAnalysis Audit::analyzeInput(std::size_t layer, const Calibration* calibrati
     const StoredLayer* found = stored(layer);
     if (found == nullptr || !found->input || inputs.empty())
         return {.absence = "The quantized file has no fixed scale for this layer's input."};
+    if (!rewriting(layer).empty())
+        return {.absence =
+                    concat("The quantized file has ", rewriting(layer),
+                           " this input, so the float model's values do not show its error.")};
     const std::string& name = inputs.front().name;
     const ActivationSummary* summary = calibration != nullptr ? calibration->find(name) : nullptr;
     if (whyNotQuantizable(summary, {}))
@@ -290,9 +347,11 @@ LayerAnalysis Audit::analyze(std::size_t layer, Detail detail) const
     std::optional<std::int64_t> channelAxis = weight.axes.channel;
     if (match->isTransposed && channelAxis)
         channelAxis = 1 - *channelAxis;
+    Tensor values = match->rewritten;
+    if (values.size() == 0)
+        values = match->isTransposed ? transpose(weight.values) : weight.values;
     const TensorAnalysis analysis =
-        analyzeStored(match->isTransposed ? transpose(weight.values) : weight.values, channelAxis,
-                      match->stored.weight, match->gains, detail);
+        analyzeStored(values, channelAxis, match->stored.weight, match->gains, detail);
     result.schemes.weights = analysis.scheme;
     result[Part::Weight] = {weight.name, analysis, {}};
     return result;

@@ -24,6 +24,10 @@ public:
     /// Null where the file has no weight that matches the layer's.
     [[nodiscard]] const StoredLayer* stored(std::size_t layer) const;
 
+    /// "rescaled" or "rotated" where the file has so rewritten the weight before quantizing it, and
+    /// otherwise empty. `analyze()` then goes by the float weight, rewritten alike.
+    [[nodiscard]] std::string_view rewriting(std::size_t layer) const;
+
     /// What the file's quantizer does to the values that the layer's input has in the float model.
     [[nodiscard]] PartAnalysis analyzeInput(std::size_t layer, const Calibration* calibration,
                                             Detail detail, const Backend& backend) const;
@@ -47,10 +51,13 @@ private:
         StoredLayer stored;
         bool isTransposed = false;
         std::vector<double>
-            gains; ///< Of a BatchNormalization that only the float model has folded.
+            gains;        ///< Of a BatchNormalization that only the float model has folded.
+        Tensor rewritten; ///< If not empty, the float weight as the file has rewritten it.
+        bool isRotated = false;
     };
 
-    void matchLayers(const GraphIndex& index);
+    void matchLayers(const ExpandedWeights& expanded);
+    void matchRewritten(const Graph& graph, const std::vector<StoredLayer>& unmatched);
     [[nodiscard]] Probe probeByStructure(const Layer& layer, const Match& match,
                                          const GraphIndex& index, NamePool& names);
 

@@ -1,7 +1,7 @@
 #include "engine/audit/stored_layers.h"
 
+#include "engine/audit/stored_codes.h"
 #include "engine/base/error.h"
-#include "engine/base/parallel.h"
 #include "engine/model/operators.h"
 #include "engine/tensor/tensor_ops.h"
 
@@ -10,81 +10,13 @@
 namespace quantscope {
 namespace {
 
-std::vector<float> scalesAsFloats(const Tensor& scales)
-{
-    const bool isFp8 = scales.dtype() == DType::Float8E4M3;
-    if (!isFp8 && scales.dtype() != DType::Float8E8M0)
-        return toVector<float>(scales);
-    std::vector<float> values(scales.size());
-    std::ranges::transform(scales.values<std::uint8_t>(), values.begin(), [isFp8](int code) {
-        return isFp8 ? e4m3().decode(code) : std::ldexp(1.0F, code - 127);
-    });
-    return values;
-}
-
-/// Throws where the operands are not the constants of a weight that can be read.
-QuantizedTensor assemble(const Tensor* codes, const Tensor* scales, const Tensor* zeroPoints,
-                         std::int64_t axis, std::int64_t blockSize)
-{
-    if (codes == nullptr || scales == nullptr || codes->size() == 0)
-        throw badInput("no constant");
-    const auto format = std::ranges::find(formats(), codes->dtype(), &FormatInfo::storage);
-    if (format == formats().end()
-        || (zeroPoints != nullptr && zeroPoints->dtype() != codes->dtype()))
-        throw badInput("another format");
-    Grouping grouping = Grouping::perTensor(codes->shape());
-    if (scales->size() > 1)
-        grouping = blockSize > 0 ? Grouping::perBlock(codes->shape(), axis, blockSize)
-                                 : Grouping::perChannel(codes->shape(), axis);
-    QuantParams params{format->format, fullCodeRange(format->format), grouping,
-                       scalesAsFloats(*scales),
-                       zeroPoints != nullptr ? unpackCodes(*zeroPoints) : std::vector{0}};
-    if (params.zeroPoints.size() == 1)
-        params.zeroPoints.assign(params.scales.size(), std::int32_t{params.zeroPoints.front()});
-    if (params.scales.size() != grouping.groupCount()
-        || params.zeroPoints.size() != params.scales.size())
-        throw badInput("scales of another shape");
-    return {*codes, std::move(params)};
-}
-
-/// Its rows are padded to whole blocks, and so are its rows of zero points to whole bytes.
-QuantizedTensor unpackNBits(const Node& node, const Tensor* packed, const Tensor* scales,
-                            const Tensor* zeroPoints)
-{
-    const auto attribute = [&](const char* name, std::int64_t fallback) {
-        return std::max<std::int64_t>(node.attributeOr(name, fallback), 1);
-    };
-    const std::int64_t bits = attribute("bits", 4);
-    const std::int64_t rows = attribute("N", 1);
-    const std::int64_t blockSize = attribute("block_size", 1);
-    const std::int64_t length = attribute("K", 1);
-    if (packed == nullptr || (bits != 2 && bits != 4 && bits != 8))
-        throw badInput("another format");
-    const Format format = std::array{Format::UInt2, Format::UInt4, Format::UInt8}.at(bits / 4);
-    const auto unpadded = [&](const Tensor& bytes, std::int64_t columns) {
-        const std::vector<std::int32_t> all = unpackCodes(Tensor::fromBytes(
-            infoOf(format).storage, {std::ssize(bytes.bytes()) * 8 / bits}, bytes.bytes()));
-        const std::int64_t stride = std::ssize(all) / rows;
-        if (bytes.dtype() != DType::UInt8 || stride < columns)
-            throw badInput("another layout");
-        std::vector<std::int32_t> kept;
-        for (std::int64_t row = 0; row < rows; ++row)
-            kept.insert(kept.end(), all.begin() + (row * stride),
-                        all.begin() + (row * stride) + columns);
-        return packCodes(format, {rows, columns}, kept);
-    };
-    const Tensor codes = unpadded(*packed, length);
-    const Tensor zeros = zeroPoints != nullptr
-        ? unpadded(*zeroPoints, static_cast<std::int64_t>(divideRoundingUp(length, blockSize)))
-        : packCodes(format, {}, std::array{1 << (bits - 1)});
-    return assemble(&codes, scales, &zeros, 1, blockSize);
-}
-
 class Finder {
 public:
-    Finder(const Graph& graph, const GraphIndex& index)
+    Finder(const Graph& graph, const GraphIndex& index, const ExpandedWeights& expanded)
         : m_graph(graph)
         , m_index(index)
+        , m_expanded(expanded)
+        , m_constants(graph, index)
     {
     }
 
@@ -92,7 +24,10 @@ public:
     {
         const Node& node = m_graph.nodes[position];
         StoredLayer layer{position, floatOperatorOf(node), {}, node.firstOutput(), {}};
-        if (operatorOf(node).kind == LayerKind::Lookup && constantAt(node, 0) != nullptr)
+        if (const auto table = m_expanded.find(layer.result); table != m_expanded.end())
+            return {position, layer.op, table->second.weight, table->second.result};
+        if (operatorOf(node).kind == LayerKind::Lookup && constantAt(node, 0) != nullptr
+            && !m_expanded.contains(node.input(0)))
             return lookedUp(node, std::move(layer));
         const std::optional<IntegerOperands>& kind = operatorOf(node).integer;
         if (!kind) {
@@ -104,33 +39,82 @@ public:
             }
             return layer;
         }
-        const Tensor* scales = kind->scale > 0 ? constantAt(node, kind->scale) : scalesAfter(layer);
-        const std::int64_t axis =
-            layer.op == "Conv" || node.attributeOr<std::int64_t>("transB", 0) != 0 ? 0 : -1;
-        layer.weight = node.op == "MatMulNBits"
-            ? unpackNBits(node, constantAt(node, kind->weight), scales,
-                          constantAt(node, kind->zeroPoint))
-            : assemble(constantAt(node, kind->weight), scales, constantAt(node, kind->zeroPoint),
-                       axis, 0);
+        layer.weight = weightOfOperator(
+            node, *kind, kind->scale > 0 ? constantAt(node, kind->scale) : scalesAfter(layer));
         if (kind->resultScale > 0 && !node.input(kind->resultScale).empty())
             layer.resultParams = {node.input(kind->resultScale), node.input(kind->resultScale + 1)};
-        layer.hasDynamicInput = node.op == "DynamicQuantizeMatMul";
+        layer.hasDynamicInput = node.op.starts_with("DynamicQuantize")
+            || node.attributeOr<std::int64_t>("accuracy_level", 0) == 4;
         if (const Node* source = kind->resultScale > 0 ? &node : producerOf(node.input(0));
             source != nullptr && (source == &node || source->op.ends_with("QuantizeLinear")))
             readInput(*source, layer);
+        if (node.op == "QAttention")
+            layer.result.clear();
+        else if (layer.hasDynamicInput && !layer.input)
+            passTokenScale(layer);
         return layer;
     }
 
 private:
+    [[nodiscard]] QuantizedTensor weightOfOperator(const Node& node, const IntegerOperands& kind,
+                                                   const Tensor* scales) const
+    {
+        const Tensor* codes = constantAt(node, kind.weight);
+        const Tensor* zeroPoints = constantAt(node, kind.zeroPoint);
+        const auto number = [&node](const char* name, std::int64_t fallback) {
+            return node.attributeOr(name, fallback);
+        };
+        if (codes == nullptr || scales == nullptr || codes->rank() == 0)
+            throw badInput("no constant");
+        const std::int64_t bits = number("bits", 4);
+        if (node.op == "MatMulNBits")
+            return unpackNBits({number("N", 1), number("K", 1), bits, number("block_size", 1)},
+                               codes, scales, zeroPoints);
+        if (kind.standsFor == "Gather") {
+            const std::int64_t blockSize = number("block_size", 128);
+            if (codes->dtype() != DType::UInt8 || codes->rank() != 2 || bits < 1)
+                return assemble(codes, scales, zeroPoints, number("quantize_axis", 1), blockSize);
+            return unpackNBits({codes->shape()[0], codes->shape()[1] * 8 / bits, bits, blockSize},
+                               codes, scales, zeroPoints);
+        }
+        if (kind.standsFor == "LSTM" && codes->rank() == 3 && isConvertible(codes->dtype())) {
+            // Each direction's matrix is transposed, and has scales of its own.
+            const Tensor turned = transpose(*codes, {0, 2, 1});
+            if (scales->rank() < 2 || turned.shape()[0] == 1)
+                return assemble(&turned, scales, zeroPoints, scales->rank() < 2 ? 0 : 1, 0);
+            return assemble(&turned, scales, zeroPoints, 2, turned.shape()[2]);
+        }
+        const bool isByRow = kind.standsFor == "Conv" || number("transB", 0) != 0;
+        return assemble(codes, scales, zeroPoints, isByRow ? 0 : -1, 0);
+    }
+
+    /// Whether `value` is worked out from the greatest or least of some computed values.
+    [[nodiscard]] bool isMeasuredScale(const std::string& value, int steps = 3) const
+    {
+        const Node* node = producerOf(value);
+        if (node == nullptr || node->op.starts_with("Reduce"))
+            return node != nullptr && node->isAnyOf({"ReduceMax", "ReduceMin"});
+        return steps > 0 && node->isAnyOf({"Max", "Div", "Mul"})
+            && isMeasuredScale(node->input(0), steps - 1);
+    }
+
+    /// Moves the layer's result past the Mul that gives each token its scale back.
+    void passTokenScale(StoredLayer& layer) const
+    {
+        const std::optional<GraphIndex::Use> use = m_index.soleUse(layer.result);
+        if (use && m_graph.nodes[use->node].is("Mul")
+            && isMeasuredScale(m_graph.nodes[use->node].input(1)))
+            layer.result = m_graph.nodes[use->node].output();
+    }
+
     [[nodiscard]] const Tensor* constantAt(const Node& node, std::size_t input) const
     {
-        return m_index.constant(node.input(input));
+        return m_constants.find(node.input(input));
     }
 
     [[nodiscard]] const Node* producerOf(const std::string& value) const
     {
-        const std::optional<std::size_t> at = m_index.producer(value);
-        return at ? &m_graph.nodes[*at] : nullptr;
+        return m_constants.producerOf(value);
     }
 
     /// Of a Gather of codes, which are dequantized after it with one scale.
@@ -150,7 +134,8 @@ private:
     /// The codes that `dequantizer` reads, with NVFP4's two levels of scales multiplied out.
     [[nodiscard]] QuantizedTensor weightOf(const Node& dequantizer, const Tensor* codes) const
     {
-        const Node* inner = producerOf(dequantizer.input(1));
+        const Node* inner =
+            constantAt(dequantizer, 1) == nullptr ? producerOf(dequantizer.input(1)) : nullptr;
         QuantizedTensor weight =
             assemble(codes, inner != nullptr ? constantAt(*inner, 0) : constantAt(dequantizer, 1),
                      constantAt(dequantizer, 2), dequantizer.attributeOr<std::int64_t>("axis", 1),
@@ -201,9 +186,11 @@ private:
     {
         const Tensor* scale = constantAt(source, 1);
         const Tensor* zeroPoint = constantAt(source, 2);
-        layer.hasDynamicInput = scale == nullptr;
+        const Node* before = producerOf(source.input(0));
+        layer.hasDynamicInput = scale == nullptr
+            || (before != nullptr && before->is("Div") && isMeasuredScale(before->input(1)));
         const DType type = zeroPoint != nullptr ? zeroPoint->dtype() : DType::UInt8;
-        if (scale == nullptr || scale->size() != 1
+        if (scale == nullptr || layer.hasDynamicInput || scale->size() != 1
             || std::ranges::count(formats(), type, &FormatInfo::storage) == 0)
             return;
         const Tensor blank = Tensor::allocate(type, {});
@@ -241,10 +228,12 @@ private:
         return params;
     }
 
-    /// The first input that a DequantizeLinear makes of a constant.
+    /// The first input that is made of stored codes.
     [[nodiscard]] QuantizedTensor dequantizedWeight(const Node& layer) const
     {
         for (const std::size_t input : {1, 0}) {
+            if (const auto found = m_expanded.find(layer.input(input)); found != m_expanded.end())
+                return found->second.weight;
             const Node* source = constantDequantizerOf(layer.input(input));
             if (source == nullptr)
                 continue;
@@ -296,13 +285,16 @@ private:
 
     const Graph& m_graph;
     const GraphIndex& m_index;
+    const ExpandedWeights& m_expanded;
+    StoredConstants m_constants;
 };
 
 } // namespace
 
-std::vector<StoredLayer> findStoredLayers(const Graph& graph, const GraphIndex& index)
+std::vector<StoredLayer> findStoredLayers(const Graph& graph, const GraphIndex& index,
+                                          const ExpandedWeights& expanded)
 {
-    const Finder finder(graph, index);
+    const Finder finder(graph, index, expanded);
     std::vector<StoredLayer> layers;
     for (std::size_t i = 0; i < graph.nodes.size(); ++i) {
         try {

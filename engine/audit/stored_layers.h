@@ -13,7 +13,7 @@ struct StoredLayer {
     QuantizedTensor weight;
 
     /// The layer's result: in float, or as codes that `resultParams` name the scale and zero point
-    /// of.
+    /// of. It is empty where a fused operator never lets the result out.
     std::string result;
     std::vector<std::string> resultParams;
 
@@ -22,9 +22,21 @@ struct StoredLayer {
     bool hasDynamicInput = false; ///< Whether the input's scale is found while the model runs.
 };
 
-/// The layers of a normalized main graph whose weights are quantized: behind
-/// DequantizeLinear, or in QLinear, Integer and MatMulNBits operators.
-[[nodiscard]] std::vector<StoredLayer> findStoredLayers(const Graph& graph,
-                                                        const GraphIndex& index);
+/// Codes that a Cast and a Mul turn into floats, with or without a Sub of zero points between them.
+struct ExpandedWeight {
+    QuantizedTensor weight;
+    std::string result; ///< Of the Mul.
+};
+
+/// By the name of the floats; or for a table whose codes are looked up first, of what is looked up.
+using ExpandedWeights = std::unordered_map<std::string, ExpandedWeight>;
+
+/// `graph` must not be normalized yet, since that folds such nodes away.
+[[nodiscard]] ExpandedWeights findExpandedWeights(const Graph& graph);
+
+/// The layers of a normalized graph whose weights are quantized: behind DequantizeLinear, among
+/// `expanded`, or in operators that read codes. Subgraphs are not searched.
+[[nodiscard]] std::vector<StoredLayer> findStoredLayers(const Graph& graph, const GraphIndex& index,
+                                                        const ExpandedWeights& expanded = {});
 
 } // namespace quantscope

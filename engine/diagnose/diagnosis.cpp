@@ -104,10 +104,11 @@ private:
     {
         const LayerSchemes& asked = m_plan.layers[entry.layer].asked;
         entry.alone = harmOf(entry.layer, true, [&](bool weights, bool activations) {
-            return sqnrOf(m_trials.runAlone(
-                entry.layer,
-                {weights ? asked.weights : Scheme(), activations ? asked.activations : Scheme()},
-                m_job));
+            return sqnrOf(
+                m_trials.runAlone(entry.layer,
+                                  {weights ? asked.weights : Scheme(),
+                                   activations ? asked.activations : Scheme(), asked.form},
+                                  m_job));
         });
     }
 
@@ -118,7 +119,8 @@ private:
         entry.without = harmOf(entry.layer, isExamined, [&](bool weights, bool activations) {
             std::vector<LayerSchemes> schemes = askedOf(m_plan);
             LayerSchemes& own = schemes[entry.layer];
-            own = {weights ? Scheme() : own.weights, activations ? Scheme() : own.activations};
+            own = {weights ? Scheme() : own.weights, activations ? Scheme() : own.activations,
+                   own.form};
             return sqnrOf(m_trials.run(schemes, m_job));
         });
     }

@@ -116,7 +116,8 @@ LayerSchemes Examiner::chooseFix(std::size_t layer, const Evidence& evidence, co
     LayerSchemes asked = m_plan.layers[layer].asked;
     // The other part stays float, lest its error hide the gain.
     const auto measure = [&](const Scheme& scheme) {
-        LayerSchemes schemes = evidence.cause == Cause::BiasOverflow ? asked : LayerSchemes();
+        LayerSchemes schemes =
+            evidence.cause == Cause::BiasOverflow ? asked : LayerSchemes{.form = asked.form};
         schemeOf(schemes, evidence.role) = scheme;
         return sqnrAlone(layer, schemes, job).rank();
     };

@@ -36,13 +36,13 @@ const std::shared_ptr<const SampleSource>& Trials::samples() const
 
 Plan Trials::plan(const std::vector<LayerSchemes>& schemes, const Job& job) const
 {
-    Destination destination = m_destination;
+    std::vector<LayerSchemes> runnable = schemes;
     for (std::size_t i = 0; i < schemes.size(); ++i) {
         if (!schemes[i].isFloat()
-            && whyUnsupported(destination, m_workspace.model().layers()[i], schemes[i]))
-            destination.form = Form::Qdq;
+            && whyUnsupported(m_destination, m_workspace.model().layers()[i], schemes[i]))
+            runnable[i].form = Form::Qdq;
     }
-    return m_workspace.plan(schemes, destination, quietly(job));
+    return m_workspace.plan(runnable, m_destination, quietly(job));
 }
 
 Plan Trials::planAlone(std::size_t layer, const LayerSchemes& schemes, const Job& job) const

@@ -6,7 +6,21 @@
 namespace quantscope {
 namespace {
 
-/// In the type that the format keeps its scales in.
+/// Sharing a smaller tensor would save less than its nodes take.
+constexpr std::size_t leastSharedBytes = 1024;
+
+std::vector<Attribute> layoutOf(const Grouping& grouping, std::int64_t axis)
+{
+    std::vector<Attribute> attributes;
+    if (grouping.granularity != Granularity::Tensor)
+        attributes.push_back({"axis", axis});
+    if (grouping.isBlocked())
+        attributes.push_back({"block_size", static_cast<std::int64_t>(grouping.blockSize)});
+    return attributes;
+}
+
+} // namespace
+
 Tensor scalesOf(const QuantParams& params, const Shape& shape)
 {
     const ScaleKind kind = infoOf(params.format).scaleKind;
@@ -22,18 +36,6 @@ Tensor scalesOf(const QuantParams& params, const Shape& shape)
         });
     return result;
 }
-
-std::vector<Attribute> layoutOf(const Grouping& grouping, std::int64_t axis)
-{
-    std::vector<Attribute> attributes;
-    if (grouping.granularity != Granularity::Tensor)
-        attributes.push_back({"axis", axis});
-    if (grouping.isBlocked())
-        attributes.push_back({"block_size", static_cast<std::int64_t>(grouping.blockSize)});
-    return attributes;
-}
-
-} // namespace
 
 GraphBuilder::GraphBuilder(Graph& graph, Keeper keep, Spelling spelling)
     : m_graph(graph)
@@ -69,6 +71,46 @@ std::string GraphBuilder::store(const std::string& name, Tensor tensor)
     m_graph.initializers.push_back(
         {m_names.fresh(name), m_keep ? m_keep(tensor) : std::move(tensor)});
     return m_graph.initializers.back().name;
+}
+
+std::string GraphBuilder::storeOnce(const std::string& name, const Tensor& tensor)
+{
+    if (tensor.byteSize() < leastSharedBytes)
+        return store(name, tensor);
+    const std::optional<ConstantPool::Match> match = m_pool.find(tensor);
+    if (match && match->relation == ConstantPool::Relation::Same)
+        return match->name;
+    if (match && dialect().foldsConstants) {
+        return atLoad([&] {
+            return match->relation == ConstantPool::Relation::Transposed
+                ? compute("Transpose", {match->name}, name)
+                : compute("Reshape", {match->name, storeList(name + "_shape", tensor.shape())},
+                          name);
+        });
+    }
+    std::string stored = store(name, tensor);
+    m_pool.add(stored, tensor);
+    return stored;
+}
+
+std::string GraphBuilder::storeList(const std::string& name, const Shape& values)
+{
+    return store(name, Tensor::from({std::ssize(values)}, values));
+}
+
+std::string GraphBuilder::atLoad(const std::function<std::string()>& write)
+{
+    Graph* outside = std::exchange(m_current, &m_atLoad);
+    std::string result = write();
+    m_current = outside;
+    return result;
+}
+
+void GraphBuilder::finish()
+{
+    m_graph.nodes.insert(m_graph.nodes.begin(), std::make_move_iterator(m_atLoad.nodes.begin()),
+                         std::make_move_iterator(m_atLoad.nodes.end()));
+    m_atLoad.nodes.clear();
 }
 
 void GraphBuilder::nameLastResult(const std::string& name)
@@ -110,8 +152,8 @@ GraphBuilder::Weight GraphBuilder::storeWeight(const std::string& name,
         : grouping.scaleShape(weight.codes.shape());
     Weight stored{
         name,
-        storedCodes.empty() ? store(name + "_quantized", weight.codes) : storedCodes,
-        {{store(name + "_scale", scalesOf(params, shape))},
+        storedCodes.empty() ? storeOnce(name + "_quantized", weight.codes) : storedCodes,
+        {{storeOnce(name + "_scale", scalesOf(params, shape))},
          layoutOf(grouping, static_cast<std::int64_t>(grouping.axis) - (unfusable ? 2 : 0))}};
 
     // ONNX Runtime's integer kernels need even zero points of 0 spelled out. Blocks never reach

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "engine/export/constant_pool.h"
 #include "engine/model/graph_index.h"
 #include "engine/plan/integer_bias.h"
 #include "engine/plan/target_profile.h"
@@ -16,6 +17,9 @@ struct Spelling {
     /// Whether float operators stand in for the kernels that ONNX Runtime lacks.
     bool emulates = false;
 };
+
+/// The scales in the type that the format keeps them in.
+[[nodiscard]] Tensor scalesOf(const QuantParams& params, const Shape& shape);
 
 /// Refills a graph with nodes, in running order, and spells quantizers as QuantizeLinear and
 /// DequantizeLinear. A function that returns a name gives that of the value that it leaves.
@@ -35,6 +39,7 @@ public:
         Operands operands;
         std::string globalScale;  ///< If not empty, the scales are codes under this one.
         bool castsScales = false; ///< Whether they are cast to float32 first.
+        std::string tokenScale;   ///< If not empty, a further factor for each row of an activation.
 
         [[nodiscard]] const std::string& scale() const { return operands.inputs.at(0); }
         [[nodiscard]] const std::string& zeroPoint() const { return operands.inputs.at(1); }
@@ -64,6 +69,19 @@ public:
                                       const std::string& hint,
                                       std::vector<Attribute> attributes = {});
     [[nodiscard]] std::string store(const std::string& name, Tensor tensor);
+
+    /// As `store()`, unless the same values are stored already, perhaps reshaped or transposed.
+    [[nodiscard]] std::string storeOnce(const std::string& name, const Tensor& tensor);
+    [[nodiscard]] std::string storeList(const std::string& name, const Shape& values);
+
+    /// The nodes that `write` appends go to the start of the main graph. They may read only
+    /// constants, so the runtime folds them when it loads the model, and every subgraph can read
+    /// their results.
+    [[nodiscard]] std::string atLoad(const std::function<std::string()>& write);
+
+    /// Puts those nodes in their place. Call it once, when all others have been appended.
+    void finish();
+
     [[nodiscard]] std::string fresh(const std::string& hint) { return m_names.fresh(hint); }
 
     /// Gives the result of the node that was appended last this name, which is free.
@@ -106,6 +124,8 @@ private:
 
     Graph& m_graph;
     Graph* m_current; ///< Where nodes go.
+    Graph m_atLoad;
+    ConstantPool m_pool;
     NamePool m_names;
     Keeper m_keep;
     Spelling m_spelling;

@@ -5,6 +5,8 @@
 #include "engine/export/qoperator_form.h"
 #include "engine/export/required_opset.h"
 #include "engine/export/rounding_nodes.h"
+#include "engine/export/storage_form.h"
+#include "engine/export/table_lookup.h"
 #include "engine/model/normalize.h"
 #include "engine/model/opset_upgrade.h"
 #include "engine/plan/unsigned_codes.h"
@@ -60,6 +62,28 @@ public:
             writeNode(node, false);
             quantizeOutput(node);
         }
+        m_builder.finish();
+    }
+
+    /// A table and its transposed copy that have both stayed float are stored once again.
+    void retieFloatWeights(Graph& written)
+    {
+        for (const auto& [copy, table] : m_model.tiedWeights()) {
+            const auto stored = std::ranges::find(written.initializers, copy, &NamedTensor::name);
+            if (stored == written.initializers.end()
+                || std::ranges::count(written.initializers, table, &NamedTensor::name) == 0)
+                continue;
+            written.initializers.erase(stored);
+            m_builder.setOrigin(
+                std::ranges::find_if(m_model.layers(), [name = copy](const Layer& layer) {
+                    return std::ranges::count(layer.weights, name, &LayerWeight::name) > 0;
+                })->result);
+            static_cast<void>(m_builder.atLoad([this, from = table, to = copy] {
+                m_builder.append({"Transpose", {from}, {to}});
+                return to;
+            }));
+        }
+        m_builder.finish();
     }
 
     [[nodiscard]] OriginMap originsOf(const Graph& written) const
@@ -184,19 +208,21 @@ private:
     {
         const LayerPlan& plan = written.plan;
 
-        if (plan.form == Form::Qdq) {
+        if (plan.lookup != TableLookup::None) {
+            writeLookup(written, stagesOf(written, 0).at(0));
+        } else if (plan.form == Form::Qdq || plan.form == Form::Storage) {
             for (std::size_t i = 0; i < plan.weights.size(); ++i)
                 dequantizeWeight(written, i, planned);
             m_builder.append(std::move(written.node));
-            return;
+        } else if (plan.form == Form::NBits) {
+            writeAsNBits(written, stagesOf(written, 0).at(0));
+        } else if (kindOf(written.layer) == LayerKind::Recurrent) {
+            writeIntegerLstm(written, {stagesOf(written, 0).at(0), stagesOf(written, 1).at(0)});
+        } else {
+            if (!plan.weights.empty())
+                written.weight = stagesOf(written, 0).at(0);
+            writeAsOperator(written, result);
         }
-        if (!plan.weights.empty())
-            written.weight = stagesOf(written, 0).at(0);
-        if (plan.form == Form::NBits && written.weight) {
-            writeAsNBits(written, *written.weight, plan.asked.weights.blockSize);
-            return;
-        }
-        writeAsOperator(written, result);
     }
 
     /// Empty where the weight stays float.
@@ -243,14 +269,24 @@ private:
         const Layer& layer = written.layer;
         const Scheme& scheme = written.plan.asked.weights;
         const DType type = weight.values.dtype();
-        if (m_builder.spelling().emulates && needsEmulation(scheme, Role::Weight))
+        if (m_builder.spelling().emulates
+            && needsEmulation(scheme, Role::Weight, written.plan.form))
             return m_builder.store(weight.name + "_emulated",
                                    convert(m_backend.dequantize(stages.back()), type));
 
+        if (written.plan.form == Form::Storage) {
+            return m_store
+                .once(m_store.keyOf(layer, weight, stages.front(), concat("storage", nameOf(type))),
+                      [&] {
+                          return GraphBuilder::Weight{
+                              .codes = expandAtLoad(m_builder, weight.name, stages.front(), type)};
+                      })
+                .codes;
+        }
         const GraphBuilder::Weight& stored =
             m_store.store(layer, weight, stages.front(), edge.isUnfusable);
         std::string& restored =
-            m_weights[stored.scale() + (stages.size() > 1 ? toString(scheme, Role::Weight) : "")];
+            m_weights[{&stored, stages.size() > 1 ? toString(scheme, Role::Weight) : ""}];
         if (restored.empty()) {
             restored = m_builder.dequantize(stored);
             for (std::size_t i = 1; i < stages.size(); ++i)
@@ -290,7 +326,7 @@ private:
     /// By group: the rounded value, once its quantizer has been written.
     std::unordered_map<std::size_t, std::string> m_rounded;
     /// The weights that have been dequantized in the graph that is being written.
-    std::unordered_map<std::string, std::string> m_weights;
+    std::map<std::pair<const GraphBuilder::Weight*, std::string>, std::string> m_weights;
     /// A change of opset moves nodes and may rename a layer's inputs, but not its result.
     std::unordered_map<std::string, std::size_t> m_layerByResult;
 };
@@ -312,9 +348,10 @@ QuantizedModel buildQuantizedModel(const Model& model, const Plan& plan, Lowerin
                        {profileOf(plan.destination.target).dialect, file.opset(), emulates});
     writer.write();
     // The integer operators read codes, and not what was dequantized from them.
-    if (plan.destination.form == Form::QOperator)
-        removeDeadNodes(file.graph);
+    if (plan.uses(Form::QOperator))
+        forEachGraph(file.graph, removeDeadNodes);
     removeUnusedConstants(file.graph);
+    writer.retieFloatWeights(file.graph);
     forEachNode(file.graph, [&file](const Node& node, const NodePlace& /*place*/) {
         if (node.domain == microsoftDomain)
             file.opsets.emplace(microsoftDomain, 1);

@@ -65,41 +65,52 @@ GraphBuilder::Weight storePacked(GraphBuilder& builder, const std::string& name,
                       static_cast<std::int64_t>(layout.blocks())};
     GraphBuilder::Weight stored{
         name,
-        builder.store(
+        builder.storeOnce(
             name + "_quantized",
             packed.reshaped({shape[0], shape[1],
                              static_cast<std::int64_t>(layout.blockSize * layout.bits / 8)})),
-        {{builder.store(name + "_scale", Tensor::from(shape, scales))}, {}}};
+        {{builder.storeOnce(name + "_scale", Tensor::from(shape, scales))}, {}}};
     if (std::ranges::any_of(params.zeroPoints,
                             [&](std::int32_t code) { return code + offset != middle; }))
         stored.operands.inputs.push_back(
-            builder.store(name + "_zero_point",
-                          layout.pack(layout.blocks(), [&](std::size_t row, std::size_t block) {
-                              return offset + params.zeroPoints[groupAt(row, block)];
-                          })));
+            builder.storeOnce(name + "_zero_point",
+                              layout.pack(layout.blocks(), [&](std::size_t row, std::size_t block) {
+                                  return offset + params.zeroPoints[groupAt(row, block)];
+                              })));
     return stored;
 }
 
 } // namespace
 
-void writeAsNBits(const LayerToWrite& written, const QuantizedTensor& weight,
-                  std::int64_t blockSize)
+const GraphBuilder::Weight& storeForNBits(const LayerToWrite& written,
+                                          const QuantizedTensor& weight, bool isByRow)
+{
+    const LayerWeight& original = written.layer.weights.front();
+    const Shape& shape = weight.codes.shape();
+    const NBitsLayout layout{.rows = static_cast<std::size_t>(shape[isByRow ? 0 : 1]),
+                             .length = static_cast<std::size_t>(shape[isByRow ? 1 : 0]),
+                             .blockSize =
+                                 static_cast<std::size_t>(written.plan.asked.weights.blockSize),
+                             .bits = static_cast<std::size_t>(infoOf(weight.params.format).bits),
+                             .isByRow = isByRow};
+    return written.weights.once(
+        written.weights.keyOf(written.layer, original, weight,
+                              concat("MatMulNBits", layout.blockSize, isByRow)),
+        [&] { return storePacked(written.builder, original.name, weight, layout); });
+}
+
+void writeAsNBits(const LayerToWrite& written, const QuantizedTensor& weight)
 {
     GraphBuilder& builder = written.builder;
     const Layer& layer = written.layer;
-    const LayerWeight& original = layer.weights.front();
     const bool isByRow = written.isTransposed("transB");
-    const std::int64_t rows = weight.codes.shape()[isByRow ? 0 : 1];
-    const std::int64_t length = weight.codes.shape()[isByRow ? 1 : 0];
-    const std::int64_t bits = infoOf(weight.params.format).bits;
-    const GraphBuilder::Weight& stored = written.weights.once(
-        written.weights.keyOf(layer, original, weight, concat("MatMulNBits", blockSize, isByRow)),
-        [&] {
-            return storePacked(builder, original.name, weight,
-                               {static_cast<std::size_t>(rows), static_cast<std::size_t>(length),
-                                static_cast<std::size_t>(blockSize), static_cast<std::size_t>(bits),
-                                isByRow});
-        });
+    const GraphBuilder::Weight& stored = storeForNBits(written, weight, isByRow);
+    std::vector<Attribute> attributes{{"K", weight.codes.shape()[isByRow ? 1 : 0]},
+                                      {"N", weight.codes.shape()[isByRow ? 0 : 1]},
+                                      {"bits", std::int64_t{infoOf(weight.params.format).bits}},
+                                      {"block_size", written.plan.asked.weights.blockSize}};
+    if (written.plan.quantizesInputs())
+        attributes.push_back({"accuracy_level", std::int64_t{4}}); // Its input is rounded to int8.
 
     // Scales of the layer's own type would not be the scales that were inspected.
     std::string value = written.node.input(0);
@@ -109,9 +120,7 @@ void writeAsNBits(const LayerToWrite& written, const QuantizedTensor& weight,
         value = builder.compute("Transpose", {value}, value + "_transposed");
     std::vector<std::string> inputs{value, stored.codes};
     inputs.insert(inputs.end(), stored.operands.inputs.begin(), stored.operands.inputs.end());
-    value = written.appendKernel(
-        "MatMulNBits", inputs,
-        {{"K", length}, {"N", rows}, {"bits", bits}, {"block_size", blockSize}}, microsoftDomain);
+    value = written.appendKernel("MatMulNBits", inputs, attributes, microsoftDomain);
     if (layer.dtype != DType::Float32)
         value = builder.cast(value, layer.dtype);
     if (const std::string& bias = written.node.input(biasInput); !bias.empty())

@@ -4,9 +4,15 @@
 
 namespace quantscope {
 
-/// As a MatMulNBits that computes in float32. `weight` is a matrix in blocks of `blockSize` along
-/// the axis that the layer sums over.
-void writeAsNBits(const LayerToWrite& written, const QuantizedTensor& weight,
-                  std::int64_t blockSize);
+/// As a MatMulNBits that computes on integers if the plan quantizes its input. `weight` is a matrix
+/// in blocks along the axis that the layer sums over.
+void writeAsNBits(const LayerToWrite& written, const QuantizedTensor& weight);
+
+/// Stores a matrix as MatMulNBits reads it: unsigned codes by row and block, their scales, and
+/// their zero points unless those are all the middle code. `isByRow` says that its blocks run along
+/// rows.
+[[nodiscard]] const GraphBuilder::Weight& storeForNBits(const LayerToWrite& written,
+                                                        const QuantizedTensor& weight,
+                                                        bool isByRow);
 
 } // namespace quantscope

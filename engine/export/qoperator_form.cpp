@@ -1,5 +1,6 @@
 #include "engine/export/qoperator_form.h"
 
+#include "engine/export/storage_form.h"
 #include "engine/plan/unsigned_codes.h"
 #include "engine/tensor/tensor_ops.h"
 
@@ -88,7 +89,7 @@ Coded integerConvWeight(const LayerToWrite& written, QuantizedTensor weight)
             GraphBuilder& builder = written.builder;
             const QuantParams& params = weight.params;
             return Coded{original.name,
-                         builder.store(original.name + "_quantized", weight.codes),
+                         builder.storeOnce(original.name + "_quantized", weight.codes),
                          {{builder.store(original.name + "_scale",
                                          Tensor::from(column(std::ssize(params.scales),
                                                              weight.codes.rank() - 1),
@@ -129,56 +130,63 @@ void writeInteger(const LayerToWrite& written)
     const Coded a = integerMatrix(written, 0);
     const Coded b =
         isConv ? integerConvWeight(written, *written.weight) : integerMatrix(written, 1);
-    const std::string scale = builder.compute("Mul", {a.scale(), b.scale()}, name + "_scale");
-    const std::string sums = written.appendKernel(
-        isConv ? "ConvInteger" : "MatMulInteger", {a.codes, b.codes, a.zeroPoint(), b.zeroPoint()},
-        isConv ? node.attributes : std::vector<Attribute>());
-    const std::string product =
-        builder.compute("Mul", {builder.cast(sums, DType::Float32), scale}, name + "_product");
+    // With zero points for each column, the kernel adds them in even if all are 0.
+    const bool isCentered = !isConv && written.weight && !hasZeroPoints(written.weight->params);
+    const auto withZeroPoints = [&](std::vector<std::string> inputs) {
+        inputs.push_back(a.zeroPoint());
+        if (!isCentered)
+            inputs.push_back(b.zeroPoint());
+        return inputs;
+    };
+    std::string product;
+    if (!a.tokenScale.empty() && builder.dialect().hasMicrosoftOperators) {
+        // The optimizer would fold the two constant scales, and then miss this fusion.
+        product = written.appendKernel("MatMulIntegerToFloat",
+                                       withZeroPoints({a.codes, b.codes, a.scale(), b.scale()}), {},
+                                       microsoftDomain);
+    } else {
+        const std::string scale = builder.compute("Mul", {a.scale(), b.scale()}, name + "_scale");
+        const std::string sums = written.appendKernel(
+            isConv ? "ConvInteger" : "MatMulInteger", withZeroPoints({a.codes, b.codes}),
+            isConv ? node.attributes : std::vector<Attribute>());
+        product =
+            builder.compute("Mul", {builder.cast(sums, DType::Float32), scale}, name + "_product");
+    }
+    if (!a.tokenScale.empty())
+        product = builder.compute("Mul", {product, a.tokenScale}, name + "_by_token");
     std::string bias = node.input(biasInput);
     if (bias.empty())
         return;
     if (isConv) {
         const Shape shape = column(-1, written.layer.weights.front().values.rank() - 1);
-        bias = builder.compute(
-            "Reshape",
-            {bias, builder.store(bias + "_shape", Tensor::from({std::ssize(shape)}, shape))},
-            bias + "_reshaped");
+        bias = builder.compute("Reshape", {bias, builder.storeList(bias + "_shape", shape)},
+                               bias + "_reshaped");
     }
     static_cast<void>(builder.compute("Add", {product, bias}, name + "_biased"));
 }
 
-/// Only the entries that are looked up get dequantized.
-void writeLookup(const LayerToWrite& written, const QuantizedTensor& weight)
+/// The kernel takes each direction's matrix transposed, and a scale for each direction.
+Coded lstmWeight(const LayerToWrite& written, const LayerWeight& original,
+                 const QuantizedTensor& weight)
 {
-    GraphBuilder& builder = written.builder;
-    const std::string& name = written.layer.result;
-    const std::string& indices = written.node.input(1);
-    Coded table = written.weights.store(written.layer, written.layer.weights.front(), weight);
-    table.codes = written.appendKernel("Gather", {table.codes, indices});
-    std::string values;
-    if (weight.params.scales.size() == 1) {
-        values = builder.dequantize(table);
-    } else {
-        const Shape shape = column(-1, weight.codes.rank());
-        const std::string shapeName =
-            builder.store(table.name + "_shape", Tensor::from({std::ssize(shape)}, shape));
-        const auto lookUp = [&](const std::string& vector) {
-            return builder.compute(
-                "Gather",
-                {builder.compute("Reshape", {vector, shapeName}, vector + "_column"), indices},
-                vector + "_gathered");
-        };
-        values = builder.cast(table.codes, DType::Float32);
-        if (std::ranges::any_of(weight.params.zeroPoints,
-                                [](std::int32_t code) { return code != 0; }))
-            values = builder.compute(
-                "Sub", {values, builder.cast(lookUp(table.zeroPoint()), DType::Float32)},
-                name + "_shifted");
-        values = builder.compute("Mul", {values, lookUp(table.scale())}, name + "_scaled");
-    }
-    if (written.layer.dtype != DType::Float32)
-        static_cast<void>(builder.cast(values, written.layer.dtype));
+    return written.weights.once(
+        written.weights.keyOf(written.layer, original, weight, "DynamicQuantizeLSTM"), [&] {
+            GraphBuilder& builder = written.builder;
+            const QuantParams& params = weight.params;
+            const Shape own = params.grouping.scaleShape(weight.codes.shape());
+            Shape shape = own;
+            shape.insert(shape.begin(), weight.codes.shape().front());
+            const std::string& name = original.name;
+            return Coded{
+                name,
+                builder.storeOnce(name + "_quantized", transpose(weight.codes, {0, 2, 1})),
+                {{builder.storeOnce(name + "_scale",
+                                    broadcastTo(Tensor::from(own, params.scales), shape)),
+                  builder.store(
+                      name + "_zero_point",
+                      broadcastTo(packCodes(params.format, own, params.zeroPoints), shape))},
+                 {}}};
+        });
 }
 
 } // namespace
@@ -186,10 +194,8 @@ void writeLookup(const LayerToWrite& written, const QuantizedTensor& weight)
 void writeAsOperator(const LayerToWrite& written, const ActivationParams* result)
 {
     const bool isGemm = kindOf(written.layer) == LayerKind::Gemm;
-    if (kindOf(written.layer) == LayerKind::Lookup && written.weight)
-        writeLookup(written, *written.weight);
-    else if (written.plan.asked.activations.dynamic
-             || (isGemm && !written.builder.dialect().hasMicrosoftOperators))
+    if (written.plan.asked.activations.dynamic
+        || (isGemm && !written.builder.dialect().hasMicrosoftOperators))
         writeInteger(written);
     else // QGemm's codes are of its input's type, or else it leaves floats.
         writeLinear(written,
@@ -198,6 +204,22 @@ void writeAsOperator(const LayerToWrite& written, const ActivationParams* result
                         ? result
                         : nullptr);
     written.builder.nameLastResult(written.layer.result);
+}
+
+void writeIntegerLstm(const LayerToWrite& written, const std::array<QuantizedTensor, 2>& weights)
+{
+    constexpr std::size_t floatInputs = 8;
+    Node node = written.node;
+    node.op = "DynamicQuantizeLSTM";
+    node.domain = microsoftDomain;
+    std::erase_if(node.attributes, [](const Attribute& each) { return each.name == "layout"; });
+    node.inputs.resize(floatInputs);
+    for (std::size_t i = 0; i < weights.size(); ++i) {
+        const Coded stored = lstmWeight(written, written.layer.weights[i], weights.at(i));
+        node.inputs[written.layer.weights[i].input] = stored.codes;
+        node.inputs.insert(node.inputs.end(), {stored.scale(), stored.zeroPoint()});
+    }
+    written.builder.append(std::move(node));
 }
 
 } // namespace quantscope

@@ -45,6 +45,28 @@ std::int64_t opsetOfWeight(const Quantizer& quantizer, const Dialect& dialect, b
     return opset;
 }
 
+/// Only DequantizeLinear needs a later opset for scales per channel or block.
+std::int64_t opsetInForm(const Quantizer& quantizer, const LayerPlan& layer, const Dialect& dialect,
+                         bool emulated)
+{
+    const FormatInfo& info = infoOf(quantizer.scheme.format);
+    if (layer.lookup == TableLookup::Codes) {
+        // Gather counts an axis from the end from opset 11 on.
+        return quantizer.grouping.isBlocked() ? perAxisOpset : perTensorOpset;
+    }
+    if (layer.lookup == TableLookup::Blocks)
+        return blockOpset;
+    if (layer.form == Form::Qdq)
+        return opsetOfWeight(quantizer, dialect, emulated);
+    if (layer.form == Form::QOperator)
+        return perTensorOpset;
+    if (layer.form == Form::NBits
+        || (emulated && needsEmulation(quantizer.scheme, Role::Weight, layer.form)))
+        return 0;
+    // Cast has always taken integers of a byte or more.
+    return info.isFloat() || info.bits < 8 ? opsetOfCodes(info, false) : 0;
+}
+
 std::int64_t opsetOfInput(const ActivationParams& params, const Dialect& dialect, bool emulated)
 {
     std::int64_t opset = params.isBytePerTensor() && !params.restrictsCodes()
@@ -63,14 +85,14 @@ std::int64_t requiredOpset(const Plan& plan, std::int64_t own, bool emulated)
     std::int64_t opset = 0;
     for (const LayerPlan& layer : plan.layers) {
         for (const std::optional<Quantizer>& weight : layer.weights) {
-            // The other forms take their scales per channel or block in any opset.
-            if (weight && layer.form != Form::NBits)
-                opset = std::max(opset,
-                                 layer.form == Form::Qdq ? opsetOfWeight(*weight, dialect, emulated)
-                                                         : perTensorOpset);
+            if (weight)
+                opset = std::max(opset, opsetInForm(*weight, layer, dialect, emulated));
         }
-        for (const std::optional<ActivationParams>& input : layer.inputs)
-            opset = std::max(opset, input ? opsetOfInput(*input, dialect, emulated) : 0);
+        for (const std::optional<ActivationParams>& input :
+             layer.inputs.empty() ? std::vector{layer.hiddenInput} : layer.inputs)
+            opset = std::max(
+                opset,
+                input && layer.form != Form::NBits ? opsetOfInput(*input, dialect, emulated) : 0);
     }
     // A model that must be converted at all goes as far as the repairs of the conversion reach.
     return opset > own ? std::max(opset, perAxisOpset) : own;

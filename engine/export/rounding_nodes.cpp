@@ -62,6 +62,8 @@ public:
     std::string withMeasuredScales(const std::string& value, const ActivationParams& params)
     {
         const Scheme& scheme = params.scheme;
+        if (scheme.isPerToken())
+            return perToken(value, params);
         if (scheme.granularity == Granularity::Block)
             return inBlocks(value, params);
         if (scheme.granularity == Granularity::Tensor && scheme.format == Format::UInt8
@@ -99,10 +101,7 @@ private:
                                Tensor::from<float>({}, {static_cast<float>(value)}));
     }
 
-    std::string list(const Shape& values)
-    {
-        return m_builder.store(m_name + "_list", Tensor::from({std::ssize(values)}, values));
-    }
+    std::string list(const Shape& values) { return m_builder.storeList(m_name + "_list", values); }
 
     /// Over `axes`, or all where there are none.
     std::string reduce(const std::string& type, const std::string& value, const Shape& axes)
@@ -205,6 +204,24 @@ private:
         return withScale(
             value, scale,
             op("Round", {op("Sub", {number(codes.lowest), op("Div", {lower, scale})})}));
+    }
+
+    /// Symmetric int8 is held in uint8 codes around 128, which the integer operators read.
+    std::string perToken(const std::string& value, const ActivationParams& params)
+    {
+        const Scheme& scheme = params.scheme;
+        if (scheme.format != Format::Int8 || !scheme.symmetric || restrictsCodes())
+            return byRange(value, {params.axis}, scheme);
+        const std::string amax = reduce("ReduceMax", op("Abs", {value}), {params.axis});
+        const std::string scale =
+            op("Max", {op("Div", {amax, number(m_params.codes.highest)}), number(FLT_MIN)});
+        GraphBuilder::Coded coded = m_builder.quantize(
+            op("Div", {value, scale}),
+            m_builder.storeParams(m_name + "_unit", {Format::UInt8, {}, {}, {1}, {128}}, {}, 0));
+        std::string rounded = op("Mul", {m_builder.dequantize(coded), scale});
+        coded.tokenScale = scale;
+        m_builder.setSource(rounded, std::move(coded));
+        return rounded;
     }
 
     std::string inBlocks(const std::string& value, const ActivationParams& params)

@@ -1,5 +1,7 @@
 #include "engine/measure/evaluator.h"
 
+#include "engine/data/made_up_inputs.h"
+#include "engine/measure/node_times.h"
 #include "engine/measure/output_cache.h"
 #include "engine/metrics/scorecard.h"
 
@@ -8,6 +10,9 @@ namespace quantscope {
 struct Evaluator::Reference {
     std::mutex loading;
     std::optional<Session> session;
+
+    std::mutex makingUp;
+    std::optional<std::vector<NamedTensor>> madeUp;
 };
 
 Evaluator::Evaluator(std::shared_ptr<const Model> model,
@@ -165,9 +170,42 @@ std::vector<NamedAgreement> Evaluator::compareValues(const GraphFile& quantized,
     return results;
 }
 
+std::vector<NamedTensor> Evaluator::timedInputs(const Job& job) const
+{
+    if (m_samples)
+        return m_samples->read()().inputs;
+    const Session session = referenceSession(job);
+    const std::scoped_lock lock(m_reference->makingUp);
+    std::optional<std::vector<NamedTensor>>& found = m_reference->madeUp;
+    for (MadeUpInputs guesses(m_model->graph().inputs); !found;) {
+        const std::optional<std::vector<NamedTensor>> guess = guesses.next();
+        if (!guess)
+            throw badInput("No inputs could be made up that the model runs on, so timing it needs "
+                           "data.");
+        try {
+            static_cast<void>(session.timeRun(*guess, job));
+            found = guess;
+        } catch (const Error& error) {
+            if (error.kind() != Error::Kind::BadInput)
+                throw;
+        }
+    }
+    return *found;
+}
+
 Latency Evaluator::time(const Session& candidate, const Job& job) const
 {
-    return measureLatency(*m_model, referenceSession(job), candidate, *m_samples, job);
+    const std::vector<NamedTensor> inputs = timedInputs(job);
+    Latency latency = measureLatency(referenceSession(job), candidate, inputs, job);
+    if (!m_samples)
+        latency.madeUpInputs = describeShapes(inputs);
+    return latency;
+}
+
+std::vector<NodeTime> Evaluator::profile(const GraphFile& candidate, const OriginMap& origins,
+                                         const Job& job) const
+{
+    return measureNodeTimes(*m_model, candidate, origins, timedInputs(job), job);
 }
 
 } // namespace quantscope

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "engine/export/origin_map.h"
 #include "engine/measure/candidate.h"
 #include "engine/measure/deployment.h"
 #include "engine/measure/sample_choice.h"
@@ -59,7 +60,14 @@ public:
                                                             const std::vector<ValuePair>& pairs,
                                                             const Job& job) const;
 
+    /// These two run on the first feed or, without samples, on made-up inputs. They throw if the
+    /// float model runs on none that can be made up.
     [[nodiscard]] Latency time(const Session& candidate, const Job& job) const;
+    [[nodiscard]] std::vector<NodeTime> profile(const GraphFile& candidate,
+                                                const OriginMap& origins, const Job& job) const;
+
+    /// The inputs that they use.
+    [[nodiscard]] std::vector<NamedTensor> timedInputs(const Job& job) const;
 
 private:
     struct Reference;

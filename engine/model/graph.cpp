@@ -157,4 +157,17 @@ void removeUnusedConstants(Graph& graph)
     std::erase_if(graph.valueInfo, isUnread);
 }
 
+Graph flattened(const Graph& graph)
+{
+    Graph flat;
+    forEachGraph(graph, [&flat](const Graph& each) {
+        std::ranges::copy(each.nodes, std::back_inserter(flat.nodes));
+        std::ranges::copy(each.initializers, std::back_inserter(flat.initializers));
+        std::ranges::copy(each.outputs, std::back_inserter(flat.outputs));
+    });
+    for (Node& node : flat.nodes)
+        node.subgraphs.clear();
+    return flat;
+}
+
 } // namespace quantscope

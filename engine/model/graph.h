@@ -115,6 +115,10 @@ struct NodePlace {
 void forEachNode(const Graph& graph,
                  const std::function<void(const Node&, const NodePlace&)>& visit);
 
+/// The nodes of `graph` in their places, followed by those of its subgraphs, with all their
+/// constants. It is for looking things up in a normalized graph, and cannot be run.
+[[nodiscard]] Graph flattened(const Graph& graph);
+
 /// The values of enclosing graphs that the node's subgraphs read.
 [[nodiscard]] std::vector<std::string> capturedNames(const Node& node);
 

@@ -64,8 +64,13 @@ public:
             if (!addOperand(node, operand, layer))
                 return std::nullopt;
         }
-        if (layer.isNested)
+        if (layer.isNested || operatorOf(node).kind == LayerKind::Recurrent) {
+            if (layer.activations.size() == 1)
+                layer.hiddenInput = layer.activations.front();
+            if (operatorOf(node).kind == LayerKind::Recurrent)
+                layer.hiddenInput = {.name = node.input(0)};
             layer.activations.clear();
+        }
         const bool hasOperands = !layer.weights.empty() || !layer.activations.empty();
         return hasOperands && isQuantizable(layer.dtype) ? std::optional(std::move(layer))
                                                          : std::nullopt;

@@ -33,6 +33,10 @@ struct Layer {
     /// The layer's result as the next operator that does arithmetic sees it; see Outlet.
     std::string output;
 
+    /// The input of a recurrent or nested layer. Calibration does not see it, so it can only be
+    /// quantized with scales that are found while the model runs.
+    std::optional<LayerActivation> hiddenInput;
+
     [[nodiscard]] std::uint64_t weightBytes() const;
 };
 

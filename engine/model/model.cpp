@@ -3,6 +3,7 @@
 #include "engine/model/normalize.h"
 #include "engine/model/onnx_checks.h"
 #include "engine/model/other_weights.h"
+#include "engine/model/tied_weights.h"
 
 #include <zlib.h>
 
@@ -25,6 +26,19 @@ GraphFile normalized(GraphFile file)
     return file;
 }
 
+const Node* findWithin(const Node& node, const std::string& result)
+{
+    if (node.firstOutput() == result)
+        return &node;
+    for (const Graph& subgraph : node.subgraphs) {
+        for (const Node& inner : subgraph.nodes) {
+            if (const Node* found = findWithin(inner, result))
+                return found;
+        }
+    }
+    return nullptr;
+}
+
 } // namespace
 
 std::shared_ptr<const Model> Model::load(const Path& path, const Job& job)
@@ -44,6 +58,7 @@ Model::Model(GraphFile file)
     , m_index(m_file.graph)
     , m_layers(findLayers(m_file.graph, m_index, inferTypes(m_file)))
 
+    , m_tied(findTiedWeights(m_layers))
     , m_otherWeights(findOtherWeights(m_file.graph, m_index, m_layers))
     , m_checkerWarning(checkerComplaint(m_file))
 {
@@ -52,6 +67,11 @@ Model::Model(GraphFile file)
 std::shared_ptr<const Model> Model::rewritten(GraphFile file) const
 {
     auto model = std::make_shared<Model>(std::move(file));
+    std::unordered_set<std::string> known;
+    for (const Layer& layer : m_layers)
+        known.insert(layer.id);
+    std::erase_if(model->m_layers, [&](const Layer& layer) { return !known.contains(layer.id); });
+    model->m_otherWeights = m_otherWeights;
     if (!std::ranges::equal(model->m_layers, m_layers, {}, &Layer::id, &Layer::id))
         throw failure("Rewriting the model has changed its layers.");
     model->m_stamps = m_stamps;
@@ -64,6 +84,14 @@ std::optional<std::size_t> Model::layerAt(std::size_t node) const
     if (found == m_layers.end() || found->node != node || found->isNested)
         return std::nullopt;
     return found - m_layers.begin();
+}
+
+const Node& Model::nodeOf(const Layer& layer) const
+{
+    const Node* node = findWithin(graph().nodes.at(layer.node), layer.result);
+    if (node == nullptr)
+        throw failure("The layer ", inQuotes(layer.id), " is not one of this model's.");
+    return *node;
 }
 
 std::vector<Path> Model::paths() const

@@ -14,7 +14,8 @@ public:
     /// For a graph that was built in memory. Throws as `load()` does.
     explicit Model(GraphFile file);
 
-    /// This model with another graph that has the same layers. It stands for the same files.
+    /// This model with another graph that has the same layers, and stands for the same files. Nodes
+    /// that the new graph adds are no layers, and stay float.
     [[nodiscard]] std::shared_ptr<const Model> rewritten(GraphFile file) const;
 
     [[nodiscard]] const GraphFile& file() const { return m_file; }
@@ -24,6 +25,12 @@ public:
 
     /// The place in `layers()` of the layer at `node`, if that node is one.
     [[nodiscard]] std::optional<std::size_t> layerAt(std::size_t node) const;
+
+    /// The layer's own node, which may lie in a subgraph.
+    [[nodiscard]] const Node& nodeOf(const Layer& layer) const;
+
+    /// By name, each weight that is a lookup table transposed, with the name of that table.
+    [[nodiscard]] const std::map<std::string, std::string>& tiedWeights() const { return m_tied; }
 
     /// Sizeable float weights that belong to no layer.
     [[nodiscard]] const std::vector<Skipped>& otherWeights() const { return m_otherWeights; }
@@ -52,6 +59,7 @@ private:
     GraphIndex m_index;
     std::vector<Layer> m_layers;
     mutable std::shared_ptr<const std::vector<Outlet>> m_outlets; ///< Made by `outlets()`.
+    std::map<std::string, std::string> m_tied;
     std::vector<Skipped> m_otherWeights;
     std::optional<std::string> m_checkerWarning;
     std::vector<FileStamp> m_stamps;

@@ -5,6 +5,7 @@
 #include "engine/model/fold_constants.h"
 #include "engine/model/graph_index.h"
 #include "engine/model/layer.h"
+#include "engine/model/unfuse.h"
 
 #include <algorithm>
 #include <queue>
@@ -124,6 +125,7 @@ void normalize(GraphFile& file)
     });
     requireDefinedValues(graph);
     makeValueNamesUnique(graph);
+    unfuseLayers(file);
     foldConstants(graph);
     foldBatchNorm(graph);
     removeUnusedConstants(graph);

@@ -124,6 +124,15 @@ constexpr auto operatorRows = std::to_array<OperatorInfo>({
     {.name = "Sign", .magnifiesErrors = true},
 
     // Layers that have been quantized already.
+    {.name = "QAttention",
+     .domain = microsoftDomain,
+     .integer = IntegerOperands{.standsFor = "MatMul", .weight = 1, .scale = 4, .zeroPoint = 7}},
+    {.name = "DynamicQuantizeLSTM",
+     .domain = microsoftDomain,
+     .integer = IntegerOperands{.standsFor = "LSTM", .weight = 1, .scale = 8, .zeroPoint = 9}},
+    {.name = "GatherBlockQuantized",
+     .domain = microsoftDomain,
+     .integer = IntegerOperands{.standsFor = "Gather", .weight = 0, .scale = 2, .zeroPoint = 3}},
     {.name = "QLinearConv",
      .integer =
          IntegerOperands{

@@ -18,7 +18,7 @@ struct Operand {
     std::optional<std::int64_t> asActivation; ///< The axis that the layer sums over.
 };
 
-/// Which inputs of an integer operator hold what. An input of 0 means that it has no such input.
+/// Which inputs of an integer operator hold what. A scale at input 0 means that it has none.
 struct IntegerOperands {
     std::string_view standsFor; ///< The float operator that it replaces.
     std::size_t weight = 0;

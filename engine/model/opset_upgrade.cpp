@@ -4,6 +4,7 @@
 #include "engine/model/graph_index.h"
 #include "engine/model/proto_codec.h"
 
+#include <onnx/defs/schema.h>
 #include <onnx/version_converter/convert.h>
 
 namespace quantscope {
@@ -166,8 +167,35 @@ void keepPoolDivisors(Graph& graph, NamePool& names)
     graph.nodes = std::move(nodes);
 }
 
+/// ONNX Runtime has operators of its own in ONNX's domain, such as SimplifiedLayerNormalization.
+/// The converter stops at those, but passes over any that is in another domain.
+constexpr const char* hidingDomain = "quantscope.unconverted";
+
+void hideUnknownOperators(GraphFile& file)
+{
+    const auto opset = static_cast<int>(file.opset());
+    forEachGraph(file.graph, [&](Graph& graph) {
+        for (Node& node : graph.nodes) {
+            if (node.domain.empty() && onnx::OpSchemaRegistry::Schema(node.op, opset) == nullptr) {
+                node.domain = hidingDomain;
+                file.opsets.emplace(hidingDomain, 1);
+            }
+        }
+    });
+}
+
+Graph withUnknownOperatorsBack(Graph graph)
+{
+    forEachGraph(graph, [](Graph& each) {
+        for (Node& node : each.nodes)
+            node.domain = node.domain == hidingDomain ? "" : node.domain;
+    });
+    return graph;
+}
+
 Graph convertedGraph(GraphFile file, std::int64_t opset)
 {
+    hideUnknownOperators(file);
     // The converter infers shapes itself, and stops at a declared one that is out of date.
     file.graph.valueInfo.clear();
     for (ValueInfo& output : file.graph.outputs) {
@@ -176,9 +204,10 @@ Graph convertedGraph(GraphFile file, std::int64_t opset)
     }
     const StubbedModel model(file);
     try {
-        return model
-            .restore(onnx::version_conversion::ConvertVersion(model.proto, static_cast<int>(opset)))
-            .graph;
+        return withUnknownOperatorsBack(model
+                                            .restore(onnx::version_conversion::ConvertVersion(
+                                                model.proto, static_cast<int>(opset)))
+                                            .graph);
     } catch (const std::exception& error) {
         throw badInput("The export needs opset ", opset,
                        ", and the model cannot be converted from opset ", file.opset(), ": ",

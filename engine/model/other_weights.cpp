@@ -5,9 +5,7 @@
 #include <algorithm>
 
 namespace quantscope {
-namespace {
 
-/// Leaves out biases, normalization gains and the like, which nobody expects to be quantized.
 bool isSizeableWeight(const Tensor* tensor)
 {
     if (tensor == nullptr || !isFloating(tensor->dtype()))
@@ -16,8 +14,6 @@ bool isSizeableWeight(const Tensor* tensor)
         std::ranges::count_if(tensor->shape(), [](std::int64_t length) { return length > 1; }) > 1;
     return tensor->byteSize() >= (isMatrix ? 4096 : 256 * 1024);
 }
-
-} // namespace
 
 std::vector<Skipped> findOtherWeights(const Graph& graph, const GraphIndex& index,
                                       const std::vector<Layer>& layers)

@@ -12,7 +12,9 @@ ActivationParams chooseStage(const ActivationSummary& summary, const Scheme& sch
 {
     const Quantizer single{scheme, scaleRuleFor(scheme, Role::Activation), Grouping::perTensor({})};
     ActivationParams result{scheme, single.forTensorRange(summary.values().range()).blankParams()};
-    if (scheme.granularity != Granularity::Tensor) {
+    if (scheme.isPerToken()) {
+        result.axis = summary.channelAxis();
+    } else if (scheme.granularity != Granularity::Tensor) {
         result.axis = static_cast<std::int64_t>(resolveAxis(summary.channelAxis(), summary.rank()));
         result.rank = summary.rank();
         result.channels = static_cast<std::int64_t>(summary.channelRanges().size());
@@ -37,7 +39,7 @@ ActivationParams chooseStage(const ActivationSummary& summary, const Scheme& sch
 bool needsNoCalibration(const Scheme& scheme)
 {
     return std::ranges::all_of(scheme.stages(), [](const Scheme& stage) {
-        return stage.isNone()
+        return stage.isNone() || stage.isPerToken()
             || (stage.granularity == Granularity::Tensor
                 && (stage.dynamic || stage.method == RangeMethod::Fixed));
     });

@@ -10,9 +10,9 @@ struct ActivationParams {
     Scheme scheme;
     QuantParams
         params; ///< Grouped as a vector of channels would be. If dynamic, the scales mean nothing.
-    std::int64_t axis = 0; ///< Where the channels lie, counted from the front.
+    std::int64_t axis = 0; ///< Where the channels lie. Only per token may it count from the end.
 
-    /// These two are known unless the scheme is per tensor.
+    /// These two are known unless the scheme is per tensor or per token.
     std::size_t rank = 0;
     std::int64_t channels = 0;
 
@@ -36,7 +36,7 @@ struct ActivationParams {
     bool operator==(const ActivationParams&) const = default;
 };
 
-/// Whether the scheme is per tensor, and goes by no range that has to be measured.
+/// Whether the scheme is per tensor or per token, and goes by no range that has to be measured.
 [[nodiscard]] bool needsNoCalibration(const Scheme& scheme);
 
 /// Why `summary` cannot give scales for `scheme`, as a clause about "it"; nothing if it can.

@@ -91,6 +91,10 @@ Scheme nearestTo(const Rows& rows, const Scheme& stage, Role role)
     std::vector<Scheme> candidates;
     for (const Capability* row : rows) {
         for (const Scheme& example : examplesOf(*row, role)) {
+            // Where a form has no fixed scales, float is nearer to them than dynamic ones are.
+            if (example.dynamic && !stage.dynamic && row->floatActivations
+                && row->activations.front().dynamic)
+                continue;
             Scheme resized = example;
             resized.blockSize = stage.blockSize;
             const bool keepsSize = example.blockSize > 0 && stage.blockSize > 0
@@ -123,7 +127,8 @@ std::string clauseFor(Miss miss, const Scheme& stage, Role role)
         concat("it has no ", stage.dynamic ? "dynamic " : "static ", format, ' ', noun),
         concat("it has no ", format, ' ', noun, ' ',
                granularities.at(static_cast<std::size_t>(stage.granularity))),
-        concat("it has no blocks of ", stage.blockSize),
+        stage.isPerToken() ? "it has no scale per token"
+                           : concat("it has no blocks of ", stage.blockSize),
         concat("these ", noun, " must be ", stage.symmetric ? "asymmetric" : "symmetric"),
         concat("these ", noun, " must use all their codes")};
     return clauses.at(static_cast<std::size_t>(miss));
@@ -149,7 +154,7 @@ public:
                           nearestTo(m_rows, first, role));
         for (const Scheme& later : scheme.laterStages) {
             if (m_destination.form != Form::Qdq)
-                return refuse(scheme, role, "its operators round only once", first);
+                return refuse(scheme, role, "it rounds only once", first);
             if (later.format == Format::Int32)
                 return refuse(scheme, role, "QuantizeLinear does not make int32", first);
             if (const Miss miss = leastMiss(m_rows, later, role); miss != Miss::None)
@@ -246,12 +251,13 @@ Scheme usualActivations(const Destination& destination, const Scheme& weights)
     // The first scheme of the first row that takes the weights.
     const Rows rows = rowsFor(destination.target, destination.form);
     const Rows taking = rowsTaking(rows, weights);
-    if (rows.empty() || (taking.empty() ? rows : taking).front()->activations.empty())
+    if (rows.empty())
+        return {};
+    const std::vector<Offer>& offers = (taking.empty() ? rows : taking).front()->activations;
+    if (offers.empty() || offers.front().dynamic)
         return {};
     const Format format =
-        profileOf(destination.target)
-            .usualActivations.value_or(
-                (taking.empty() ? rows : taking).front()->activations.front().formats.front());
+        profileOf(destination.target).usualActivations.value_or(offers.front().formats.front());
     return {.format = format, .symmetric = infoOf(format).isSigned};
 }
 

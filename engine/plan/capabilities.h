@@ -21,7 +21,7 @@ struct Offer {
 struct Capability {
     Target target;
     Form form;
-    std::vector<std::string> operators; ///< Written in this form. Other layers get the form Qdq.
+    std::vector<std::string> operators; ///< Written in this form. Other layers get Storage or Qdq.
     std::vector<Offer> weights;
     std::vector<Offer> activations;
     bool floatActivations = true; ///< Whether quantized weights may meet a float input.
@@ -56,5 +56,6 @@ struct Refusal {
 
 /// Whether ONNX Runtime has no kernel for the scheme, so that it is evaluated in float operators.
 [[nodiscard]] bool needsEmulation(const Scheme& scheme, Role role);
+[[nodiscard]] bool needsEmulation(const Scheme& scheme, Role role, Form form);
 
 } // namespace quantscope

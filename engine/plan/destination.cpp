@@ -6,12 +6,11 @@
 namespace quantscope {
 namespace {
 
-using Names = std::array<std::string_view, 3>;
-
-constexpr Names formNames{"qdq", "qoperator", "nbits"};
-constexpr Names formTitles{"QuantizeLinear and DequantizeLinear", "QLinear and Integer operators",
-                           "MatMulNBits"};
-constexpr Names cpuNames{"this", "any", "vnni"};
+constexpr std::array<std::string_view, 4> formNames{"qdq", "qoperator", "nbits", "storage"};
+constexpr std::array<std::string_view, 4> formTitles{"QuantizeLinear and DequantizeLinear",
+                                                     "QLinear and Integer operators", "MatMulNBits",
+                                                     "weights that are expanded at load"};
+constexpr std::array<std::string_view, 3> cpuNames{"this", "any", "vnni"};
 
 } // namespace
 

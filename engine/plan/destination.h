@@ -2,6 +2,8 @@
 
 #include "engine/quant/convention.h"
 
+#include <array>
+
 namespace quantscope {
 
 /// The runtime that an export is made for; `Onnx` is the plain standard.
@@ -10,7 +12,9 @@ enum class Target { Ort, TensorRt, Onnx };
 constexpr Target defaultTarget = Target::Ort;
 
 /// The operators that it is written with.
-enum class Form { Qdq, QOperator, NBits };
+enum class Form { Qdq, QOperator, NBits, Storage };
+
+inline constexpr std::array allForms{Form::Qdq, Form::QOperator, Form::NBits, Form::Storage};
 
 /// The CPUs that the export must be right on; see targets/ort/saturation.h.
 enum class TargetCpu { This, Any, Vnni };
@@ -19,7 +23,7 @@ enum class TargetCpu { This, Any, Vnni };
 [[nodiscard]] Target parseTarget(std::string_view name);
 [[nodiscard]] std::string_view nameOf(Target target);
 
-/// "qdq", "qoperator" or "nbits".
+/// "qdq", "qoperator", "nbits" or "storage".
 [[nodiscard]] Form parseForm(std::string_view name);
 [[nodiscard]] std::string_view nameOf(Form form);
 

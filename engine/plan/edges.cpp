@@ -51,6 +51,7 @@ public:
             if (place.scope.empty())
                 readCodedValues(node);
             if (next < layers.size() && layers[next].result == node.firstOutput()) {
+                m_scope = place.scope;
                 wireLayer(node, layers[next], m_plan.layers[next]);
                 ++next;
             }
@@ -84,14 +85,23 @@ private:
                 ? "the layer's weights are quantized"
                 : "the layer's weights stay float";
         }
-        for (std::size_t i = 0; i < planned.inputs.size(); ++i) {
-            EdgePlan& edge = wired.edge(node, layer.activations[i].input);
-            std::optional<ActivationParams> params = planned.inputs[i];
-            if (!params) {
-                if (!edge.group)
-                    edge.reason = planned.whyFloatInput(layer.activations[i].name);
-                continue;
-            }
+        for (std::size_t i = 0; i < planned.inputs.size(); ++i)
+            wireInput(layer, planned, planned.inputs[i],
+                      wired.edge(node, layer.activations[i].input));
+        if (layer.hiddenInput && planned.hiddenInput)
+            wireInput(layer, planned, planned.hiddenInput,
+                      wired.edge(node, layer.hiddenInput->input));
+    }
+
+    void wireInput(const Layer& layer, const LayerPlan& planned,
+                   std::optional<ActivationParams> params, EdgePlan& edge)
+    {
+        if (!params) {
+            if (!edge.group)
+                edge.reason = planned.whyFloatInput(edge.value);
+        } else if (planned.form == Form::NBits || kindOf(layer) == LayerKind::Recurrent) {
+            edge.reason = "the layer's kernel quantizes it by itself";
+        } else {
             if (edge.input == 1 && planned.saturation == Saturation::Guarded)
                 params->params = shiftedToUnsigned(params->params);
             edge.group = groupFor(edge.value, *params);
@@ -99,17 +109,18 @@ private:
         }
     }
 
-    /// Readers that want the same rounding of a value share one quantizer.
+    /// Readers in one graph that want the same rounding of a value share one quantizer.
     std::size_t groupFor(const std::string& value, const ActivationParams& params)
     {
         std::optional<std::size_t> after;
-        if (const auto source = m_atSource.find(value); source != m_atSource.end()) {
+        if (const auto source = m_atSource.find(value);
+            source != m_atSource.end() && m_scope.empty()) {
             if (params.isBytePerTensor()
                 && m_plan.groups[source->second].params.params == params.params)
                 return source->second;
             after = source->second;
         }
-        std::vector<std::size_t>& known = m_forReaders[value];
+        std::vector<std::size_t>& known = m_forReaders[{m_scope, value}];
         for (const std::size_t group : known) {
             if (m_plan.groups[group].params == params)
                 return group;
@@ -144,7 +155,8 @@ private:
     const Model& m_model;
     Plan& m_plan;
     std::unordered_map<std::string, std::size_t> m_atSource;
-    std::unordered_map<std::string, std::vector<std::size_t>> m_forReaders;
+    std::string m_scope; ///< Of the graph that the present layer lies in; see NodePlace.
+    std::map<std::pair<std::string, std::string>, std::vector<std::size_t>> m_forReaders;
 };
 
 } // namespace

@@ -17,17 +17,29 @@ ExpectedKernel kernelOf(const Model& model, const Plan& plan, std::size_t index)
     const LayerKind kind = kindOf(layer);
     if (!planned.isQuantized())
         return {layer.op, concat("It stays float: ", planned.whyFloat(layer), '.')};
-    if (planned.form == Form::NBits)
+    if (planned.lookup != TableLookup::None)
+        return {planned.lookup == TableLookup::Codes ? layer.op : "GatherBlockQuantized",
+                "Its entries are looked up as integers, and only those are dequantized."};
+    if (planned.form == Form::Storage)
+        return {layer.op,
+                "Its weights are expanded to float once, when the model is loaded. That saves file "
+                "size, but no memory and no time."};
+    if (planned.form == Form::NBits) {
         return {"MatMulNBits",
-                "It is a MatMulNBits, which reads the packed weights and computes in float."};
+                planned.quantizesInputs()
+                    ? "It is a MatMulNBits, which rounds its input to int8 in the weights' blocks "
+                      "and computes on integers."
+                    : "It is a MatMulNBits, which reads the packed weights and computes in float."};
+    }
     if (planned.form == Form::Qdq) {
         return profile.fusedKernel != nullptr
             ? profile.fusedKernel(model, plan, index)
             : ExpectedKernel{{},
                              "Quantizers mark its operands, and the runtime chooses the kernel."};
     }
-    if (kind == LayerKind::Lookup)
-        return {layer.op, "Its entries are looked up as integers, and only those are dequantized."};
+    if (kind == LayerKind::Recurrent)
+        return {"DynamicQuantizeLSTM",
+                "It runs on integers, with the scales of its input and state found on each step."};
     const std::string integer = kind == LayerKind::Convolution ? "ConvInteger" : "MatMulInteger";
     if (planned.asked.activations.dynamic)
         return {integer, "It runs on integers, with its input's scale found on each run."};

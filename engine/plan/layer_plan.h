@@ -21,6 +21,14 @@ enum class Arithmetic {
 /// See targets/ort/saturation.h.
 enum class Saturation { None, Possible, Guarded };
 
+/// How the entries of a quantized table are found before they are dequantized.
+enum class TableLookup {
+    None,        ///< The layer is no lookup, or its whole table is dequantized.
+    Codes,       ///< A Gather of the codes, and others of their scales.
+    Blocks,      ///< GatherBlockQuantized, for codes of 4 bits.
+    NBitsBlocks, ///< The same, on codes that are packed as for MatMulNBits.
+};
+
 /// What becomes of one layer's own weights and inputs.
 struct LayerPlan {
     LayerSchemes asked;
@@ -33,10 +41,19 @@ struct LayerPlan {
     /// Where the result differs from what one would expect of `asked`: a clause each.
     std::vector<std::string> notes;
 
-    Form form = Form::Qdq; ///< The destination's, if the layer fits its operators.
+    Form form = Form::Qdq; ///< The one that was asked for, if the layer fits its operators.
 
     /// For the first weight; null where it is rounded plainly. `bias` has its shift already.
     std::shared_ptr<const LayerOverride> recovered;
+
+    std::optional<ActivationParams> hiddenInput; ///< For `Layer::hiddenInput`; always dynamic.
+    TableLookup lookup = TableLookup::None;
+
+    /// The quantizer of the first input, hidden or not; unset if that stays float.
+    [[nodiscard]] const std::optional<ActivationParams>& firstInput() const
+    {
+        return inputs.empty() ? hiddenInput : inputs.front();
+    }
 
     [[nodiscard]] bool quantizesWeights() const;
     [[nodiscard]] bool quantizesInputs() const;

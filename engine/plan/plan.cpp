@@ -52,10 +52,15 @@ bool Plan::needsEmulation() const
 {
     return std::ranges::any_of(layers, [](const LayerPlan& layer) {
         return (layer.quantizesWeights()
-                && quantscope::needsEmulation(layer.asked.weights, Role::Weight))
+                && quantscope::needsEmulation(layer.asked.weights, Role::Weight, layer.form))
             || (layer.quantizesInputs()
                 && quantscope::needsEmulation(layer.asked.activations, Role::Activation));
     });
+}
+
+bool Plan::uses(Form form) const
+{
+    return destination.form == form || std::ranges::count(layers, form, &LayerPlan::form) > 0;
 }
 
 bool needsCalibration(const Model& model, const std::vector<LayerSchemes>& schemes, bool hasData,
@@ -73,13 +78,14 @@ bool needsCalibration(const Model& model, const std::vector<LayerSchemes>& schem
         if (scheme.isNone() || (layer.activations.empty() && !(layer.isNested && hasData)))
             continue;
         // The results of QLinear operators are measured, whatever their inputs' ranges are.
+        const Form form = schemes[i].within(destination).form;
         const bool isMeasured = !needsNoCalibration(scheme)
-            || (!scheme.dynamic && (hasData || destination.form == Form::QOperator));
+            || (!scheme.dynamic && (hasData || form == Form::QOperator));
         if (isMeasured && !hasData)
             throw badInput("Quantizing activations as ",
                            inQuotes(toString(scheme, Role::Activation)),
                            " needs calibration data. Give data, or set the activations to ",
-                           destination.form == Form::QOperator ? "'uint8:dynamic'." : "'none'.");
+                           form == Form::QOperator ? "'uint8:dynamic'." : "'none'.");
         needed = needed || isMeasured;
     }
     return needed;

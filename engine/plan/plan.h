@@ -86,6 +86,9 @@ struct Plan {
 
     /// Whether ONNX Runtime lacks a kernel for any of it.
     [[nodiscard]] bool needsEmulation() const;
+
+    /// Whether that is the destination's form, or any layer's.
+    [[nodiscard]] bool uses(Form form) const;
 };
 
 /// Whether these schemes, one per layer, quantize any activation by a range that has to be

@@ -3,6 +3,18 @@
 #include "engine/plan/layer_patterns.h"
 
 namespace quantscope {
+namespace {
+
+/// A layer that a rule moves to another form keeps its activations if that form takes them.
+Scheme activationsInForm(const Destination& destination, const LayerSchemes& schemes, bool hasData)
+{
+    if (whyNoForm(destination.target, destination.form)
+        || !whyUnsupported(destination, schemes.weights, schemes.activations))
+        return schemes.activations;
+    return hasData ? usualActivations(destination, schemes.weights) : Scheme();
+}
+
+} // namespace
 
 void Recipe::setDestination(const Destination& destination)
 {
@@ -23,7 +35,10 @@ LayerSchemes defaultSchemes(const Recipe& recipe, bool hasData)
 std::optional<Refusal> whyUnsupported(const Destination& destination, const Layer& layer,
                                       const LayerSchemes& schemes)
 {
-    return whyUnsupported(destination, schemes.relevantTo(layer).weights,
+    const Destination own = schemes.within(destination);
+    if (const std::optional<std::string> reason = whyNoForm(own.target, own.form))
+        return Refusal{Role::Weight, schemes.weights, *reason};
+    return whyUnsupported(own, schemes.relevantTo(layer).weights,
                           layer.activations.empty() ? std::nullopt
                                                     : std::optional(schemes.activations));
 }
@@ -35,14 +50,17 @@ std::vector<LayerSchemes> schemesByLayer(const Recipe& recipe, const std::vector
     std::vector<bool> followsWeights(layers.size(), hasData && !recipe.activations);
     const LayerPatterns patterns(layers);
     for (const Rule& rule : recipe.rules) {
-        const Scheme usual =
-            usualActivations(recipe.destination(), rule.weights.value_or(recipe.weights));
         for (const std::size_t layer : patterns.match(rule.match)) {
             LayerSchemes& chosen = schemes[layer];
-            followsWeights[layer] = followsWeights[layer] && !rule.activations;
             chosen = {rule.weights.value_or(chosen.weights),
-                      followsWeights[layer] ? usual
-                                            : rule.activations.value_or(chosen.activations)};
+                      rule.activations.value_or(chosen.activations),
+                      rule.form ? rule.form : chosen.form};
+            const Destination destination = chosen.within(recipe.destination());
+            followsWeights[layer] = followsWeights[layer] && !rule.activations;
+            if (followsWeights[layer])
+                chosen.activations = usualActivations(destination, chosen.weights);
+            else if (rule.form && !rule.activations)
+                chosen.activations = activationsInForm(destination, chosen, hasData);
         }
     }
     return schemes;

@@ -10,6 +10,17 @@ namespace quantscope {
 struct LayerSchemes {
     Scheme weights;
     Scheme activations;
+    std::optional<Form> form; ///< Set where a rule gives the layer a form of its own.
+
+    /// `destination` with the layer's own form, if it has one.
+    [[nodiscard]] Destination within(Destination destination) const
+    {
+        destination.form = form.value_or(destination.form);
+        return destination;
+    }
+
+    /// The schemes alone, as a card has them.
+    [[nodiscard]] LayerSchemes inAnyForm() const { return {weights, activations}; }
 
     [[nodiscard]] bool isFloat() const { return weights.isNone() && activations.isNone(); }
 
@@ -17,17 +28,18 @@ struct LayerSchemes {
     [[nodiscard]] LayerSchemes relevantTo(const Layer& layer) const
     {
         return {layer.weights.empty() ? Scheme() : weights,
-                layer.activations.empty() ? Scheme() : activations};
+                layer.activations.empty() ? Scheme() : activations, form};
     }
 
     bool operator==(const LayerSchemes&) const = default;
 };
 
-/// Overrides one or both schemes for the layers that a pattern matches; see LayerPatterns.
+/// Overrides the schemes or the form of the layers that a pattern matches; see LayerPatterns.
 struct Rule {
     std::string match;
     std::optional<Scheme> weights;
     std::optional<Scheme> activations;
+    std::optional<Form> form;
 
     bool operator==(const Rule&) const = default;
 };

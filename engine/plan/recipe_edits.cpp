@@ -10,7 +10,8 @@ Rule ruleFor(const std::string& match, const LayerSchemes& schemes = {}, bool ha
     return {match, schemes.weights,
             hasData || schemes.isFloat() || schemes.activations.dynamic
                 ? std::optional(schemes.activations)
-                : std::nullopt};
+                : std::nullopt,
+            schemes.form};
 }
 
 std::unordered_set<std::string> idsOf(const std::vector<Layer>& layers,
@@ -29,9 +30,16 @@ Recipe applyToLayers(Recipe recipe, const std::vector<Layer>& layers,
                      bool hasData)
 {
     const std::unordered_set<std::string> ids = idsOf(layers, chosen);
-    std::erase_if(recipe.rules, [&](const Rule& rule) { return ids.contains(rule.match); });
-    for (const std::size_t layer : chosen)
-        recipe.rules.push_back(ruleFor(layers[layer].id, schemes, hasData));
+    std::unordered_map<std::string, std::optional<Form>> forms;
+    std::erase_if(recipe.rules, [&](const Rule& rule) {
+        if (rule.form)
+            forms[rule.match] = rule.form;
+        return ids.contains(rule.match);
+    });
+    for (const std::size_t layer : chosen) {
+        Rule& rule = recipe.rules.emplace_back(ruleFor(layers[layer].id, schemes, hasData));
+        rule.form = rule.form ? rule.form : forms[rule.match];
+    }
     return recipe;
 }
 
@@ -49,6 +57,10 @@ Recipe applyToAll(const Recipe& recipe, const std::vector<Layer>& layers,
     Recipe result{schemes.weights, schemes.activations};
     result.setDestination(recipe.destination());
     result.recover = recipe.recover;
+    for (const Rule& rule : recipe.rules) {
+        if (rule.form)
+            result.rules.push_back({.match = rule.match, .form = rule.form});
+    }
     if (!hasData && !schemes.activations.dynamic)
         result.activations.reset();
     if (defaultSchemes(recipe, hasData).isFloat())

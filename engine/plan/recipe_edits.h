@@ -18,8 +18,8 @@ namespace quantscope {
 [[nodiscard]] Recipe applyToRole(const Recipe& recipe, const std::vector<Layer>& layers,
                                  std::size_t layer, Role role, const Scheme& scheme, bool hasData);
 
-/// Makes `schemes` the default and drops every rule, but keeps in float the layers that rules had
-/// left there.
+/// Makes `schemes` the default and drops every rule's schemes, but keeps the rules' forms, and
+/// keeps in float the layers that rules had left there.
 [[nodiscard]] Recipe applyToAll(const Recipe& recipe, const std::vector<Layer>& layers,
                                 const LayerSchemes& schemes, bool hasData);
 

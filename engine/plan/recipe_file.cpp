@@ -13,7 +13,7 @@ namespace {
 
 using Json = nlohmann::ordered_json;
 
-constexpr int currentVersion = 1;
+constexpr int currentVersion = 2;
 constexpr int maxNesting = 8;
 
 /// Windows PowerShell redirects text as UTF-16, always with a byte order mark.
@@ -95,13 +95,15 @@ void requireKnownVersion(const Json& json)
 
 Rule readRule(const Json& json)
 {
-    requireObject(json, {"match", "weights", "activations"});
+    requireObject(json, {"match", "weights", "activations", "form"});
     const std::optional<std::string> match = textAt(json, "match");
     if (!match)
         throw badInput("it has no 'match'.");
     Rule rule{*match, schemeAt(json, Role::Weight), schemeAt(json, Role::Activation)};
-    if (!rule.weights && !rule.activations)
-        throw badInput("it sets neither 'weights' nor 'activations'.");
+    if (const std::optional<std::string> form = textAt(json, "form"))
+        rule.form = parseForm(*form);
+    if (!rule.weights && !rule.activations && !rule.form)
+        throw badInput("it sets neither 'weights' nor 'activations' nor 'form'.");
     return rule;
 }
 
@@ -148,6 +150,20 @@ void putSchemes(Json& object, const std::optional<Scheme>& weights,
         object["activations"] = toString(*activations, Role::Activation);
 }
 
+/// A recipe that uses nothing of version 2 is written as version 1, which older releases read too.
+int oldestVersionFor(const Recipe& recipe)
+{
+    const auto isPerToken = [](const std::optional<Scheme>& scheme) {
+        return scheme && std::ranges::any_of(scheme->stages(), &Scheme::isPerToken);
+    };
+    const bool isNew = recipe.form == Form::Storage || recipe.recover.rotate
+        || isPerToken(recipe.activations)
+        || std::ranges::any_of(recipe.rules, [&](const Rule& rule) {
+                           return rule.form || isPerToken(rule.activations);
+                       });
+    return isNew ? currentVersion : 1;
+}
+
 } // namespace
 
 Recipe parseRecipe(std::string_view text)
@@ -173,7 +189,7 @@ Recipe parseRecipe(std::string_view text)
 
 std::string toJson(const Recipe& recipe)
 {
-    Json json{{"version", currentVersion},
+    Json json{{"version", oldestVersionFor(recipe)},
               {"target", nameOf(recipe.target)},
               {"form", nameOf(recipe.form)}};
     if (recipe.convention != Recipe().convention)
@@ -189,6 +205,8 @@ std::string toJson(const Recipe& recipe)
     for (const Rule& rule : recipe.rules) {
         Json entry{{"match", rule.match}};
         putSchemes(entry, rule.weights, rule.activations);
+        if (rule.form)
+            entry["form"] = nameOf(*rule.form);
         json["rules"].push_back(std::move(entry));
     }
     try {

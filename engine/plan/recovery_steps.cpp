@@ -5,10 +5,11 @@
 namespace quantscope {
 namespace {
 
-constexpr std::array<std::string_view, 5> stepNames{"equalize", "smooth", "bias", "gptq",
-                                                    "learned"};
+constexpr std::array<std::string_view, 6> stepNames{"equalize", "smooth",  "bias",
+                                                    "gptq",     "learned", "rotate"};
 constexpr std::array stepFlags{&RecoverySteps::equalize, &RecoverySteps::smooth,
-                               &RecoverySteps::bias, &RecoverySteps::gptq, &RecoverySteps::learned};
+                               &RecoverySteps::bias,     &RecoverySteps::gptq,
+                               &RecoverySteps::learned,  &RecoverySteps::rotate};
 
 } // namespace
 
@@ -35,7 +36,7 @@ void RecoverySteps::set(RecoveryStep step, bool isOn)
 std::vector<std::string> RecoverySteps::names() const
 {
     std::vector<std::string> chosen;
-    for (const RecoveryStep step : allRecoverySteps) {
+    for (const RecoveryStep step : recoveryOrder) {
         if (has(step))
             chosen.emplace_back(nameOf(step));
     }

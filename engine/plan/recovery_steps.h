@@ -7,14 +7,20 @@
 
 namespace quantscope {
 
-/// The ways of winning accuracy back, in the order in which they run; see docs/recovery.md.
-enum class RecoveryStep { Equalize, Smooth, Bias, Gptq, Learned };
+/// The ways of winning accuracy back; see docs/recovery.md.
+enum class RecoveryStep { Equalize, Smooth, Bias, Gptq, Learned, Rotate };
 
+/// Every step, in the order in which they run.
+inline constexpr std::array recoveryOrder{RecoveryStep::Equalize, RecoveryStep::Smooth,
+                                          RecoveryStep::Rotate,   RecoveryStep::Bias,
+                                          RecoveryStep::Gptq,     RecoveryStep::Learned};
+
+/// The five steps of version 0.1, for programs that count on their number.
 inline constexpr std::array<RecoveryStep, 5> allRecoverySteps{
     RecoveryStep::Equalize, RecoveryStep::Smooth, RecoveryStep::Bias, RecoveryStep::Gptq,
     RecoveryStep::Learned};
 
-/// "equalize", "smooth", "bias", "gptq" or "learned".
+/// "equalize", "smooth", "rotate", "bias", "gptq" or "learned".
 [[nodiscard]] RecoveryStep parseRecoveryStep(std::string_view name);
 [[nodiscard]] std::string_view nameOf(RecoveryStep step);
 
@@ -24,6 +30,7 @@ struct RecoverySteps {
     bool bias = false;
     bool gptq = false;
     bool learned = false;
+    bool rotate = false;
 
     [[nodiscard]] bool any() const { return *this != RecoverySteps(); }
     [[nodiscard]] bool has(RecoveryStep step) const;

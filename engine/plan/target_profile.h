@@ -13,6 +13,9 @@ struct Dialect {
     bool hasFences = false;
     /// Whether operators of the domain com.microsoft, such as QGemm, may be used.
     bool hasMicrosoftOperators = false;
+    /// Whether any operator may work on stored codes, because constants are folded at load. Without
+    /// it, codes only ever go straight into a DequantizeLinear.
+    bool foldsConstants = false;
     /// Whether codes of 2 or 4 bits that are made while the model runs are carried in bytes.
     bool carriesCodesInBytes = false;
     /// Whether scales that are powers of two reach DequantizeLinear as E8M0, without a Cast.
@@ -66,6 +69,9 @@ struct TargetProfile {
     std::string (*adviceOnRefusal)(Form, const Scheme&) = nullptr;
     /// For a quantized layer in the form Qdq, by its place in the model's list.
     ExpectedKernel (*fusedKernel)(const Model&, const Plan&, std::size_t) = nullptr;
+
+    /// Sentences about what to try when the plan's export is slower than float.
+    std::string (*adviceWhenSlow)(const Model&, const Plan&) = nullptr;
 
     /// These choose the quantizers beyond the layers' own. They run before the edges exist.
     std::vector<Pass> placements;

@@ -43,7 +43,8 @@ std::string stageText(const Scheme& scheme, Role role)
         text += ':' + parts.granularity;
     if (scheme.symmetric != info.isSigned)
         text += ':' + parts.symmetry;
-    if (scheme.method != RangeMethod::MinMax || (scheme.dynamic && info.blockSize == 0))
+    if (scheme.method != RangeMethod::MinMax
+        || (scheme.dynamic && info.blockSize == 0 && !scheme.isPerToken()))
         text += ':' + parts.method;
     return parts.codes.empty() ? text : text + ':' + parts.codes;
 }
@@ -97,8 +98,8 @@ CodeRange codeRangeOf(const Scheme& scheme, Role role)
 
 SchemeParts partsOf(const Scheme& scheme)
 {
-    const std::array<std::string, 3> granularities{"tensor", "channel",
-                                                   concat("block", scheme.blockSize)};
+    const std::array<std::string, 3> granularities{
+        "tensor", "channel", scheme.isPerToken() ? "token" : concat("block", scheme.blockSize)};
     const std::array<std::string, 5> codes{
         "", "full", "narrow", "reduced",
         concat("codes=", scheme.customCodes.lowest, "..", scheme.customCodes.highest)};

@@ -39,7 +39,11 @@ struct Scheme {
     /// Each is applied to what the one before it leaves, and has no stages of its own.
     std::vector<Scheme> laterStages;
 
+    /// The block size of `token`: one block holds all the channels of a position, however many.
+    static constexpr std::int64_t wholeToken = (std::int64_t{1} << 30U) + 1;
+
     [[nodiscard]] bool isNone() const { return format == Format::None; }
+    [[nodiscard]] bool isPerToken() const { return blockSize == wholeToken; }
 
     /// This scheme by itself, and then the later ones.
     [[nodiscard]] std::vector<Scheme> stages() const;

@@ -127,6 +127,11 @@ std::string_view readPart(std::string_view part, Scheme& scheme)
         readGranularity(part, scheme);
         return "granularity";
     }
+    if (part == "token") {
+        scheme.granularity = Granularity::Block;
+        scheme.blockSize = Scheme::wholeToken;
+        return "granularity";
+    }
     if (part == "sym" || part == "asym") {
         scheme.symmetric = part == "sym";
         return "symmetry";
@@ -141,7 +146,7 @@ std::string_view readPart(std::string_view part, Scheme& scheme)
         return "range method";
     throw badInput(
         "unknown part ", inQuotes(part), ". The formats are ", formatNames(),
-        "; the other parts are tensor, channel[@AXIS], blockN[@AXIS], sym, asym, "
+        "; the other parts are tensor, channel[@AXIS], blockN[@AXIS], token, sym, asym, "
         "minmax, a percentile such as p99.99, mse, entropy, amax=X, range=LO..HI, clip=X, full, "
         "narrow, reduced, codes=MIN..MAX and dynamic.");
 }
@@ -219,6 +224,9 @@ Scheme readStage(std::string_view text, Role role)
     if (!given.contains("symmetry"))
         scheme.symmetric = infoOf(scheme.format).isSigned;
     requireSoundCodes(scheme, role);
+    if (scheme.isPerToken() && role != Role::Activation)
+        throw badInput("only activations can have a scale per 'token'.");
+    scheme.dynamic = scheme.dynamic || scheme.isPerToken();
     if (scheme.dynamic || (role == Role::Activation && infoOf(scheme.format).blockSize > 0))
         requireSoundDynamic(scheme, role);
     if (infoOf(scheme.format).blockSize > 0)

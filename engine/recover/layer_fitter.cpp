@@ -66,7 +66,7 @@ public:
 
     [[nodiscard]] LayerFit run() &&
     {
-        for (const RecoveryStep step : allRecoverySteps) {
+        for (const RecoveryStep step : recoveryOrder) {
             if (!m_input.steps.fitting().has(step))
                 continue;
             if (const std::optional<std::string> reason = whyNot(step, m_input, m_place))
@@ -151,7 +151,7 @@ LayerFit fitLayer(const FittingInput& input, std::size_t layer, InputSample samp
 LayerFit leftAlone(const Layer& layer, RecoverySteps steps, const std::string& reason)
 {
     LayerFit fit;
-    for (const RecoveryStep step : allRecoverySteps) {
+    for (const RecoveryStep step : recoveryOrder) {
         if (steps.fitting().has(step))
             fit.notes.push_back({layer.id, step, false, reason});
     }

@@ -94,6 +94,11 @@ GraphFile modelSoFar(const FittingInput& input, const LayerFits& fits)
     plan.destination.form = Form::Qdq;
     for (std::size_t i = 0; i < plan.layers.size(); ++i) {
         LayerPlan& layer = plan.layers[i];
+        // The rounding inside a kernel has no spelling in plain operators, and is slight.
+        if (layer.form == Form::NBits)
+            std::ranges::fill(layer.inputs, std::nullopt);
+        layer.hiddenInput.reset();
+        layer.lookup = TableLookup::None;
         layer.form = Form::Qdq;
         layer.arithmetic = Arithmetic::Float;
         layer.saturation = Saturation::None;

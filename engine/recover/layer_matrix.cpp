@@ -37,7 +37,8 @@ std::optional<std::string> whyNoMatrix(const Model& model, const Layer& layer)
 
 bool sharesWeight(const Model& model, const Layer& layer)
 {
-    return !model.index().soleUse(layer.weights.front().name);
+    const std::string& name = layer.weights.front().name;
+    return !model.index().soleUse(name) || model.tiedWeights().contains(name);
 }
 
 } // namespace quantscope

@@ -81,6 +81,7 @@ std::optional<std::string> whyNotRecoverable(const CalibratedModel& subject, Rec
 {
     // A calibration that has lost its samples cannot be made again for another model.
     steps.equalize = steps.equalize && subject.hasData();
+    steps.rotate = steps.rotate && subject.hasData();
     if (subject.samples() || !steps.any())
         return std::nullopt;
     return concat("Recovery by ", listOf(steps.names()),
@@ -110,7 +111,8 @@ std::shared_ptr<const Recovery> Recoverer::recover(const Recipe& recipe, const B
 
     std::shared_ptr<const CalibratedModel> subject = m_origin;
     std::vector<RecoveryNote> notes;
-    for (const RecoveryStep step : {RecoveryStep::Equalize, RecoveryStep::Smooth}) {
+    for (const RecoveryStep step :
+         {RecoveryStep::Equalize, RecoveryStep::Smooth, RecoveryStep::Rotate}) {
         if (!request.steps.has(step))
             continue;
         const Rewrite& done = rewrite(step, subject, request, backend, job);
@@ -134,18 +136,23 @@ const Recoverer::Rewrite& Recoverer::rewrite(RecoveryStep step,
                                              RecoveryRequest request, const Backend& backend,
                                              const Job& job)
 {
-    // Of the later steps, only this one changes what a rewrite does.
-    request.steps = {.bias = request.steps.bias};
+    // Of the later steps, only these change what a rewrite does.
+    request.steps = {.bias = request.steps.bias,
+                     .rotate = request.steps.rotate && step == RecoveryStep::Smooth};
     Rewrite& kept = m_rewrites[step];
     if (kept.before == subject && kept.request == request)
         return kept;
     const Plan plain = makePlan(*subject, request.schemes, request.destination, backend, job);
     const Evaluator evaluator(subject->model(), subject->samples(), m_state);
-    Rescaled rescaled =
-        rescaleByTrial(step,
-                       {*subject->model(), plain, subject->calibration(backend, job),
-                        request.steps.bias, backend, job},
-                       subject->samples() ? &evaluator : nullptr);
+    const bool wantsMoments =
+        subject->samples() && (step == RecoveryStep::Rotate || request.steps.rotate);
+    Rescaled rescaled = rescaleByTrial(
+        step,
+        {*subject->model(), plain, subject->calibration(backend, job), request.steps.bias, backend,
+         job, request.steps.rotate,
+         wantsMoments ? measureInputMoments(*subject->model(), *subject->samples(), job)
+                      : InputMoments()},
+        subject->samples() ? &evaluator : nullptr);
     kept = {subject, std::move(request),
             rescaled.model ? std::make_shared<CalibratedModel>(rescaled.model, subject->samples())
                            : subject,

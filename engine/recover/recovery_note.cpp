@@ -15,7 +15,7 @@ std::string RecoveryNote::change(std::string_view arrow) const
 std::string summaryOf(const std::vector<RecoveryNote>& notes)
 {
     std::vector<std::string> parts;
-    for (const RecoveryStep step : allRecoverySteps) {
+    for (const RecoveryStep step : recoveryOrder) {
         const auto tried = std::ranges::count(notes, step, &RecoveryNote::step);
         const auto applied = std::ranges::count_if(notes, [step](const RecoveryNote& note) {
             return note.step == step && note.isApplied;

@@ -1,6 +1,7 @@
 #include "engine/recover/rescaling_trial.h"
 
 #include "engine/calibrate/calibrated_model.h"
+#include "engine/recover/rotation.h"
 
 #include <algorithm>
 #include <utility>
@@ -45,6 +46,25 @@ private:
     Sqnr m_plain;
 };
 
+using Variant = std::function<Rescaled()>;
+
+/// The ways of taking the step. The first is the one to take where none can be tried.
+std::vector<Variant> variantsOf(RecoveryStep step, const RescalingInput& input)
+{
+    if (step == RecoveryStep::Equalize)
+        return {[&input] { return equalize(input); }};
+    if (step == RecoveryStep::Rotate)
+        return {[&input] { return rotate(input); }};
+    bool isForRotation = false;
+    for (std::size_t i = 0; input.rotatesNext && !isForRotation && i < input.plan.layers.size();
+         ++i)
+        isForRotation = !whyNotRotatable(input, i);
+    std::vector<Variant> variants;
+    for (const float limit : isForRotation ? std::vector{0.5F} : std::vector{1.0F, 0.5F, 0.25F})
+        variants.emplace_back([&input, limit] { return smooth(input, limit); });
+    return variants;
+}
+
 Rescaled withdrawn(Rescaled rescaled, Sqnr before, Sqnr after)
 {
     for (RecoveryNote& note : rescaled.notes) {
@@ -59,23 +79,24 @@ Rescaled withdrawn(Rescaled rescaled, Sqnr before, Sqnr after)
 
 Rescaled rescaleByTrial(RecoveryStep step, const RescalingInput& input, const Evaluator* evaluator)
 {
-    const bool isSmooth = step == RecoveryStep::Smooth;
-    if (evaluator == nullptr || !input.isJudged())
-        return isSmooth ? smooth(input, 1) : equalize(input);
+    const std::vector<Variant> variants = variantsOf(step, input);
+    // Smoothing for a rotation cannot be judged without it.
+    if (evaluator == nullptr || !input.isJudged()
+        || (step == RecoveryStep::Smooth && input.rotatesNext && variants.size() == 1))
+        return variants.front()();
 
-    const std::vector<float> limits = isSmooth ? std::vector{1.0F, 0.5F, 0.25F} : std::vector{1.0F};
     std::optional<RescalingTrial> trial;
     Rescaled best;
     Sqnr bestSqnr;
-    for (const float limit : limits) {
-        Rescaled tried = isSmooth ? smooth(input, limit) : equalize(input);
+    for (const Variant& variant : variants) {
+        Rescaled tried = variant();
         if (!tried.model && !trial)
             return tried;
         if (!tried.model
             || std::ranges::equal(tried.notes, best.notes, {}, &RecoveryNote::detail,
                                   &RecoveryNote::detail))
             continue;
-        input.job.report("Trying the rescaled model");
+        input.job.report("Trying the rewritten model");
         const Sqnr sqnr = (trial ? *trial : trial.emplace(input, *evaluator)).sqnrOf(tried.model);
         if (!best.model || sqnr.rank() > bestSqnr.rank()) {
             best = std::move(tried);

@@ -5,7 +5,8 @@
 
 namespace quantscope {
 
-/// `equalize()`, or `smooth()` under a few limits on its strength, each tried on the whole model:
+/// `equalize()`, `smooth()` under a few limits on its strength, or `rotate()` with and without
+/// centering, each tried on the whole model:
 /// calibrated on most of the evaluator's samples, and run on the rest. The result is the one with
 /// the best outputs, which may be no change at all. Without an evaluator, the layers' own estimates
 /// decide.

@@ -1,5 +1,6 @@
 #include "engine/recover/scale_path.h"
 
+#include "engine/model/operators.h"
 #include "engine/plan/integer_bias.h"
 
 #include <algorithm>
@@ -61,13 +62,25 @@ private:
         return nodeAt(at).input(biasInput).empty() || take({at, biasInput}, 0, true);
     }
 
+    /// Runtimes make one kernel of a GELU that is spelled out, but only while its factor is 0.5.
+    [[nodiscard]] bool endsGelu(const Node& node, int steps = 3) const
+    {
+        return std::ranges::any_of(node.inputs, [&](const std::string& input) {
+            const std::optional<std::size_t> at = m_model.index().producer(input);
+            return at
+                && ((steps < 3 && nodeAt(*at).isAnyOf({"Erf", "Tanh"}))
+                    || (steps > 1 && nodeAt(*at).isAnyOf({"Mul", "Add"})
+                        && endsGelu(nodeAt(*at), steps - 1)));
+        });
+    }
+
     /// Whether the node's own constants can take the scales.
     bool absorbs(std::size_t at)
     {
         const Node& node = nodeAt(at);
         const std::size_t inner = m_path.innerAxes;
         // A constant later in the path may be what gives the value its channels.
-        if (node.is("Mul"))
+        if (node.is("Mul") && !endsGelu(node))
             return take({at, 1}, inner, m_path.constants.empty())
                 || take({at, 0}, inner, m_path.constants.empty());
         if (inner == 0 ? node.is("LayerNormalization")
@@ -125,6 +138,16 @@ private:
 std::optional<ScalePath> findScalePath(const Model& model, const Layer& reader)
 {
     return Tracer(model, {model, reader}).trace(reader.activations.front().name);
+}
+
+bool isReadOnlyBy(const Model& model, const std::vector<std::size_t>& readers)
+{
+    const std::string& value = model.layers()[readers.front()].activations.front().name;
+    const auto readsValues = [&](GraphIndex::Use use) {
+        return !operatorOf(model.graph().nodes[use.node]).readsOnlyShape;
+    };
+    return !model.index().escapes(value)
+        && std::ranges::count_if(model.index().uses(value), readsValues) == std::ssize(readers);
 }
 
 } // namespace quantscope

@@ -25,6 +25,9 @@ struct ScalePath {
     std::size_t innerAxes = 0; ///< Of the values.
 };
 
+/// Whether nothing else than the layers at these places reads the values of their common input.
+[[nodiscard]] bool isReadOnlyBy(const Model& model, const std::vector<std::size_t>& readers);
+
 /// For the input of a float32 layer that is a matrix, whoever else reads that input. Nothing if the
 /// way passes an operator that scaling does not commute with, or a value with another reader.
 [[nodiscard]] std::optional<ScalePath> findScalePath(const Model& model, const Layer& reader);

@@ -62,7 +62,14 @@ ScaledLayer::ScaledLayer(const RescalingInput& input, std::size_t layer)
     importance.assign(m_matrix.outputs(), 1);
     if (input.calibration == nullptr)
         return;
-    m_summary = input.calibration->find(input.model.layers()[layer].activations.front().name);
+    const std::string& value = input.model.layers()[layer].activations.front().name;
+    m_summary = input.calibration->find(value);
+    if (const auto exact = input.moments.find(value); exact != input.moments.end()
+        && exact->second.means.size() == m_means.size() && m_matrix.innerAxes == 0) {
+        m_means = exact->second.means;
+        m_variances = exact->second.variances;
+        return;
+    }
     const Tensor rows = m_summary->sampledRows();
     const std::span<const float> values = rows.values<float>();
     const auto count = static_cast<double>(rows.shape().front());

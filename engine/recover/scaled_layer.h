@@ -31,6 +31,10 @@ public:
     /// The sum of the squared weights on each input channel, without the scales.
     [[nodiscard]] std::vector<double> inputImportance() const;
 
+    /// Of each input channel during calibration, without the scales.
+    [[nodiscard]] const std::vector<double>& means() const { return m_means; }
+    [[nodiscard]] const std::vector<double>& variances() const { return m_variances; }
+
     /// The error's energy, as a share of the result's.
     [[nodiscard]] double noise() const;
 

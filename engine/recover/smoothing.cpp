@@ -1,5 +1,5 @@
-#include "engine/model/operators.h"
 #include "engine/recover/graph_scaler.h"
+#include "engine/recover/rotation.h"
 #include "engine/recover/scaled_layer.h"
 
 #include <algorithm>
@@ -11,6 +11,9 @@ namespace {
 /// How much of the input's unevenness moves into the weights. The first is for a plan that offers
 /// nothing to judge by.
 constexpr std::array strengths{0.5F, 0.25F, 0.375F, 0.625F, 0.75F, 0.875F};
+
+/// Before a rotation, a Mul must lower the noise by this factor, 1.5 dB, to be worth its time.
+constexpr double leastGainForMul = 1.4;
 
 /// A channel that calibration has seen little of may yet be as wide as the others, so none counts
 /// for less than a quarter of the median.
@@ -77,6 +80,10 @@ public:
                 notes[place].detail = "its input is rounded before a scale could be applied";
             return;
         }
+        if (m_input.rotatesNext && !whyNotRotatable(m_input, m_places.front())) {
+            balanceForRotation(scaler, notes);
+            return;
+        }
         const std::vector<float> inputs = withFloor(m_layers.front().inputMagnitudes());
         const std::vector<float> weights = withFloor(weightMagnitudes());
         const std::vector<double> before = noiseUnder(m_layers.front().inputScales);
@@ -109,6 +116,36 @@ public:
     }
 
 private:
+    /// Once all channels are mixed, the noise goes by the input's whole energy times the weights'.
+    /// That product is least where each channel has the same RMS in both.
+    void balanceForRotation(GraphScaler& scaler, std::vector<RecoveryNote>& notes)
+    {
+        const ScaledLayer& layer = m_layers.front();
+        std::vector<float> inputs(layer.inputScales.size());
+        std::vector<float> weights(inputs.size());
+        for (const ScaledLayer& each : m_layers)
+            std::ranges::transform(weights, each.inputImportance(), weights.begin(), std::plus());
+        for (std::size_t i = 0; i < inputs.size(); ++i) {
+            inputs[i] = static_cast<float>(
+                std::sqrt(layer.variances()[i] + (layer.means()[i] * layer.means()[i])));
+            weights[i] = std::sqrt(weights[i]);
+        }
+        inputs = withFloor(inputs);
+        weights = withFloor(weights);
+        const auto dot = [](const std::vector<float>& a, const std::vector<float>& b) {
+            return std::inner_product(a.begin(), a.end(), b.begin(), 0.0);
+        };
+        const double gain =
+            dot(inputs, inputs) * dot(weights, weights) / std::pow(dot(inputs, weights), 2);
+        const bool helps = m_path ? isClearGain(gain, 1) : gain > leastGainForMul;
+        if (helps)
+            scaler.scale(m_places, m_path, scalesFor(inputs, weights, strengths.front()));
+        for (const std::size_t place : m_places) {
+            notes[place].isApplied = helps;
+            notes[place].detail = helps ? describe(strengths.front()) : "it would gain too little";
+        }
+    }
+
     [[nodiscard]] static double sumOf(const std::vector<double>& values)
     {
         return std::accumulate(values.begin(), values.end(), 0.0);
@@ -120,12 +157,7 @@ private:
     [[nodiscard]] std::optional<ScalePath> pathToInput() const
     {
         const Model& model = m_input.model;
-        const auto readsValues = [&](GraphIndex::Use use) {
-            return !operatorOf(model.graph().nodes[use.node]).readsOnlyShape;
-        };
-        if (model.index().escapes(value())
-            || std::ranges::count_if(model.index().uses(value()), readsValues)
-                != std::ssize(m_places))
+        if (!isReadOnlyBy(model, m_places))
             return std::nullopt;
         std::optional<ScalePath> path = findScalePath(model, first());
         if (path && path->layer
@@ -189,12 +221,7 @@ Rescaled smooth(const RescalingInput& input, float limit)
         input.job.report("Smoothing", done++, readers.size());
         Readers(input, places).smooth(limit, scaler, notes);
     }
-    Rescaled result{std::move(scaler).finish()};
-    for (std::size_t i = 0; i < layers.size(); ++i) {
-        if (notes[i].isApplied || input.concerns(i))
-            result.notes.push_back(std::move(notes[i]));
-    }
-    return result;
+    return input.withNotes(std::move(scaler).finish(), std::move(notes));
 }
 
 } // namespace quantscope

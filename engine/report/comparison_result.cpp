@@ -15,9 +15,11 @@ void describeStored(const Audit& audit, std::size_t layer, std::vector<std::stri
     if (stored == nullptr || !weight)
         return;
     const std::string scheme = toString(weight->scheme, Role::Weight);
+    const std::string_view rewriting = audit.rewriting(layer);
     const auto [least, greatest] = std::ranges::minmax(stored->weight.params.scales);
     row.insert(row.end(),
-               {scheme, toString(weight->stats.sqnr()), concat(weight->scaleCount),
+               {rewriting.empty() ? scheme : concat(scheme, ", ", rewriting),
+                toString(weight->stats.sqnr()), concat(weight->scaleCount),
                 least == greatest ? formatBrief(least)
                                   : formatBrief(least) + " to " + formatBrief(greatest)});
     entry["weights"] = {{"scheme", scheme},
@@ -26,6 +28,8 @@ void describeStored(const Audit& audit, std::size_t layer, std::vector<std::stri
                         {"max_scale", greatest},
                         {"max_abs_error", weight->stats.maxAbsError},
                         {"bits_per_element", weight->bitsPerElement}};
+    if (!rewriting.empty())
+        entry["weights"]["rewritten"] = rewriting;
     putSqnr(entry["weights"], weight->stats.sqnr());
     if (const std::optional<QuantParams>& input = stored->input) {
         row.push_back(concat(infoOf(input->format).name, ", ", formatBrief(input->scales[0]), ", ",
@@ -50,14 +54,21 @@ std::string renderFileComparison(const Workspace& workspace, const FileCompariso
     Json layers = Json::array();
     auto measured = comparison.layers.begin();
     for (std::size_t i = 0; i < workspace.model().layers().size(); ++i) {
-        if (!comparison.audit->probeFor(i))
+        const bool isProbed = comparison.audit->probeFor(i).has_value();
+        if (!isProbed && comparison.audit->stored(i) == nullptr)
             continue;
-        const auto& [id, agreement] = *measured++;
-        std::vector<std::string> row{
-            id, agreement.shapesDiffered() ? "shapes differ" : toString(agreement.sqnr())};
-        Json& entry =
-            layers.emplace_back(Json{{"id", id}, {"weights", nullptr}, {"input", nullptr}});
-        putSqnr(entry, agreement.sqnr());
+        const std::string& id = workspace.model().layers()[i].id;
+        std::vector<std::string> row{id, "not observable"};
+        Json& entry = layers.emplace_back(Json{{"id", id},
+                                               {"weights", nullptr},
+                                               {"input", nullptr},
+                                               {"sqnr_db", nullptr},
+                                               {"status", nullptr}});
+        if (isProbed) {
+            const Agreement& agreement = measured++->agreement;
+            row.back() = agreement.shapesDiffered() ? "shapes differ" : toString(agreement.sqnr());
+            putSqnr(entry, agreement.sqnr());
+        }
         describeStored(*comparison.audit, i, row, entry);
         table.add(std::move(row));
     }
@@ -72,14 +83,13 @@ std::string renderFileComparison(const Workspace& workspace, const FileCompariso
         return dumped(json, workspace);
     }
     std::string text;
-    if (!comparison.layers.empty())
+    if (!layers.empty())
         text =
             "The error that has built up by each layer's output, run exactly, with nothing fused:\n"
             + table.text() + '\n';
     if (!unmatched.empty())
         text += concat("The weights of ", countOf(unmatched.size(), "layer"),
-                       " are float, lie in a subgraph or are stored in an unknown way: ",
-                       listOf(unmatched), ".\n\n");
+                       " are float or are stored in an unknown way: ", listOf(unmatched), ".\n\n");
     return text + describeComparison(comparison.outputs);
 }
 

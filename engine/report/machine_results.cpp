@@ -24,7 +24,8 @@ std::string describe(const std::vector<Offer>& offers, bool orFloat)
                 layouts.emplace_back("blocks");
         }
         for (const std::int64_t size : std::set(offer.blockSizes.begin(), offer.blockSizes.end()))
-            layouts.push_back(concat("block", size));
+            layouts.push_back(
+                partsOf({.granularity = Granularity::Block, .blockSize = size}).granularity);
         const char* symmetry = offer.symmetric == true ? "; sym" : "; asym";
         lines.push_back(concat(listOf(formatNames, formatNames.size()), "; ", listOf(layouts),
                                offer.symmetric ? symmetry : "", offer.dynamic ? "; dynamic" : ""));
@@ -41,8 +42,8 @@ Json examplesAsJson(const Capability& row, Role role)
 {
     Json list = Json::array();
     for (const Scheme& scheme : examplesOf(row, role))
-        list.push_back(
-            {{"scheme", toString(scheme, role)}, {"emulated", needsEmulation(scheme, role)}});
+        list.push_back({{"scheme", toString(scheme, role)},
+                        {"emulated", needsEmulation(scheme, role, row.form)}});
     return list;
 }
 

@@ -1,5 +1,7 @@
 #include "engine/report/result_parts.h"
 
+#include <algorithm>
+
 namespace quantscope {
 namespace {
 
@@ -12,13 +14,52 @@ std::string describeRecovery(const std::vector<RecoveryNote>& notes)
     return notes.empty() ? "" : concat("\nRecovery: ", summaryOf(notes), ".\n", table.text());
 }
 
+std::string describeLatency(const Latency& latency)
+{
+    std::string text =
+        concat("Latency on one thread: ", formatFixed(latency.floatModel, 3), " ms float, ",
+               formatFixed(latency.quantized, 3), " ms quantized: ", describeSpeed(latency), '\n');
+    if (!latency.madeUpInputs.empty())
+        text +=
+            concat("With no data, it was timed on made-up inputs: ", latency.madeUpInputs, '\n');
+    return text;
+}
+
+std::string describeProfile(const Outcome& outcome)
+{
+    constexpr std::size_t mostRows = 40;
+    std::vector<NodeTime> nodes = outcome.nodeTimes;
+    std::ranges::stable_sort(nodes, std::greater(), [](const NodeTime& node) {
+        return std::max(node.floatMs, node.quantizedMs);
+    });
+    TextTable table({">float ms", ">quantized ms", "float kernel", "quantized kernel", "node"});
+    NodeTime rest;
+    for (std::size_t i = 0; i < nodes.size(); ++i) {
+        const NodeTime& node = nodes[i];
+        if (i < mostRows) {
+            table.add({formatFixed(node.floatMs, 3), formatFixed(node.quantizedMs, 3),
+                       node.floatKernel, node.kernels(), node.id});
+            continue;
+        }
+        rest.floatMs += node.floatMs;
+        rest.quantizedMs += node.quantizedMs;
+    }
+    if (nodes.size() > mostRows)
+        table.add({formatFixed(rest.floatMs, 3), formatFixed(rest.quantizedMs, 3), "", "",
+                   countOf(nodes.size() - mostRows, "other node")});
+    return concat(describeLatency(outcome.latency.value_or(Latency())), '\n', table.text(),
+                  "\nThe profiler adds a little to each node's time, so these sum to more than "
+                  "the latency.\n");
+}
+
 std::string describe(const Outcome& outcome, const Path& output)
 {
     std::string text =
-        concat("Wrote ", shown(output), ": ", formatBytes(outcome.inputBytes), " -> ",
-               formatBytes(outcome.outputBytes), ", with ", outcome.plan.quantized.size(), " of ",
-               countOf(outcome.plan.layers.size(), "layer"), " quantized.\n",
-               describeSkipped(outcome.plan.skipped));
+        concat("Wrote ", shown(output), ": ", outcome.weights.percent(), " of the ",
+               formatBytes(outcome.weights.totalBytes), " of weights quantized, in ",
+               outcome.plan.quantized.size(), " of ", countOf(outcome.plan.layers.size(), "layer"),
+               "; ", formatBytes(outcome.inputBytes), " -> ", formatBytes(outcome.outputBytes),
+               ".\n", describeSkipped(outcome.plan.skipped));
     TextTable notes({"layer", "note"});
     for (const auto& [id, note] : outcome.plan.notes)
         notes.add({id, note});
@@ -34,9 +75,9 @@ std::string describe(const Outcome& outcome, const Path& output)
     if (outcome.comparison)
         text += '\n' + describeComparison(*outcome.comparison);
     if (outcome.latency)
-        text +=
-            concat("Latency on one thread: ", formatFixed(outcome.latency->floatModel, 3),
-                   " ms float, ", formatFixed(outcome.latency->quantized, 3), " ms quantized\n");
+        text += describeLatency(*outcome.latency);
+    else if (!outcome.whyNotTimed.empty())
+        text += concat("It was not timed. ", outcome.whyNotTimed, '\n');
     return text;
 }
 
@@ -44,6 +85,8 @@ Json outcomeAsJson(const Outcome& outcome)
 {
     Json json{{"input_bytes", outcome.inputBytes},
               {"output_bytes", outcome.outputBytes},
+              {"weight_bytes", outcome.weights.totalBytes},
+              {"quantized_weight_bytes", outcome.weights.quantizedBytes},
               {"quantized", outcome.plan.quantized},
               {"skipped", toJson(outcome.plan.skipped)},
               {"notes", toJson(outcome.plan.notes)},
@@ -66,9 +109,16 @@ Json outcomeAsJson(const Outcome& outcome)
         for (const auto& [id, op, onIntegers] : *outcome.kernels)
             json["kernels"].push_back({{"id", id}, {"kernel", op}, {"integer", onIntegers}});
     }
-    if (outcome.latency)
-        json["latency_ms"] = {{"float", outcome.latency->floatModel},
-                              {"quantized", outcome.latency->quantized}};
+    if (const std::optional<Latency>& latency = outcome.latency) {
+        json["latency_ms"] = {{"float", latency->floatModel}, {"quantized", latency->quantized}};
+        json["speed"] = {{"ratio", latency->speed()},
+                         {"low", latency->lowSpeed},
+                         {"high", latency->highSpeed},
+                         {"rounds", latency->rounds},
+                         {"made_up_inputs", !latency->madeUpInputs.empty()}};
+    } else if (!outcome.whyNotTimed.empty()) {
+        json["why_not_timed"] = outcome.whyNotTimed;
+    }
     if (outcome.comparison)
         putComparison(json, *outcome.comparison);
     return json;
@@ -81,6 +131,23 @@ std::string renderOutcome(const Workspace& workspace, const Outcome& outcome, co
 {
     return style == Style::Json ? dumped(outcomeAsJson(outcome), workspace)
                                 : describe(outcome, output);
+}
+
+std::string renderProfile(const Workspace& workspace, const Outcome& outcome, Style style)
+{
+    if (style == Style::Text)
+        return describeProfile(outcome);
+    Json json = outcomeAsJson(outcome);
+    json["nodes"] = Json::array();
+    for (const NodeTime& node : outcome.nodeTimes)
+        json["nodes"].push_back({{"id", node.id},
+                                 {"op", node.op},
+                                 {"kernel", node.kernel},
+                                 {"extra_kernels", node.extras},
+                                 {"float_kernel", node.floatKernel},
+                                 {"float_ms", node.floatMs},
+                                 {"quantized_ms", node.quantizedMs}});
+    return dumped(std::move(json), workspace);
 }
 
 } // namespace quantscope

@@ -31,9 +31,9 @@ Report makeReport(const Workspace& workspace, const Recipe& recipe, const Job& j
     for (std::size_t i = 0; i < layers.size(); ++i) {
         job.report("Measuring the layers", i, layers.size());
         const LayerPlan& plan = report.outcome.plan.layers[i];
-        const LayerSchemes schemes = plan.applied();
-        const LayerGlance glance = glanceAt(recovered, i, schemes, recipe.destination(), job);
-        report.layers.push_back({layers[i].id, layers[i].op, schemes, glance});
+
+        const LayerGlance glance = glanceAt(recovered, i, plan.asked, recipe.destination(), job);
+        report.layers.push_back({layers[i].id, layers[i].op, plan.applied(), glance});
         if (plan.isQuantized())
             ranked.emplace_back(std::min(glance.weight.sqnr.value_or(Sqnr()).rank(),
                                          glance.input.sqnr.value_or(Sqnr()).rank()),
@@ -43,7 +43,7 @@ Report makeReport(const Workspace& workspace, const Recipe& recipe, const Job& j
     ranked.resize(std::min(ranked.size(), plottedLayers));
     for (const auto& [rank, layer] : ranked)
         report.worst.emplace_back(layer,
-                                  recovered.analyze(layer, report.layers[layer].schemes,
+                                  recovered.analyze(layer, report.outcome.plan.layers[layer].asked,
                                                     Detail::Plots, job, recipe.destination()));
     return report;
 }

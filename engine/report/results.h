@@ -24,6 +24,10 @@ enum class Style { Text, Json };
 [[nodiscard]] std::string renderOutcome(const Workspace& workspace, const Outcome& outcome,
                                         const Path& output, Style style);
 
+/// Of an outcome from `profileExport()`.
+[[nodiscard]] std::string renderProfile(const Workspace& workspace, const Outcome& outcome,
+                                        Style style);
+
 /// `missed` are the sentences about thresholds, which only the JSON repeats.
 [[nodiscard]] std::string renderFileComparison(const Workspace& workspace,
                                                const FileComparison& comparison,

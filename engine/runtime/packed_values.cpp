@@ -38,7 +38,13 @@ bool computesPackedValues(const Graph& graph)
     const auto isGiven = [&](const std::string& name) { return given.contains(name); };
     bool found = false;
     forEachNode(graph, [&](const Node& node, const NodePlace& /*place*/) {
-        const bool unpacks = node.op == "DequantizeLinear" || node.op == "GatherBlockQuantized";
+        // Stored codes that are transposed are folded into other stored codes.
+        if (node.is("Transpose") && isGiven(node.input(0))) {
+            given.insert(node.output());
+            return;
+        }
+        const bool unpacks =
+            node.op == "DequantizeLinear" || node.op == "Cast" || node.op == "GatherBlockQuantized";
         found = found || std::ranges::any_of(node.attributes, namesPackedType)
             || (!unpacks && std::ranges::any_of(node.inputs, isGiven));
     });

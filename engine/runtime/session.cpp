@@ -8,6 +8,7 @@
 #include <onnxruntime_cxx_api.h>
 
 #include <array>
+#include <ctime>
 #include <unordered_set>
 
 namespace quantscope {
@@ -88,6 +89,19 @@ Ort::Session load(const SplitModel& model, Ort::SessionOptions options)
     }
 }
 
+void saveOptimizedAs(const Path& path, Ort::SessionOptions& options)
+{
+    options.SetOptimizedModelFilePath(path.c_str());
+    options.AddConfigEntry("session.optimized_model_external_initializers_file_name", "data");
+}
+
+double millisecondsOn(clockid_t clock)
+{
+    timespec now{};
+    clock_gettime(clock, &now);
+    return (static_cast<double>(now.tv_sec) * 1e3) + (static_cast<double>(now.tv_nsec) * 1e-6);
+}
+
 } // namespace
 
 std::vector<Node> fusedNodes(const GraphFile& file)
@@ -96,8 +110,7 @@ std::vector<Node> fusedNodes(const GraphFile& file)
     const StagedOutput scratch(std::filesystem::temp_directory_path() / "quantscope-fused.onnx");
     Ort::SessionOptions options = optionsFor(Execution::Deployed);
     options.SetGraphOptimizationLevel(ORT_ENABLE_EXTENDED);
-    options.SetOptimizedModelFilePath(scratch.stagedPath().c_str());
-    options.AddConfigEntry("session.optimized_model_external_initializers_file_name", "data");
+    saveOptimizedAs(scratch.stagedPath(), options);
     options.AddConfigEntry("session.disable_prepacking", "1");
     load(encodeSplit(file), std::move(options));
     return readOnnx(scratch.stagedPath()).content.graph.nodes;
@@ -106,6 +119,36 @@ std::vector<Node> fusedNodes(const GraphFile& file)
 struct Session::State {
     std::vector<NamedTensor> borrowed;
     Ort::Session session{nullptr};
+    bool usesPool = false; ///< Whether other threads than the caller's do the work.
+
+    /// Also gives the milliseconds that the run itself has taken.
+    [[nodiscard]] std::pair<std::vector<Ort::Value>, double> run(
+        const std::vector<NamedTensor>& inputs, const std::vector<std::string>& outputs,
+        const Job& job)
+    {
+        try {
+            std::vector<const char*> inputNames;
+            std::vector<Ort::Value> values;
+            for (const auto& [name, tensor] : inputs) {
+                inputNames.push_back(name.c_str());
+                values.push_back(borrow(tensor));
+            }
+            std::vector<const char*> outputNames(outputs.size());
+            std::ranges::transform(outputs, outputNames.begin(), &std::string::c_str);
+
+            Ort::RunOptions options;
+            const std::stop_callback onStop(job.stop, [&] { options.SetTerminate(); });
+            const clockid_t clock = usesPool ? CLOCK_MONOTONIC : CLOCK_THREAD_CPUTIME_ID;
+            const double start = millisecondsOn(clock);
+            std::vector<Ort::Value> results =
+                session.Run(options, inputNames.data(), values.data(), values.size(),
+                            outputNames.data(), outputNames.size());
+            return {std::move(results), millisecondsOn(clock) - start};
+        } catch (const Ort::Exception& error) {
+            job.throwIfCancelled();
+            throw badInput("ONNX Runtime cannot run the model on this data: ", oneLine(error));
+        }
+    }
 };
 
 std::string_view nameOf(Execution execution)
@@ -125,8 +168,13 @@ std::string runtimeVersion()
     return Ort::GetVersionString();
 }
 
-Session::Session(GraphFile file, Execution execution, const std::vector<std::string>& observed)
+Session::Session()
     : m_state(std::make_shared<State>())
+{
+}
+
+Session::Session(GraphFile file, Execution execution, const std::vector<std::string>& observed)
+    : Session()
 {
     std::unordered_set<std::string> outputs;
     for (const ValueInfo& output : file.graph.outputs)
@@ -139,14 +187,19 @@ Session::Session(GraphFile file, Execution execution, const std::vector<std::str
     SplitModel model = encodeSplit(file);
     m_state->session = load(model, optionsFor(execution, file.graph));
     m_state->borrowed = std::move(model.tensors);
+    m_state->usesPool = computesPackedValues(file.graph);
 }
 
 Session::Session(const Path& path, Execution execution)
-    : m_state(std::make_shared<State>())
+    : Session()
 {
     try {
         const Ort::Env& env = environment();
-        const Ort::SessionOptions options = optionsFor(execution, readOnnx(path).content.graph);
+        const Ort::SessionOptions options = [&] {
+            const Graph graph = readOnnx(path).content.graph;
+            m_state->usesPool = computesPackedValues(graph);
+            return optionsFor(execution, graph);
+        }();
         m_state->session = Ort::Session(env, path.c_str(), options);
     } catch (const Ort::Exception& error) {
         throw badInput("ONNX Runtime cannot load ", shown(path.filename()), ": ", oneLine(error));
@@ -168,28 +221,38 @@ DType Session::outputType(const std::string& name) const
 std::vector<Tensor> Session::run(const std::vector<NamedTensor>& inputs,
                                  const std::vector<std::string>& outputs, const Job& job) const
 {
+    std::vector<Ort::Value> values = m_state->run(inputs, outputs, job).first;
+    std::vector<Tensor> results;
+    results.reserve(values.size());
     try {
-        std::vector<const char*> inputNames;
-        std::vector<Ort::Value> values;
-        for (const auto& [name, tensor] : inputs) {
-            inputNames.push_back(name.c_str());
-            values.push_back(borrow(tensor));
-        }
-        std::vector<const char*> outputNames(outputs.size());
-        std::ranges::transform(outputs, outputNames.begin(), &std::string::c_str);
-
-        Ort::RunOptions options;
-        const std::stop_callback onStop(job.stop, [&] { options.SetTerminate(); });
-        std::vector<Tensor> results;
-        for (Ort::Value& value :
-             m_state->session.Run(options, inputNames.data(), values.data(), values.size(),
-                                  outputNames.data(), outputNames.size()))
+        for (Ort::Value& value : values)
             results.push_back(adopt(std::move(value)));
-        return results;
     } catch (const Ort::Exception& error) {
-        job.throwIfCancelled();
         throw badInput("ONNX Runtime cannot run the model on this data: ", oneLine(error));
     }
+    return results;
+}
+
+double Session::timeRun(const std::vector<NamedTensor>& inputs, const Job& job) const
+{
+    return m_state->run(inputs, m_state->session.GetOutputNames(), job).second;
+}
+
+Session Session::recording(const GraphFile& file, const Path& optimized)
+{
+    Ort::SessionOptions options = optionsFor(Execution::Deployed, file.graph);
+    saveOptimizedAs(optimized, options);
+    options.EnableProfiling(optimized.c_str());
+    SplitModel model = encodeSplit(file);
+    Session result;
+    *result.m_state = {{}, load(model, std::move(options)), computesPackedValues(file.graph)};
+    result.m_state->borrowed = std::move(model.tensors);
+    return result;
+}
+
+Path Session::finishRecording() const
+{
+    return m_state->session.EndProfilingAllocated(Ort::AllocatorWithDefaultOptions()).get();
 }
 
 } // namespace quantscope

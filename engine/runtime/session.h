@@ -42,7 +42,20 @@ public:
                                           const std::vector<std::string>& outputs,
                                           const Job& job = {}) const;
 
+    /// Runs the model for all its outputs, and returns the milliseconds that took. They are the
+    /// thread's own CPU time, which other programs hardly add to.
+    [[nodiscard]] double timeRun(const std::vector<NamedTensor>& inputs, const Job& job = {}) const;
+
+    /// As deployed, and recording the time of every kernel. The graph that ONNX Runtime makes of
+    /// `file` is written to `optimized`, and the record beside it.
+    [[nodiscard]] static Session recording(const GraphFile& file, const Path& optimized);
+
+    /// Of such a session: ends the recording, and returns its file, in Chrome's trace format.
+    [[nodiscard]] Path finishRecording() const;
+
 private:
+    Session();
+
     struct State;
     std::shared_ptr<State> m_state;
 };

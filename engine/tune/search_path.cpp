@@ -71,9 +71,10 @@ double weightCount(const Layer& layer)
 
 class LayerSearch {
 public:
-    LayerSearch(Trials& trials, std::size_t place, const Job& job)
+    LayerSearch(Trials& trials, std::size_t place, std::optional<Form> form, const Job& job)
         : m_trials(trials)
         , m_place(place)
+        , m_form(form)
         , m_layer(trials.workspace().model().layers()[place])
         , m_job(job)
     {
@@ -106,7 +107,7 @@ public:
         std::vector<Option> options;
         for (const PartChoice& weight : weights) {
             for (const PartChoice& activation : activations) {
-                const LayerSchemes schemes{weight.scheme, activation.scheme};
+                const LayerSchemes schemes{weight.scheme, activation.scheme, m_form};
                 // Alone, rounded activations buy nothing.
                 const bool isIdle = weights.size() > 1 && activations.size() > 1
                     && weight.scheme.isNone() && !activation.scheme.isNone();
@@ -125,8 +126,8 @@ private:
         const auto floatBytes = static_cast<double>(m_layer.weightBytes());
         if (scheme.isNone() || isOnlyChoice)
             return PartChoice{scheme, floatBytes, 0};
-        const LayerSchemes schemes =
-            role == Role::Weight ? LayerSchemes{scheme, {}} : LayerSchemes{{}, scheme};
+        const LayerSchemes schemes = role == Role::Weight ? LayerSchemes{scheme, {}, m_form}
+                                                          : LayerSchemes{{}, scheme, m_form};
         const LayerPlan plan = m_trials.planAlone(m_place, schemes, m_job).layers[m_place];
         if (!plan.isQuantized())
             return std::nullopt;
@@ -152,6 +153,7 @@ private:
 
     Trials& m_trials;
     std::size_t m_place;
+    std::optional<Form> m_form;
     const Layer& m_layer;
     const Job& m_job;
 };
@@ -190,9 +192,9 @@ std::vector<std::vector<Option>> measureOptions(Trials& trials, const Recipe& re
     const LayerPatterns patterns(layers);
     for (const Rule& rule : recipe.rules) {
         for (const std::size_t i : patterns.match(rule.match)) {
-            if (rule.weights)
+            if (rule.weights || rule.form)
                 weights[i] = {asked[i].weights};
-            if (rule.activations)
+            if (rule.activations || rule.form)
                 activations[i] = {asked[i].activations};
         }
     }
@@ -205,7 +207,7 @@ std::vector<std::vector<Option>> measureOptions(Trials& trials, const Recipe& re
     for (std::size_t i = 0; i < layers.size(); ++i) {
         job.report("Trying schemes on each layer", i, layers.size());
         const Layer& layer = layers[i];
-        const LayerSearch search(trials, i, job);
+        const LayerSearch search(trials, i, asked[i].form, job);
         // A product of two activations counts as a small layer.
         options.push_back(search.combine(
             search.measure(layer.weights.empty() ? none : weights[i], Role::Weight),

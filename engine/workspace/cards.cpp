@@ -53,8 +53,8 @@ std::vector<Card> withAnotherCard(std::vector<Card> cards)
 
 std::vector<Card> withCardFor(std::vector<Card> cards, const LayerSchemes& schemes)
 {
-    if (std::ranges::find(cards, schemes, &Card::schemes) == cards.end())
-        add(cards).schemes = schemes;
+    if (std::ranges::find(cards, schemes.inAnyForm(), &Card::schemes) == cards.end())
+        add(cards).schemes = schemes.inAnyForm();
     return cards;
 }
 

@@ -1,9 +1,11 @@
 #include "engine/workspace/exporting.h"
 
+#include "engine/export/converted_nodes.h"
 #include "engine/export/model_export.h"
 #include "engine/measure/evaluator.h"
 #include "engine/model/onnx_checks.h"
 #include "engine/model/onnx_writer.h"
+#include "engine/plan/target_profile.h"
 #include "engine/recover/recovery.h"
 
 namespace quantscope {
@@ -12,6 +14,14 @@ namespace {
 /// A larger model whose data is external is exported a tensor at a time, to external data too.
 constexpr std::uint64_t minStreamedBytes = 1'000'000'000;
 constexpr std::size_t minParkedBytes = std::size_t{256} << 10U;
+
+/// ONNX Runtime takes minutes to load a graph of many more.
+constexpr std::size_t mostNodesTimedUnasked = 10'000;
+
+bool isStreamed(const Model& model)
+{
+    return model.paths().size() > 1 && model.bytesOnDisk() > minStreamedBytes;
+}
 
 /// The float model has loaded by now, so a refusal is not the user's doing.
 Session loadExport(const Path& path, Execution execution)
@@ -34,15 +44,12 @@ public:
         m_source.model().requireUnchanged();
         outcome.inputBytes = workspace.model().bytesOnDisk();
         outcome.plan = m_source.plan(recipe, job);
+        outcome.weights = weightShareOf(workspace.model(), outcome.plan);
         if (const Recovery* recovery = m_source.recovery())
             outcome.recovery = recovery->notes();
     }
 
-    [[nodiscard]] bool streams() const
-    {
-        const Model& model = m_workspace.model();
-        return model.paths().size() > 1 && model.bytesOnDisk() > minStreamedBytes;
-    }
+    [[nodiscard]] bool streams() const { return isStreamed(m_workspace.model()); }
     [[nodiscard]] std::uint64_t inlineLimit() const { return streams() ? 0 : maxInlineBytes; }
 
     /// The large tensors of a model that `streams()` pass through `keep`.
@@ -55,6 +62,15 @@ public:
                                         ? keep(tensor)
                                         : tensor;
                                 });
+        // The nodes that recovery has added stand for the layers that read them.
+        if (&m_source.model() != &m_workspace.model()) {
+            const ConvertedNodes added =
+                findConvertedNodes(m_workspace.model().graph(), m_source.model().graph());
+            for (auto& [result, origin] : origins) {
+                if (const auto found = added.find(origin); found != added.end())
+                    origin = found->second.origin;
+            }
+        }
         outcome.origins = std::make_shared<OriginMap>(std::move(origins));
         return std::move(file);
     }
@@ -74,30 +90,61 @@ public:
             outcome.latency = evaluator.time(session, m_job);
     }
 
+    void profile(const GraphFile& file)
+    {
+        outcome.nodeTimes = m_workspace.evaluator().profile(file, *outcome.origins, m_job);
+        if (const auto advise = profileOf(outcome.plan.destination.target).adviceWhenSlow;
+            advise != nullptr && outcome.latency && outcome.latency->isSlower())
+            outcome.adviceOnSpeed = advise(m_source.model(), outcome.plan);
+    }
+
     void verify(const Path& written)
     {
+        const bool isDeployed = executionOf(outcome.plan) == Execution::Deployed;
         if (m_workspace.canEvaluate())
             measure(std::bind_front(loadExport, written), true);
+        else if (isDeployed)
+            timeWithoutData(written);
         // Without data a huge model is not loaded, which would take the memory that streaming has
         // spared.
-        if (executionOf(outcome.plan) != Execution::Deployed
-            || (streams() && !m_workspace.canEvaluate()))
+        if (!isDeployed || (streams() && !m_workspace.canEvaluate()))
             return;
-        m_job.report("Finding the kernels");
         try {
-            outcome.kernels =
-                findKernels(m_source.model(), outcome.plan, readOnnx(written).content);
+            const GraphFile file = readOnnx(written).content;
+            m_job.report("Finding the kernels");
+            outcome.kernels = findKernels(m_source.model(), outcome.plan, file);
+            if (!outcome.slownessWarning().empty() && !whyNotTimedUnasked(m_workspace.model()))
+                profile(file);
         } catch (const Error& error) {
             // Such as a model with operators of some vendor's. With data, the export has run by
             // now.
-            outcome.plan.warnings.push_back(
-                concat("It is not known which layers run on integers. ", error.what()));
+            m_job.throwIfCancelled();
+            if (!outcome.kernels)
+                outcome.plan.warnings.push_back(
+                    concat("It is not known which layers run on integers. ", error.what()));
         }
     }
 
     Outcome outcome;
 
 private:
+    /// A model that cannot be timed is still written.
+    void timeWithoutData(const Path& written)
+    {
+        outcome.whyNotTimed = whyNotTimedUnasked(m_workspace.model()).value_or("");
+        if (!outcome.whyNotTimed.empty())
+            return;
+        const Evaluator& evaluator = m_workspace.evaluator();
+        try {
+            static_cast<void>(evaluator.timedInputs(m_job));
+            outcome.latency = evaluator.time(loadExport(written, Execution::Deployed), m_job);
+        } catch (const Error& error) {
+            if (error.kind() != Error::Kind::BadInput)
+                throw;
+            outcome.whyNotTimed = error.what();
+        }
+    }
+
     const Workspace& m_workspace;
     Workspace m_source; ///< After recovery.
     const Job& m_job;
@@ -132,6 +179,35 @@ Outcome evaluateExport(const Workspace& workspace, const Recipe& recipe, const J
     exporter.measure([&file](Execution execution) { return Session(std::move(file), execution); },
                      false);
     return std::move(exporter.outcome);
+}
+
+Outcome profileExport(const Workspace& workspace, const Recipe& recipe, const Job& job,
+                      const std::function<void(const Outcome&)>& onLatency)
+{
+    if (const TargetProfile& target = profileOf(recipe.target);
+        target.execution != Execution::Deployed)
+        throw badInput("Only ONNX Runtime is here to time a model, and that says nothing of an "
+                       "export for ",
+                       target.title, ". Choose the target ", inQuotes(targetName), '.');
+    const Evaluator& evaluator = workspace.evaluator();
+    static_cast<void>(evaluator.timedInputs(job));
+    Exporter exporter(workspace, recipe, job);
+    if (executionOf(exporter.outcome.plan) != Execution::Deployed)
+        throw badInput("ONNX Runtime has no kernels for these schemes, so they cannot be timed.");
+    const GraphFile file = exporter.build({});
+    exporter.outcome.outputBytes = encodedSize(file, exporter.inlineLimit());
+    exporter.outcome.latency = evaluator.time(Session(file, Execution::Deployed), job);
+    if (onLatency)
+        onLatency(exporter.outcome);
+    exporter.profile(file);
+    return std::move(exporter.outcome);
+}
+
+std::optional<std::string> whyNotTimedUnasked(const Model& model)
+{
+    if (!isStreamed(model) && model.graph().nodes.size() <= mostNodesTimedUnasked)
+        return std::nullopt;
+    return "So large a model is not loaded only to time it. The command 'profile' times it.";
 }
 
 Outcome writeExport(const Workspace& workspace, const Recipe& recipe, const ExportOptions& options,

@@ -1,6 +1,6 @@
 #pragma once
 
-// A recipe's export, in three degrees. Each runs the recipe's steps of recovery first.
+// A recipe's export, in several degrees. Each runs the recipe's steps of recovery first.
 
 #include "engine/workspace/workspace.h"
 
@@ -14,6 +14,17 @@ namespace quantscope {
 [[nodiscard]] Outcome evaluateExport(const Workspace& workspace, const Recipe& recipe,
                                      const Job& job = {},
                                      const std::function<void(const Outcome&)>& onSize = {});
+
+/// Builds the export in memory, and times it and each of its nodes against float; without data, on
+/// made-up inputs. `onLatency` gets the outcome before the nodes are timed. Throws for a target
+/// other than the runtime that does the timing.
+[[nodiscard]] Outcome profileExport(const Workspace& workspace, const Recipe& recipe,
+                                    const Job& job = {},
+                                    const std::function<void(const Outcome&)>& onLatency = {});
+
+/// Why loading the model only to time it would take too much memory or time to do unasked, as
+/// sentences.
+[[nodiscard]] std::optional<std::string> whyNotTimedUnasked(const Model& model);
 
 /// The file appears only once it has passed ONNX's checker, and has run where there is data.
 [[nodiscard]] Outcome writeExport(const Workspace& workspace, const Recipe& recipe,

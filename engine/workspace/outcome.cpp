@@ -1,6 +1,21 @@
 #include "engine/workspace/outcome.h"
 
+#include "engine/measure/node_times.h"
+
 namespace quantscope {
+
+std::string Outcome::slownessWarning() const
+{
+    if (!latency || !latency->isSlower() || plan.quantized.empty())
+        return {};
+    std::string text =
+        concat("On this CPU the quantized model is slower than the float one: a run takes ",
+               formatFixed(1 / latency->speed(), 2), " times as long",
+               latency->madeUpInputs.empty() ? "." : ", on made-up inputs.");
+    for (const std::string& more : {describeAddedTime(nodeTimes), adviceOnSpeed})
+        text += more.empty() ? "" : ' ' + more;
+    return text;
+}
 
 std::vector<std::string> Outcome::warnings() const
 {
@@ -8,10 +23,8 @@ std::vector<std::string> Outcome::warnings() const
     if (outputBytes > inputBytes && !plan.quantized.empty())
         all.push_back(concat("The quantized model is larger than the float one: ",
                              formatBytes(outputBytes), " against ", formatBytes(inputBytes), '.'));
-    if (latency && latency->isSlower() && !plan.quantized.empty())
-        all.push_back(
-            concat("On this CPU the quantized model is slower than the float one: a run takes ",
-                   formatFixed(latency->quantized / latency->floatModel, 2), " times as long."));
+    if (std::string warning = slownessWarning(); !warning.empty())
+        all.push_back(std::move(warning));
     if (!comparison)
         return all;
     for (const auto& [name, agreement] : comparison->outputs) {

@@ -4,6 +4,7 @@
 #include "engine/export/origin_map.h"
 #include "engine/measure/deployment.h"
 #include "engine/metrics/comparison.h"
+#include "engine/plan/weight_share.h"
 #include "engine/recover/recovery_note.h"
 
 namespace quantscope {
@@ -15,7 +16,7 @@ struct Outcome {
     Plan plan;
     std::optional<Comparison> comparison; ///< Unset where the result was not run.
 
-    /// Of a verified export for ONNX Runtime. Without data there is no latency.
+    /// Of a verified or profiled export for ONNX Runtime.
     std::optional<std::vector<LayerKernel>> kernels;
     std::optional<Latency> latency;
 
@@ -23,6 +24,15 @@ struct Outcome {
 
     /// For each node of the export, the node of the float model that it was written for.
     std::shared_ptr<const OriginMap> origins;
+
+    WeightShare weights;
+    std::string whyNotTimed; ///< Sentences, where a latency was wanted and there is none.
+    std::vector<NodeTime>
+        nodeTimes;             ///< Of a profiled export, and of any that is slower than float.
+    std::string adviceOnSpeed; ///< Sentences, for one that is slower.
+
+    /// Says that the export is slower than float, where, and what to try; empty if it is not.
+    [[nodiscard]] std::string slownessWarning() const;
 
     /// The plan's, and those about size, speed and results that are not finite.
     [[nodiscard]] std::vector<std::string> warnings() const;

@@ -238,11 +238,12 @@ LayerAnalysis Workspace::analyze(std::size_t layer, const LayerSchemes& schemes,
         layer,
         concat(toString(schemes.weights, Role::Weight), ' ',
                toString(schemes.activations, Role::Activation), ' ', nameOf(destination.target),
-               nameOf(destination.form), nameOf(destination.convention),
+               nameOf(schemes.within(destination).form), nameOf(destination.convention),
                destination.constantBOnly ? concat(*destination.constantBOnly) : ""));
     if (isKept) {
         const std::scoped_lock lock(m_contents->lookingUp);
-        if (const auto found = m_contents->figures.find(key); found != m_contents->figures.end())
+        if (const auto found = m_contents->figures.find(key);
+            found != m_contents->figures.end() && found->second.schemes == schemes)
             return found->second;
     }
     model().requireUnchanged();

@@ -65,7 +65,7 @@ public:
     [[nodiscard]] std::shared_ptr<const SampleSource> calibrationSource() const;
     [[nodiscard]] std::shared_ptr<const SampleSource> evaluationSource() const;
 
-    /// Measures against `model()` on the evaluation samples. Only if `canEvaluate()`.
+    /// Measures against `model()` on the evaluation samples. Unless `canEvaluate()`, it only times.
     [[nodiscard]] const Evaluator& evaluator() const;
 
     /// Whether either set is noise.

@@ -14,9 +14,10 @@ import resource
 import subprocess
 import tempfile
 from pathlib import Path
+from typing import Any
 
 import numpy as np
-from public_models import feeds_of, run
+import onnxruntime
 
 STEPS = (
     "none",
@@ -28,6 +29,32 @@ STEPS = (
     "bias,gptq",
     "equalize,smooth,bias,gptq,learned",
 )
+
+
+def load(model: Path) -> Any:
+    """Open a session at the default optimization level, on one thread."""
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1
+    options.log_severity_level = 4
+    return onnxruntime.InferenceSession(model, options)
+
+
+def feeds_of(model: Path, data: Path) -> list[dict[str, Any]]:
+    """Cut the arrays into one feed for each sample."""
+    arrays = dict(np.load(data))
+    columns = {}
+    for declared in load(model).get_inputs():
+        values = arrays[declared.name].astype(declared.type[7:-1].replace("float", "float32"))
+        whole = values.ndim > len(declared.shape)
+        columns[declared.name] = [np.asarray(row) if whole else row[None] for row in values]
+    return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+
+
+def run(model: Path, feeds: list[dict[str, Any]]) -> list[Any]:
+    """Return each output, joined over the feeds."""
+    session = load(model)
+    results = zip(*(session.run(None, feed) for feed in feeds), strict=True)
+    return [np.concatenate([x.ravel() for x in parts]).astype(np.float64) for parts in results]
 
 
 def cpu_seconds() -> float:
@@ -46,7 +73,7 @@ def main() -> None:
     given = parser.parse_args()
     cli, model, calibration, columns = given.cli, given.model, given.calibration, given.columns
     feeds = feeds_of(Path(model), Path(given.evaluation))
-    expected, _ = run(Path(model), feeds)
+    expected = run(Path(model), feeds)
 
     def cell(steps: str, schemes: str, written: Path) -> str:
         weights, activations = schemes.split("/")
@@ -55,7 +82,7 @@ def main() -> None:
         start = cpu_seconds()
         subprocess.run(command, check=True, capture_output=True)
         seconds = cpu_seconds() - start
-        outputs, _ = run(written, feeds)
+        outputs = run(written, feeds)
         noise = max(
             np.sum((x - y) ** 2) / np.sum(x**2) for x, y in zip(expected, outputs, strict=True)
         )

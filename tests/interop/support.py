@@ -31,7 +31,7 @@ def cli_json(*arguments, expect=0):
 def without_timing(report):
     """A report of `quantize`, less what varies from run to run."""
     warnings = [each for each in report["warnings"] if "slower" not in each]
-    return report | {"latency_ms": None, "warnings": warnings}
+    return report | {"latency_ms": None, "speed": None, "warnings": warnings}
 
 
 def refusal(*arguments):

@@ -98,6 +98,7 @@ ExportDialog::ExportDialog(const Document& document, const LiveResults& results,
     connect(&m_lane, &JobLane::failed, this,
             [this](const QString& message) { showProblem(tr("Nothing was written"), message); });
     connect(&results, &LiveResults::outcomeChanged, this, &ExportDialog::showForecast);
+    connect(&results, &LiveResults::speedChanged, this, &ExportDialog::showForecast);
     showForecast();
     updateControls();
 }
@@ -115,10 +116,16 @@ void ExportDialog::showForecast()
     const Live<Outcome>& outcome = m_results.outcome();
     m_size->setText(bytesText(m_document.workspace().model().bytesOnDisk()) + " → …");
     m_report->clear();
-    if (outcome.isFresh && outcome.value)
-        showOutcome(*outcome.value, tr("Ready to export"));
-    else if (outcome.isFresh)
+    const Live<Outcome>& speed = m_results.speed();
+    if (outcome.isFresh && outcome.value) {
+        Outcome forecast =
+            (speed.isFresh || speed.isPartial) && speed.value ? *speed.value : *outcome.value;
+        forecast.comparison = outcome.value->comparison;
+        forecast.whyNotTimed = speed.isFresh ? speed.problem.toStdString() : "";
+        showOutcome(forecast, tr("Ready to export"));
+    } else if (outcome.isFresh) {
         showProblem(tr("This recipe cannot be exported"), outcome.problem);
+    }
 }
 
 void ExportDialog::showOutcome(const Outcome& outcome, const QString& heading)
@@ -126,10 +133,12 @@ void ExportDialog::showOutcome(const Outcome& outcome, const QString& heading)
     m_size->setText(sizeText(outcome));
     RichText text(palette());
     text.addHeading(heading);
-    text.addRow(tr("Quantized"),
-                tr("%1 of %2")
-                    .arg(outcome.plan.quantized.size())
-                    .arg(toQString(countOf(outcome.plan.layers.size(), "layer"))));
+    text.addRow(
+        tr("Quantized"),
+        tr("%1 of the %2 of weights, in %3 of %4")
+            .arg(toQString(outcome.weights.percent()), bytesText(outcome.weights.totalBytes))
+            .arg(outcome.plan.quantized.size())
+            .arg(toQString(countOf(outcome.plan.layers.size(), "layer"))));
     text.addRow(tr("Form"),
                 tr("%1, for %2")
                     .arg(toQString(titleOf(outcome.plan.destination.form)),
@@ -140,10 +149,9 @@ void ExportDialog::showOutcome(const Outcome& outcome, const QString& heading)
          layersByKernel(outcome.kernels.value_or(std::vector<LayerKernel>())))
         text.addRow(tr("Run as %1").arg(toQString(kernel)), toQString(listOf(ids, 6)));
     if (outcome.latency)
-        text.addRow(tr("Latency"),
-                    tr("%1 ms → %2 ms, on one thread")
-                        .arg(shortNumber(outcome.latency->floatModel),
-                             shortNumber(outcome.latency->quantized)));
+        text.addRow(tr("Latency"), latencyText(*outcome.latency));
+    else if (!outcome.whyNotTimed.empty())
+        text.addRow(tr("Not timed"), toQString(outcome.whyNotTimed));
     if (outcome.comparison)
         describe(*outcome.comparison, text);
     for (const std::string& warning : m_document.workspace().dataWarnings())

@@ -222,6 +222,12 @@ std::span<const Layer> Document::layers() const
     return isOpen() ? workspace().model().layers() : std::span<const Layer>();
 }
 
+Destination Document::currentDestination() const
+{
+    return m_current ? appliedTo(*m_current).within(m_recipe.destination())
+                     : m_recipe.destination();
+}
+
 void Document::setRecipe(const Recipe& recipe, const QString& step)
 {
     edit(step, {recipe});
@@ -275,7 +281,7 @@ void Document::setRecoverySteps(RecoverySteps steps)
     change.recipe->recover = steps;
     if (steps.any() && m_current && m_cards.size() < maxCards
         && std::ranges::none_of(m_cards, [this](const Card& card) {
-               return usable(card.schemes) == appliedTo(*m_current);
+               return usable(card.schemes) == appliedTo(*m_current).inAnyForm();
            }))
         change.cards = withCardFor(m_cards, appliedTo(*m_current));
     edit(tr("Change Recovery"), std::move(change));

@@ -70,6 +70,9 @@ public:
         return m_applied.at(layer);
     }
 
+    /// The recipe's, with the form that a rule gives the current layer. Cards are tried in it.
+    [[nodiscard]] Destination currentDestination() const;
+
     /// Throws if a rule matches no layer. `step` names the edit in the history.
     void setRecipe(const Recipe& recipe, const QString& step);
     void loadRecipeFrom(const Path& path);

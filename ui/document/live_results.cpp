@@ -1,5 +1,7 @@
 #include "ui/document/live_results.h"
 
+#include "engine/plan/target_profile.h"
+#include "engine/recover/recovery.h"
 #include "engine/workspace/exporting.h"
 #include "engine/workspace/file_comparison.h"
 #include "viewers/kit/colors.h"
@@ -16,6 +18,14 @@ LayerFigures measureLayer(const LayerKey& key, const Job& job)
     return {analysis.applied, analysis.whyFloat, analysis.sqnr()};
 }
 
+bool isRotated(const Workspace& recovered, std::size_t layer)
+{
+    return std::ranges::any_of(recovered.recovery()->notes(), [&](const RecoveryNote& note) {
+        return note.step == RecoveryStep::Rotate && note.isApplied
+            && note.id == recovered.model().layers()[layer].id;
+    });
+}
+
 Outcome measureExport(const RecipeKey& key, const std::optional<Comparison>& saved, const Job& job,
                       const std::function<void(const Outcome&)>& onSize)
 {
@@ -25,6 +35,14 @@ Outcome measureExport(const RecipeKey& key, const std::optional<Comparison>& sav
     outcome.comparison = saved;
     outcome.comparison->execution = executionOf(outcome.plan);
     return outcome;
+}
+
+Outcome timeExport(const RecipeKey& key, const Job& job,
+                   const std::function<void(const Outcome&)>& onLatency)
+{
+    if (const std::optional<std::string> reason = whyNotTimedUnasked(key.workspace->model()))
+        throw badInput(*reason);
+    return profileExport(*key.workspace, key.recipe, job, onLatency);
 }
 
 } // namespace
@@ -51,6 +69,7 @@ LiveResults::LiveResults(const Document& document, QObject* parent)
               return measureExport(key.subject, key.saved, job, publish);
           },
           [this](std::size_t, std::size_t) { followExport(); })
+    , m_speed(timeExport, [this](std::size_t, std::size_t) { emit speedChanged(); })
 {
     connect(&document, &Document::modelChanged, this, &LiveResults::reset);
     for (const auto signal : {&Document::workspaceChanged, &Document::recipeChanged})
@@ -77,7 +96,8 @@ CardResult LiveResults::analyzeCard(const CardKey& key, const Job& job)
     };
     return {.slot = key.slot,
             .analysis = workspace->analyze(layer, schemes, key.scope, job, destination),
-            .isRescaled = key.plain && weightOf(*key.plain) != weightOf(*workspace)};
+            .isRescaled = key.plain && weightOf(*key.plain) != weightOf(*workspace),
+            .isRotated = key.plain && isRotated(*workspace, layer)};
 }
 
 void LiveResults::reset()
@@ -88,6 +108,7 @@ void LiveResults::reset()
     m_cards.want({});
     m_layers.want({});
     m_export.want({});
+    m_speed.want({});
     m_audited.reset();
     m_outcome = {};
     m_comparison = {};
@@ -124,6 +145,7 @@ void LiveResults::refresh()
     m_recovery.refresh();
     m_layers.refresh();
     m_export.refresh();
+    m_speed.refresh();
 }
 
 std::vector<Card> LiveResults::shownCards() const
@@ -142,6 +164,8 @@ void LiveResults::followRecipe()
     m_recovery.want(key.recipe.recover.any() ? std::vector{key} : std::vector<RecipeKey>());
     followRecovery();
     m_export.want({{key, m_document.savedFigures()}});
+    const bool canBeTimed = profileOf(key.recipe.target).execution == Execution::Deployed;
+    m_speed.want(canBeTimed ? std::vector{key} : std::vector<RecipeKey>());
 }
 
 void LiveResults::followRecovery()
@@ -167,7 +191,7 @@ void LiveResults::followCards()
     for (const auto& [slot, schemes] : shownCards()) {
         const bool isRecovered = slot == recipeSlot;
         keys.push_back({{isRecovered ? recovered() : plain, *layer, m_document.usable(schemes),
-                         m_document.recipe().destination()},
+                         m_document.currentDestination()},
                         slot,
                         m_cardScope,
                         isRecovered ? plain : nullptr,
@@ -188,6 +212,7 @@ void LiveResults::followExport()
         m_comparison = {figures, true, result.problem};
     else
         m_comparison.isFresh = false;
+    m_speed.setWatched(result.isFresh && result.problem.isEmpty());
     emit outcomeChanged();
 }
 

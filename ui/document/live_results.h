@@ -55,9 +55,14 @@ public:
     [[nodiscard]] const Live<Outcome>& outcome() const { return m_outcome; }
     [[nodiscard]] const Live<Comparison>& comparison() const { return m_comparison; }
 
-    [[nodiscard]] std::array<JobLane*, 4> lanes()
+    /// The latency, which comes first, and then each node's time. It waits for the comparison, and
+    /// is blank for a target that cannot be timed here.
+    [[nodiscard]] const Live<Outcome>& speed() const { return m_speed.only(); }
+
+    [[nodiscard]] std::array<JobLane*, 5> lanes()
     {
-        return {&m_cards.lane(), &m_recovery.lane(), &m_export.lane(), &m_layers.lane()};
+        return {&m_cards.lane(), &m_recovery.lane(), &m_export.lane(), &m_layers.lane(),
+                &m_speed.lane()};
     }
 
     /// The further views take several times as long, so each is made only while a plot shows it.
@@ -71,6 +76,7 @@ signals:
     void layersChanged(std::size_t first, std::size_t last);
     void recoveryChanged();
     void outcomeChanged();
+    void speedChanged();
 
 private:
     struct CardKey {
@@ -107,6 +113,7 @@ private:
     Derived<LayerKey, LayerFigures> m_layers;
     Derived<RecipeKey, SharedWorkspace> m_recovery;
     Derived<ExportKey, Outcome> m_export;
+    Derived<RecipeKey, Outcome> m_speed;
 };
 
 } // namespace quantscope

@@ -23,6 +23,7 @@ DetailsPane::DetailsPane(const Document& document, const LiveResults& results, Q
     this->document()->setDocumentMargin(9);
     connect(&results, &LiveResults::cardsChanged, this, &DetailsPane::refresh);
     connect(&results, &LiveResults::outcomeChanged, this, &DetailsPane::refresh);
+    connect(&results, &LiveResults::speedChanged, this, &DetailsPane::refresh);
 }
 
 void DetailsPane::changeEvent(QEvent* event)
@@ -57,6 +58,10 @@ void DetailsPane::describeAudited(const Layer& layer, RichText& text) const
                          : tr("no integer weights"));
     }
     if (const StoredLayer* stored = audited.audit->stored(m_document.currentLayer().value_or(0))) {
+        if (const std::string_view how =
+                audited.audit->rewriting(m_document.currentLayer().value_or(0));
+            !how.empty())
+            facts << tr("%1 before it was quantized").arg(toQString(how));
         if (stored->input)
             facts << tr("input %1 with scale %2 and zero point %3")
                          .arg(toQString(infoOf(stored->input->format).name),
@@ -88,6 +93,25 @@ void DetailsPane::describeRecovery(const Layer& layer, RichText& text) const
             line = tr("result %1; %2").arg(toQString(note.change("→")), line);
         text.addRow(toQString(nameOf(note.step)), line);
     }
+}
+
+void DetailsPane::describeTime(const Layer& layer, RichText& text) const
+{
+    const Live<Outcome>& speed = m_results.speed();
+    if (!speed.isFresh || !speed.value)
+        return;
+    const std::vector<NodeTime>& nodes = speed.value->nodeTimes;
+    const auto node = std::ranges::find(nodes, layer.id, &NodeTime::id);
+    if (node == nodes.end())
+        return;
+    const auto named = [](const std::string& kernel) {
+        return kernel.empty() ? tr("none of its own") : toQString(kernel);
+    };
+    text.addRow(tr("Kernel"), named(node->floatKernel) + " → " + named(node->kernels()));
+    const bool isMadeUp = !speed.value->latency.value_or(Latency()).madeUpInputs.empty();
+    text.addRow(tr("Time"),
+                (isMadeUp ? tr("%1 ms → %2 ms, on made-up inputs") : tr("%1 ms → %2 ms"))
+                    .arg(shortNumber(node->floatMs), shortNumber(node->quantizedMs)));
 }
 
 void DetailsPane::refresh()
@@ -122,6 +146,7 @@ void DetailsPane::refresh()
                     tr("weights %1, activations %2")
                         .arg(toQString(applied.weights, Role::Weight),
                              toQString(applied.activations, Role::Activation)));
+        describeTime(layer, text);
         describeRecovery(layer, text);
         describeAudited(layer, text);
         if (outcome.isFresh && outcome.value) {

@@ -41,8 +41,9 @@ int RulesModel::columnCount(const QModelIndex& parent) const
 QString RulesModel::text(int row, int column) const
 {
     const LayerSchemes defaults = defaultSchemes(m_document.recipe(), m_document.hasData());
-    const Rule rule = row == 0 ? Rule{{}, defaults.weights, defaults.activations}
-                               : m_document.recipe().rules.at(row - 1);
+    const Rule rule = row == 0
+        ? Rule{{}, defaults.weights, defaults.activations, m_document.recipe().form}
+        : m_document.recipe().rules.at(row - 1);
     switch (column) {
     case Match:
         return row == 0 ? tr("all layers") : toQString(rule.match);
@@ -51,6 +52,8 @@ QString RulesModel::text(int row, int column) const
     case Activations:
         return rule.activations ? toQString(toString(*rule.activations, Role::Activation))
                                 : QString();
+    case LayerForm:
+        return rule.form ? toQString(nameOf(*rule.form)) : QString();
     default:
         return QString::number(row == 0 || !m_patterns ? m_document.layers().size()
                                                        : m_patterns->match(rule.match).size());
@@ -71,7 +74,11 @@ QVariant RulesModel::headerData(int section, Qt::Orientation orientation, int ro
     if (orientation != Qt::Horizontal || section < 0 || section >= ColumnCount)
         return {};
     if (role == Qt::DisplayRole)
-        return QStringList{tr("Match"), tr("Weights"), tr("Activations"), tr("Layers")}.at(section);
+        return QStringList{tr("Match"), tr("Weights"), tr("Activations"), tr("Form"), tr("Layers")}
+            .at(section);
+    if (role == Qt::ToolTipRole && section == LayerForm)
+        return asToolTip(
+            tr("qdq, qoperator, nbits or storage, or nothing to keep what the rows above give."));
     if (role == Qt::ToolTipRole)
         return asToolTip(section == Match || section == Count
                              ? tr("A layer, a weight, a pattern with * or an operator such as "
@@ -97,20 +104,26 @@ bool RulesModel::setData(const QModelIndex& index, const QVariant& value, int ro
     const std::string typed = value.toString().trimmed().toStdString();
     Recipe recipe = m_document.recipe();
     try {
-        Rule defaults{{}, recipe.weights, recipe.activations};
+        Rule defaults{{}, recipe.weights, recipe.activations, recipe.form};
         Rule& rule = index.row() == 0 ? defaults : recipe.rules.at(index.row() - 1);
         const bool isWeights = index.column() == Weights;
         if (index.column() == Match)
             rule.match = typed;
+        else if (index.column() == LayerForm)
+            rule.form = typed.empty() ? std::nullopt : std::optional(parseForm(typed));
         else
             (isWeights ? rule.weights : rule.activations) = typed.empty()
                 ? std::nullopt
                 : std::optional(parseScheme(typed, isWeights ? Role::Weight : Role::Activation));
-        if (index.row() > 0 && !rule.weights && !rule.activations)
-            throw badInput(
-                tr("A rule needs a scheme for weights or for activations.").toStdString());
+        if (index.row() > 0 && !rule.weights && !rule.activations && !rule.form)
+            throw badInput(tr("A rule needs a scheme for weights or for activations, or a form.")
+                               .toStdString());
         recipe.weights = defaults.weights.value_or(Recipe().weights);
         recipe.activations = defaults.activations;
+        recipe.form = defaults.form.value_or(Recipe().form);
+        if (const std::optional<std::string> lack =
+                whyNoForm(recipe.target, rule.form.value_or(recipe.form)))
+            throw badInput(*lack);
         m_document.setRecipe(recipe, tr("Edit Rule"));
         return true;
     } catch (const Error& error) {

@@ -7,12 +7,12 @@
 
 namespace quantscope {
 
-/// The recipe as rows of text to edit: its default schemes, then its rules. An empty scheme leaves
+/// The recipe as rows of text to edit: its default schemes, then its rules. An empty cell leaves
 /// the layer what the rows above gave it.
 class RulesModel : public QAbstractTableModel {
     Q_OBJECT
 public:
-    enum Column { Match, Weights, Activations, Count, ColumnCount };
+    enum Column { Match, Weights, Activations, LayerForm, Count, ColumnCount };
 
     explicit RulesModel(Document& document, QObject* parent = nullptr);
 

@@ -65,7 +65,7 @@ SchemeCard::SchemeCard(Document& document, const LiveResults& results, std::size
     m_remove->setAccessibleName(m_remove->toolTip());
     addApplyMenu();
     const auto objection = [this](const Scheme& weights, const std::optional<Scheme>& activations) {
-        const Destination destination = m_document.recipe().destination();
+        const Destination destination = m_document.currentDestination();
         const std::optional<Refusal> found = whyUnsupported(destination, weights, activations);
         return found && (found->role == Role::Activation) == activations.has_value()
             ? toQString(found->message)
@@ -120,7 +120,7 @@ LayerSchemes SchemeCard::schemes() const
 
 std::optional<Refusal> SchemeCard::refusal() const
 {
-    const Destination destination = m_document.recipe().destination();
+    const Destination destination = m_document.currentDestination();
     return whyUnsupported(destination, schemes().weights, schemes().activations);
 }
 
@@ -195,7 +195,8 @@ void SchemeCard::showApplied()
     } else if (unexportable) {
         state = tr("for inspection only");
         why = toQString(unexportable->message);
-    } else if (schemes().relevantTo(layer) == m_document.appliedTo(*current).relevantTo(layer)) {
+    } else if (schemes().relevantTo(layer)
+               == m_document.appliedTo(*current).inAnyForm().relevantTo(layer)) {
         state = tr("✓ applied");
         why = tr("The export gives this layer these schemes.");
     }

@@ -50,9 +50,12 @@ DestinationBar::DestinationBar(Document& document, QWidget* parent)
                          "saturate ONNX Runtime's kernels; for those CPUs, the weights at risk are "
                          "stored as uint8, with the same values."));
     m_form = addBox(
-        "form", tr("Form"), {tr("QDQ"), tr("QOperator"), tr("NBits")},
+        "form", tr("Form"), {tr("QDQ"), tr("QOperator"), tr("NBits"), tr("Storage")},
         tr("The operators that the export is written with: QuantizeLinear and DequantizeLinear "
-           "around float ones, integer ones, or MatMulNBits for packed weights."));
+           "around float ones, integer ones, or MatMulNBits for packed weights. Storage expands "
+           "the "
+           "weights once, at load: it is as fast as float, and saves file size but not memory. A "
+           "rule can give some layers another form."));
     QStringList conventions;
     for (const Convention convention : allConventions)
         conventions << toQString(titleOf(convention));

@@ -17,11 +17,24 @@ QString top1Text(const Top1& top1)
     return top1Text(top1.floatModel, top1.quantized);
 }
 
+QString latencyText(const Latency& latency)
+{
+    QString text = OutcomeStrip::tr("%1 ms → %2 ms on one thread: %3.")
+                       .arg(shortNumber(latency.floatModel), shortNumber(latency.quantized),
+                            toQString(describeSpeed(latency)));
+    if (!latency.madeUpInputs.empty())
+        text += ' '
+            + OutcomeStrip::tr("With no data, it was timed on made-up inputs: %1.")
+                  .arg(toQString(latency.madeUpInputs));
+    return text;
+}
+
 OutcomeStrip::OutcomeStrip(const Document& document, const LiveResults& results, QWidget* parent)
     : QWidget(parent)
     , m_document(document)
     , m_results(results)
     , m_size(strong(plainLabel({}, "size")))
+    , m_speed(strong(plainLabel({}, "speed")))
     , m_sqnr(strong(plainLabel({}, "outputSqnr")))
     , m_top1(strong(plainLabel({}, "top1")))
     , m_remark(yielding(quiet(plainLabel({}, "remark"))))
@@ -29,12 +42,31 @@ OutcomeStrip::OutcomeStrip(const Document& document, const LiveResults& results,
     auto* layout = new QHBoxLayout(this);
     layout->setContentsMargins(8, 0, 0, 0);
     layout->setSpacing(22);
-    for (QLabel* label : {m_size, m_sqnr, m_top1, m_remark})
+    for (QLabel* label : {m_size, m_speed, m_sqnr, m_top1, m_remark})
         layout->addWidget(label, label == m_remark ? 1 : 0);
     m_size->setToolTip(tr("The size of the model, and of its export under the present recipe"));
     m_top1->setToolTip(
         tr("The share of samples whose highest output is their label, before and after"));
     connect(&results, &LiveResults::outcomeChanged, this, &OutcomeStrip::refresh);
+    connect(&results, &LiveResults::speedChanged, this, &OutcomeStrip::showSpeed);
+    connect(&results, &LiveResults::outcomeChanged, this, &OutcomeStrip::showSpeed);
+}
+
+void OutcomeStrip::showSpeed()
+{
+    const Live<Outcome>& speed = m_results.speed();
+    QString text = speed.problem.isEmpty() ? QString() : tr("not timed");
+    QStringList details{speed.problem};
+    if (speed.value && speed.value->latency) {
+        const Latency& latency = *speed.value->latency;
+        text = (latency.madeUpInputs.empty() ? tr("speed %1×") : tr("speed %1× on made-up inputs"))
+                   .arg(latency.speed(), 0, 'f', 2);
+        details = QStringList{latencyText(latency), toQString(speed.value->slownessWarning())};
+    }
+    m_speed->setText(text);
+    m_speed->setVisible(!text.isEmpty());
+    m_speed->setEnabled(speed.isFresh || speed.isPartial);
+    m_speed->setToolTip(asToolTip(details.join("\n\n").trimmed()));
 }
 
 void OutcomeStrip::refresh()

@@ -12,7 +12,10 @@ namespace quantscope {
 [[nodiscard]] QString sizeText(const Outcome& outcome);
 [[nodiscard]] QString top1Text(const Top1& top1);
 
-/// For the status bar: the size, output SQNR and top-1 that an export would have now.
+/// Sentences with both times, their ratio and its spread.
+[[nodiscard]] QString latencyText(const Latency& latency);
+
+/// For the status bar: the size, speed, output SQNR and top-1 that an export would have now.
 class OutcomeStrip : public QWidget {
     Q_OBJECT
 public:
@@ -20,10 +23,12 @@ public:
 
 private:
     void refresh();
+    void showSpeed();
 
     const Document& m_document;
     const LiveResults& m_results;
     QLabel* m_size;
+    QLabel* m_speed;
     QLabel* m_sqnr;
     QLabel* m_top1;
     QLabel* m_remark;

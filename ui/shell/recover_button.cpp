@@ -20,6 +20,9 @@ RecoverButton::RecoverButton(Document& document, QWidget* parent)
             tr("Evens out the channels' ranges between a layer and the one that it feeds."));
     addStep(RecoveryStep::Smooth, tr("&Smooth Activations"),
             tr("Narrows the widest channels of each input, and widens the weights to match."));
+    addStep(RecoveryStep::Rotate, tr("&Rotate Inputs"),
+            tr("Mixes the channels of each product's input, which spreads its outliers out. It "
+               "needs no data."));
     menu()->addSeparator();
     addStep(RecoveryStep::Bias, tr("Correct &Biases"),
             tr("Cancels the mean error that rounded weights leave in each output channel."));
@@ -42,7 +45,7 @@ void RecoverButton::addStep(RecoveryStep step, const QString& text, const QStrin
         steps.set(step, isOn);
         m_document.setRecoverySteps(steps);
     });
-    m_steps.emplace_back(action, meaning);
+    m_steps.push_back({step, action, meaning});
 }
 
 void RecoverButton::follow()
@@ -50,12 +53,11 @@ void RecoverButton::follow()
     setEnabled(m_document.isOpen());
     const RecoverySteps chosen = m_document.recipe().recover;
     setText(chosen.any() ? tr("Recover: %1").arg(chosen.names().size()) : tr("Recover"));
-    for (const RecoveryStep step : allRecoverySteps) {
+    for (const auto& [step, action, meaning] : m_steps) {
         RecoverySteps alone;
         alone.set(step);
         const std::optional<std::string> obstacle =
             m_document.isOpen() ? m_document.workspace().whyNoRecovery(alone) : std::nullopt;
-        const auto& [action, meaning] = m_steps.at(static_cast<std::size_t>(step));
         action->setChecked(chosen.has(step));
         action->setEnabled(!obstacle || chosen.has(step));
         action->setToolTip(asToolTip(obstacle ? toQString(*obstacle) : meaning));

@@ -13,11 +13,17 @@ public:
     explicit RecoverButton(Document& document, QWidget* parent = nullptr);
 
 private:
+    struct Entry {
+        RecoveryStep step;
+        QAction* action;
+        QString meaning;
+    };
+
     void addStep(RecoveryStep step, const QString& text, const QString& meaning);
     void follow();
 
     Document& m_document;
-    std::vector<std::pair<QAction*, QString>> m_steps; ///< In running order, with their meanings.
+    std::vector<Entry> m_steps;
 };
 
 } // namespace quantscope

@@ -35,8 +35,10 @@ SchemeEditor::SchemeEditor(Role role, QWidget* parent)
     for (const FormatInfo& info : formats())
         parts[FormatBox] << toQString(info.name);
     parts[FormatBox] << "none";
-    if (role == Role::Activation)
+    if (role == Role::Activation) {
+        parts[GranularityBox].insert(2, "token");
         parts[MethodBox].insert(1, "dynamic");
+    }
     const std::array names{"format", "granularity", "symmetry", "method"};
     const std::array titles{tr("Format"), tr("Granularity"), tr("Symmetry"), tr("Range method")};
     const std::array meanings{
@@ -79,10 +81,10 @@ SchemeEditor::SchemeEditor(Role role, QWidget* parent)
 QString SchemeEditor::labelFor(const QString& part)
 {
     const QHash<QString, QString> labels{
-        {"none", tr("float")},     {"tensor", tr("per tensor")}, {"channel", tr("per channel")},
-        {"minmax", tr("min–max")}, {"mse", tr("MSE")},           {"dynamic", tr("dynamic")},
-        {"block?", tr("other…")},  {"p?", tr("other…")},         {"range=?", tr("fixed…")},
-        {"clip=?", tr("clip…")}};
+        {"none", tr("float")},      {"tensor", tr("per tensor")}, {"channel", tr("per channel")},
+        {"token", tr("per token")}, {"minmax", tr("min–max")},    {"mse", tr("MSE")},
+        {"dynamic", tr("dynamic")}, {"block?", tr("other…")},     {"p?", tr("other…")},
+        {"range=?", tr("fixed…")},  {"clip=?", tr("clip…")}};
     if (labels.contains(part))
         return labels[part];
     if (part.startsWith("block"))

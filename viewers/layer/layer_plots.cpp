@@ -201,15 +201,15 @@ void addFloatSeries(const View& view, const TensorAnalysis& analysis, PlotData& 
         plot.series.push_back(std::move(series));
 }
 
-/// The channels' ranges after recovery, over the float model's.
-void addRescaledRanges(const View& view, const CardResult& card, const TensorAnalysis& analysis,
-                       PlotData& plot)
+/// The float values, or their channels' ranges, after recovery has rescaled or rotated them.
+void addRescaled(const View& view, const CardResult& card, const TensorAnalysis& analysis,
+                 PlotData& plot)
 {
     PlotData own;
     addFloatSeries(view, analysis, own);
     for (PlotSeries& series : own.series) {
         series.slot = card.slot;
-        series.name = Plots::tr("rescaled");
+        series.name = card.isRotated ? Plots::tr("rotated") : Plots::tr("rescaled");
         plot.series.push_back(std::move(series));
     }
 }
@@ -315,8 +315,10 @@ PlotData plotFor(const View& view, const std::vector<CardResult>& cards, bool lo
             continue;
         if (showsFloat && plot.series.empty())
             addFloatSeries(view, cards, onlySlot, *analysis, plot);
-        if (showsFloat && view.figure != Figure::Values && card.isRescaled && !onlySlot)
-            addRescaledRanges(view, card, *analysis, plot);
+        // In a histogram they would only double the card's own line, where it has one.
+        if (showsFloat && card.isRescaled && !onlySlot
+            && (view.figure != Figure::Values || (card.isRotated && analysis->scheme.isNone())))
+            addRescaled(view, card, *analysis, plot);
         addCard(view, card, *analysis, hidden, plot);
     }
     markPickedChannel(view, focus, plot);

@@ -17,6 +17,7 @@ struct CardResult {
 
     /// Whether recovery has given it other float values than the cards have.
     bool isRescaled = false;
+    bool isRotated = false; ///< Whether it has done so by mixing the channels of its input.
 };
 
 /// False for a view of something that few layers have, where these cards lack it.

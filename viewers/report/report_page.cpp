@@ -75,6 +75,10 @@ QString summary(const Report& report)
         return "<div>" + element("span class=\"quiet\"", name) + element("b", value) + "</div>\n";
     };
     QString html = "<div class=\"figures\">\n"
+        + figure(Page::tr("Weights quantized"),
+                 Page::tr("%1 of %2")
+                     .arg(toQString(outcome.weights.percent()),
+                          bytesText(outcome.weights.totalBytes)))
         + figure(Page::tr("Size"), sizeText(outcome.inputBytes, outcome.outputBytes))
         + figure(Page::tr("Layers quantized"),
                  Page::tr("%1 of %2").arg(outcome.plan.quantized.size()).arg(report.layers.size()));

@@ -34,9 +34,11 @@ std::vector<Capability> qOperatorCapabilities(Target target)
             {LayerKind::Convolution, LayerKind::Gemm, LayerKind::MatMul, LayerKind::Lookup}),
         .weights = {{.formats = {Int8, UInt8}, .granularities = {Tensor, Channel}}},
         .activations = {{.formats = {UInt8}, .granularities = {Tensor}},
-                        {.formats = {UInt8},
-                         .granularities = {Tensor},
-                         .symmetric = false,
+                        dynamicBytesOffer(),
+                        {.formats = {Int8},
+                         .granularities = {Block},
+                         .blockSizes = {Scheme::wholeToken},
+                         .symmetric = true,
                          .dynamic = true,
                          .allCodes = true}},
         .floatActivations = false};
@@ -44,6 +46,22 @@ std::vector<Capability> qOperatorCapabilities(Target target)
     signedRow.weights = {{.formats = {Int8}, .granularities = {Tensor, Channel}}};
     signedRow.activations = {{.formats = {Int8}, .granularities = {Tensor}}};
     return {unsignedRow, signedRow};
+}
+
+Capability storageCapability(Capability qdq)
+{
+    qdq.form = Form::Storage;
+    qdq.activations.clear();
+    return qdq;
+}
+
+Offer dynamicBytesOffer()
+{
+    return {.formats = {Format::UInt8},
+            .granularities = {Granularity::Tensor},
+            .symmetric = false,
+            .dynamic = true,
+            .allCodes = true};
 }
 
 } // namespace quantscope

@@ -12,4 +12,10 @@ namespace quantscope {
 /// The form QOperator: a row for unsigned activations, and one for signed ones.
 [[nodiscard]] std::vector<Capability> qOperatorCapabilities(Target target);
 
+/// The form Storage, for the weights that `qdq` takes.
+[[nodiscard]] Capability storageCapability(Capability qdq);
+
+/// The scheme `dynamic`: what DynamicQuantizeLinear does.
+[[nodiscard]] Offer dynamicBytesOffer();
+
 } // namespace quantscope

@@ -17,6 +17,7 @@ std::vector<Capability> onnxCapabilities()
     qdq.activations.push_back(blocks);
     std::vector<Capability> rows = qOperatorCapabilities(Target::Onnx);
     rows.insert(rows.begin(), qdq);
+    rows.push_back(storageCapability(qdq));
     return rows;
 }
 
@@ -29,6 +30,7 @@ TargetProfile onnxProfile()
             .title = "Standard ONNX",
             .capabilities = onnxCapabilities(),
             .usualActivations = Format::UInt8,
+            .dialect = {.foldsConstants = true},
             .whyFloatInputs = whyOrtKeepsInputsFloat,
             .placements = {{"required results", quantizeRequiredResults},
                            {"saturation", guardAgainstSaturation}},

@@ -24,13 +24,15 @@ bool hasSharedInt8(const Model& model, const Plan& plan, std::size_t index)
         || (plan.coded.contains(layer.output) && isShared(layer.output));
 }
 
-/// Whether the form NBits would run it faster.
-bool suitsNBits(const Layer& layer, const LayerPlan& plan)
+bool expandsOnEveryRun(const LayerPlan& plan)
 {
-    return kindOf(layer) == LayerKind::MatMul && plan.form == Form::Qdq && plan.quantizesWeights()
-        && !plan.quantizesInputs() && layer.weights.back().input == 1
-        && layer.weights.back().values.rank() == 2
-        && !whyUnsupported({.form = Form::NBits}, plan.asked.weights, std::nullopt);
+    return plan.form == Form::Qdq && plan.quantizesWeights() && !plan.quantizesInputs()
+        && plan.lookup == TableLookup::None;
+}
+
+bool isFloatNBits(const LayerPlan& plan)
+{
+    return plan.form == Form::NBits && !plan.quantizesInputs() && plan.lookup == TableLookup::None;
 }
 
 } // namespace
@@ -75,22 +77,51 @@ void warnOfSlowKernels(const PassInput& input, Plan& plan)
         " in float because an int8 activation has several readers. With uint8 activations it "
         "would use integers.",
         [&](std::size_t i) { return hasSharedInt8(model, plan, i); });
-    warnOfLayers(
-        plan, "The weights of ",
-        " are dequantized on every run. The form 'nbits' has the same values, and reads them "
-        "packed.",
-        [&](std::size_t i) {
-            return plan.destination.form == Form::Qdq
-                && suitsNBits(model.layers()[i], plan.layers[i]);
-        });
+    warnOfLayers(plan, "The weights of ",
+                 " are dequantized on every run. The form 'storage' has the same values, and "
+                 "expands them once, when the model is loaded.",
+                 [&](std::size_t i) { return expandsOnEveryRun(plan.layers[i]); });
+    warnOfLayers(plan, "MatMulNBits computes ",
+                 " in float, which can take many times as long as the float model. With 'dynamic' "
+                 "activations it computes on integers.",
+                 [&](std::size_t i) { return isFloatNBits(plan.layers[i]); });
+    warnOfLayers(plan,
+                 "ONNX Runtime 1.24 and 1.26 have no integer kernel for the 2-bit weights of ",
+                 ", and compute in float there.", [&](std::size_t i) {
+                     const LayerPlan& layer = plan.layers[i];
+                     return layer.form == Form::NBits && layer.quantizesInputs()
+                         && infoOf(layer.asked.weights.format).bits == 2;
+                 });
     warnOfLayers(
         plan, "The dynamic activations of ",
         " are rounded and then multiplied in float. The form 'qoperator' runs 'uint8:dynamic' "
         "on integers.",
         [&](std::size_t i) {
-            return plan.destination.form == Form::Qdq && plan.layers[i].quantizesInputs()
+            return plan.layers[i].form == Form::Qdq && plan.layers[i].quantizesInputs()
                 && plan.layers[i].asked.activations.dynamic;
         });
+}
+
+std::string adviseOnSpeed(const Model& model, const Plan& plan)
+{
+    if (std::ranges::any_of(plan.layers, isFloatNBits))
+        return "Try 'dynamic' activations, or the form 'storage', which runs as fast as float.";
+    std::uint64_t inProducts = 0;
+    std::uint64_t inOthers = 0;
+    bool hasConvInteger = false;
+    for (std::size_t i = 0; i < plan.layers.size(); ++i) {
+        const Layer& layer = model.layers()[i];
+        if (kindOf(layer) != LayerKind::Lookup)
+            (operatorOf(layer).isProduct() || layer.op == "LSTM" ? inProducts : inOthers) +=
+                layer.weightBytes();
+        hasConvInteger = hasConvInteger || plan.nodes.at(layer.result).kernel == "ConvInteger";
+    }
+    if (hasConvInteger)
+        return "ConvInteger is a slow kernel: try a rule that gives 'op:Conv' the form 'storage'.";
+    if (inProducts > inOthers && !plan.uses(Form::QOperator))
+        return "Try the form 'qoperator' with 'int8:channel:reduced' weights and 'dynamic' "
+               "activations, or the form 'storage', which runs as fast as float.";
+    return "Try the form 'storage', which runs as fast as float, for those layers or for all.";
 }
 
 } // namespace quantscope

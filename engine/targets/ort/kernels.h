@@ -15,4 +15,7 @@ namespace quantscope {
 /// Warns of layers that miss an integer kernel which another scheme or form would reach.
 void warnOfSlowKernels(const PassInput& input, Plan& plan);
 
+/// What to try when the plan's export runs more slowly than float.
+[[nodiscard]] std::string adviseOnSpeed(const Model& model, const Plan& plan);
+
 } // namespace quantscope

@@ -1,5 +1,7 @@
 #include "engine/targets/ort/outlets.h"
 
+#include "engine/model/operators.h"
+
 namespace quantscope {
 
 bool isIrregularPool(const Node& node)
@@ -13,7 +15,7 @@ std::vector<Outlet> findOutlets(const Graph& graph, const GraphIndex& index,
                                 const std::vector<Layer>& layers)
 {
     return traceOutlets(graph, index, layers, [](const Node& node) {
-        return node.isAnyOf({"Add", "AveragePool", "GlobalAveragePool"}) && !isIrregularPool(node);
+        return operatorOf(node).runsOnCodes && !isIrregularPool(node);
     });
 }
 

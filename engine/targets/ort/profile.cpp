@@ -13,20 +13,26 @@ std::vector<Capability> ortCapabilities()
 {
     using enum Format;
     std::vector<Capability> rows = qOperatorCapabilities(Target::Ort);
+    for (Capability& row : rows)
+        row.operators.emplace_back("LSTM");
     rows.insert(rows.begin(), qdqCapability(Target::Ort));
-    rows.push_back({.target = Target::Ort,
-                    .form = Form::NBits,
-                    .operators = layerOperators({LayerKind::Gemm, LayerKind::MatMul}),
-                    .weights = {{.formats = {Int4, UInt4, Int8, UInt8, Int2, UInt2},
-                                 .granularities = {Granularity::Block},
-                                 .blockSizes = {128, 16, 32, 64, 256}}}});
+    rows.push_back(
+        {.target = Target::Ort,
+         .form = Form::NBits,
+         .operators = layerOperators({LayerKind::Gemm, LayerKind::MatMul, LayerKind::Lookup}),
+         .weights = {{.formats = {Int4, UInt4, Int8, UInt8, Int2, UInt2},
+                      .granularities = {Granularity::Block},
+                      .blockSizes = {128, 16, 32, 64, 256}}},
+         .activations = {dynamicBytesOffer()}});
+    rows.push_back(storageCapability(rows.front()));
+    rows.back().weights.push_back({.formats = {MxFp8}, .granularities = {Granularity::Block}});
     return rows;
 }
 
 std::string adviseEmulation(Form form, const Scheme& scheme)
 {
-    const bool isEmulated =
-        form == Form::Qdq && infoOf(scheme.format).isFloat() && scheme.format > Format::Fp8E5M2;
+    const bool isEmulated = (form == Form::Qdq || form == Form::Storage)
+        && infoOf(scheme.format).isFloat() && scheme.format > Format::Fp8E5M2;
     return isEmulated ? "The target 'onnx' takes this format, and emulates it." : "";
 }
 
@@ -44,11 +50,13 @@ TargetProfile ortProfile()
             // See runtime/packed_values.h for the bytes. Before opset 13, a MaxPool ends a region.
             .dialect = {.hasFences = true,
                         .hasMicrosoftOperators = true,
+                        .foldsConstants = true,
                         .carriesCodesInBytes = true,
                         .activationOpset = 13},
             .whyFloatInputs = whyOrtKeepsInputsFloat,
             .adviceOnRefusal = adviseEmulation,
             .fusedKernel = ortKernelOf,
+            .adviceWhenSlow = adviseOnSpeed,
             .placements = {{"integer regions", placeIntegerRegions},
                            {"saturation", guardAgainstSaturation}},
             .workarounds = {{"unusual quantizers", fenceUnusualQuantizers},

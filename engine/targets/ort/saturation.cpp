@@ -60,7 +60,7 @@ std::optional<CodeRange> signedOperandCodes(const Model& model, const Layer& lay
         return codeRangeOf(scheme, Role::Activation);
     }
     if (plan.asked.weights.format != Format::Int8
-        || isDepthwise(model.graph().nodes[layer.node], layer.weights.front().values.shape()))
+        || isDepthwise(model.nodeOf(layer), layer.weights.front().values.shape()))
         return std::nullopt;
     return codeRangeOf(plan.asked.weights, Role::Weight);
 }
@@ -73,14 +73,16 @@ bool mightSaturate(const Model& model, const Layer& layer, const LayerPlan& plan
         : std::nullopt;
     if (!codes)
         return false;
-    const std::optional<ActivationParams>& input = plan.inputs.front();
+    const std::optional<ActivationParams>& input = plan.firstInput();
     // Only the optimizer turns int8 activations into uint8.
     if (!input || (codes->lowest >= -halfOfCodes / 2 && codes->highest <= halfOfCodes / 2)
-        || (plan.form == Form::QOperator && input->params.format == Format::Int8))
+        || (plan.form == Form::QOperator && input->params.format == Format::Int8
+            && !input->scheme.dynamic))
         return false;
+    if (input->scheme.dynamic)
+        return true;
     const ActivationSummary* summary = calibration.find(layer.activations.front().name);
-    return input->scheme.dynamic || summary == nullptr
-        || shareOfHighCodes(summary->values(), input->params) > harmlessShare;
+    return summary == nullptr || shareOfHighCodes(summary->values(), input->params) > harmlessShare;
 }
 
 } // namespace

@@ -27,9 +27,9 @@ bool followsOwnQuantizer(const Model& model, const std::string& value)
 }
 
 /// Only a QLinear operator leaves codes before a Softmax.
-bool differsOnCodes(const Node& node, Form form)
+bool differsOnCodes(const Node& node, bool hasQLinear)
 {
-    return isIrregularPool(node) || (node.is("Softmax") && form == Form::QOperator)
+    return isIrregularPool(node) || (node.is("Softmax") && hasQLinear)
         || (node.isAnyOf({"Resize", "Upsample"})
             && node.attributeOr<std::string>("mode", "nearest") != "nearest");
 }
@@ -77,8 +77,9 @@ void fenceUnusualQuantizers(const PassInput& input, Plan& plan)
 void fenceNodesThatDifferOnCodes(const PassInput& input, Plan& plan)
 {
     const std::vector<Node>& nodes = input.model.graph().nodes;
+    const bool hasQLinear = plan.uses(Form::QOperator);
     for (std::size_t i = firstNodeAfterCodes(input.model, plan); i < nodes.size(); ++i) {
-        if (!differsOnCodes(nodes[i], plan.destination.form))
+        if (!differsOnCodes(nodes[i], hasQLinear))
             continue;
         NodePlan& node = plan.nodes[nodes[i].firstOutput()];
         node.edge(nodes[i], 0).isFenced = true;
@@ -90,14 +91,13 @@ void fenceNodesThatDifferOnCodes(const PassInput& input, Plan& plan)
 void fenceInputsOfFloatLayers(const PassInput& input, Plan& plan)
 {
     // QLinear operators leave dequantized values even before a layer that is to stay float.
-    const std::size_t afterCodes = plan.destination.form == Form::QOperator
-        ? firstNodeAfterCodes(input.model, plan)
-        : SIZE_MAX;
+    const std::size_t afterCodes =
+        plan.uses(Form::QOperator) ? firstNodeAfterCodes(input.model, plan) : SIZE_MAX;
     for (std::size_t i = 0; i < plan.layers.size(); ++i) {
         const Layer& layer = input.model.layers()[i];
         const LayerPlan& planned = plan.layers[i];
         for (std::size_t k = 0; k < planned.inputs.size(); ++k) {
-            if (planned.arithmetic == Arithmetic::Float
+            if (planned.arithmetic == Arithmetic::Float && planned.form != Form::NBits
                 && (planned.inputs[k] || layer.node >= afterCodes))
                 plan.nodes.at(layer.result)
                     .edge(input.model.graph().nodes[layer.node], layer.activations[k].input)
