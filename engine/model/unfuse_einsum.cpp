@@ -76,11 +76,10 @@ void spellOutEinsum(NodeSpeller& speller, const Tensor& weight, std::size_t weig
     if (summed.empty() || columns.empty()
         || !std::ranges::is_permutation(rows + columns, labels->result))
         return;
-    // An ellipsis stands for any number of axes, so none can be moved or merged around it.
-    const bool isPlain = labels->input == rows + summed && labels->result == rows + columns
-        && summed.size() == 1 && columns.size() == 1;
+    // An ellipsis stands for any number of axes, so none can be moved around it.
+    const bool hasEllipsis = rows.find('.') != std::string::npos;
     if (labels->weight.find('.') != std::string::npos
-        || (rows.find('.') != std::string::npos && !isPlain))
+        || (hasEllipsis && (labels->input != rows + summed || labels->result != rows + columns)))
         return;
 
     const auto lengthsOf = [&](const std::string& some) {
@@ -89,9 +88,19 @@ void spellOutEinsum(NodeSpeller& speller, const Tensor& weight, std::size_t weig
             lengths.push_back(weight.shape()[labels->weight.find(label)]);
         return lengths;
     };
-    const auto afterRows = [&](Shape lengths) {
-        lengths.insert(lengths.begin(), rows.size(), 0);
-        return speller.list(lengths);
+    // Gives `value` these lengths in place of the `count` axes after its rows.
+    const auto reshaped = [&](const std::string& value, std::size_t count, Shape lengths) {
+        if (!hasEllipsis) {
+            lengths.insert(lengths.begin(), rows.size(), 0);
+            return speller.add("Reshape", {value, speller.list(lengths)});
+        }
+        const std::string kept = speller.add("Slice",
+                                             {speller.add("Shape", {value}), speller.list({0}),
+                                              speller.list({-static_cast<std::int64_t>(count)})});
+        return speller.add(
+            "Reshape",
+            {value,
+             speller.add("Concat", {kept, speller.list(lengths)}, {{"axis", std::int64_t{0}}})});
     };
     const auto depth = static_cast<std::int64_t>(elementCount(lengthsOf(summed)));
     std::string matrix =
@@ -101,10 +110,10 @@ void spellOutEinsum(NodeSpeller& speller, const Tensor& weight, std::size_t weig
     std::string value =
         reordered(speller, node.input(1 - weightInput), labels->input, rows + summed);
     if (summed.size() > 1)
-        value = speller.add("Reshape", {value, afterRows({depth})});
+        value = reshaped(value, summed.size(), {depth});
     value = speller.addLayer("MatMul", {value, matrix});
     if (columns.size() > 1)
-        value = speller.add("Reshape", {value, afterRows(lengthsOf(columns))});
+        value = reshaped(value, 1, lengthsOf(columns));
     reordered(speller, value, rows + columns, labels->result);
     speller.finish();
 }

@@ -236,7 +236,10 @@ TableLookup lookupFor(const LayerWeight& table, const Quantizer& quantizer,
     const bool hasWholeBlocks = hasRowBlocks && grouping.length % grouping.blockSize == 0;
     const bool hasKernelBlocks =
         hasRowBlocks && grouping.blockSize >= 16 && std::has_single_bit(grouping.blockSize);
-    if (destination.form == Form::NBits && hasKernelBlocks && hasWholeBlocks && info.bits >= 4)
+    // MatMulNBits pads a row's zero points to whole bytes, and GatherBlockQuantized does not.
+    const bool packsAlike = info.bits == 8
+        || (info.bits == 4 && (grouping.blocks % 2 == 0 || quantizer.rule.symmetric));
+    if (destination.form == Form::NBits && hasKernelBlocks && hasWholeBlocks && packsAlike)
         return TableLookup::NBitsBlocks;
     if (info.bits >= 8)
         return !grouping.isBlocked() || hasRowBlocks ? TableLookup::Codes : TableLookup::None;

@@ -51,11 +51,25 @@ void dropRulesThatMatchNothing(const Model& model, Recipe& recipe,
             "These rules no longer match any layer, and were left out: ", listOf(dropped), '.'));
 }
 
+/// It may not where the release that saved it found fewer layers in the model, as in fused nodes.
+bool coversEveryLayer(const Calibration& calibration, const Model& model)
+{
+    return std::ranges::all_of(model.layers(), [&](const Layer& layer) {
+        return std::ranges::all_of(layer.activations, [&](const LayerActivation& input) {
+            return calibration.find(input.name) != nullptr;
+        });
+    });
+}
+
 void addData(const DataSettings& data, std::optional<Calibration> calibration,
              OpenedProject& opened, const Job& job)
 {
     try {
         opened.workspace = opened.workspace.withData(data, job);
+        if (calibration && !coversEveryLayer(*calibration, opened.workspace.model())) {
+            calibration.reset();
+            opened.choices.figures.reset();
+        }
         if (!calibration)
             opened.workspace.calibration(job);
     } catch (const Error& error) {

@@ -64,6 +64,31 @@ private slots:
         QCOMPARE(parseRecipe(toJson(recipe)), expected);
     }
 
+    void theVersion2FixtureOpensWhole()
+    {
+        const Recipe recipe = loadRecipe(sourceFile("tests/fixtures/recipe_v2.json"));
+        QCOMPARE(recipe.form, Form::QOperator);
+        QVERIFY(present(recipe.activations).isPerToken());
+        QCOMPARE(recipe.recover, (RecoverySteps{.smooth = true, .rotate = true}));
+        QCOMPARE(recipe.rules, (std::vector<Rule>{{"op:Conv", {}, Scheme(), Form::Storage}}));
+        QCOMPARE(parseRecipe(toJson(recipe)), recipe);
+        VERIFY_CONTAINS(toJson(recipe).c_str(), R"("version": 2)");
+        // What needs nothing new can still be opened by the release before.
+        VERIFY_CONTAINS(toJson(Recipe()).c_str(), R"("version": 1)");
+    }
+
+    void applyingACardKeepsTheRulesForms()
+    {
+        const Recipe mixed{.rules = {{.match = "x0", .form = Form::Storage}}};
+        for (const Recipe& edited :
+             {applyToAll(mixed, someLayers(), schemesOf("int4", "none"), true),
+              applyToLayers(mixed, someLayers(), {2}, schemesOf("int4", "none"), true)}) {
+            const LayerSchemes last = schemesByLayer(edited, someLayers(), true).back();
+            QCOMPARE(last.weights.format, Format::Int4);
+            QCOMPARE(last.form, Form::Storage);
+        }
+    }
+
     void textAsEditorsSaveItIsRead()
     {
         QCOMPARE(parseRecipe("\xef\xbb\xbf{\r\n\t\"weights\": \"int4\"\r\n}\r\n").weights.format,
@@ -77,7 +102,7 @@ private slots:
         QTest::newRow(" ") << "empty";
         QTest::newRow(R"({"weights": })") << "line 1, column 13";
         QTest::newRow("[]") << "must be a JSON object";
-        QTest::newRow(R"({"version": 2, "novel": 1})") << "of version 2";
+        QTest::newRow(R"({"version": 3, "novel": 1})") << "of version 3";
         QTest::newRow(R"({"weigths": 1})") << "unknown key 'weigths'";
         QTest::newRow(R"({"weights": 8})") << "'weights' must be a string";
         QTest::newRow(R"({"rules": [], "rules": []})") << "given twice";

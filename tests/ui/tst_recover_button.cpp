@@ -91,7 +91,31 @@ private slots:
         QVERIFY(contentOf(folder / "reopened.onnx") == contentOf(folder / "cli.onnx"));
     }
 
-    void withoutDataOnlyEqualizingIsOffered()
+    void compareShowsAnInputBeforeAndAfterItsRotation()
+    {
+        // The first channel is 40 times as wide as the rest, which a rotation spreads over 32.
+        std::vector<float> gains(32, 1);
+        gains[0] = 40;
+        const Scratch folder;
+        StagedOutput output(folder / "outlier.onnx");
+        writeOnnx(graphOf({16, 32},
+                          {{"Mul", {"x", "gains"}, {"wide"}}, {"MatMul", {"wide", "w"}, {"y"}}},
+                          {{"gains", Tensor::from({32}, gains)},
+                           {"w", Tensor::from({32, 8}, gaussian(256, 1))}}),
+                  output);
+        output.commit();
+        WindowDriver user;
+        user.window.open(folder / "outlier.onnx", {"random", 16});
+        user.settle();
+        user.trigger("recover-rotate");
+        const PlotSeries* before = seriesIn(user.plot(Topic::Activations), floatSlot);
+        const PlotSeries* after = seriesIn(user.plot(Topic::Activations), recipeSlot);
+        QVERIFY(before != nullptr && after != nullptr);
+        const double narrowing = (before->end() - before->start) / (after->end() - after->start);
+        QVERIFY2(narrowing > 4 && narrowing < 6.5, "The square root of 32 is 5.7.");
+    }
+
+    void withoutDataOnlyEqualizingAndRotatingAreOffered()
     {
         const Scratch folder;
         WindowDriver user;
@@ -99,6 +123,7 @@ private slots:
         user.window.open(saveTinyModel(folder / "tiny.onnx"), {});
         user.settle();
         QVERIFY(user.find<QAction>("recover-equalize")->isEnabled());
+        QVERIFY(user.find<QAction>("recover-rotate")->isEnabled());
         QVERIFY(!user.find<QAction>("recover-gptq")->isEnabled());
         VERIFY_CONTAINS(user.find<QAction>("recover-gptq")->toolTip(), "needs calibration data");
         user.trigger("recover-equalize");
