@@ -37,10 +37,13 @@ std::optional<int> parse(int argc, char** argv, Request& request)
     const QCoreApplication application(argc, argv);
     QCommandLineParser parser;
     parser.setApplicationDescription("QuantScope: a quantization inspector for ONNX models.");
-    parser.addPositionalArgument("MODEL", "The float model to open, or a .qscope project.",
-                                 "[MODEL]");
+    parser.addPositionalArgument(
+        "MODEL", "The float model, its Hugging Face folder, a checkpoint, or a .qscope project.",
+        "[MODEL]");
     parser.addOptions(
-        {{"data", "Samples to calibrate on: a .npy or .npz file, or a folder of them.", "PATH"},
+        {{"data",
+          "Samples to calibrate on: a text, .npy or .npz file, or a folder of arrays or pictures.",
+          "PATH"},
          {"eval-data", "Evaluate on these samples instead.", "PATH"},
          {"sample", "Open the bundled sample, with its data."},
          {{"h", "help"}, "Show this help."},

@@ -18,9 +18,13 @@ endif()
 quantscope_library(frameworks frameworks
     PUBLIC quantscope_backends PRIVATE nlohmann_json::nlohmann_json)
 quantscope_library(model model
-    PUBLIC quantscope_quant PRIVATE ONNX::onnx ONNX::onnx_proto protobuf::libprotobuf z)
+    PUBLIC quantscope_quant PRIVATE ONNX::onnx ONNX::onnx_proto protobuf::libprotobuf z nlohmann_json::nlohmann_json)
 quantscope_library(images data/images PUBLIC quantscope_base PRIVATE Qt6::Gui)
-quantscope_library(data data PUBLIC quantscope_model quantscope_images PRIVATE PkgConfig::libzip)
+quantscope_library(text data/text
+    PUBLIC quantscope_base PRIVATE Qt6::Core nlohmann_json::nlohmann_json)
+quantscope_library(data data
+    PUBLIC quantscope_model quantscope_images quantscope_text
+    PRIVATE PkgConfig::libzip nlohmann_json::nlohmann_json)
 quantscope_library(runtime runtime
     PUBLIC quantscope_model PRIVATE onnxruntime::onnxruntime nlohmann_json::nlohmann_json)
 quantscope_library(calibrate calibrate

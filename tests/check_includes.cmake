@@ -10,7 +10,7 @@ set(folders
 
 # A library's headers, and the folders that may include them.
 set(fences
-    "<Q=engine/data/images|viewers|ui|app" "<qcustomplot=viewers" "<onnx/=engine/model" "proto_codec=engine/model"
+    "<Q=engine/data/images|engine/data/text|viewers|ui|app" "<qcustomplot=viewers" "<onnx/=engine/model" "proto_codec=engine/model"
     "<onnxruntime=engine/runtime" "<hwy/=engine/backends" "<cuda=engine/backends"
     "<oneapi/=engine/base" "<Eigen/=engine/recover"
     "engine/targets/=engine/targets|engine/compat" "engine/compat/=engine/compat")

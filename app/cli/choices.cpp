@@ -1,6 +1,7 @@
 #include "app/cli/commands.h"
 #include "engine/plan/recipe_edits.h"
 #include "engine/plan/recipe_file.h"
+#include "engine/workspace/data_opening.h"
 
 namespace quantscope::cli {
 namespace {
@@ -34,6 +35,10 @@ Workspace openWorkspace(const ModelArguments& arguments, const Context& context)
 {
     const Workspace workspace = Workspace::open(arguments.model, context.backend, context.job);
     DataSettings data = arguments.data;
+    data.preprocessing = {};
+    data = withUsualPreprocessing(workspace.model(), data);
+    for (const auto& edit : arguments.pictureEdits)
+        edit(data.preprocessing);
     for (const std::string& link : arguments.state)
         data.state.push_back(parseStateLink(link, workspace.model().graph()));
     return data.calibration.empty() ? workspace : workspace.withData(data, context.job);

@@ -23,6 +23,8 @@ A+B applies B to what A leaves.)";
 constexpr const char* patternHelp = R"(
 A PATTERN is a layer's id, a weight's name, a glob over those, or op:Conv.)";
 
+constexpr const char* goalGroup = "Exactly one goal";
+
 constexpr const char* conventionHelp =
     "Whose rounding: onnx (the default), pytorch, pytorch-decomposed or modelopt";
 
@@ -68,13 +70,75 @@ CLI::Option* addList(CLI::App& command, const std::string& name, std::vector<std
         ->trigger_on_parse();
 }
 
+using Setter = std::function<void(const std::string&)>;
+
+Setter refusingBadValues(const Setter& set)
+{
+    return [set](const std::string& text) {
+        try {
+            set(text);
+        } catch (const Error& error) {
+            const std::string_view message = error.what();
+            throw CLI::ValidationError(std::string(message.substr(0, message.size() - 1)));
+        }
+    };
+}
+
+void addPictureFlags(CLI::App& command, ModelArguments& arguments, CLI::Option* data)
+{
+    using Edit = std::function<void(const std::string&, Preprocessing&)>;
+    const auto addStep = [&](const char* name, const char* type, const char* help,
+                             const Edit& edit) {
+        const Setter keep = [&arguments, edit](const std::string& text) {
+            edit(text, arguments.data.preprocessing);
+            arguments.pictureEdits.emplace_back(std::bind_front(edit, text));
+        };
+        command.add_option_function<std::string>(name, refusingBadValues(keep), help)
+            ->type_name(type)
+            ->needs(data)
+            ->group("For pictures");
+    };
+    addStep("--preprocess", "NAME",
+            "unit for 0 to 1, imagenet, or raw for 0 to 255 (default: as in the model's "
+            "preprocessor_config.json, or unit)",
+            [](const std::string& text, Preprocessing& steps) {
+                steps.scaling = parseScaling(text);
+                steps.mean.clear();
+                steps.deviation.clear();
+            });
+    addStep("--mean", "M[,M,M]", "Then subtract this",
+            [](const std::string& text, Preprocessing& steps) {
+                steps.mean = parseChannelValues(text);
+            });
+    addStep("--std", "S[,S,S]", "And divide by this",
+            [](const std::string& text, Preprocessing& steps) {
+                steps.deviation = parseChannelValues(text);
+            });
+    addStep("--size", "WxH", "Default: the model's",
+            [](const std::string& text, Preprocessing& steps) { steps.size = parseSize(text); });
+    addStep("--fit", "NAME", "stretch (the default), crop or pad",
+            [](const std::string& text, Preprocessing& steps) {
+                steps.fit = parseFit(text);
+                steps.cropShare = 1;
+            });
+    command
+        .add_flag_callback(
+            "--bgr",
+            [&arguments] {
+                arguments.pictureEdits.emplace_back([](Preprocessing& steps) { steps.bgr = true; });
+            },
+            "The model takes blue first")
+        ->needs(data)
+        ->group("For pictures");
+}
+
 CLI::Option* addData(CLI::App& command, ModelArguments& arguments, const std::string& purpose)
 {
     DataSettings& data = arguments.data;
-    CLI::Option* option =
-        addPath(command, "--data", data.calibration,
-                "Samples to " + purpose
-                    + ": a .npy or .npz file, a folder of those or of pictures, or random");
+    CLI::Option* option = addPath(
+        command, "--data", data.calibration,
+        "Samples to " + purpose
+            + ": a text file, a .npy or .npz file, a folder of those or of pictures, or random");
     command.add_option("--samples", data.samples, "Use only the first N samples of --data")
         ->type_name("N")
         ->check(isCount())
@@ -88,35 +152,29 @@ CLI::Option* addData(CLI::App& command, ModelArguments& arguments, const std::st
             "Feed that output back into that input, from one sample to the next; may be repeated")
         ->needs(option);
 
-    Preprocessing& steps = data.preprocessing;
-    const auto addStep = [&](const char* name, const char* type, const char* help,
-                             const std::function<void(const std::string&)>& set) {
-        const auto setOrRefuse = [set](const std::string& text) {
-            try {
-                set(text);
-            } catch (const Error& error) {
-                const std::string_view message = error.what();
-                throw CLI::ValidationError(std::string(message.substr(0, message.size() - 1)));
-            }
-        };
-        command.add_option_function<std::string>(name, setOrRefuse, help)
-            ->type_name(type)
-            ->needs(option)
-            ->group("For pictures");
-    };
-    addStep("--preprocess", "NAME", "unit for 0 to 1 (the default), imagenet, or raw for 0 to 255",
-            [&steps](const std::string& text) { steps.scaling = parseScaling(text); });
-    addStep("--mean", "M[,M,M]", "Then subtract this",
-            [&steps](const std::string& text) { steps.mean = parseChannelValues(text); });
-    addStep("--std", "S[,S,S]", "And divide by this",
-            [&steps](const std::string& text) { steps.deviation = parseChannelValues(text); });
-    addStep("--size", "WxH", "Default: the model's",
-            [&steps](const std::string& text) { steps.size = parseSize(text); });
-    addStep("--fit", "NAME", "stretch (the default), crop or pad",
-            [&steps](const std::string& text) { steps.fit = parseFit(text); });
-    command.add_flag("--bgr", steps.bgr, "The model takes blue first")
+    addPath(command, "--tokenizer", data.text.tokenizer,
+            "A tokenizer.json, or its folder (default: beside the model, or one folder up)")
         ->needs(option)
-        ->group("For pictures");
+        ->group("For text");
+    command
+        .add_option(
+            "--context", data.text.context,
+            "The tokens in each window of running text (default: 128), and the most in a sample")
+        ->type_name("N")
+        ->check(isCount())
+        ->needs(option)
+        ->group("For text");
+    command
+        .add_option_function<std::string>(
+            "--task",
+            refusingBadValues([&data](const std::string& text) { data.task = parseTask(text); }),
+            "classification, embedding, language, detection, segmentation, image or none (default: "
+            "inferred)")
+        ->type_name("NAME")
+        ->needs(option);
+    addPath(command, "--classes", data.classes, "A text file of class names, one a line")
+        ->needs(option);
+    addPictureFlags(command, arguments, option);
     return option;
 }
 
@@ -200,6 +258,21 @@ void addCompare(CLI::App& command, CompareArguments& arguments)
                     "Exit with 1 if top-1 drops by more")
         ->type_name("POINTS")
         ->check(isNumber());
+    command
+        .add_option("--min-agreement", arguments.thresholds.minAgreement,
+                    "Exit with 1 if fewer answers, top tokens, pixels or boxes are kept")
+        ->type_name("PERCENT")
+        ->check(isNumber());
+    command
+        .add_option("--min-cosine", arguments.thresholds.minCosine,
+                    "Exit with 1 if the embeddings' mean cosine is lower")
+        ->type_name("X")
+        ->check(isNumber());
+    command
+        .add_option("--max-kl", arguments.thresholds.maxKl,
+                    "Exit with 1 if a language model's KL divergence is higher")
+        ->type_name("X")
+        ->check(isNumber());
 }
 
 void addTune(CLI::App& command, TuneArguments& arguments)
@@ -207,9 +280,14 @@ void addTune(CLI::App& command, TuneArguments& arguments)
     addChoices(command, arguments, "The recipe to write");
     command.get_option("--data")->required();
     command.parse_complete_callback([&command] {
-        if (command.count("--min-sqnr") + command.count("--max-drop") + command.count("--max-size")
+        if (command
+                .get_options([](const CLI::Option* option) {
+                    return option->get_group() == goalGroup && option->count() > 0;
+                })
+                .size()
             != 1)
-            throw CLI::ValidationError("Give exactly one of --min-sqnr, --max-drop and --max-size");
+            throw CLI::ValidationError("Give exactly one of --min-sqnr, --max-drop and --max-size, "
+                                       "or of --min-agreement, --min-cosine and --max-kl");
     });
     const auto addGoal = [&](const char* name, Goal::Kind kind, const char* type,
                              const char* help) {
@@ -217,12 +295,19 @@ void addTune(CLI::App& command, TuneArguments& arguments)
             .add_option_function<double>(
                 name, [&arguments, kind](double value) { arguments.goal = {kind, value}; }, help)
             ->type_name(type)
-            ->group("Exactly one goal");
+            ->group(goalGroup);
     };
     addGoal("--min-sqnr", Goal::Kind::MinSqnr, "DB", "The least SQNR of any output")
         ->check(isNumber());
     addGoal("--max-drop", Goal::Kind::MaxDrop, "POINTS",
             "The greatest drop in top-1; without labels, the greatest share of changed answers")
+        ->check(isNumber());
+    addGoal("--min-agreement", Goal::Kind::MinAgreement, "PERCENT",
+            "The least share of answers, top tokens, pixels or boxes that are kept")
+        ->check(isNumber());
+    addGoal("--min-cosine", Goal::Kind::MinCosine, "X", "The least mean cosine of the embeddings")
+        ->check(isNumber());
+    addGoal("--max-kl", Goal::Kind::MaxKl, "X", "The greatest KL divergence of a language model")
         ->check(isNumber());
     addGoal("--max-size", Goal::Kind::MaxSize, "BYTES", "The greatest size of the exported model")
         ->check(isCount());

@@ -18,6 +18,9 @@ struct ModelArguments {
     Path model;
     DataSettings data;              ///< No data where `calibration` is empty.
     std::vector<std::string> state; ///< Each INPUT=OUTPUT.
+
+    /// The flags for pictures, which change the model's own settings in the order given.
+    std::vector<std::function<void(Preprocessing&)>> pictureEdits;
 };
 
 [[nodiscard]] Workspace openWorkspace(const ModelArguments& arguments, const Context& context);

@@ -1,5 +1,7 @@
 #include "app/cli/commands.h"
 
+#include "engine/report/answer_text.h"
+
 namespace quantscope::cli {
 
 ExitCode runDiagnose(const ChoiceArguments& arguments, const Context& context)
@@ -25,7 +27,8 @@ ExitCode runDiagnose(const ChoiceArguments& arguments, const Context& context)
     }
     console.print(console.wantsJson()
                       ? diagnosisAsJson(workspace, diagnosis)
-                      : concat(describeRanking(diagnosis), '\n', verdictOn(diagnosis), '\n'));
+                      : concat(describeRanking(diagnosis), '\n', verdictOn(diagnosis), '\n',
+                               describeVerdict(diagnosis.verdict), '\n'));
     return ExitCode::Done;
 }
 

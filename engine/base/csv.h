@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string>
+#include <string_view>
 #include <vector>
 
 namespace quantscope {
@@ -8,5 +9,14 @@ namespace quantscope {
 /// One line, as RFC 4180 has it. Text that a spreadsheet would take for a formula gets an
 /// apostrophe before it.
 [[nodiscard]] std::string csvLine(const std::vector<std::string>& cells);
+
+struct CsvRow {
+    std::size_t line = 1; ///< Where it starts.
+    std::vector<std::string> cells{{}};
+};
+
+/// Quotes work as in RFC 4180, but only those around a whole cell; others are part of its text.
+/// Cells are trimmed, empty ones at the end of a row are dropped, and so are rows with no cell.
+[[nodiscard]] std::vector<CsvRow> readCsv(std::string_view text, char separator);
 
 } // namespace quantscope

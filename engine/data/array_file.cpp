@@ -1,6 +1,7 @@
 #include "engine/data/array_file.h"
 
 #include "engine/base/error.h"
+#include "engine/data/text/unicode.h"
 #include "engine/tensor/tensor_ops.h"
 
 #include <zip.h>
@@ -88,8 +89,14 @@ void ArrayReader::readHeader(std::uint64_t size)
     readExactly(std::as_writable_bytes(std::span(dictionary)));
     m_header = parseNpyHeader(dictionary);
 
-    const std::uint64_t needed =
-        start.size() + lengthBytes + length + storageBytes(dtype(), elementCount(shape()));
+    Shape stored = shape();
+    if (dtype() == DType::String) {
+        if (m_header.fortranOrder)
+            throw badInput("it is text in Fortran order. Save it through np.ascontiguousarray.");
+        stored.push_back(static_cast<std::int64_t>(m_header.textBytes));
+    }
+    const std::uint64_t needed = start.size() + lengthBytes + length
+        + storageBytes(dtype() == DType::String ? DType::UInt8 : dtype(), elementCount(stored));
     if (size < needed) {
         throw badInput("it is cut short: ", nameOf(dtype()), ' ', toString(shape()), " needs ",
                        needed, " bytes, and there are ", size, '.');
@@ -106,8 +113,23 @@ void ArrayReader::readExactly(std::span<std::byte> buffer)
     }
 }
 
+Tensor ArrayReader::readTexts(Shape shape)
+{
+    std::vector<std::string> texts;
+    std::string stored(m_header.textBytes, '\0');
+    for (std::size_t left = elementCount(shape); left > 0; --left) {
+        readExactly(std::as_writable_bytes(std::span(stored)));
+        std::string& text =
+            texts.emplace_back(m_header.isUtf32 ? fromUtf32(stored, m_header.bigEndian) : stored);
+        text.erase(text.find_last_not_of('\0') + 1);
+    }
+    return Tensor::ofTexts(std::move(shape), std::move(texts));
+}
+
 Tensor ArrayReader::readElements(Shape shape)
 {
+    if (dtype() == DType::String)
+        return about(m_subject, [&] { return readTexts(std::move(shape)); });
     Tensor tensor = Tensor::allocate(dtype(), std::move(shape));
     const std::span<std::byte> bytes = tensor.writable<std::byte>();
     about(m_subject, [&] { readExactly(bytes); });

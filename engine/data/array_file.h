@@ -37,6 +37,7 @@ private:
     void readHeader(std::uint64_t size);
     void readExactly(std::span<std::byte> buffer);
     Tensor readElements(Shape shape);
+    Tensor readTexts(Shape shape);
     void toNativeOrder(Tensor& tensor) const;
     Tensor readSpreadRows(std::size_t first, std::size_t count);
 

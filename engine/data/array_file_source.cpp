@@ -65,6 +65,12 @@ Tensor repeatedToFill(const Tensor& rows, std::size_t count)
     if (std::exchange(shape[0], static_cast<std::int64_t>(count))
         == static_cast<std::int64_t>(count))
         return rows;
+    if (rows.dtype() == DType::String) {
+        std::vector<std::string> texts(elementCount(shape));
+        for (std::size_t i = 0; i < texts.size(); ++i)
+            texts[i] = rows.texts()[i % rows.size()];
+        return Tensor::ofTexts(std::move(shape), std::move(texts));
+    }
     Tensor result = Tensor::allocate(rows.dtype(), std::move(shape));
     const std::span<std::byte> to = result.writable<std::byte>();
     for (std::size_t offset = 0; offset < to.size(); offset += rows.byteSize())

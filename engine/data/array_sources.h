@@ -12,6 +12,11 @@ namespace quantscope {
 [[nodiscard]] std::shared_ptr<const SampleSource> openRandom(const DataSpec& spec,
                                                              const std::vector<ValueInfo>& inputs);
 
+/// A text file, tokenized. The model's other inputs, such as masks and caches, are filled in.
+[[nodiscard]] std::shared_ptr<const SampleSource> openText(const DataSpec& spec,
+                                                           const std::vector<ValueInfo>& inputs,
+                                                           const Job& job);
+
 /// Each of `feeds` is one whole feed: a .npy or .npz file, or a folder of input_N.pb files.
 [[nodiscard]] std::shared_ptr<const SampleSource> openFeedFolder(
     const DataSpec& spec, const std::vector<Path>& feeds, const std::vector<ValueInfo>& inputs);

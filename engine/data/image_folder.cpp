@@ -159,7 +159,7 @@ private:
             if (i < feed.samples && hasLabels())
                 feed.labels.push_back(m_labels[first + i]);
         }
-        feed.inputs = {m_input.tensorOf(pictures)};
+        feed.inputs = m_input.feedOf(pictures);
         return feed;
     }
 

@@ -1,6 +1,7 @@
 #include "engine/data/image_input.h"
 
 #include "engine/base/error.h"
+#include "engine/data/input_roles.h"
 #include "engine/tensor/tensor_ops.h"
 
 #include <algorithm>
@@ -35,11 +36,18 @@ ImageInput::ImageInput(const std::vector<ValueInfo>& inputs, Preprocessing prepr
     , m_shape(m_input.shape.value_or(Shape()))
     , m_steps(std::move(preprocessing))
 {
-    if (inputs.size() > 1)
+    std::copy_if(
+        inputs.begin() + 1, inputs.end(), std::back_inserter(m_masks), [](const ValueInfo& input) {
+            return roleOf(input) == InputRole::Mask && input.shape && input.shape->size() == 3;
+        });
+    if (inputs.size() > 1 + m_masks.size())
         throw badInput("Pictures can feed only a model with one input, and this one has ",
                        inputs.size(), ". Save the feeds as a .npz file.");
     const auto isChannels = [](std::int64_t length) { return length == 1 || length == 3; };
     const std::size_t rank = m_shape.size();
+    // Hugging Face's exporter leaves even the channels open.
+    if (m_input.name == "pixel_values" && rank == 4 && m_shape[1] == ValueInfo::anyLength)
+        m_shape[1] = 3;
     if ((rank != 3 && rank != 4) || (!isChannels(m_shape[rank - 3]) && !isChannels(m_shape.back()))
         || (!isFloating(m_input.dtype) && m_input.dtype != DType::UInt8))
         throw badInput("The model's input ", inQuotes(m_input.name), " takes ",
@@ -86,7 +94,7 @@ std::size_t ImageInput::batch() const
 Picture ImageInput::prepare(const Path& file) const
 {
     const Picture picture = readPicture(file, m_channels);
-    return m_steps.size ? fitted(picture, *m_steps.size, m_steps.fit) : picture;
+    return m_steps.size ? fitted(picture, *m_steps.size, m_steps.fit, m_steps.cropShare) : picture;
 }
 
 NamedTensor ImageInput::tensorOf(const std::vector<Picture>& pictures) const
@@ -112,6 +120,21 @@ NamedTensor ImageInput::tensorOf(const std::vector<Picture>& pictures) const
     if (m_shape.size() == 3)
         tensor = tensor.reshaped({tensor.shape().begin() + 1, tensor.shape().end()});
     return {m_input.name, convert(tensor, m_input.dtype)};
+}
+
+std::vector<NamedTensor> ImageInput::feedOf(const std::vector<Picture>& pictures) const
+{
+    std::vector<NamedTensor> feed{tensorOf(pictures)};
+    for (const ValueInfo& mask : m_masks) {
+        const Shape whole{std::ssize(pictures), pictures.front().height, pictures.front().width};
+        Shape shape = mask.shape.value_or(whole);
+        std::ranges::transform(
+            shape, whole, shape.begin(),
+            [](std::int64_t fixed, std::int64_t own) { return fixed < 0 ? own : fixed; });
+        feed.push_back(
+            {mask.name, convert(broadcastTo(Tensor::from<float>({}, {1}), shape), mask.dtype)});
+    }
+    return feed;
 }
 
 std::optional<Picture> pictureOf(const Tensor& input, bool isBgr)

@@ -8,7 +8,8 @@ namespace quantscope {
 /// Turns pictures into what one model takes.
 class ImageInput {
 public:
-    /// Throws unless the model has one input, of pictures, that `preprocessing` suits.
+    /// Throws unless the model has one input of pictures, besides masks, that `preprocessing`
+    /// suits.
     ImageInput(const std::vector<ValueInfo>& inputs, Preprocessing preprocessing);
 
     /// The pictures in one feed.
@@ -20,10 +21,14 @@ public:
     /// Of `batch()` prepared pictures.
     [[nodiscard]] NamedTensor tensorOf(const std::vector<Picture>& pictures) const;
 
+    /// That tensor, and a mask of ones for each input that takes one.
+    [[nodiscard]] std::vector<NamedTensor> feedOf(const std::vector<Picture>& pictures) const;
+
 private:
     void chooseSize(std::int64_t height, std::int64_t width);
 
     ValueInfo m_input;
+    std::vector<ValueInfo> m_masks;
     Shape m_shape;
     Preprocessing m_steps;
     bool m_channelsFirst = true;

@@ -20,10 +20,12 @@ std::string inputNames(const std::vector<ValueInfo>& inputs)
 /// Pixels saved as integers would pass for floats and calibrate the model on the wrong scale.
 void requireSameKind(const ArrayReader& array, const ValueInfo& input)
 {
-    if (!isConvertible(input.dtype))
+    const bool takesText = input.dtype == DType::String;
+    if (!isConvertible(input.dtype) && !takesText)
         throw badInput("The model's input ", inQuotes(input.name),
-                       " is not a tensor of numbers, so no array can feed it.");
-    if (isFloating(array.dtype()) != isFloating(input.dtype)) {
+                       " is not a tensor of numbers or text, so no array can feed it.");
+    if (isFloating(array.dtype()) != isFloating(input.dtype)
+        || (array.dtype() == DType::String) != takesText) {
         throw badInput(array.subject(), " has the type ", nameOf(array.dtype()),
                        ", but the model's input ", inQuotes(input.name), " takes ",
                        nameOf(input.dtype), ". Save the values as the model receives them.");
@@ -95,6 +97,8 @@ void refuseShape(const ArrayReader& array, const ValueInfo& input, std::string_v
 
 NamedTensor asInput(const Tensor& values, const ArrayReader& array, const ValueInfo& input)
 {
+    if (values.dtype() == DType::String)
+        return {input.name, values};
     if (isFloating(values.dtype())) {
         const Tensor floats = convert(values, DType::Float32);
         if (std::ranges::count_if(floats.values<float>(),

@@ -1,5 +1,6 @@
 #include "engine/data/label_table.h"
 
+#include "engine/base/csv.h"
 #include "engine/base/error.h"
 
 #include <algorithm>
@@ -10,43 +11,13 @@
 namespace quantscope {
 namespace {
 
-struct Row {
-    std::size_t line = 1;
-    std::vector<std::string> cells{{}};
-};
+using Row = CsvRow;
 
-/// Rows with no content are left out. Quotes work as in RFC 4180.
+/// Without the rows that are comments.
 std::vector<Row> rowsOf(std::string_view text, char separator)
 {
-    std::vector<Row> rows(1);
-    std::size_t line = 1;
-    bool isQuoted = false;
-    for (std::size_t i = 0; i < text.size(); ++i) {
-        const char c = text[i];
-        const char next = i + 1 < text.size() ? text[i + 1] : '\0';
-        std::string& cell = rows.back().cells.back();
-        const bool endsLine = c == '\n' || (c == '\r' && next != '\n');
-        line += endsLine ? 1 : 0;
-        if (c == '"' && isQuoted && next == '"')
-            cell += text[++i];
-        else if (c == '"' && (isQuoted || trimmed(cell).empty()))
-            isQuoted = !isQuoted;
-        else if (!isQuoted && endsLine)
-            rows.push_back({line});
-        else if (!isQuoted && c == separator)
-            rows.back().cells.emplace_back();
-        else
-            cell += c;
-    }
-    for (Row& row : rows) {
-        for (std::string& cell : row.cells)
-            cell = std::string(trimmed(cell));
-        while (!row.cells.empty() && row.cells.back().empty())
-            row.cells.pop_back();
-    }
-    std::erase_if(rows, [](const Row& row) {
-        return row.cells.empty() || row.cells.front().starts_with('#');
-    });
+    std::vector<Row> rows = readCsv(text, separator);
+    std::erase_if(rows, [](const Row& row) { return row.cells.front().starts_with('#'); });
     return rows;
 }
 

@@ -1,6 +1,7 @@
 #include "engine/data/made_up_inputs.h"
 
 #include "engine/base/text.h"
+#include "engine/data/input_roles.h"
 #include "engine/tensor/tensor_ops.h"
 
 #include <algorithm>
@@ -23,34 +24,23 @@ constexpr std::array guesses{Guess{128, 224, 16000, 100}, Guess{64, 256, 512, 2}
 
 constexpr double mostMadeUpElements = 1 << 26;
 
-bool mentions(const ValueInfo& input, std::initializer_list<std::string_view> words)
-{
-    const std::string name = lowerCase(input.name);
-    return std::ranges::any_of(
-        words, [&name](std::string_view word) { return name.find(word) != std::string::npos; });
-}
-
-bool isCache(const ValueInfo& input)
-{
-    return isFloating(input.dtype) && input.shape && input.shape->size() >= 3
-        && mentions(input, {"past", "cache"});
-}
-
 std::int64_t openLengthOf(const ValueInfo& input, const Shape& shape, std::size_t axis,
                           const Guess& guess, bool isDecoding)
 {
     if (axis == 0 && shape.size() > 1)
         return 1;
-    if (isCache(input))
-        return axis + 2 == shape.size() ? guess.tokens : 1;
-    if (!isFloating(input.dtype) || mentions(input, {"mask"})) {
-        if (shape.size() == 1 && mentions(input, {"len"}))
-            return 1;
-        if (!isDecoding || mentions(input, {"encoder"}))
-            return guess.tokens;
-        return mentions(input, {"mask"}) && axis + 1 == shape.size() ? guess.tokens + 1 : 1;
+    if (roleOf(input) == InputRole::Cache) {
+        const std::int64_t earlier = isDecoding ? guess.tokens : 0;
+        return axis + 2 == shape.size() ? earlier : 1;
     }
-    if (mentions(input, {"state"}) && !mentions(input, {"hidden_states"}))
+    if (!isFloating(input.dtype) || roleOf(input) == InputRole::Mask) {
+        if (shape.size() == 1 && mentions(input.name, {"len"}))
+            return 1;
+        if (!isDecoding || mentions(input.name, {"encoder"}))
+            return guess.tokens;
+        return roleOf(input) == InputRole::Mask && axis + 1 == shape.size() ? guess.tokens + 1 : 1;
+    }
+    if (mentions(input.name, {"state"}) && !mentions(input.name, {"hidden_states"}))
         return 1;
     if (shape.size() >= 4)
         return axis == 1 && shape.back() != 3 ? 3 : guess.side / (shape.size() > 4 ? 4 : 1);
@@ -61,19 +51,19 @@ std::int64_t openLengthOf(const ValueInfo& input, const Shape& shape, std::size_
 Tensor madeUpValues(const ValueInfo& input, const Shape& shape, const Guess& guess, bool isDecoding)
 {
     std::vector<float> values(elementCount(shape));
-    if (input.dtype == DType::Bool || mentions(input, {"mask"})) {
-        std::ranges::fill(values, 1);
+    if (input.dtype == DType::Bool || roleOf(input) == InputRole::Mask) {
+        std::ranges::fill(values, roleOf(input) != InputRole::CacheSwitch || isDecoding ? 1 : 0);
     } else if (isFloating(input.dtype)) {
         std::minstd_rand generator; // NOLINT(bugprone-random-generator-seed): the same every time.
         std::ranges::generate(values,
                               [&] { return static_cast<float>(generator() % 1000) / 1000; });
     } else if (values.size() == 1 && bitWidth(input.dtype) >= 16
-               && (input.name == "sr" || mentions(input, {"rate"}))) {
+               && (input.name == "sr" || mentions(input.name, {"rate"}))) {
         values.front() = 16000;
-    } else if (mentions(input, {"len"}) && bitWidth(input.dtype) >= 16) {
+    } else if (mentions(input.name, {"len"}) && bitWidth(input.dtype) >= 16) {
         std::ranges::fill(values, guess.tokens);
-    } else if (!mentions(input, {"type", "segment"})) {
-        const bool isPosition = mentions(input, {"position"}) && bitWidth(input.dtype) >= 32;
+    } else if (roleOf(input) != InputRole::TokenTypes) {
+        const bool isPosition = roleOf(input) == InputRole::Positions;
         for (std::int64_t i = 0; i < std::ssize(values); ++i)
             values[i] = static_cast<float>(isPosition ? i + (isDecoding ? guess.tokens : 0)
                                                       : (i + 1) % guess.indices);
@@ -82,9 +72,9 @@ Tensor madeUpValues(const ValueInfo& input, const Shape& shape, const Guess& gue
 }
 
 std::optional<std::vector<NamedTensor>> inputsBy(const Guess& guess,
-                                                 const std::vector<ValueInfo>& inputs)
+                                                 const std::vector<ValueInfo>& inputs,
+                                                 bool isDecoding)
 {
-    const bool isDecoding = std::ranges::any_of(inputs, isCache);
     std::vector<NamedTensor> made;
     double elements = 0;
     for (const ValueInfo& input : inputs) {
@@ -107,8 +97,9 @@ std::optional<std::vector<NamedTensor>> inputsBy(const Guess& guess,
 
 } // namespace
 
-MadeUpInputs::MadeUpInputs(std::vector<ValueInfo> inputs)
+MadeUpInputs::MadeUpInputs(std::vector<ValueInfo> inputs, Phase phase)
     : m_inputs(std::move(inputs))
+    , m_isDecoding(phase == Phase::NextToken && hasCache(m_inputs))
 {
 }
 
@@ -116,7 +107,7 @@ std::optional<std::vector<NamedTensor>> MadeUpInputs::next()
 {
     while (m_guess < guesses.size()) {
         if (std::optional<std::vector<NamedTensor>> made =
-                inputsBy(guesses.at(m_guess++), m_inputs))
+                inputsBy(guesses.at(m_guess++), m_inputs, m_isDecoding))
             return made;
     }
     return std::nullopt;

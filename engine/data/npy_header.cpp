@@ -24,6 +24,7 @@ constexpr std::array<std::pair<std::string_view, DType>, 12> typeCodes{{
 }};
 
 constexpr std::size_t maxRank = 64; // NumPy's own limit.
+constexpr std::int64_t maxTextLength = 1 << 24;
 
 Error damaged()
 {
@@ -51,13 +52,24 @@ void readType(std::string_view value, NpyHeader& header)
     if (code.find_first_of("<>|=") == 0)
         code.remove_prefix(1);
     if (code.starts_with('O')) {
-        throw badInput("it is an array of pickled Python objects. Save plain arrays; samples of "
-                       "different shapes go in a folder, one file each.");
+        throw badInput(
+            "it is an array of pickled Python objects. Save plain arrays, of text too; samples of "
+            "different shapes go in a folder, one file each.");
+    }
+    if (code.starts_with('U') || code.starts_with('S')) {
+        const std::int64_t length = parseInteger(code.substr(1)).value_or(0);
+        if (length < 1 || length > maxTextLength)
+            throw badInput("its texts must have room for 1 to ", maxTextLength, " characters.");
+        header.dtype = DType::String;
+        header.isUtf32 = code.starts_with('U');
+        header.textBytes = static_cast<std::size_t>(length) * (header.isUtf32 ? 4 : 1);
+        return;
     }
     const auto* known =
         std::ranges::find(typeCodes, code, [](const auto& row) { return row.first; });
     if (known == typeCodes.end())
-        throw badInput("its type, ", inQuotes(code), ", is not a float, integer or bool type.");
+        throw badInput("its type, ", inQuotes(code),
+                       ", is not a float, integer, bool or text type.");
     header.dtype = known->second;
 }
 

@@ -30,6 +30,7 @@ struct Preprocessing {
     std::vector<float> deviation;
     bool bgr = false;
     std::optional<Size> size; ///< Unset: the model's or, where that is open, each picture's own.
+    double cropShare = 1;     ///< For `Fit::Crop`: how much of the shorter side is kept.
 
     bool operator==(const Preprocessing&) const = default;
 };

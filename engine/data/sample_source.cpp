@@ -4,6 +4,7 @@
 #include "engine/data/array_sources.h"
 #include "engine/data/folder_listing.h"
 #include "engine/data/image_folder.h"
+#include "engine/data/text/text_records.h"
 
 #include <mutex>
 
@@ -49,6 +50,8 @@ std::shared_ptr<const SampleSource> openSamples(const DataSpec& spec,
         throw badInput("The number of samples must be 1 or more.");
     if (spec.path == "random")
         return openRandom(spec, inputs);
+    if (isTextFile(spec.path) && !isFolder(spec.path))
+        return openText(spec, inputs, job);
     return isFolder(spec.path) ? openFolder(spec, inputs, job) : openArrayFile(spec, inputs);
 }
 

@@ -49,12 +49,22 @@ public:
     [[nodiscard]] virtual Reader read() const = 0;
 };
 
+/// How a text file becomes feeds.
+struct TextSettings {
+    Path tokenizer;                     ///< A tokenizer.json, or its folder.
+    std::optional<std::size_t> context; ///< The tokens in a window, and the most in a sample.
+
+    bool operator==(const TextSettings&) const = default;
+};
+
 /// See docs/data.md.
 struct DataSpec {
-    Path path;                          ///< A .npy or .npz file, a folder, or the word `random`.
+    Path path;                          ///< A NumPy or text file, a folder, or the word `random`.
     std::optional<std::size_t> samples; ///< Only the first so many.
     Path labels; ///< A .npy or text file. Empty: whatever labels the data has itself.
     Preprocessing preprocessing; ///< For a folder of pictures.
+    TextSettings text;
+    bool isRunningText = false; ///< Whether text is cut into windows, and not into its lines.
 };
 
 /// Opens data for a model with these inputs. Throws if names, types or shapes do not suit it.

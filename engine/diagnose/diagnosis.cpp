@@ -4,15 +4,19 @@
 #include "engine/workspace/exporting.h"
 
 #include <algorithm>
+#include <cmath>
 #include <utility>
 
 namespace quantscope {
 namespace {
 
+/// By the task's own loss where it has one, and otherwise by SQNR.
 void rank(std::vector<LayerDiagnosis>& layers)
 {
     std::ranges::stable_sort(layers, {}, [](const LayerDiagnosis& layer) {
-        return std::pair(!layer.alone.whole, layer.alone.whole.value_or(Sqnr()).rank());
+        const double byTask = layer.task.loss.value_or(0);
+        return std::tuple(!layer.alone.whole, std::isnan(byTask) ? -HUGE_VAL : -byTask,
+                          layer.alone.whole.value_or(Sqnr()).rank());
     });
 }
 
@@ -104,11 +108,14 @@ private:
     {
         const LayerSchemes& asked = m_plan.layers[entry.layer].asked;
         entry.alone = harmOf(entry.layer, true, [&](bool weights, bool activations) {
-            return sqnrOf(
+            const Comparison alone =
                 m_trials.runAlone(entry.layer,
                                   {weights ? asked.weights : Scheme(),
                                    activations ? asked.activations : Scheme(), asked.form},
-                                  m_job));
+                                  m_job);
+            if (weights && activations)
+                entry.task = alone.task;
+            return sqnrOf(alone);
         });
     }
 
@@ -139,8 +146,9 @@ Diagnosis diagnose(const Workspace& workspace, const Recipe& recipe, const Job& 
 {
     if (!workspace.canEvaluate())
         throw badInput("A diagnosis runs the model, so it needs data.");
-    Diagnosis result{.proof =
-                         evaluateExport(workspace, recipe, job).comparison.value_or(Comparison())};
+    const Outcome outcome = evaluateExport(workspace, recipe, job);
+    Diagnosis result{.proof = outcome.comparison.value_or(Comparison()),
+                     .verdict = outcome.verdict()};
     const auto publish = [&] {
         if (!onUpdate)
             return;
@@ -159,6 +167,9 @@ std::string verdictOn(const Diagnosis& diagnosis)
         return "The recipe quantizes no layer.";
     const LayerDiagnosis& worst = diagnosis.layers.front();
     const Sqnr alone = worst.alone.whole.value_or(Sqnr());
+    if (worst.task.loss > 0)
+        return concat("The most harmful layer is ", inQuotes(worst.id), ": alone it leaves ",
+                      worst.task.headline, '.');
     if (alone.rank() >= harmlessDb)
         return concat("No layer stands out: alone, each keeps the outputs at ", harmlessDb,
                       " dB or more.");

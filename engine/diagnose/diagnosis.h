@@ -11,6 +11,7 @@ struct LayerDiagnosis {
     Harm without;                ///< With it in float, and the others quantized.
     std::optional<Sqnr> builtUp; ///< At its output, in the whole quantized model.
     std::vector<Finding> findings;
+    TaskResult task; ///< With it quantized, and no other.
 };
 
 /// Which layers lose a recipe's accuracy, and why.
@@ -22,6 +23,7 @@ struct Diagnosis {
     std::size_t samples = 0;            ///< Those of it that the other figures are from.
     Sqnr overall;                       ///< Of the whole quantized model, on those.
     std::vector<LayerDiagnosis> layers; ///< The quantized ones, the most harmful alone first.
+    Verdict verdict;                    ///< On the whole export, which is not timed.
 };
 
 /// `onUpdate` gets the diagnosis as it grows. Throws unless the workspace can evaluate.

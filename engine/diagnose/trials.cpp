@@ -15,7 +15,8 @@ Trials::Trials(Workspace workspace, const Destination& destination,
     const Evaluator whole = m_workspace.evaluator().on(std::move(source));
     const std::vector<std::string> outputs = whole.outputs(job);
     if (outputs.empty())
-        throw badInput("The model has no float output, so there is no error to measure.");
+        throw badInput(
+            "The model has no output that can be compared, so there is no error to measure.");
     m_evaluator = std::make_shared<Evaluator>(whole.forTrials(job));
     if (reuse == Reuse::Nothing || whole.isStream())
         return;

@@ -12,7 +12,7 @@ enum class Reuse { Activations, Nothing };
 /// kept in memory: at most 256 feeds, and fewer of large ones.
 class Trials {
 public:
-    /// Throws if the model has no float output. `workspace` must have data.
+    /// Throws if the model has no output to compare. `workspace` must have data.
     Trials(Workspace workspace, const Destination& destination,
            std::shared_ptr<const SampleSource> source, const Job& job,
            Reuse reuse = Reuse::Activations);

@@ -35,6 +35,9 @@ struct Latency {
     std::size_t rounds = 0;
     std::string madeUpInputs; ///< Their names and shapes; empty where real data was used.
 
+    /// Set for a language model with a cache, whose other figures here are for one new token.
+    std::shared_ptr<const Latency> prompt;
+
     /// As a multiple of float's.
     [[nodiscard]] double speed() const { return quantized > 0 ? floatModel / quantized : 1; }
 

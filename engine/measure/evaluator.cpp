@@ -1,8 +1,9 @@
 #include "engine/measure/evaluator.h"
 
-#include "engine/data/made_up_inputs.h"
+#include "engine/data/input_roles.h"
 #include "engine/measure/node_times.h"
 #include "engine/measure/output_cache.h"
+#include "engine/measure/task_probe.h"
 #include "engine/metrics/scorecard.h"
 
 namespace quantscope {
@@ -12,7 +13,13 @@ struct Evaluator::Reference {
     std::optional<Session> session;
 
     std::mutex makingUp;
-    std::optional<std::vector<NamedTensor>> madeUp;
+    std::map<Phase, std::optional<std::vector<NamedTensor>>> madeUp;
+};
+
+struct Evaluator::Inference {
+    TaskRequest request;
+    std::mutex inferring;
+    std::optional<TaskSpec> task;
 };
 
 Evaluator::Evaluator(std::shared_ptr<const Model> model,
@@ -23,6 +30,7 @@ Evaluator::Evaluator(std::shared_ptr<const Model> model,
     , m_state(std::move(state))
     , m_cacheBytes(cacheBytes)
     , m_reference(std::make_shared<Reference>())
+    , m_inference(std::make_shared<Inference>())
     , m_cache(std::make_shared<OutputCache>(cacheBytes))
 {
 }
@@ -31,6 +39,15 @@ Evaluator Evaluator::on(std::shared_ptr<const SampleSource> samples) const
 {
     Evaluator result(m_model, std::move(samples), m_state, m_cacheBytes);
     result.m_reference = m_reference;
+    result.m_inference = m_inference;
+    return result;
+}
+
+Evaluator Evaluator::withTask(TaskRequest request) const
+{
+    Evaluator result = on(m_samples);
+    result.m_inference = std::make_shared<Inference>();
+    result.m_inference->request = std::move(request);
     return result;
 }
 
@@ -72,15 +89,31 @@ Session Evaluator::referenceSession(const Job& job) const
     return *session;
 }
 
-std::vector<std::string> Evaluator::outputs(const Job& job) const
+const TaskSpec& Evaluator::task(const Job& job) const
 {
     const Session session = referenceSession(job);
-    std::vector<std::string> names;
-    for (const ValueInfo& output : m_model->graph().outputs) {
-        if (isFloating(session.outputType(output.name)))
-            names.push_back(output.name);
+    const std::scoped_lock lock(m_inference->inferring);
+    std::optional<TaskSpec>& task = m_inference->task;
+    if (!task) {
+        const Feed feed =
+            m_samples ? m_samples->read()() : Feed{timedInputs(job, Phase::Prompt).inputs};
+        task = probeTask(*m_model, session, feed, m_inference->request, job);
     }
-    return names;
+    return *task;
+}
+
+std::vector<std::string> Evaluator::outputs(const Job& job) const
+{
+    return task(job).outputNames();
+}
+
+std::string Evaluator::describeAnswer(const Job& job) const
+{
+    const std::vector<std::string> names = outputs(job);
+    const Feed feed = m_samples->read()();
+    return Scorecard(task(job)).describeAnswer(
+        feed,
+        names.empty() ? std::vector<Tensor>() : referenceSession(job).run(feed.inputs, names, job));
 }
 
 void Evaluator::forEach(const std::string& stage, const Job& job, const Work& work) const
@@ -113,7 +146,8 @@ Comparison Evaluator::measure(const Runner& candidate, Execution execution, cons
     StatefulRun reference(referenceSession(job), m_state);
     // A stream cannot skip a feed, so it is served from the cache whole or not at all.
     const bool readsCache = !isStream() || m_cache->feeds() == m_samples->feedCount();
-    Scorecard total(names);
+    const TaskSpec& judged = task(job);
+    Scorecard total(judged);
     const Work work = [&](std::size_t index, const Feed& feed) {
         std::optional<std::vector<Tensor>> expected =
             readsCache ? m_cache->find(index) : std::nullopt;
@@ -121,7 +155,7 @@ Comparison Evaluator::measure(const Runner& candidate, Execution execution, cons
             m_cache->offer(index, expected.emplace(reference.next(feed.inputs, names, job)));
         return [&total,
                 card = std::make_shared<Scorecard>(
-                    names, Observation{feed, *expected, candidate(index, feed)})] {
+                    judged, Observation{feed, *expected, candidate(index, feed)})] {
             total.merge(*card);
         };
     };
@@ -170,42 +204,62 @@ std::vector<NamedAgreement> Evaluator::compareValues(const GraphFile& quantized,
     return results;
 }
 
-std::vector<NamedTensor> Evaluator::timedInputs(const Job& job) const
+std::optional<std::vector<NamedTensor>> Evaluator::madeUp(Phase phase, const Job& job) const
 {
-    if (m_samples)
-        return m_samples->read()().inputs;
     const Session session = referenceSession(job);
     const std::scoped_lock lock(m_reference->makingUp);
-    std::optional<std::vector<NamedTensor>>& found = m_reference->madeUp;
-    for (MadeUpInputs guesses(m_model->graph().inputs); !found;) {
-        const std::optional<std::vector<NamedTensor>> guess = guesses.next();
-        if (!guess)
-            throw badInput("No inputs could be made up that the model runs on, so timing it needs "
-                           "data.");
+    if (const auto known = m_reference->madeUp.find(phase); known != m_reference->madeUp.end())
+        return known->second;
+    MadeUpInputs guesses(m_model->graph().inputs, phase);
+    while (const std::optional<std::vector<NamedTensor>> guess = guesses.next()) {
         try {
             static_cast<void>(session.timeRun(*guess, job));
-            found = guess;
+            return m_reference->madeUp[phase] = guess;
         } catch (const Error& error) {
             if (error.kind() != Error::Kind::BadInput)
                 throw;
         }
     }
-    return *found;
+    return m_reference->madeUp[phase];
+}
+
+Evaluator::TimedInputs Evaluator::timedInputs(const Job& job, Phase phase) const
+{
+    const std::vector<NamedTensor> real =
+        m_samples ? m_samples->read()().inputs : std::vector<NamedTensor>();
+    const Tensor* cache = findInput(real, InputRole::Cache);
+    const bool isOtherPhase = cache != nullptr && findInput(real, InputRole::Tokens) != nullptr
+        && (cache->size() == 0) != (phase == Phase::Prompt);
+    if (!m_samples || isOtherPhase) {
+        if (std::optional<std::vector<NamedTensor>> inputs = madeUp(phase, job))
+            return {*std::move(inputs), true};
+    }
+    if (!m_samples)
+        throw badInput(
+            "No inputs could be made up that the model runs on, so timing it needs data.");
+    return {real, false};
 }
 
 Latency Evaluator::time(const Session& candidate, const Job& job) const
 {
-    const std::vector<NamedTensor> inputs = timedInputs(job);
-    Latency latency = measureLatency(referenceSession(job), candidate, inputs, job);
-    if (!m_samples)
-        latency.madeUpInputs = describeShapes(inputs);
+    const auto timeIn = [&](Phase phase) {
+        const auto [inputs, isMadeUp] = timedInputs(job, phase);
+        Latency latency = measureLatency(referenceSession(job), candidate, inputs, job);
+        latency.madeUpInputs = isMadeUp ? describeShapes(inputs) : "";
+        return latency;
+    };
+    Latency latency = timeIn(Phase::NextToken);
+    const std::vector<ValueInfo>& inputs = m_model->graph().inputs;
+    if (hasCache(inputs) && std::ranges::count(inputs, InputRole::Tokens, roleOf) > 0
+        && madeUp(Phase::Prompt, job) && madeUp(Phase::NextToken, job))
+        latency.prompt = std::make_shared<Latency>(timeIn(Phase::Prompt));
     return latency;
 }
 
 std::vector<NodeTime> Evaluator::profile(const GraphFile& candidate, const OriginMap& origins,
                                          const Job& job) const
 {
-    return measureNodeTimes(*m_model, candidate, origins, timedInputs(job), job);
+    return measureNodeTimes(*m_model, candidate, origins, timedInputs(job).inputs, job);
 }
 
 } // namespace quantscope

@@ -1,10 +1,12 @@
 #pragma once
 
+#include "engine/data/made_up_inputs.h"
 #include "engine/export/origin_map.h"
 #include "engine/measure/candidate.h"
 #include "engine/measure/deployment.h"
 #include "engine/measure/sample_choice.h"
 #include "engine/metrics/comparison.h"
+#include "engine/metrics/task_spec.h"
 
 namespace quantscope {
 
@@ -33,6 +35,9 @@ public:
     /// On a part of the samples that is small enough to run many times; see `chooseTrialSamples()`.
     [[nodiscard]] Evaluator forTrials(const Job& job) const;
 
+    /// The same, for a task that the user has chosen or given names for.
+    [[nodiscard]] Evaluator withTask(TaskRequest request) const;
+
     /// With a float session that the caller has loaded.
     [[nodiscard]] Evaluator withReference(Session session) const;
 
@@ -41,7 +46,14 @@ public:
     [[nodiscard]] bool isStream() const { return !m_state.empty(); }
     [[nodiscard]] std::size_t cachedBytes() const;
 
-    /// The names of the outputs that are compared: those of a floating-point type.
+    /// It is inferred once, from the first feed or else from made-up inputs. Evaluators that `on()`
+    /// makes share it.
+    [[nodiscard]] const TaskSpec& task(const Job& job) const;
+
+    /// What the float model answers for the first sample, as sentences.
+    [[nodiscard]] std::string describeAnswer(const Job& job) const;
+
+    /// The names of the outputs that are compared.
     [[nodiscard]] std::vector<std::string> outputs(const Job& job) const;
 
     /// Builds the plan's export, loads it as its target would, and runs it.
@@ -60,20 +72,27 @@ public:
                                                             const std::vector<ValuePair>& pairs,
                                                             const Job& job) const;
 
-    /// These two run on the first feed or, without samples, on made-up inputs. They throw if the
-    /// float model runs on none that can be made up.
+    /// These two run on the first feed or, without samples, on made-up inputs. A model with a cache
+    /// is timed on one new token, and also on a prompt. They throw if the float model runs on no
+    /// inputs that can be made up.
     [[nodiscard]] Latency time(const Session& candidate, const Job& job) const;
     [[nodiscard]] std::vector<NodeTime> profile(const GraphFile& candidate,
                                                 const OriginMap& origins, const Job& job) const;
 
-    /// The inputs that they use.
-    [[nodiscard]] std::vector<NamedTensor> timedInputs(const Job& job) const;
+    struct TimedInputs {
+        std::vector<NamedTensor> inputs;
+        bool isMadeUp = false;
+    };
+
+    [[nodiscard]] TimedInputs timedInputs(const Job& job, Phase phase = Phase::NextToken) const;
 
 private:
     struct Reference;
+    struct Inference;
     using Work = std::function<std::function<void()>(std::size_t, const Feed&)>;
 
     [[nodiscard]] Session referenceSession(const Job& job) const;
+    [[nodiscard]] std::optional<std::vector<NamedTensor>> madeUp(Phase phase, const Job& job) const;
 
     /// As `forEachFeed()`, but the feeds of a stream are worked on one after another.
     void forEach(const std::string& stage, const Job& job, const Work& work) const;
@@ -83,6 +102,7 @@ private:
     StateLinks m_state;
     std::size_t m_cacheBytes;
     std::shared_ptr<Reference> m_reference;
+    std::shared_ptr<Inference> m_inference;
     std::shared_ptr<OutputCache> m_cache;
 };
 

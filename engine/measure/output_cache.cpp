@@ -26,8 +26,7 @@ void OutputCache::offer(std::size_t feed, const std::vector<Tensor>& outputs)
     m_bytes += bytes;
     // A session's memory never shrinks, so what is kept must not lie in it.
     for (const Tensor& output : outputs)
-        m_outputs[feed].push_back(
-            Tensor::fromBytes(output.dtype(), output.shape(), output.bytes()));
+        m_outputs[feed].push_back(output.copied());
 }
 
 std::size_t OutputCache::feeds() const

@@ -172,7 +172,7 @@ Segments::Segments(const Model& model, std::vector<Feed> feeds, std::vector<std:
             const Session session =
                 loadPart(model.file(), segment.inputs, segment.outputs, Execution::Deployed);
             // A sequence or a string cannot cross a cut.
-            if (!std::ranges::all_of(segment.outputs, [&](const std::string& name) {
+            if (!isLast && !std::ranges::all_of(segment.outputs, [&](const std::string& name) {
                     return isConvertible(session.outputType(name));
                 }))
                 continue;
@@ -204,7 +204,7 @@ void Segments::advance(const Segment& segment, const Job& job)
         m_values[feed] = segment.run(std::move(m_values[feed]), job);
         // A session's memory never shrinks, so what is held must not lie in it.
         for (auto& [name, tensor] : m_values[feed])
-            tensor = Tensor::fromBytes(tensor.dtype(), tensor.shape(), tensor.bytes());
+            tensor = tensor.copied();
     };
     parallelFor(m_values.size(), run, maxFeedsInFlight);
     ++m_present;

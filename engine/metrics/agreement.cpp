@@ -10,8 +10,6 @@
 namespace quantscope {
 namespace {
 
-using Values = std::span<const double>;
-
 double logOdds(double first, double second)
 {
     constexpr double least = 1e-30;
@@ -25,7 +23,8 @@ double errorAtTie(double expectedOdds, double actualOdds)
 }
 
 /// The mean over the rows of a softmax, or over the values of a sigmoid; 0 for anything else.
-double noiseOfTie(Values xs, Values ys, std::size_t rowLength)
+template <typename T>
+double noiseOfTie(std::span<const T> xs, std::span<const T> ys, std::size_t rowLength)
 {
     if (xs.empty() || !std::ranges::all_of(xs, [](double x) { return x >= 0 && x <= 1; }))
         return 0;
@@ -68,22 +67,30 @@ Tensor samplePart(const Tensor& value, const Feed& feed, std::size_t sample)
 }
 
 Agreement::Agreement(const Tensor& expected, const Tensor& actual, const Feed& feed)
-    : m_shapesDiffered(expected.shape() != actual.shape())
+    : m_unmatched(expected.shape() != actual.shape() ? feed.samples : 0)
 {
-    if (m_shapesDiffered)
+    if (shapesDiffered())
         return;
-    const Tensor wanted = convert(withoutPadding(expected, feed), DType::Float64);
-    const Tensor got = convert(withoutPadding(actual, feed), DType::Float64);
-    const std::span<const double> xs = wanted.values<double>();
-    const std::span<const double> ys = got.values<double>();
-    for (std::size_t i = 0; i < xs.size(); ++i) {
-        m_signal += xs[i] * xs[i];
-        m_noise += (xs[i] - ys[i]) * (xs[i] - ys[i]);
-        m_product += xs[i] * ys[i];
-        m_actualEnergy += ys[i] * ys[i];
-    }
+    const auto addUp = [&]<typename T>(T /*type*/) {
+        const Tensor wanted = convert(withoutPadding(expected, feed), dtypeOf<T>());
+        const Tensor got = convert(withoutPadding(actual, feed), dtypeOf<T>());
+        const std::span<const T> xs = wanted.values<T>();
+        const std::span<const T> ys = got.values<T>();
+        for (std::size_t i = 0; i < xs.size(); ++i) {
+            const double x = xs[i];
+            const double y = ys[i];
+            m_signal += x * x;
+            m_noise += (x - y) * (x - y);
+            m_product += x * y;
+            m_actualEnergy += y * y;
+        }
+        m_tieNoise = noiseOfTie(xs, ys, wanted.rank() == 0 ? 1 : wanted.shape().back());
+    };
+    if (expected.dtype() == DType::Float32) // A language model's logits are too many to copy.
+        addUp(0.0F);
+    else
+        addUp(0.0);
     m_feeds = 1;
-    m_tieNoise = noiseOfTie(xs, ys, wanted.rank() == 0 ? 1 : wanted.shape().back());
     m_squaredNoise = m_noise * m_noise;
 }
 
@@ -96,12 +103,13 @@ void Agreement::merge(const Agreement& other)
     m_tieNoise += other.m_tieNoise;
     m_feeds += other.m_feeds;
     m_squaredNoise += other.m_squaredNoise;
-    m_shapesDiffered = m_shapesDiffered || other.m_shapesDiffered;
+    m_unmatched += other.m_unmatched;
 }
 
 Sqnr Agreement::sqnr() const
 {
-    return m_shapesDiffered ? Sqnr{Sqnr::Status::NonFinite} : Sqnr::from(m_signal, m_noise);
+    return shapesDiffered() && m_signal == 0 && m_noise == 0 ? Sqnr{Sqnr::Status::Unmatched}
+                                                             : Sqnr::from(m_signal, m_noise);
 }
 
 Sqnr Agreement::cautiousSqnr() const
@@ -116,7 +124,7 @@ Sqnr Agreement::cautiousSqnr() const
 std::optional<double> Agreement::cosine() const
 {
     const double cosine = m_product / (std::sqrt(m_signal) * std::sqrt(m_actualEnergy));
-    if (m_shapesDiffered || !std::isfinite(cosine))
+    if (!std::isfinite(cosine))
         return std::nullopt;
     return std::clamp(cosine, -1.0, 1.0);
 }

@@ -28,7 +28,7 @@ public:
 
     void merge(const Agreement& other);
 
-    /// Where the shapes differed there is no ratio, and the status is NonFinite.
+    /// Of the feeds whose shapes agree. With none, the status is Unmatched.
     [[nodiscard]] Sqnr sqnr() const;
 
     /// What other samples of the kind can be expected to give at least. Two standard errors are
@@ -38,7 +38,12 @@ public:
 
     /// Unset where either value is all zero or not finite.
     [[nodiscard]] std::optional<double> cosine() const;
-    [[nodiscard]] bool shapesDiffered() const { return m_shapesDiffered; }
+    [[nodiscard]] bool shapesDiffered() const { return m_unmatched > 0; }
+    [[nodiscard]] std::size_t unmatchedSamples() const { return m_unmatched; }
+
+    /// Whether the value does not depend on the model's inputs, and so says nothing of its quality.
+    [[nodiscard]] bool isConstant() const { return m_isConstant; }
+    void markConstant() { m_isConstant = true; }
 
 private:
     double m_signal = 0;
@@ -48,7 +53,8 @@ private:
     double m_feeds = 0;
     double m_squaredNoise = 0; ///< Each feed's, added up.
     double m_tieNoise = 0;     ///< Each feed's mean, added up.
-    bool m_shapesDiffered = false;
+    std::size_t m_unmatched = 0;
+    bool m_isConstant = false;
 };
 
 /// One sample's part of `value`; all of it where the first axis is not the batch.

@@ -1,12 +1,63 @@
 #include "engine/metrics/comparison.h"
 
+#include <algorithm>
+
 namespace quantscope {
+namespace {
+
+/// Of an embedding, or else of the worst output.
+std::optional<double> cosineOf(const Comparison& comparison)
+{
+    std::optional<double> least;
+    for (const auto& [name, agreement] : comparison.outputs) {
+        if (!agreement.isConstant())
+            least = std::min(least.value_or(1), agreement.cosine().value_or(0));
+    }
+    return comparison.task.cosine ? comparison.task.cosine : least;
+}
+
+void addMissedOutputs(const Comparison& comparison, const Thresholds& thresholds,
+                      std::vector<std::string>& missed)
+{
+    for (const auto& [name, agreement] : comparison.outputs) {
+        const Sqnr sqnr = agreement.sqnr();
+        if (agreement.isConstant())
+            continue;
+        if (agreement.shapesDiffered() && (thresholds.minSqnrDb || thresholds.maxDrop))
+            missed.push_back(concat("The output ", inQuotes(name),
+                                    " has another shape than in the float model, in ",
+                                    countOf(agreement.unmatchedSamples(), "sample"), '.'));
+        else if (sqnr.status == Sqnr::Status::NonFinite)
+            missed.push_back(concat("The output ", inQuotes(name), " holds NaN or infinity."));
+        else if (thresholds.minSqnrDb && sqnr.rank() < *thresholds.minSqnrDb)
+            missed.push_back(concat("The SQNR of ", inQuotes(name), " is ", toString(sqnr),
+                                    ", below ", *thresholds.minSqnrDb, " dB."));
+    }
+    if (!thresholds.minSqnrDb || comparison.worstSqnr())
+        return;
+    const std::string lack = comparison.outputs.empty() ? "the model has no float output"
+                                                        : "the model's float outputs are constants";
+    if (comparison.task.agreement.value_or(100) == 100)
+        throw badInput("There is no SQNR to judge: ", lack, '.');
+    missed.push_back(
+        concat("No SQNR is reached: ", lack, ", and its answers differ from the float model's."));
+}
+
+} // namespace
+
+double DiscreteAgreement::percent() const
+{
+    if (elements == 0)
+        return unmatchedSamples == 0 ? 100 : 0;
+    return 100 * static_cast<double>(same) / static_cast<double>(elements);
+}
 
 std::optional<Sqnr> Comparison::worstSqnr() const
 {
     std::optional<Sqnr> worst;
     for (const NamedAgreement& output : outputs) {
-        if (const Sqnr sqnr = output.agreement.sqnr(); !worst || sqnr.rank() < worst->rank())
+        if (const Sqnr sqnr = output.agreement.sqnr();
+            !output.agreement.isConstant() && (!worst || sqnr.rank() < worst->rank()))
             worst = sqnr;
     }
     return worst;
@@ -15,24 +66,32 @@ std::optional<Sqnr> Comparison::worstSqnr() const
 std::vector<std::string> missedThresholds(const Comparison& comparison,
                                           const Thresholds& thresholds)
 {
-    if (thresholds.minSqnrDb && comparison.outputs.empty())
-        throw badInput("There is no SQNR to judge: the model has no float output.");
+    const TaskResult& task = comparison.task;
+    const std::optional<double> cosine = cosineOf(comparison);
+    const std::string ofTask = concat("the task is ", inQuotes(nameOf(task.kind)), '.',
+                                      task.note.empty() ? "" : " ", task.note);
     if (thresholds.maxDrop && !comparison.top1)
         throw badInput("There is no top-1 drop to judge: ", comparison.whyNoTop1, '.');
+    if (thresholds.minAgreement && !task.agreement)
+        throw badInput("There are no answers whose agreement could be judged: ", ofTask);
+    if (thresholds.minCosine && !cosine)
+        throw badInput("There is no cosine to judge: the model has no float output that varies.");
+    if (thresholds.maxKl && !task.kl)
+        throw badInput("Only a language model has a KL divergence to judge, and ", ofTask);
 
     std::vector<std::string> missed;
-    for (const auto& [name, agreement] : comparison.outputs) {
-        const Sqnr sqnr = agreement.sqnr();
-        if (agreement.shapesDiffered() && (thresholds.minSqnrDb || thresholds.maxDrop))
-            missed.push_back(concat("The output ", inQuotes(name),
-                                    " has another shape than in the float model."));
-        else if (sqnr.status == Sqnr::Status::NonFinite
-                 && (thresholds.minSqnrDb || thresholds.maxDrop))
-            missed.push_back(concat("The output ", inQuotes(name), " holds NaN or infinity."));
-        else if (thresholds.minSqnrDb && sqnr.rank() < *thresholds.minSqnrDb)
-            missed.push_back(concat("The SQNR of ", inQuotes(name), " is ", toString(sqnr),
-                                    ", below ", *thresholds.minSqnrDb, " dB."));
-    }
+    if (thresholds.minSqnrDb || thresholds.maxDrop || thresholds.minAgreement
+        || thresholds.minCosine || thresholds.maxKl)
+        addMissedOutputs(comparison, thresholds, missed);
+    if (thresholds.minAgreement && task.agreement < thresholds.minAgreement)
+        missed.push_back(concat("The agreement is ", formatFixed(task.agreement.value_or(0), 2),
+                                "%, below ", *thresholds.minAgreement, "%."));
+    if (thresholds.minCosine && cosine < thresholds.minCosine)
+        missed.push_back(concat("The cosine is ", formatFixed(cosine.value_or(0), 6), ", below ",
+                                *thresholds.minCosine, '.'));
+    if (thresholds.maxKl && task.kl > thresholds.maxKl)
+        missed.push_back(concat("The KL divergence is ", formatBrief(task.kl.value_or(0)),
+                                ", above ", *thresholds.maxKl, '.'));
     if (thresholds.maxDrop && comparison.top1 && comparison.top1->drop > *thresholds.maxDrop)
         missed.push_back(concat("Top-1 drops by ", formatFixed(comparison.top1->drop, 2),
                                 " points, more than ", *thresholds.maxDrop, '.'));

@@ -2,6 +2,7 @@
 
 #include "engine/metrics/agreement.h"
 #include "engine/metrics/answers.h"
+#include "engine/metrics/task.h"
 #include "engine/model/model.h"
 #include "engine/runtime/state.h"
 
@@ -27,6 +28,19 @@ struct SampleResult {
     std::optional<std::pair<std::int64_t, std::int64_t>> classes; ///< Float, and quantized.
     std::optional<std::int64_t> label;
     std::vector<Tensor> inputs;
+    std::array<std::string, 3> classNames; ///< Float, quantized and the label's; each may be empty.
+};
+
+/// An output of integers, booleans or text.
+struct DiscreteAgreement {
+    std::string name;
+    std::size_t elements = 0; ///< In the samples whose shapes agree.
+    std::size_t same = 0;
+    std::size_t unmatchedSamples = 0; ///< The others.
+    bool isConstant = false;
+
+    /// Of the elements. With none, it is 100 unless shapes have differed.
+    [[nodiscard]] double percent() const;
 };
 
 /// A quantized model's outputs against the float model's.
@@ -41,11 +55,15 @@ struct Comparison {
     std::vector<SampleResult> worstSamples;    ///< A few, the worst first.
     bool onOwnState = false;
 
-    /// How far the outputs are from float, by the leading Metric. The losses that separate changes
-    /// to a model cause add up, roughly, to the loss of making them all.
+    /// The outputs' noise as a share of their power, with a margin for chance. The losses that
+    /// separate changes to a model cause add up, roughly, to the loss of making them all.
     double loss = 0;
 
-    /// Unset where the model has no float output.
+    std::vector<DiscreteAgreement> discreteOutputs;
+    TaskResult task;
+    bool isFromNoise = false; ///< Whether the samples are random.
+
+    /// Unset where the model has no float output but constants.
     [[nodiscard]] std::optional<Sqnr> worstSqnr() const;
 };
 
@@ -59,6 +77,9 @@ struct ValuePair {
 struct Thresholds {
     std::optional<double> minSqnrDb;
     std::optional<double> maxDrop;
+    std::optional<double> minAgreement; ///< In percent; see `TaskResult::agreement`.
+    std::optional<double> minCosine;
+    std::optional<double> maxKl;
 };
 
 /// A sentence for each threshold that is missed. Throws if one cannot be judged.

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "engine/metrics/comparison.h"
+#include "engine/metrics/task_spec.h"
 
 namespace quantscope {
 
@@ -28,18 +29,36 @@ public:
     /// `later` is a metric of the same type, for the batches that follow.
     virtual void merge(const Metric& later) = 0;
 
-    /// Writes the metric's figures into `result`, whose `samples` and `hasLabels` are set.
+    /// Writes the metric's figures into `result`, which has those of the metrics before it.
     virtual void score(Comparison& result) const = 0;
 
-    /// A figure that is 0 for a perfect match, and that searches can add up over layers.
-    [[nodiscard]] virtual double loss() const = 0;
+    /// What the float model has answered for the feed's first sample, as sentences; it may be
+    /// empty.
+    [[nodiscard]] virtual std::string describeAnswer(const Feed& feed,
+                                                     const std::vector<Tensor>& outputs) const = 0;
 };
 
-/// Compares every output element by element. It gives the SQNR and the cosine of each output.
-[[nodiscard]] std::unique_ptr<Metric> makeSignalMetric(const std::vector<std::string>& outputs);
+// Each takes a task that outlives the metric.
 
-/// Compares the highest class score of the first output, and with labels gives top-1.
-[[nodiscard]] std::unique_ptr<Metric> makeClassificationMetric(
-    const std::vector<std::string>& outputs);
+/// Compares the float outputs element by element. It gives their SQNR and cosine, and the loss.
+[[nodiscard]] std::unique_ptr<Metric> makeSignalMetric(const TaskSpec& task);
+
+/// Counts the equal elements of the outputs that are integers, booleans or text.
+[[nodiscard]] std::unique_ptr<Metric> makeDiscreteMetric(const TaskSpec& task);
+
+/// Compares the highest class score, and with labels gives top-1.
+[[nodiscard]] std::unique_ptr<Metric> makeClassificationMetric(const TaskSpec& task);
+
+[[nodiscard]] std::unique_ptr<Metric> makeEmbeddingMetric(const TaskSpec& task);
+[[nodiscard]] std::unique_ptr<Metric> makeLanguageMetric(const TaskSpec& task);
+[[nodiscard]] std::unique_ptr<Metric> makeDetectionMetric(const TaskSpec& task);
+[[nodiscard]] std::unique_ptr<Metric> makeSegmentationMetric(const TaskSpec& task);
+[[nodiscard]] std::unique_ptr<Metric> makeImageMetric(const TaskSpec& task);
+
+/// `part` of `whole`, which is not 0.
+[[nodiscard]] inline double percentOf(std::size_t part, std::size_t whole)
+{
+    return 100 * static_cast<double>(part) / static_cast<double>(whole);
+}
 
 } // namespace quantscope

@@ -7,16 +7,40 @@ namespace {
 
 constexpr std::size_t worstSamplesKept = 8;
 
-} // namespace
-
-Scorecard::Scorecard(const std::vector<std::string>& outputs)
+/// Null for a task that has no metric of its own, or whose outputs cannot be decoded.
+std::unique_ptr<Metric> metricOf(const TaskSpec& task)
 {
-    for (const auto make : {makeSignalMetric, makeClassificationMetric})
-        m_metrics.push_back(make(outputs));
+    switch (task.kind) {
+    case TaskKind::Embedding:
+        return makeEmbeddingMetric(task);
+    case TaskKind::Language:
+        return makeLanguageMetric(task);
+    case TaskKind::Detection:
+        return task.boxes ? makeDetectionMetric(task) : nullptr;
+    case TaskKind::Segmentation:
+        return makeSegmentationMetric(task);
+    case TaskKind::Image:
+        return makeImageMetric(task);
+    default:
+        return nullptr;
+    }
 }
 
-Scorecard::Scorecard(const std::vector<std::string>& outputs, const Observation& observation)
-    : Scorecard(outputs)
+} // namespace
+
+Scorecard::Scorecard(const TaskSpec& task)
+    : m_task(task)
+{
+    m_metrics.push_back(makeSignalMetric(task));
+    m_metrics.push_back(makeDiscreteMetric(task));
+    if (task.countsAnswers)
+        m_metrics.push_back(makeClassificationMetric(task));
+    if (std::unique_ptr<Metric> own = metricOf(task))
+        m_metrics.push_back(std::move(own));
+}
+
+Scorecard::Scorecard(const TaskSpec& task, const Observation& observation)
+    : Scorecard(task)
 {
     const Feed& feed = observation.feed;
     m_samples = feed.samples;
@@ -56,11 +80,31 @@ Comparison Scorecard::result(const SampleSource& source) const
 {
     Comparison result{.samples = source.sampleCount(),
                       .hasLabels = source.hasLabels(),
+                      .whyNoTop1 = source.hasLabels() ? "the model has no float output"
+                                                      : "the data has no labels",
                       .worstSamples = m_worst,
-                      .loss = m_metrics.front()->loss()};
+                      .task = {.kind = m_task.kind, .note = m_task.note},
+                      .isFromNoise = source.isRandom()};
     for (const std::unique_ptr<Metric>& metric : m_metrics)
         metric->score(result);
+    for (const auto& [name, agreement] : result.outputs) {
+        if (agreement.sqnr().status == Sqnr::Status::NonFinite && !agreement.isConstant())
+            result.task.quality = {
+                Grade::Poor, concat("The output ", inQuotes(name), " holds NaN or infinity.")};
+    }
+    if (!result.task.quality)
+        result.task.quality = {Grade::Fair,
+                               "The model has no output by which its quality could be measured."};
     return result;
+}
+
+std::string Scorecard::describeAnswer(const Feed& feed, const std::vector<Tensor>& outputs) const
+{
+    std::string text;
+    for (auto metric = m_metrics.rbegin();
+         text.empty() && !outputs.empty() && metric != m_metrics.rend(); ++metric)
+        text = (*metric)->describeAnswer(feed, outputs);
+    return m_task.note.empty() ? text : concat(text, ' ', m_task.note);
 }
 
 } // namespace quantscope

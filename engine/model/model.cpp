@@ -1,5 +1,6 @@
 #include "engine/model/model.h"
 
+#include "engine/model/checkpoint.h"
 #include "engine/model/normalize.h"
 #include "engine/model/onnx_checks.h"
 #include "engine/model/other_weights.h"
@@ -44,12 +45,16 @@ const Node* findWithin(const Node& node, const std::string& result)
 std::shared_ptr<const Model> Model::load(const Path& path, const Job& job)
 {
     job.report("Reading the model");
-    LoadedFile loaded = readOnnx(path);
+    Checkpoint read =
+        isCheckpointPath(path) ? readCheckpoint(path) : Checkpoint{readOnnx(path), {}};
+    LoadedFile& loaded = read.file;
     job.report("Finding the layers");
     auto model =
         about(shown(path), [&] { return std::make_shared<Model>(std::move(loaded.content)); });
     model->m_stamps = std::move(loaded.dataFiles);
     model->m_stamps.insert(model->m_stamps.begin(), loaded.stamp);
+    model->m_isCheckpoint = isCheckpointPath(path);
+    std::ranges::move(read.unread, std::back_inserter(model->m_otherWeights));
     return model;
 }
 
@@ -132,10 +137,16 @@ std::string Model::fingerprint(const Job& job) const
     return text;
 }
 
+void Model::requireGraph() const
+{
+    if (m_isCheckpoint)
+        throw badInput(checkpointHasNoGraph);
+}
+
 void Model::requireUnchanged() const
 {
     // The .onnx file itself, which comes first, was copied and is not needed again.
-    for (std::size_t i = 1; i < m_stamps.size(); ++i)
+    for (std::size_t i = m_isCheckpoint ? 0 : 1; i < m_stamps.size(); ++i)
         m_stamps[i].requireUnchanged();
 }
 

@@ -6,9 +6,14 @@
 
 namespace quantscope {
 
+constexpr const char* checkpointHasNoGraph =
+    "A checkpoint holds weights and no graph, so it cannot be run or exported. Export the model to "
+    "ONNX for that.";
+
 /// A float model, normalized and with its layers found. Immutable, so threads can share it.
 class Model {
 public:
+    /// An .onnx file, or a safetensors checkpoint.
     [[nodiscard]] static std::shared_ptr<const Model> load(const Path& path, const Job& job = {});
 
     /// For a graph that was built in memory. Throws as `load()` does.
@@ -41,6 +46,12 @@ public:
         return m_checkerWarning;
     }
 
+    /// Whether it is only weights, with no graph to run or to export.
+    [[nodiscard]] bool isCheckpoint() const { return m_isCheckpoint; }
+
+    /// Throws for a checkpoint, and says why.
+    void requireGraph() const;
+
     /// The .onnx file, then its external data. Empty for a model built in memory.
     [[nodiscard]] std::vector<Path> paths() const;
     [[nodiscard]] std::uint64_t bytesOnDisk() const;
@@ -63,6 +74,7 @@ private:
     std::vector<Skipped> m_otherWeights;
     std::optional<std::string> m_checkerWarning;
     std::vector<FileStamp> m_stamps;
+    bool m_isCheckpoint = false;
 };
 
 } // namespace quantscope

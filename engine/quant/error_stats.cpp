@@ -30,13 +30,13 @@ double Sqnr::rank() const
 
 std::string_view Sqnr::statusName() const
 {
-    constexpr std::array names{"ok", "exact", "no_signal", "nonfinite"};
+    constexpr std::array names{"ok", "exact", "no_signal", "nonfinite", "unmatched"};
     return names.at(static_cast<std::size_t>(status));
 }
 
 std::string toString(const Sqnr& sqnr)
 {
-    constexpr std::array words{"", "exact", "no signal", "not finite"};
+    constexpr std::array words{"", "exact", "no signal", "not finite", "shapes differ"};
     if (sqnr.status == Sqnr::Status::Finite)
         return formatFixed(sqnr.db, 1) + " dB";
     return words.at(static_cast<std::size_t>(sqnr.status));

@@ -8,21 +8,21 @@ namespace quantscope {
 
 /// Signal-to-quantization-noise ratio, 10 log10(sum x^2 / sum (x - x')^2).
 struct Sqnr {
-    enum class Status { Finite, Exact, NoSignal, NonFinite };
+    enum class Status { Finite, Exact, NoSignal, NonFinite, Unmatched };
 
     Status status = Status::Exact;
     double db = 0; ///< Meaningful only where the status is Finite.
 
     [[nodiscard]] static Sqnr from(double signal, double noise);
 
-    /// Orders any two: Exact is +infinity, and NoSignal and NonFinite are -infinity.
+    /// Orders any two: Exact is +infinity, and the others without a figure are -infinity.
     [[nodiscard]] double rank() const;
 
-    /// "ok", "exact", "no_signal" or "nonfinite".
+    /// "ok", "exact", "no_signal", "nonfinite" or "unmatched".
     [[nodiscard]] std::string_view statusName() const;
 };
 
-/// "43.9 dB", "exact", "no signal" or "not finite".
+/// "43.9 dB", "exact", "no signal", "not finite" or "shapes differ".
 [[nodiscard]] std::string toString(const Sqnr& sqnr);
 
 /// Sums over a tensor's elements. An error is the dequantized value minus the original.

@@ -14,12 +14,11 @@ std::string shareOf(const Answers& answers, std::size_t hits)
 
 std::vector<std::string> describeAnswers(const Comparison& comparison)
 {
-    if (!comparison.answers)
+    if (!comparison.answers || comparison.task.kind != TaskKind::Classification)
         return {};
     const Answers& answers = *comparison.answers;
     if (!comparison.top1)
-        return {concat("The highest score of ", inQuotes(comparison.outputs.front().name),
-                       " is the float model's in ", shareOf(answers, answers.same),
+        return {concat("The highest score is the float model's in ", shareOf(answers, answers.same),
                        " of the samples, with 95% confidence.")};
     const double p = answers.pValue();
     return {concat("With 95% confidence, top-1 is ", shareOf(answers, answers.floatRight),
@@ -35,8 +34,48 @@ std::string describeClasses(const SampleResult& sample)
     if (!sample.classes)
         return {};
     const auto [before, after] = *sample.classes;
-    return concat("class ", before, before == after ? "" : concat(" -> ", after),
-                  sample.label ? concat(", label ", *sample.label) : "");
+    const auto named = [&sample](std::size_t place, std::int64_t number) {
+        return sample.classNames.at(place).empty() ? concat(number)
+                                                   : printable(sample.classNames.at(place));
+    };
+    return concat(sample.classNames[0].empty() ? "class " : "", named(0, before),
+                  before == after ? "" : " -> " + named(1, after),
+                  sample.label ? ", label " + named(2, *sample.label) : "");
+}
+
+std::string describeOutput(const Agreement& agreement)
+{
+    if (agreement.isConstant())
+        return "constant";
+    const bool isPartly =
+        agreement.shapesDiffered() && agreement.sqnr().status != Sqnr::Status::Unmatched;
+    return toString(agreement.sqnr())
+        + (isPartly
+               ? concat(" (shapes differ in ", countOf(agreement.unmatchedSamples(), "sample"), ')')
+               : "");
+}
+
+std::string describeOutput(const DiscreteAgreement& output)
+{
+    if (output.isConstant)
+        return "constant";
+    return concat(
+        formatFixed(output.percent(), 2), "% agree",
+        output.unmatchedSamples > 0
+            ? concat(" (shapes differ in ", countOf(output.unmatchedSamples, "sample"), ')')
+            : "");
+}
+
+std::string describeTask(const TaskResult& task)
+{
+    return concat(task.kind == TaskKind::None ? "Task: none that is known"
+                                              : concat("Task: ", nameOf(task.kind)),
+                  '.', task.note.empty() ? "" : " ", task.note);
+}
+
+std::string describeVerdict(const Verdict& verdict)
+{
+    return concat("Verdict: ", nameOf(verdict.grade), ". ", verdict.reason);
 }
 
 } // namespace quantscope

@@ -11,4 +11,12 @@ namespace quantscope {
 /// "class 3 -> 5, label 3"; empty where the model gives no classes.
 [[nodiscard]] std::string describeClasses(const SampleResult& sample);
 
+/// Its SQNR or its agreement, with the samples that could not be compared.
+[[nodiscard]] std::string describeOutput(const Agreement& agreement);
+[[nodiscard]] std::string describeOutput(const DiscreteAgreement& output);
+
+/// Sentences that name the task, and give its note.
+[[nodiscard]] std::string describeTask(const TaskResult& task);
+[[nodiscard]] std::string describeVerdict(const Verdict& verdict);
+
 } // namespace quantscope

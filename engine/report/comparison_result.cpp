@@ -1,5 +1,7 @@
 #include "engine/report/result_parts.h"
 
+#include "engine/report/answer_text.h"
+
 #include <algorithm>
 
 namespace quantscope {
@@ -66,7 +68,7 @@ std::string renderFileComparison(const Workspace& workspace, const FileCompariso
                                                {"status", nullptr}});
         if (isProbed) {
             const Agreement& agreement = measured++->agreement;
-            row.back() = agreement.shapesDiffered() ? "shapes differ" : toString(agreement.sqnr());
+            row.back() = describeOutput(agreement);
             putSqnr(entry, agreement.sqnr());
         }
         describeStored(*comparison.audit, i, row, entry);
@@ -80,6 +82,10 @@ std::string renderFileComparison(const Workspace& workspace, const FileCompariso
         json["layers"] = std::move(layers);
         json["unmatched"] = unmatched;
         json["missed"] = missed;
+        if (comparison.latency)
+            json["latency_ms"] = toJson(*comparison.latency);
+        if (comparison.verdict)
+            putVerdict(json, *comparison.verdict);
         return dumped(json, workspace);
     }
     std::string text;
@@ -90,7 +96,11 @@ std::string renderFileComparison(const Workspace& workspace, const FileCompariso
     if (!unmatched.empty())
         text += concat("The weights of ", countOf(unmatched.size(), "layer"),
                        " are float or are stored in an unknown way: ", listOf(unmatched), ".\n\n");
-    return text + describeComparison(comparison.outputs);
+    text += describeComparison(comparison.outputs);
+    if (comparison.latency)
+        text += describeLatency(*comparison.latency);
+    return comparison.verdict ? concat(text, '\n', describeVerdict(*comparison.verdict), '\n')
+                              : text;
 }
 
 } // namespace quantscope

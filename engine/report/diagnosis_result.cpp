@@ -35,6 +35,7 @@ Json toJson(const LayerDiagnosis& layer)
     putFigure(json, "without_weights", layer.without.weights);
     putFigure(json, "without_activations", layer.without.activations);
     putFigure(json, "built_up", layer.builtUp);
+    json["task"] = quantscope::toJson(layer.task);
     json["findings"] = Json::array();
     for (const Finding& finding : layer.findings)
         json["findings"].push_back(toJson(finding));
@@ -58,13 +59,14 @@ std::string describeRanking(const Diagnosis& diagnosis)
         return {};
     const auto cell = [](const std::optional<Sqnr>& sqnr) { return sqnr ? toString(*sqnr) : "-"; };
     TextTable table({"layer", ">alone", ">weights", ">activations", ">all but it", ">weights",
-                     ">activations", ">built up"});
+                     ">activations", ">built up",
+                     diagnosis.layers.front().task.loss ? "alone, by the task" : ""});
     std::string findings;
     for (const LayerDiagnosis& layer : diagnosis.layers) {
         table.add({layer.id, cell(layer.alone.whole), cell(layer.alone.weights),
                    cell(layer.alone.activations), cell(layer.without.whole),
                    cell(layer.without.weights), cell(layer.without.activations),
-                   cell(layer.builtUp)});
+                   cell(layer.builtUp), layer.task.loss ? layer.task.headline : ""});
         for (const Finding& finding : layer.findings)
             findings += concat('\n', printable(layer.id), ": ", titleOf(finding.evidence.cause),
                                "\n  ", finding.evidence.text, "\n  Fix: ", finding.fixText, ' ',
@@ -79,6 +81,7 @@ std::string diagnosisAsJson(const Workspace& workspace, const Diagnosis& diagnos
 {
     Json json = Json::object();
     putComparison(json, diagnosis.proof);
+    putVerdict(json, diagnosis.verdict);
     json["ranking_samples"] = diagnosis.samples;
     putFigure(json, "overall", diagnosis.overall);
     json["layers"] = Json::array();

@@ -42,8 +42,10 @@ std::string describe(const Model& model)
         total += bytes;
     return concat(model.layers().empty() ? "" : table.text() + '\n',
                   countOf(model.layers().size(), "layer"), " with ", formatBytes(total),
-                  " of weights, in a model of ", formatBytes(model.bytesOnDisk()), " at opset ",
-                  model.file().opset(), ".\n", describeSkipped(model.otherWeights()));
+                  " of weights, in a ", model.isCheckpoint() ? "checkpoint" : "model", " of ",
+                  formatBytes(model.bytesOnDisk()),
+                  model.isCheckpoint() ? "" : concat(" at opset ", model.file().opset()), ".\n",
+                  describeSkipped(model.otherWeights()));
 }
 
 } // namespace

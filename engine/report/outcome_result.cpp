@@ -1,5 +1,7 @@
 #include "engine/report/result_parts.h"
 
+#include "engine/report/answer_text.h"
+
 #include <algorithm>
 
 namespace quantscope {
@@ -12,17 +14,6 @@ std::string describeRecovery(const std::vector<RecoveryNote>& notes)
         table.add({note.id, std::string(nameOf(note.step)), note.isApplied ? "yes" : "no",
                    note.change(), note.detail});
     return notes.empty() ? "" : concat("\nRecovery: ", summaryOf(notes), ".\n", table.text());
-}
-
-std::string describeLatency(const Latency& latency)
-{
-    std::string text =
-        concat("Latency on one thread: ", formatFixed(latency.floatModel, 3), " ms float, ",
-               formatFixed(latency.quantized, 3), " ms quantized: ", describeSpeed(latency), '\n');
-    if (!latency.madeUpInputs.empty())
-        text +=
-            concat("With no data, it was timed on made-up inputs: ", latency.madeUpInputs, '\n');
-    return text;
 }
 
 std::string describeProfile(const Outcome& outcome)
@@ -78,7 +69,7 @@ std::string describe(const Outcome& outcome, const Path& output)
         text += describeLatency(*outcome.latency);
     else if (!outcome.whyNotTimed.empty())
         text += concat("It was not timed. ", outcome.whyNotTimed, '\n');
-    return text;
+    return concat(text, '\n', describeVerdict(outcome.verdict()), '\n');
 }
 
 Json outcomeAsJson(const Outcome& outcome)
@@ -109,18 +100,13 @@ Json outcomeAsJson(const Outcome& outcome)
         for (const auto& [id, op, onIntegers] : *outcome.kernels)
             json["kernels"].push_back({{"id", id}, {"kernel", op}, {"integer", onIntegers}});
     }
-    if (const std::optional<Latency>& latency = outcome.latency) {
-        json["latency_ms"] = {{"float", latency->floatModel}, {"quantized", latency->quantized}};
-        json["speed"] = {{"ratio", latency->speed()},
-                         {"low", latency->lowSpeed},
-                         {"high", latency->highSpeed},
-                         {"rounds", latency->rounds},
-                         {"made_up_inputs", !latency->madeUpInputs.empty()}};
-    } else if (!outcome.whyNotTimed.empty()) {
+    if (outcome.latency)
+        json["latency_ms"] = toJson(*outcome.latency);
+    else if (!outcome.whyNotTimed.empty())
         json["why_not_timed"] = outcome.whyNotTimed;
-    }
     if (outcome.comparison)
         putComparison(json, *outcome.comparison);
+    putVerdict(json, outcome.verdict());
     return json;
 }
 

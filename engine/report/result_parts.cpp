@@ -2,6 +2,8 @@
 
 #include "engine/report/answer_text.h"
 
+#include <cmath>
+
 namespace quantscope {
 namespace {
 
@@ -36,6 +38,11 @@ Json sampleAsJson(const SampleResult& sample)
             {{"float_class", sample.classes->first}, {"quantized_class", sample.classes->second}});
     if (sample.label)
         json["label"] = *sample.label;
+    const std::array keys{"float_class_name", "quantized_class_name", "label_name"};
+    for (std::size_t i = 0; i < keys.size(); ++i) {
+        if (!sample.classNames.at(i).empty())
+            json[keys.at(i)] = sample.classNames.at(i);
+    }
     return json;
 }
 
@@ -80,9 +87,20 @@ void putComparison(Json& object, const Comparison& comparison)
         const std::optional<double> cosine = agreement.cosine();
         output["cosine"] = cosine ? Json(*cosine) : Json();
         if (agreement.shapesDiffered())
-            output["shapes_differ"] = true;
+            output.update(
+                {{"shapes_differ", true}, {"unmatched_samples", agreement.unmatchedSamples()}});
+        if (agreement.isConstant())
+            output["constant"] = true;
         object["outputs"].push_back(std::move(output));
     }
+    object["discrete_outputs"] = Json::array();
+    for (const DiscreteAgreement& output : comparison.discreteOutputs)
+        object["discrete_outputs"].push_back({{"name", output.name},
+                                              {"agreement", output.percent()},
+                                              {"unmatched_samples", output.unmatchedSamples},
+                                              {"constant", output.isConstant}});
+    object["task"] = toJson(comparison.task);
+    object["runtime_version"] = runtimeVersion();
     if (comparison.top1) {
         object["top1_float"] = comparison.top1->floatModel;
         object["top1_quantized"] = comparison.top1->quantized;
@@ -99,14 +117,17 @@ std::string describeComparison(const Comparison& comparison)
     TextTable table({"output", ">SQNR", ">cosine"});
     for (const auto& [name, agreement] : comparison.outputs) {
         const std::optional<double> cosine = agreement.cosine();
-        table.add({name, agreement.shapesDiffered() ? "shapes differ" : toString(agreement.sqnr()),
-                   cosine ? formatFixed(*cosine, 6) : "-"});
+        table.add({name, describeOutput(agreement), cosine ? formatFixed(*cosine, 6) : "-"});
     }
-    std::string text = concat(
-        "Run ", describe(comparison.execution), ", by ONNX Runtime ", runtimeVersion(), ", on ",
-        countOf(comparison.samples, "sample"),
-        comparison.onOwnState ? ", each model on its own state:\n" : ":\n",
-        comparison.outputs.empty() ? "The model has no float output to compare.\n" : table.text());
+    for (const DiscreteAgreement& output : comparison.discreteOutputs)
+        table.add({output.name, describeOutput(output), "-"});
+    std::string text =
+        concat("Run ", describe(comparison.execution), ", by ONNX Runtime ", runtimeVersion(),
+               ", on ", countOf(comparison.samples, "sample"),
+               comparison.onOwnState ? ", each model on its own state:\n" : ":\n",
+               comparison.outputs.empty() ? "The model has no float output to compare.\n" : "",
+               comparison.outputs.empty() && comparison.discreteOutputs.empty() ? "" : table.text(),
+               describeTask(comparison.task), '\n');
     if (comparison.top1)
         text += concat("Top-1: ", formatFixed(comparison.top1->floatModel, 2), "% float, ",
                        formatFixed(comparison.top1->quantized, 2), "% quantized\n");
@@ -115,6 +136,53 @@ std::string describeComparison(const Comparison& comparison)
     for (const std::string& sentence : describeAnswers(comparison))
         text += sentence + '\n';
     return text;
+}
+
+void putVerdict(Json& object, const Verdict& verdict)
+{
+    object["verdict"] = {{"grade", nameOf(verdict.grade)}, {"reason", verdict.reason}};
+}
+
+Json toJson(const TaskResult& task)
+{
+    Json json{{"kind", nameOf(task.kind)}};
+    for (const auto& [key, value] : task.figures)
+        json[key] = key.starts_with("boxes") ? Json(std::llround(value)) : Json(value);
+    if (!task.note.empty())
+        json["note"] = task.note;
+    return json;
+}
+
+Json toJson(const Latency& latency)
+{
+    const auto figuresOf = [](const Latency& part) {
+        return Json{{"float", part.floatModel},
+                    {"quantized", part.quantized},
+                    {"speed", part.speed()},
+                    {"speed_low", part.lowSpeed},
+                    {"speed_high", part.highSpeed},
+                    {"rounds", part.rounds},
+                    {"made_up_inputs", !part.madeUpInputs.empty()}};
+    };
+    Json json = figuresOf(latency);
+    if (latency.prompt)
+        json["prompt"] = figuresOf(*latency.prompt);
+    return json;
+}
+
+std::string describeLatency(const Latency& latency)
+{
+    const auto linesOf = [](const Latency& part, const char* subject) {
+        return concat("Latency", subject, " on one thread: ", formatFixed(part.floatModel, 3),
+                      " ms float, ", formatFixed(part.quantized, 3),
+                      " ms quantized: ", describeSpeed(part), '\n',
+                      part.madeUpInputs.empty()
+                          ? ""
+                          : concat("That was timed on made-up inputs: ", part.madeUpInputs, '\n'));
+    };
+    return latency.prompt
+        ? linesOf(*latency.prompt, " of the prompt") + linesOf(latency, " of one new token")
+        : linesOf(latency, "");
 }
 
 Json toJson(const std::vector<Skipped>& skipped)

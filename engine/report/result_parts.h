@@ -22,6 +22,12 @@ void putSqnr(Json& object, const Sqnr& sqnr);
 void putComparison(Json& object, const Comparison& comparison);
 [[nodiscard]] std::string describeComparison(const Comparison& comparison);
 
+void putVerdict(Json& object, const Verdict& verdict);
+[[nodiscard]] Json toJson(const TaskResult& task);
+
+[[nodiscard]] Json toJson(const Latency& latency);
+[[nodiscard]] std::string describeLatency(const Latency& latency);
+
 [[nodiscard]] Json toJson(const std::vector<Skipped>& skipped);
 
 /// Empty where nothing is skipped.

@@ -1,4 +1,6 @@
+#include "engine/measure/verdict.h"
 #include "engine/plan/recipe_file.h"
+#include "engine/report/answer_text.h"
 #include "engine/report/result_parts.h"
 
 namespace quantscope {
@@ -10,17 +12,19 @@ Json pointAsJson(const TradeOff& point)
     putSqnr(json, point.figures.worstSqnr().value_or(Sqnr()));
     const std::optional<double> drop = dropOf(point.figures);
     json["drop"] = drop ? Json(*drop) : Json();
+    json["task"] = toJson(point.figures.task);
     return json;
 }
 
 std::string describe(const Tuning& tuning, const TradeOff& answer, const Workspace& workspace,
                      const Path& output)
 {
-    TextTable points({">size", ">SQNR", ">drop", ""});
+    TextTable points({">size", ">SQNR", ">drop", "", ""});
     for (const TradeOff& point : tuning.points) {
         const std::optional<double> drop = dropOf(point.figures);
         points.add({formatBytes(point.bytes), toString(point.figures.worstSqnr().value_or(Sqnr())),
-                    drop ? formatFixed(*drop, 2) : "-", &point == &answer ? "<- written" : ""});
+                    drop ? formatFixed(*drop, 2) : "-", point.figures.task.headline,
+                    &point == &answer ? "<- written" : ""});
     }
     TextTable mix({">layers", "weights", "activations"});
     for (const auto& [schemes, count] : countSchemes(answer.recipe, workspace.model().layers()))
@@ -38,8 +42,11 @@ std::string renderTuning(const Workspace& workspace, const Tuning& tuning, const
                          Style style)
 {
     const TradeOff& answer = tuning.points.at(tuning.answer.value_or(0));
+    const Verdict verdict =
+        judgeExport(tuning.check, tuning.floatBytes, answer.bytes, std::nullopt);
     if (style == Style::Text)
-        return describe(tuning, answer, workspace, output);
+        return concat(describe(tuning, answer, workspace, output), '\n', describeVerdict(verdict),
+                      '\n');
     Json json{{"reached", tuning.reached},
               {"input_bytes", tuning.floatBytes},
               {"output_bytes", answer.bytes},
@@ -48,6 +55,7 @@ std::string renderTuning(const Workspace& workspace, const Tuning& tuning, const
     for (const TradeOff& point : tuning.points)
         json["points"].push_back(pointAsJson(point));
     putComparison(json, tuning.check);
+    putVerdict(json, verdict);
     return dumped(json, workspace);
 }
 

@@ -3,7 +3,9 @@
 #include "engine/base/parallel.h"
 #include "engine/model/onnx_reader.h"
 #include "engine/model/onnx_writer.h"
+#include "engine/runtime/ort_values.h"
 #include "engine/runtime/packed_values.h"
+#include "engine/runtime/pinned_draws.h"
 
 #include <onnxruntime_cxx_api.h>
 
@@ -44,24 +46,6 @@ Ort::SessionOptions optionsFor(Execution execution, const Graph& graph)
         options.AddConfigEntry("session.inter_op.allow_spinning", "0");
     }
     return options;
-}
-
-/// ONNX Runtime only reads the values that it is given.
-Ort::Value borrow(const Tensor& tensor)
-{
-    static const Ort::MemoryInfo memory =
-        Ort::MemoryInfo::CreateCpu(OrtDeviceAllocator, OrtMemTypeDefault);
-    return Ort::Value::CreateTensor(memory, const_cast<std::byte*>(tensor.bytes().data()),
-                                    tensor.byteSize(), tensor.shape().data(), tensor.rank(),
-                                    static_cast<ONNXTensorElementDataType>(tensor.dtype()));
-}
-
-Tensor adopt(Ort::Value value)
-{
-    const auto owner = std::make_shared<Ort::Value>(std::move(value));
-    const Ort::TensorTypeAndShapeInfo info = owner->GetTensorTypeAndShapeInfo();
-    return Tensor::view(static_cast<DType>(info.GetElementType()), info.GetShape(),
-                        owner->GetTensorRawData(), owner);
 }
 
 std::string oneLine(const Ort::Exception& error)
@@ -184,6 +168,7 @@ Session::Session(GraphFile file, Execution execution, const std::vector<std::str
             file.graph.outputs.push_back({.name = name});
     }
 
+    pinDraws(file);
     SplitModel model = encodeSplit(file);
     m_state->session = load(model, optionsFor(execution, file.graph));
     m_state->borrowed = std::move(model.tensors);
@@ -195,11 +180,16 @@ Session::Session(const Path& path, Execution execution)
 {
     try {
         const Ort::Env& env = environment();
-        const Ort::SessionOptions options = [&] {
-            const Graph graph = readOnnx(path).content.graph;
-            m_state->usesPool = computesPackedValues(graph);
-            return optionsFor(execution, graph);
-        }();
+        Ort::SessionOptions options{nullptr};
+        {
+            GraphFile file = readOnnx(path).content;
+            if (drawsAtRandom(file.graph)) {
+                *this = Session(std::move(file), execution);
+                return;
+            }
+            m_state->usesPool = computesPackedValues(file.graph);
+            options = optionsFor(execution, file.graph);
+        }
         m_state->session = Ort::Session(env, path.c_str(), options);
     } catch (const Ort::Exception& error) {
         throw badInput("ONNX Runtime cannot load ", shown(path.filename()), ": ", oneLine(error));
@@ -216,6 +206,15 @@ DType Session::outputType(const std::string& name) const
     if (type.GetONNXType() != ONNX_TYPE_TENSOR)
         return DType::Undefined;
     return static_cast<DType>(type.GetTensorTypeAndShapeInfo().GetElementType());
+}
+
+DType Session::elementType(const std::string& name) const
+{
+    const std::vector<std::string> names = m_state->session.GetOutputNames();
+    const auto found = std::ranges::find(names, name);
+    return found == names.end()
+        ? DType::Undefined
+        : elementTypeOf(m_state->session.GetOutputTypeInfo(found - names.begin()));
 }
 
 std::vector<Tensor> Session::run(const std::vector<NamedTensor>& inputs,

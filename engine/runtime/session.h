@@ -26,6 +26,9 @@ enum class Execution {
 ///
 /// A run uses one thread, because ONNX Runtime's float sums vary with the way it shares out work.
 /// Callers get their parallelism by running several feeds at once, which is safe.
+///
+/// An operator that draws random numbers gets the same ones in every run and in every form of the
+/// model, so that two models differ only by what was done to them.
 class Session {
 public:
     /// `observed` are inner values that `run()` should be able to return as well.
@@ -37,7 +40,11 @@ public:
     /// Of an output, as ONNX Runtime has inferred it. Undefined for anything but a tensor.
     [[nodiscard]] DType outputType(const std::string& name) const;
 
-    /// The values named in `outputs`, which must be tensors of numbers.
+    /// The same, but for a sequence or a map of numbers it is the type of those.
+    [[nodiscard]] DType elementType(const std::string& name) const;
+
+    /// The values named in `outputs`, which must have an `elementType()`. A sequence or a map comes
+    /// as one tensor of all its numbers.
     [[nodiscard]] std::vector<Tensor> run(const std::vector<NamedTensor>& inputs,
                                           const std::vector<std::string>& outputs,
                                           const Job& job = {}) const;

@@ -94,6 +94,21 @@ Tensor Tensor::fromBytes(DType type, Shape shape, std::span<const std::byte> byt
     return tensor;
 }
 
+Tensor Tensor::ofTexts(Shape shape, std::vector<std::string> texts)
+{
+    if (elementCount(shape) != texts.size())
+        throw failure(countOf(texts.size(), "text"), " do not make the shape ", toString(shape),
+                      '.');
+    const auto owner = std::make_shared<std::vector<std::string>>(std::move(texts));
+    return view(DType::String, std::move(shape), owner->data(), owner);
+}
+
+Tensor Tensor::copied() const
+{
+    return m_dtype == DType::String ? ofTexts(m_shape, {texts().begin(), texts().end()})
+                                    : fromBytes(m_dtype, m_shape, bytes());
+}
+
 Tensor Tensor::reshaped(Shape shape) const
 {
     if (elementCount(shape) != m_size)
@@ -108,7 +123,9 @@ Tensor Tensor::rows(std::size_t first, std::size_t count) const
                       '.');
     Shape shape = m_shape;
     shape[0] = 1;
-    const std::size_t rowBytes = storageBytes(m_dtype, elementCount(shape));
+    const std::size_t rowBytes = m_dtype == DType::String
+        ? elementCount(shape) * sizeof(std::string)
+        : storageBytes(m_dtype, elementCount(shape));
     shape[0] = static_cast<std::int64_t>(count);
     return view(m_dtype, std::move(shape), bytes().data() + (first * rowBytes), m_owner);
 }

@@ -48,6 +48,9 @@ public:
         return fromBytes(dtypeOf<T>(), std::move(shape), std::as_bytes(std::span(values)));
     }
 
+    /// Of the type String, with one UTF-8 text for each element. It has no `bytes()`.
+    [[nodiscard]] static Tensor ofTexts(Shape shape, std::vector<std::string> texts);
+
     [[nodiscard]] DType dtype() const { return m_dtype; }
     [[nodiscard]] const Shape& shape() const { return m_shape; }
     [[nodiscard]] std::size_t rank() const { return m_shape.size(); }
@@ -62,6 +65,15 @@ public:
     }
     [[nodiscard]] const void* data() const { return m_data; }
     [[nodiscard]] std::span<const std::byte> bytes() const { return values<std::byte>(); }
+
+    /// Only for the type String.
+    [[nodiscard]] std::span<const std::string> texts() const
+    {
+        return {static_cast<const std::string*>(m_data), m_size};
+    }
+
+    /// The same elements in storage of their own.
+    [[nodiscard]] Tensor copied() const;
 
     /// For filling a tensor that `allocate()` has just made.
     template <typename T>

@@ -71,8 +71,10 @@ double weightCount(const Layer& layer)
 
 class LayerSearch {
 public:
-    LayerSearch(Trials& trials, std::size_t place, std::optional<Form> form, const Job& job)
+    LayerSearch(Trials& trials, std::size_t place, std::optional<Form> form, Loss loss,
+                const Job& job)
         : m_trials(trials)
+        , m_loss(loss)
         , m_place(place)
         , m_form(form)
         , m_layer(trials.workspace().model().layers()[place])
@@ -131,8 +133,12 @@ private:
         const LayerPlan plan = m_trials.planAlone(m_place, schemes, m_job).layers[m_place];
         if (!plan.isQuantized())
             return std::nullopt;
+        const Comparison alone = m_trials.runAlone(m_place, schemes, m_job);
+        if (!std::isfinite(alone.loss))
+            return std::nullopt;
         PartChoice candidate{scheme, std::min(bytesPerQuantizer, floatBytes / 8),
-                             m_trials.runAlone(m_place, schemes, m_job).loss};
+                             m_loss == Loss::OfTask ? alone.task.loss.value_or(alone.loss)
+                                                    : alone.loss};
         for (const std::optional<Quantizer>& quantizer : plan.weights)
             candidate.bytes += quantizer ? quantizer->storedBits() / 8 : 0;
         return std::isfinite(candidate.noise) ? std::optional(candidate) : std::nullopt;
@@ -152,6 +158,7 @@ private:
     }
 
     Trials& m_trials;
+    Loss m_loss;
     std::size_t m_place;
     std::optional<Form> m_form;
     const Layer& m_layer;
@@ -183,7 +190,7 @@ std::vector<Option> efficient(std::vector<Option> options)
 } // namespace
 
 std::vector<std::vector<Option>> measureOptions(Trials& trials, const Recipe& recipe,
-                                                const Job& job)
+                                                const Job& job, Loss loss)
 {
     const std::vector<Layer>& layers = trials.workspace().model().layers();
     const std::vector<LayerSchemes> asked = schemesByLayer(recipe, layers, true);
@@ -207,7 +214,7 @@ std::vector<std::vector<Option>> measureOptions(Trials& trials, const Recipe& re
     for (std::size_t i = 0; i < layers.size(); ++i) {
         job.report("Trying schemes on each layer", i, layers.size());
         const Layer& layer = layers[i];
-        const LayerSearch search(trials, i, asked[i].form, job);
+        const LayerSearch search(trials, i, asked[i].form, loss, job);
         // A product of two activations counts as a small layer.
         options.push_back(search.combine(
             search.measure(layer.weights.empty() ? none : weights[i], Role::Weight),

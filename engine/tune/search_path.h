@@ -13,11 +13,15 @@ struct Option {
     double noise = 0; ///< What it adds to the outputs, as a share of their power.
 };
 
+/// What a search lowers: `Comparison::loss`, or the task's own loss where it has one.
+enum class Loss { OfOutputs, OfTask };
+
 /// For each layer, the options that the destination can run, each part measured with no other
 /// quantized. A part that a rule of `recipe` sets keeps its scheme, as do activations that the
 /// recipe leaves in float.
 [[nodiscard]] std::vector<std::vector<Option>> measureOptions(Trials& trials, const Recipe& recipe,
-                                                              const Job& job);
+                                                              const Job& job,
+                                                              Loss loss = Loss::OfOutputs);
 
 /// Takes the noises to add up. Each step is then the one that removes the most noise for its cost.
 class SearchPath {

@@ -72,7 +72,18 @@ double requireDrop(const Comparison& comparison)
     if (const std::optional<double> drop = dropOf(comparison))
         return *drop;
     throw badInput("There is no top-1 drop to judge: the model's first float output is not one row "
-                   "of class scores for each sample.");
+                   "of class scores for each sample. If it is, name the task 'classification'.");
+}
+
+/// For a goal of the task's own; all unset for any other.
+Thresholds thresholdsOf(const Goal& goal)
+{
+    const auto valueIf = [&goal](Goal::Kind kind) {
+        return goal.kind == kind ? std::optional(goal.value) : std::nullopt;
+    };
+    return {.minAgreement = valueIf(Goal::Kind::MinAgreement),
+            .minCosine = valueIf(Goal::Kind::MinCosine),
+            .maxKl = valueIf(Goal::Kind::MaxKl)};
 }
 
 class Tuner {
@@ -116,12 +127,19 @@ private:
         const Comparison unchanged = trials.run(std::vector<LayerSchemes>(layers().size()), m_job);
         if (m_goal.kind == Goal::Kind::MaxDrop)
             requireDrop(unchanged);
+        if (m_goal.kind == Goal::Kind::MinSqnr && !unchanged.worstSqnr())
+            throw badInput(
+                "There is no SQNR to judge: the model has no float output that depends on its "
+                "inputs. Set a goal for the agreement of its answers.");
+        static_cast<void>(missedThresholds(unchanged, thresholdsOf(m_goal)));
         if (sqnrOf(unchanged).status == Sqnr::Status::NonFinite)
             throw badInput("The float model's outputs hold NaN or infinity on this data, so there "
                            "is no error to measure.");
         m_fitting = m_checking.withSamples(m_checking.calibrationSource(), trials.samples())
                         .withCalibration(calibration);
-        return SearchPath(measureOptions(trials, m_recipe, m_job));
+        return SearchPath(
+            measureOptions(trials, m_recipe, m_job,
+                           m_goal.kind == Goal::Kind::MinSqnr ? Loss::OfOutputs : Loss::OfTask));
     }
 
     [[nodiscard]] const std::vector<Layer>& layers() const { return m_whole.model().layers(); }
@@ -170,6 +188,8 @@ private:
     {
         if (m_goal.kind == Goal::Kind::MinSqnr)
             return sqnrOf(figures).rank() >= m_goal.value;
+        if (m_goal.kind != Goal::Kind::MaxDrop)
+            return missedThresholds(figures, thresholdsOf(m_goal)).empty();
         return sqnrOf(figures).status != Sqnr::Status::NonFinite
             && requireDrop(figures) <= m_goal.value;
     }
@@ -228,6 +248,12 @@ std::string describe(const Goal& goal)
 {
     if (goal.kind == Goal::Kind::MaxSize)
         return "a size of at most " + formatBytes(static_cast<std::uint64_t>(goal.value));
+    if (goal.kind == Goal::Kind::MinAgreement)
+        return concat("an agreement of at least ", goal.value, '%');
+    if (goal.kind == Goal::Kind::MinCosine)
+        return concat("a cosine of at least ", goal.value);
+    if (goal.kind == Goal::Kind::MaxKl)
+        return concat("a KL divergence of at most ", goal.value);
     return goal.kind == Goal::Kind::MinSqnr
         ? concat("an SQNR of at least ", goal.value, " dB")
         : concat("a top-1 drop of at most ", goal.value, " points");

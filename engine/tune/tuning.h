@@ -6,9 +6,12 @@ namespace quantscope {
 
 struct Goal {
     enum class Kind {
-        MinSqnr, ///< In dB, of the worst output.
-        MaxDrop, ///< In points of top-1. Without labels, every changed answer counts as lost.
-        MaxSize, ///< In bytes.
+        MinSqnr,      ///< In dB, of the worst output.
+        MaxDrop,      ///< In points of top-1. Without labels, every changed answer counts as lost.
+        MaxSize,      ///< In bytes.
+        MinAgreement, ///< These three are as in Thresholds.
+        MinCosine,
+        MaxKl,
     };
 
     Kind kind = Kind::MinSqnr;

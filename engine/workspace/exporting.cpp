@@ -41,6 +41,7 @@ public:
         , m_source(workspace.recovered(recipe, job))
         , m_job(job)
     {
+        m_source.model().requireGraph();
         m_source.model().requireUnchanged();
         outcome.inputBytes = workspace.model().bytesOnDisk();
         outcome.plan = m_source.plan(recipe, job);
@@ -189,6 +190,7 @@ Outcome profileExport(const Workspace& workspace, const Recipe& recipe, const Jo
         throw badInput("Only ONNX Runtime is here to time a model, and that says nothing of an "
                        "export for ",
                        target.title, ". Choose the target ", inQuotes(targetName), '.');
+    workspace.model().requireGraph();
     const Evaluator& evaluator = workspace.evaluator();
     static_cast<void>(evaluator.timedInputs(job));
     Exporter exporter(workspace, recipe, job);

@@ -1,6 +1,7 @@
 #include "engine/workspace/file_comparison.h"
 
 #include "engine/measure/evaluator.h"
+#include "engine/measure/verdict.h"
 
 namespace quantscope {
 
@@ -8,17 +9,25 @@ FileComparison compareFile(const Workspace& workspace, const Path& quantized, co
 {
     const Evaluator& evaluator = workspace.evaluator();
     const Model& model = workspace.model();
+    model.requireGraph();
     model.requireUnchanged();
     job.report("Matching the layers");
-    GraphFile file = readOnnx(quantized).content;
+    LoadedFile loaded = readOnnx(quantized);
+    std::uint64_t bytes = loaded.stamp.size;
+    for (const FileStamp& data : loaded.dataFiles)
+        bytes += data.size;
     FileComparison result{about(shown(quantized), [&] {
-        return std::make_shared<Audit>(evaluator.model(), std::move(file));
+        return std::make_shared<Audit>(evaluator.model(), std::move(loaded.content));
     })};
     if (!workspace.canEvaluate())
         return result;
     static_cast<void>(evaluator.outputs(job)); // A fault of the float model is reported first.
-    result.outputs =
-        evaluator.measure(Session(quantized, Execution::Deployed), Execution::Deployed, job);
+    {
+        const Session session(quantized, Execution::Deployed);
+        result.outputs = evaluator.measure(session, Execution::Deployed, job);
+        result.latency = evaluator.time(session, job);
+    }
+    result.verdict = judgeExport(result.outputs, model.bytesOnDisk(), bytes, result.latency);
     result.layers =
         evaluator.compareValues(result.audit->file(), probedValues(model, *result.audit), job);
     result.sqnrByLayer = ChannelSeries(model.layers().size());

@@ -1,8 +1,14 @@
 #include "engine/workspace/outcome.h"
 
 #include "engine/measure/node_times.h"
+#include "engine/measure/verdict.h"
 
 namespace quantscope {
+
+Verdict Outcome::verdict() const
+{
+    return judgeExport(comparison, inputBytes, outputBytes, latency);
+}
 
 std::string Outcome::slownessWarning() const
 {
@@ -28,7 +34,7 @@ std::vector<std::string> Outcome::warnings() const
     if (!comparison)
         return all;
     for (const auto& [name, agreement] : comparison->outputs) {
-        if (agreement.sqnr().status == Sqnr::Status::NonFinite && !agreement.shapesDiffered())
+        if (agreement.sqnr().status == Sqnr::Status::NonFinite)
             all.push_back(
                 concat("The output ", inQuotes(name),
                        " holds NaN or infinity, in the float model or in the quantized one."));

@@ -31,6 +31,9 @@ struct Outcome {
         nodeTimes;             ///< Of a profiled export, and of any that is slower than float.
     std::string adviceOnSpeed; ///< Sentences, for one that is slower.
 
+    /// By its task's figures, its size and its speed.
+    [[nodiscard]] Verdict verdict() const;
+
     /// Says that the export is slower than float, where, and what to try; empty if it is not.
     [[nodiscard]] std::string slownessWarning() const;
 
@@ -52,6 +55,9 @@ struct FileComparison {
 
     /// The SQNR after each of the model's layers, in their order; empty without data.
     ChannelSeries sqnrByLayer;
+
+    std::optional<Latency> latency; ///< Both are unset without data.
+    std::optional<Verdict> verdict;
 };
 
 } // namespace quantscope

@@ -1,8 +1,11 @@
 #include "engine/workspace/project_json.h"
 
+#include "engine/data/text/text_records.h"
 #include "engine/plan/recipe_file.h"
 
 #include <nlohmann/json.hpp>
+
+#include <algorithm>
 
 namespace quantscope {
 namespace {
@@ -10,7 +13,7 @@ namespace {
 namespace fs = std::filesystem;
 using Json = nlohmann::ordered_json;
 
-constexpr int currentVersion = 1;
+constexpr int currentVersion = 2;
 constexpr int maxNesting = 8;
 
 Path folderOf(const Path& project)
@@ -54,7 +57,22 @@ Json dataToJson(const DataSettings& data, const Path& folder)
             {"mean", steps.mean},
             {"std", steps.deviation},
             {"bgr", steps.bgr},
-            {"size", steps.size ? concat(steps.size->width, 'x', steps.size->height) : ""}};
+            {"size", steps.size ? concat(steps.size->width, 'x', steps.size->height) : ""},
+            {"crop_share", steps.cropShare},
+            {"tokenizer", pathToJson(data.text.tokenizer, folder)},
+            {"context", data.text.context.value_or(0)},
+            {"task", data.task ? nameOf(*data.task) : ""},
+            {"classes", pathToJson(data.classes, folder)}};
+}
+
+/// A project that needs nothing of version 2 is written as version 1, which older releases read
+/// too.
+int oldestVersionFor(const ProjectHeader& header)
+{
+    const DataSettings& data = header.data;
+    const bool isNew = data.preprocessing.cropShare != 1 || data.text != TextSettings() || data.task
+        || !data.classes.empty() || isTextFile(data.calibration) || isTextFile(data.evaluation);
+    return isNew ? currentVersion : 1;
 }
 
 DataSettings dataFrom(const Json& json, const Path& folder)
@@ -71,26 +89,42 @@ DataSettings dataFrom(const Json& json, const Path& folder)
         data.samples = samples;
     if (const auto size = json.at("size").get<std::string>(); !size.empty())
         data.preprocessing.size = parseSize(size);
+    data.preprocessing.cropShare = std::clamp(json.value("crop_share", 1.0), 0.1, 1.0);
+    data.text.tokenizer = pathFrom(json.value("tokenizer", Json("")), folder);
+    if (const std::size_t context = json.value("context", std::size_t{0}); context > 0)
+        data.text.context = context;
+    if (const std::string task = json.value("task", ""); !task.empty())
+        data.task = parseTask(task);
+    data.classes = pathFrom(json.value("classes", Json("")), folder);
     const Json state = json.value("state", Json::object());
     for (const auto& link : state.items())
         data.state.push_back({link.key(), link.value().get<std::string>()});
     return data;
 }
 
-/// Null where JSON could not hold them.
+/// Null where the format could not hold them whole.
 Json figuresToJson(const Comparison& figures)
 {
+    if (!figures.discreteOutputs.empty() || !figures.task.note.empty())
+        return nullptr;
     Json json{{"samples", figures.samples},
               {"labels", figures.hasLabels},
               {"why_no_top1", figures.whyNoTop1},
               {"outputs", Json::array()}};
     for (const auto& [name, agreement] : figures.outputs) {
-        if (agreement.sqnr().status == Sqnr::Status::NonFinite)
+        if (agreement.sqnr().status == Sqnr::Status::NonFinite || agreement.shapesDiffered()
+            || agreement.isConstant())
             return nullptr;
         json["outputs"].push_back({{"name", name}, {"sums", agreement.sums()}});
     }
     if (figures.top1)
         json["top1"] = {figures.top1->floatModel, figures.top1->quantized, figures.top1->drop};
+    if (const TaskResult& task = figures.task; task.quality)
+        json["task"] = {{"kind", nameOf(task.kind)},
+                        {"headline", task.headline},
+                        {"grade", static_cast<int>(task.quality->grade)},
+                        {"reason", task.quality->reason},
+                        {"noise", figures.isFromNoise}};
     return json;
 }
 
@@ -106,6 +140,15 @@ Comparison figuresFrom(const Json& json)
         const auto [before, after, drop] = json["top1"].get<std::array<double, 3>>();
         figures.top1 = {before, after, drop};
     }
+    if (json.contains("task")) {
+        const Json& task = json["task"];
+        const int grade = task.at("grade").get<int>();
+        figures.task = {.kind = parseTask(task.at("kind").get<std::string>()),
+                        .headline = task.at("headline").get<std::string>(),
+                        .quality = Verdict{gradeBy(grade == 0, grade == 1),
+                                           task.at("reason").get<std::string>()}};
+        figures.isFromNoise = task.at("noise").get<bool>();
+    }
     return figures;
 }
 
@@ -115,7 +158,7 @@ std::string toJson(const ProjectHeader& header, const Path& project)
 {
     const Path folder = folderOf(project);
     const Choices& choices = header.choices;
-    Json json{{"version", currentVersion},
+    Json json{{"version", oldestVersionFor(header)},
               {"model", pathToJson(header.model, folder)},
               {"fingerprint", header.fingerprint},
               {"data", dataToJson(header.data, folder)},

@@ -1,8 +1,8 @@
 #include "engine/workspace/workspace.h"
 
-#include "engine/measure/evaluator.h"
-#include "engine/measure/stateful_samples.h"
+#include "engine/data/model_folder.h"
 #include "engine/recover/recovery.h"
+#include "engine/workspace/data_opening.h"
 
 #include <mutex>
 
@@ -11,14 +11,17 @@ namespace quantscope {
 /// What depends on the model and the data alone: every back end gives the same.
 struct Workspace::Contents {
     Contents(const std::shared_ptr<const CalibratedModel>& calibrated,
-             std::shared_ptr<const SampleSource> evaluation, const StateLinks& state)
+             std::shared_ptr<const SampleSource> evaluation, const StateLinks& state,
+             TaskRequest request)
         : subject(calibrated)
-        , evaluator(calibrated->model(), std::move(evaluation), state)
+        , task(std::move(request))
+        , evaluator(Evaluator(calibrated->model(), std::move(evaluation), state).withTask(task))
         , recoverer(calibrated, state)
     {
     }
 
     std::shared_ptr<const CalibratedModel> subject;
+    TaskRequest task;
     Evaluator evaluator;
     Recoverer recoverer;
 
@@ -32,13 +35,13 @@ struct Workspace::Contents {
 
 Workspace Workspace::open(const Path& path, std::shared_ptr<const Backend> backend, const Job& job)
 {
-    return {Model::load(path, job), std::move(backend)};
+    return {Model::load(modelFileIn(path), job), std::move(backend)};
 }
 
 Workspace::Workspace(std::shared_ptr<const Model> model, std::shared_ptr<const Backend> backend)
     : m_backend(std::move(backend))
     , m_contents(std::make_shared<Contents>(std::make_shared<CalibratedModel>(std::move(model)),
-                                            nullptr, StateLinks()))
+                                            nullptr, StateLinks(), TaskRequest()))
 {
 }
 
@@ -46,7 +49,8 @@ Workspace::Workspace(const std::shared_ptr<const CalibratedModel>& subject,
                      std::shared_ptr<const SampleSource> evaluation, const Workspace& like)
     : m_backend(like.m_backend)
     , m_settings(like.m_settings)
-    , m_contents(std::make_shared<Contents>(subject, std::move(evaluation), m_settings.state))
+    , m_contents(std::make_shared<Contents>(subject, std::move(evaluation), m_settings.state,
+                                            like.m_contents->task))
 {
 }
 
@@ -54,13 +58,14 @@ Workspace Workspace::withData(const DataSettings& settings, const Job& job) cons
 {
     const auto open = [&](const Path& path, std::optional<std::size_t> samples,
                           const Path& labels) {
-        return openSamplesWithState({path, samples, labels, settings.preprocessing},
-                                    m_contents->subject->model(), settings.state, job);
+        return openData(evaluator(), settings, path, samples, labels, job);
     };
     const bool separate = !settings.evaluation.empty();
     const auto first =
         open(settings.calibration, settings.samples, separate ? Path() : settings.labels);
-    return withMissingData(settings).withSamples(
+    const Workspace bare = withMissingData(settings);
+    bare.m_contents->task = taskRequestOf(model(), settings);
+    return bare.withSamples(
         first, separate ? open(settings.evaluation, std::nullopt, settings.labels) : first);
 }
 
@@ -186,6 +191,7 @@ std::vector<Path> Workspace::inputPaths() const
     if (canEvaluate()) {
         std::ranges::copy(calibrationSource()->paths(), std::back_inserter(paths));
         std::ranges::copy(evaluationSource()->paths(), std::back_inserter(paths));
+        paths.push_back(m_settings.classes);
     }
     return paths;
 }
@@ -250,6 +256,10 @@ LayerAnalysis Workspace::analyze(std::size_t layer, const LayerSchemes& schemes,
     LayerAnalysis result =
         analyzeLayer(model(), model().layers().at(layer), schemes, calibration(job), scope,
                      *m_backend, job, destination, fitted);
+    for (PartAnalysis& part : result.parts) {
+        if (part.needsData && model().isCheckpoint())
+            part = {.absence = "A checkpoint holds only weights, so it has no activations."};
+    }
     if (isKept) {
         const std::scoped_lock lock(m_contents->lookingUp);
         m_contents->figures.emplace(key, result);

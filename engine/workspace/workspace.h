@@ -17,6 +17,10 @@ struct DataSettings {
     Preprocessing preprocessing; ///< For whichever set is pictures.
     StateLinks state; ///< With any, the feeds are a stream, and each model runs on its own state.
 
+    TextSettings text; ///< Without a tokenizer, the one that lies with the model is used.
+    std::optional<TaskKind> task; ///< Unset: it is inferred.
+    Path classes;                 ///< Their names. Empty: those of the model's config.json, if any.
+
     bool operator==(const DataSettings&) const = default;
 };
 
@@ -27,6 +31,7 @@ struct DataSettings {
 /// any number of threads may use them at once.
 class Workspace {
 public:
+    /// `path` is an .onnx file, a safetensors checkpoint, or a Hugging Face folder with either.
     [[nodiscard]] static Workspace open(const Path& path, std::shared_ptr<const Backend> backend,
                                         const Job& job = {});
     Workspace(std::shared_ptr<const Model> model, std::shared_ptr<const Backend> backend);

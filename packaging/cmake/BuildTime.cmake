@@ -65,9 +65,10 @@ if(QUANTSCOPE_BUILD_TESTS)
                           HEADERS ${widget_headers} <random> <QSignalSpy> <QTest>)
 endif()
 
-quantscope_optimize(-O1 quantscope_viewers quantscope_report quantscope-cli ${windows})
-quantscope_optimize(-O2 quantscope_model quantscope_runtime quantscope_plan quantscope_export
-                    quantscope_workspace quantscope_search quantscope_compat)
+quantscope_optimize(-Og quantscope_report quantscope_compat quantscope-cli ${windows})
+quantscope_optimize(-O1 quantscope_text quantscope_runtime quantscope_plan quantscope_workspace
+                    quantscope_search quantscope_viewers)
+quantscope_optimize(-O2 quantscope_model quantscope_data quantscope_export quantscope_measure)
 
 # Names must therefore differ between the files of a library, even in unnamed namespaces.
 if(NOT DEFINED CMAKE_UNITY_BUILD)

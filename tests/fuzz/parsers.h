@@ -6,6 +6,7 @@
 #include "engine/base/error.h"
 #include "engine/data/array_file.h"
 #include "engine/data/label_table.h"
+#include "engine/model/safetensors_header.h"
 #include "engine/plan/recipe_file.h"
 
 #include <sys/mman.h>
@@ -57,8 +58,17 @@ inline void readLabelText(std::string_view bytes)
     }
 }
 
-constexpr std::array parsers{Parser{"arrays", readArrays}, Parser{"scheme", readScheme},
-                             Parser{"recipe", readRecipe}, Parser{"labels", readLabelText}};
+inline void readSafetensors(std::string_view bytes)
+{
+    for (const SafetensorsEntry& entry : parseSafetensorsHeader(bytes)) {
+        if (entry.offset + storageBytes(entry.dtype, elementCount(entry.shape)) > bytes.size())
+            throw std::logic_error("a tensor lies outside its file");
+    }
+}
+
+constexpr std::array parsers{Parser{"safetensors", readSafetensors}, Parser{"arrays", readArrays},
+                             Parser{"scheme", readScheme}, Parser{"recipe", readRecipe},
+                             Parser{"labels", readLabelText}};
 
 /// Returns whether the parser took the bytes.
 inline bool accepts(const Parser& parser, std::string_view bytes)

@@ -31,7 +31,7 @@ def cli_json(*arguments, expect=0):
 def without_timing(report):
     """A report of `quantize`, less what varies from run to run."""
     warnings = [each for each in report["warnings"] if "slower" not in each]
-    return report | {"latency_ms": None, "speed": None, "warnings": warnings}
+    return report | {"latency_ms": None, "verdict": None, "warnings": warnings}
 
 
 def refusal(*arguments):
@@ -107,6 +107,18 @@ def save_model(path, nodes, inputs, weights, *, outputs=None, opset=17):
         element = helper.np_dtype_to_tensor_dtype(value.dtype)
         info.CopyFrom(helper.make_tensor_value_info(info.name, element, value.shape))
     onnx.save(model, path)
+    return path
+
+
+def open_model(path, inputs, nodes, weights, outputs=None):
+    """`inputs` maps names to a type and a shape, in which a word is an open length."""
+    declared = [helper.make_tensor_value_info(name, *kind) for name, kind in inputs.items()]
+    tensors = [numpy_helper.from_array(np.asarray(x), name) for name, x in weights.items()]
+    results = [onnx.ValueInfoProto(name=name) for name in outputs or nodes[-1].output]
+    graph = helper.make_graph(nodes, "open", declared, results, tensors)
+    onnx.save(
+        helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)], ir_version=8), path
+    )
     return path
 
 

@@ -1,23 +1,9 @@
 """Timing and the profile. These check what is run and named, and never how long it takes."""
 
 import numpy as np
-import onnx
 import pytest
-from onnx import helper, numpy_helper
-from support import SAMPLE, cli, cli_json, node, normal, operators, optimized, refusal
+from support import SAMPLE, cli, cli_json, node, normal, open_model, operators, optimized, refusal
 from transformer import tiny_transformer
-
-
-def open_model(path, inputs, nodes, weights):
-    """`inputs` maps names to a type and a shape, in which a word is an open length."""
-    declared = [helper.make_tensor_value_info(name, *kind) for name, kind in inputs.items()]
-    tensors = [numpy_helper.from_array(np.asarray(x), name) for name, x in weights.items()]
-    result = onnx.ValueInfoProto(name=nodes[-1].output[0])
-    graph = helper.make_graph(nodes, "open", declared, [result], tensors)
-    onnx.save(
-        helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)], ir_version=8), path
-    )
-    return path
 
 
 RNG = np.random.default_rng(0)
@@ -55,10 +41,11 @@ def test_without_data_it_is_timed_on_made_up_inputs_and_says_so(shapes, out):
     model = open_model(out.parent / "open.onnx", *OPEN_MODELS[shapes])
     assert f"made-up inputs: {shapes}\n" in cli("quantize", model, "-o", out).stdout
     report = cli_json("quantize", model, "-o", out)
-    speed, latency = report["speed"], report["latency_ms"]
-    assert speed["made_up_inputs"]
-    assert speed["low"] <= speed["ratio"] <= speed["high"]
-    assert speed["ratio"] == pytest.approx(latency["float"] / latency["quantized"])
+    latency = report["latency_ms"]
+    assert latency["made_up_inputs"]
+    assert latency["speed_low"] <= latency["speed"] <= latency["speed_high"]
+    assert latency["speed"] == pytest.approx(latency["float"] / latency["quantized"])
+    assert ("prompt" in latency) == ("past" in shapes)
 
 
 def test_a_model_that_takes_no_guess_is_still_written(out):
@@ -75,7 +62,7 @@ def test_the_profile_names_the_kernels_that_the_runtime_makes(out):
     choices = [SAMPLE / "model.onnx", "--data", SAMPLE / "calibration.npz", "--samples", 8]
     written = cli_json("quantize", *choices, "-o", out)
     profile = cli_json("profile", *choices)
-    assert not profile["speed"]["made_up_inputs"]
+    assert not profile["latency_ms"]["made_up_inputs"]
     nodes = {each["id"]: each for each in profile["nodes"]}
     assert len(nodes) == len(profile["nodes"])
     layers = [nodes[each] for each in written["quantized"]]
@@ -106,7 +93,7 @@ def test_a_slower_export_names_its_costly_layer_and_a_way_out(out):
     nodes = [node("MatMul", "x large", "costly"), node("MatMul", "costly small", "y")]
     model = open_model(out.parent / "m.onnx", {"x": (1, [1, 1024])}, nodes, weights)
     report = cli_json("quantize", model, "-o", out)
-    if report["speed"]["ratio"] > 0.5:
+    if report["latency_ms"]["speed"] > 0.5:
         pytest.skip("Dequantizing a weight on every run costs little on this machine.")
     (warning,) = [each for each in report["warnings"] if "slower" in each]
     assert "added at 'costly'" in warning

@@ -94,7 +94,7 @@ private slots:
             output.commit();
             return errorOf([&] { return open(folder / "p.qscope"); });
         };
-        VERIFY_CONTAINS(refusalOf(R"({"version": 2})"), "version 2");
+        VERIFY_CONTAINS(refusalOf(R"({"version": 3})"), "version 3");
         VERIFY_CONTAINS(refusalOf(R"({"version": 1})"), "damaged");
         VERIFY_CONTAINS(refusalOf(entryOf(fixture(), "project")), "model.onnx");
         writeWholeFile(folder / "cut.qscope", contentOf(fixture()).left(300).toStdString());

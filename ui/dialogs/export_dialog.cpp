@@ -1,5 +1,6 @@
 #include "ui/dialogs/export_dialog.h"
 
+#include "engine/report/answer_text.h"
 #include "engine/workspace/exporting.h"
 #include "ui/shell/outcome_strip.h"
 #include "ui/shell/progress_strip.h"
@@ -23,13 +24,16 @@ void describe(const Comparison& comparison, RichText& text)
                         .arg(toQString(describe(comparison.execution)), toQString(runtimeVersion()),
                              toQString(countOf(comparison.samples, "sample"))));
     for (const auto& [name, agreement] : comparison.outputs) {
-        QString figures = agreement.shapesDiffered()
-            ? ExportDialog::tr("its shape differs from the float model's")
-            : ExportDialog::tr("SQNR %1").arg(toQString(agreement.sqnr()));
+        QString figures = ExportDialog::tr("SQNR %1").arg(toQString(describeOutput(agreement)));
         if (const std::optional<double> cosine = agreement.cosine())
             figures += ExportDialog::tr(", cosine %1").arg(*cosine, 0, 'f', 6);
         text.addRow(toQString(name), figures);
     }
+    for (const DiscreteAgreement& output : comparison.discreteOutputs)
+        text.addRow(toQString(output.name), toQString(describeOutput(output)));
+    text.addRow(ExportDialog::tr("Task"),
+                toQString(concat(nameOf(comparison.task.kind),
+                                 comparison.task.note.empty() ? "" : ". ", comparison.task.note)));
     if (comparison.top1)
         text.addRow(ExportDialog::tr("Top-1"), top1Text(*comparison.top1));
     else if (comparison.hasLabels)
@@ -133,6 +137,8 @@ void ExportDialog::showOutcome(const Outcome& outcome, const QString& heading)
     m_size->setText(sizeText(outcome));
     RichText text(palette());
     text.addHeading(heading);
+    const Verdict verdict = outcome.verdict();
+    text.addRow(gradeText(verdict.grade), toQString(verdict.reason));
     text.addRow(
         tr("Quantized"),
         tr("%1 of the %2 of weights, in %3 of %4")

@@ -124,7 +124,8 @@ void PictureOptions::refresh()
                            parsed(m_mean, parseChannelValues).value_or(std::vector<float>()),
                            parsed(m_deviation, parseChannelValues).value_or(std::vector<float>()),
                            m_bgr->isChecked(),
-                           parsed(m_size, parseSize)};
+                           parsed(m_size, parseSize),
+                           m_preprocessing.cropShare};
     } catch (const Error& error) {
         m_lane.start([error](const Job& /*job*/, const JobLane::Deliver& /*deliver*/) {
             throw Error(error);

@@ -44,7 +44,10 @@ TuneDialog::TuneDialog(Document& document, QWidget* parent)
     m_kind->setAccessibleName(tr("Kind of goal"));
     m_kind->addItems({tr("The smallest with an SQNR of at least"),
                       tr("The smallest with a top-1 drop of at most"),
-                      tr("The most accurate with a size of at most")});
+                      tr("The most accurate with a size of at most"),
+                      tr("The smallest with an agreement of at least"),
+                      tr("The smallest with a cosine of at least"),
+                      tr("The smallest with a KL divergence of at most")});
     m_value->setObjectName("goalValue");
     m_value->setAccessibleName(tr("Goal"));
     m_keepRules->setObjectName("keepRules");
@@ -131,7 +134,7 @@ void TuneDialog::done(int result)
 void TuneDialog::offerValues()
 {
     const auto offer = [this](const QString& unit, int decimals, double greatest, double usual) {
-        m_value->setSuffix(' ' + unit);
+        m_value->setSuffix(unit.isEmpty() ? unit : ' ' + unit);
         m_value->setDecimals(decimals);
         m_value->setRange(0, greatest);
         m_value->setValue(usual);
@@ -143,6 +146,12 @@ void TuneDialog::offerValues()
         offer(tr("dB"), 1, 200, Goal().value);
     else if (kind == Goal::Kind::MaxDrop)
         offer(tr("points"), 2, 100, 1);
+    else if (kind == Goal::Kind::MinAgreement)
+        offer("%", 1, 100, 97);
+    else if (kind == Goal::Kind::MinCosine)
+        offer({}, 4, 1, 0.995);
+    else if (kind == Goal::Kind::MaxKl)
+        offer({}, 4, 100, 0.05);
     else
         offer(tr("MB"), 3, 1e6, megabytes / 3);
 }
@@ -175,6 +184,8 @@ QString TuneDialog::outcome() const
     QString figures = toQString(sqnrOf(m_tuning.check));
     if (const std::optional<double> drop = dropOf(m_tuning.check))
         figures = tr("%1 and a drop of %2 points").arg(figures).arg(*drop, 0, 'f', 2);
+    else if (!m_tuning.check.task.headline.empty())
+        figures = tr("%1 and %2").arg(figures, toQString(m_tuning.check.task.headline));
     return (m_tuning.reached ? tr("Found, with %1: %2.")
                              : tr("No quantized model was found with %1. The nearest: %2."))
                .arg(toQString(describe(m_goal)),

@@ -3,6 +3,7 @@
 #include "engine/backends/devices.h"
 #include "engine/plan/recipe_edits.h"
 #include "engine/plan/recipe_file.h"
+#include "engine/workspace/data_opening.h"
 #include "engine/workspace/file_comparison.h"
 
 #include <algorithm>
@@ -84,14 +85,14 @@ void Document::open(const Path& model, const DataSettings& data, std::size_t fir
                      backend = m_backend](const Job& job, const JobLane::Deliver& deliver) {
         const Workspace opened = Workspace::open(model, backend, job);
         job.throwIfCancelled();
-        deliver([this, opened, model, firstLayer] {
+        deliver([this, opened, firstLayer] {
             m_projectPath.clear();
-            adoptModel(opened, model, {{}, m_cards, firstLayer});
+            adoptModel(opened, opened.model().paths().front(), {{}, m_cards, firstLayer});
         });
         if (!data.calibration.empty())
-            deliver([this, withData = calibrated(opened, data, job)] {
-                adopt({.workspace = withData});
-            });
+            deliver([this,
+                     withData = calibrated(opened, withUsualPreprocessing(opened.model(), data),
+                                           job)] { adopt({.workspace = withData}); });
     });
 }
 

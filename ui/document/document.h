@@ -54,6 +54,10 @@ public:
     [[nodiscard]] JobLane& loading() { return m_loading; }
     [[nodiscard]] bool isOpen() const { return m_workspace != nullptr; }
     [[nodiscard]] bool hasData() const { return isOpen() && m_workspace->hasData(); }
+    [[nodiscard]] bool isCheckpoint() const
+    {
+        return isOpen() && m_workspace->model().isCheckpoint();
+    }
     [[nodiscard]] const std::string& device() const { return m_device; }
 
     /// Only while `isOpen()`.

@@ -1,5 +1,6 @@
 #include "ui/document/live_results.h"
 
+#include "engine/measure/verdict.h"
 #include "engine/plan/target_profile.h"
 #include "engine/recover/recovery.h"
 #include "engine/workspace/exporting.h"
@@ -124,6 +125,17 @@ SharedWorkspace LiveResults::recovered() const
 {
     const Live<SharedWorkspace>& result = m_recovery.only();
     return result.isFresh ? result.value.value_or(nullptr) : nullptr;
+}
+
+std::optional<Verdict> LiveResults::verdict() const
+{
+    if (!m_outcome.isFresh || !m_outcome.value || !m_comparison.isFresh || !m_comparison.value
+        || !m_comparison.value->task.quality)
+        return std::nullopt;
+    const Live<Outcome>& timed = speed();
+    return judgeExport(
+        m_comparison.value, m_outcome.value->inputBytes, m_outcome.value->outputBytes,
+        (timed.isFresh || timed.isPartial) && timed.value ? timed.value->latency : std::nullopt);
 }
 
 LayerKey LiveResults::keyFor(std::size_t layer) const

@@ -59,6 +59,10 @@ public:
     /// is blank for a target that cannot be timed here.
     [[nodiscard]] const Live<Outcome>& speed() const { return m_speed.only(); }
 
+    /// Of the export as it would be now, by all that has been measured so far. Unset until the
+    /// comparison is fresh, and without data.
+    [[nodiscard]] std::optional<Verdict> verdict() const;
+
     [[nodiscard]] std::array<JobLane*, 5> lanes()
     {
         return {&m_cards.lane(), &m_recovery.lane(), &m_export.lane(), &m_layers.lane(),

@@ -177,6 +177,8 @@ void AccuracyPage::redrawSoon()
 
 QString AccuracyPage::status() const
 {
+    if (m_document.isCheckpoint())
+        return checkpointHasNoGraph;
     if (!canEvaluate())
         return tr("A diagnosis runs the model, so it needs data.");
     const Live<Diagnosis>& result = m_diagnosis.only();
@@ -214,7 +216,8 @@ void AccuracyPage::drawPlots()
                 {floatSlot, static_cast<double>(*current + 1), PlotMarker::Kind::Pick});
         if (diagnosis.layers.empty()) {
             plot.placeholder = status();
-            plot.offersData = m_document.isOpen() && !m_document.workspace().canEvaluate();
+            plot.offersData = m_document.isOpen() && !m_document.isCheckpoint()
+                && !m_document.workspace().canEvaluate();
         }
         m_plots.at(i)->setPlot(std::move(plot));
     }

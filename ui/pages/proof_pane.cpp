@@ -54,11 +54,16 @@ void ProofPane::setProof(const Comparison* proof, bool isBgr)
                  toQString(describe(proof->execution))));
     for (const auto& [name, agreement] : proof->outputs) {
         const std::optional<double> cosine = agreement.cosine();
-        text.addRow(
-            toQString(name),
-            cosine ? tr("%1, cosine %2").arg(toQString(agreement.sqnr())).arg(*cosine, 0, 'f', 6)
-                   : toQString(agreement.sqnr()));
+        text.addRow(toQString(name),
+                    cosine ? tr("%1, cosine %2")
+                                 .arg(toQString(describeOutput(agreement)))
+                                 .arg(*cosine, 0, 'f', 6)
+                           : toQString(describeOutput(agreement)));
     }
+    for (const DiscreteAgreement& output : proof->discreteOutputs)
+        text.addRow(toQString(output.name), toQString(describeOutput(output)));
+    text.addParagraph(toQString(
+        concat(describeTask(proof->task), ' ', proof->task.quality.value_or(Verdict()).reason)));
     for (const std::string& sentence : describeAnswers(*proof))
         text.addParagraph(toQString(sentence));
     if (proof->hasLabels && !proof->top1)

@@ -30,8 +30,8 @@ RankingTable::RankingTable(QWidget* parent)
     const std::array<std::pair<QString, QString>, 7> columns{
         {{tr("Layer"), tr("Those in bold have findings. Press Enter to open one in Compare.")},
          {tr("Alone"),
-          tr("The output SQNR in dB with this layer quantized and no other. The lowest does the "
-             "most harm.")},
+          tr("The output SQNR in dB with this layer quantized and no other. It sorts by the harm "
+             "to the model's task, the greatest first.")},
          {tr("W"), tr("The same with only its weights quantized.")},
          {tr("A"), tr("The same with only its activations quantized.")},
          {tr("All but"),
@@ -86,7 +86,10 @@ void RankingTable::setLayers(const std::vector<LayerDiagnosis>& layers)
         auto* name = new QStandardItem(toQString(layer.id));
         name->setData(static_cast<qulonglong>(layer.layer), sortRole);
         name->setData(static_cast<qulonglong>(layer.layer), layerRole);
-        name->setToolTip(asToolTip(name->text()));
+        name->setToolTip(asToolTip(
+            layer.task.loss
+                ? tr("%1: alone it leaves %2").arg(name->text(), toQString(layer.task.headline))
+                : name->text()));
         name->setSizeHint({0, fontMetrics().height() + 7});
         QFont weighted = font();
         weighted.setWeight(layer.findings.empty() ? QFont::Normal : QFont::DemiBold);
@@ -98,6 +101,8 @@ void RankingTable::setLayers(const std::vector<LayerDiagnosis>& layers)
               layer.without.weights, layer.without.activations}) {
             auto* item = new QStandardItem;
             fill(*item, sqnr);
+            if (column == 1) // The layers come ranked, by their task if it has a loss of its own.
+                item->setData(row, sortRole);
             m_model->setItem(row, column++, item);
         }
         ++row;

@@ -1,6 +1,9 @@
 #include "ui/shell/dropped_files.h"
 
 #include "engine/data/folder_listing.h"
+#include "engine/data/model_folder.h"
+#include "engine/data/text/text_records.h"
+#include "engine/model/checkpoint.h"
 
 namespace quantscope {
 
@@ -8,7 +11,11 @@ DroppedFiles sortDroppedFiles(const std::vector<Path>& paths)
 {
     DroppedFiles files;
     for (const Path& path : paths) {
-        if (hasExtension(path, {".npy", ".npz"}) || isFolder(path))
+        if (isCheckpointPath(path) || isModelFolder(path))
+            files.model = path;
+        else if (path.filename() == "tokenizer.json")
+            files.data.text.tokenizer = path;
+        else if (hasExtension(path, {".npy", ".npz"}) || isTextFile(path) || isFolder(path))
             (files.data.calibration.empty() ? files.data.calibration : files.data.evaluation) =
                 path;
         else if (hasExtension(path, {".json"}))

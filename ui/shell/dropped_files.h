@@ -11,8 +11,9 @@ struct DroppedFiles {
     DataSettings data;
 };
 
-/// Folders and NumPy files are data, the first for calibration and the second for evaluation.
-/// A .json file is a recipe, and anything else a model or a project.
+/// Text files, NumPy files and folders without a model are data, the first for calibration and the
+/// second for evaluation. A .json file is a recipe unless it is a tokenizer or a checkpoint's
+/// index, and anything else a model or a project.
 [[nodiscard]] DroppedFiles sortDroppedFiles(const std::vector<Path>& paths);
 
 } // namespace quantscope

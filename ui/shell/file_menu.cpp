@@ -1,6 +1,7 @@
 #include "ui/shell/file_menu.h"
 
 #include "engine/data/folder_listing.h"
+#include "engine/workspace/data_opening.h"
 #include "ui/dialogs/data_dialog.h"
 #include "ui/dialogs/export_dialog.h"
 #include "ui/document/preferences.h"
@@ -75,8 +76,14 @@ void FileMenu::addOpening()
 {
     add("open", tr("&Open…"), QKeySequence::Open, [this] {
         FileQuestion{Kind::OpenFile, tr("Open"),
-                     tr("Models and projects (*.onnx *.qscope);;All files (*)"),
+                     tr("Models and projects (*.onnx *.qscope *.safetensors "
+                        "*.safetensors.index.json);;All files (*)"),
                      m_document.modelPath().parent_path()}
+            .ask(parentWidget(), [this](const Path& path) { open(path); });
+    });
+    add("openFolder", tr("Open a Model's &Folder…"), {}, [this] {
+        FileQuestion{
+            Kind::OpenFolder, tr("Open a Model's Folder"), {}, m_document.modelPath().parent_path()}
             .ask(parentWidget(), [this](const Path& path) { open(path); });
     });
     QMenu* recent = addMenu(tr("Open &Recent"));
@@ -156,9 +163,16 @@ void FileMenu::setData(const DataSettings& settings)
 
 void FileMenu::chooseData()
 {
-    const bool asked = !m_lastData.calibration.empty();
-    auto* dialog = new DataDialog(
-        m_document, asked ? m_lastData : m_document.workspace().dataSettings(), parentWidget());
+    if (m_document.isCheckpoint()) {
+        showError(checkpointHasNoGraph);
+        return;
+    }
+    DataSettings start =
+        m_lastData.calibration.empty() ? m_document.workspace().dataSettings() : m_lastData;
+    if (!m_document.hasData() && start.preprocessing == Preprocessing())
+        m_document.attempt(
+            [&] { start.preprocessing = usualPreprocessing(m_document.workspace().model()); });
+    auto* dialog = new DataDialog(m_document, start, parentWidget());
     dialog->setAttribute(Qt::WA_DeleteOnClose);
     connect(dialog, &QDialog::accepted, this, [this, dialog] {
         setData(dialog->settings());

@@ -1,5 +1,6 @@
 #include "ui/shell/main_window.h"
 
+#include "engine/workspace/data_opening.h"
 #include "ui/dialogs/about_dialog.h"
 #include "ui/document/preferences.h"
 #include "ui/pages/layer_table.h"
@@ -203,6 +204,12 @@ void MainWindow::showDocument()
     const bool isOpen = m_document.isOpen();
     for (QAction* each : std::as_const(m_needModel))
         each->setEnabled(isOpen);
+    for (const char* name : {"chooseData", "audit", "export", "report", "diagnose", "tune"}) {
+        if (m_document.isCheckpoint())
+            action(name)->setEnabled(false);
+        action(name)->setToolTip(m_document.isCheckpoint() ? asToolTip(checkpointHasNoGraph)
+                                                           : QString());
+    }
     m_pages->setCurrentIndex(isOpen ? 1 : 0);
     const Path& path =
         m_document.projectPath().empty() ? m_document.modelPath() : m_document.projectPath();
@@ -242,7 +249,10 @@ void MainWindow::dropEvent(QDropEvent* event)
         if (!files.recipe.empty())
             m_document.loadRecipeFrom(files.recipe);
         if (!files.data.calibration.empty())
-            m_files->setData(files.data);
+            m_document.attempt([&] {
+                m_files->setData(
+                    withUsualPreprocessing(m_document.workspace().model(), files.data));
+            });
     }
 }
 

@@ -1,5 +1,6 @@
 #include "ui/shell/outcome_strip.h"
 
+#include "engine/report/answer_text.h"
 #include "ui/widgets/labels.h"
 #include "viewers/kit/words.h"
 
@@ -17,24 +18,36 @@ QString top1Text(const Top1& top1)
     return top1Text(top1.floatModel, top1.quantized);
 }
 
+QString gradeText(Grade grade)
+{
+    return QStringList{OutcomeStrip::tr("Good"), OutcomeStrip::tr("Fair"), OutcomeStrip::tr("Poor")}
+        .at(static_cast<int>(grade));
+}
+
 QString latencyText(const Latency& latency)
 {
-    QString text = OutcomeStrip::tr("%1 ms → %2 ms on one thread: %3.")
-                       .arg(shortNumber(latency.floatModel), shortNumber(latency.quantized),
-                            toQString(describeSpeed(latency)));
-    if (!latency.madeUpInputs.empty())
-        text += ' '
-            + OutcomeStrip::tr("With no data, it was timed on made-up inputs: %1.")
-                  .arg(toQString(latency.madeUpInputs));
-    return text;
+    const auto sentencesOf = [](const Latency& part) {
+        const QString text = OutcomeStrip::tr("%1 ms → %2 ms on one thread: %3.")
+                                 .arg(shortNumber(part.floatModel), shortNumber(part.quantized),
+                                      toQString(describeSpeed(part)));
+        return part.madeUpInputs.empty()
+            ? text
+            : OutcomeStrip::tr("%1 That was timed on made-up inputs: %2.")
+                  .arg(text, toQString(part.madeUpInputs));
+    };
+    return latency.prompt ? OutcomeStrip::tr("The prompt: %1 One new token: %2")
+                                .arg(sentencesOf(*latency.prompt), sentencesOf(latency))
+                          : sentencesOf(latency);
 }
 
 OutcomeStrip::OutcomeStrip(const Document& document, const LiveResults& results, QWidget* parent)
     : QWidget(parent)
     , m_document(document)
     , m_results(results)
+    , m_verdict(strong(plainLabel({}, "grade")))
     , m_size(strong(plainLabel({}, "size")))
     , m_speed(strong(plainLabel({}, "speed")))
+    , m_task(strong(plainLabel({}, "taskFigure")))
     , m_sqnr(strong(plainLabel({}, "outputSqnr")))
     , m_top1(strong(plainLabel({}, "top1")))
     , m_remark(yielding(quiet(plainLabel({}, "remark"))))
@@ -42,14 +55,28 @@ OutcomeStrip::OutcomeStrip(const Document& document, const LiveResults& results,
     auto* layout = new QHBoxLayout(this);
     layout->setContentsMargins(8, 0, 0, 0);
     layout->setSpacing(22);
-    for (QLabel* label : {m_size, m_speed, m_sqnr, m_top1, m_remark})
+    for (QLabel* label : {m_verdict, m_size, m_speed, m_task, m_sqnr, m_top1, m_remark})
         layout->addWidget(label, label == m_remark ? 1 : 0);
     m_size->setToolTip(tr("The size of the model, and of its export under the present recipe"));
     m_top1->setToolTip(
         tr("The share of samples whose highest output is their label, before and after"));
     connect(&results, &LiveResults::outcomeChanged, this, &OutcomeStrip::refresh);
-    connect(&results, &LiveResults::speedChanged, this, &OutcomeStrip::showSpeed);
-    connect(&results, &LiveResults::outcomeChanged, this, &OutcomeStrip::showSpeed);
+    for (const auto signal : {&LiveResults::speedChanged, &LiveResults::outcomeChanged}) {
+        connect(&results, signal, this, &OutcomeStrip::showSpeed);
+        connect(&results, signal, this, &OutcomeStrip::showVerdict);
+    }
+}
+
+void OutcomeStrip::showVerdict()
+{
+    const std::optional<Verdict> verdict = m_results.verdict();
+    m_verdict->setEnabled(verdict.has_value());
+    m_verdict->setVisible(verdict
+                          || (m_results.comparison().value && !m_results.comparison().isFresh));
+    if (!verdict)
+        return;
+    m_verdict->setText(gradeText(verdict->grade));
+    m_verdict->setToolTip(asToolTip(toQString(verdict->reason)));
 }
 
 void OutcomeStrip::showSpeed()
@@ -59,7 +86,9 @@ void OutcomeStrip::showSpeed()
     QStringList details{speed.problem};
     if (speed.value && speed.value->latency) {
         const Latency& latency = *speed.value->latency;
-        text = (latency.madeUpInputs.empty() ? tr("speed %1×") : tr("speed %1× on made-up inputs"))
+        text = (latency.madeUpInputs.empty() || m_document.hasData()
+                    ? tr("speed %1×")
+                    : tr("speed %1× on made-up inputs"))
                    .arg(latency.speed(), 0, 'f', 2);
         details = QStringList{latencyText(latency), toQString(speed.value->slownessWarning())};
     }
@@ -81,6 +110,9 @@ void OutcomeStrip::refresh()
     show(m_size, outcome.value ? sizeText(*outcome.value) : QString(), outcome.isFresh);
 
     const Comparison found = comparison.value.value_or(Comparison());
+    show(m_task, found.top1 ? QString() : toQString(found.task.headline), comparison.isFresh);
+    m_task->setToolTip(asToolTip(toQString(
+        concat(describeTask(found.task), ' ', found.task.quality.value_or(Verdict()).reason))));
     const std::optional<Sqnr> worst = found.worstSqnr();
     show(m_sqnr, worst ? tr("output SQNR %1").arg(toQString(*worst)) : QString(),
          comparison.isFresh);
@@ -89,7 +121,7 @@ void OutcomeStrip::refresh()
     QStringList outputs{
         tr("How far the outputs stand above their quantization noise; the lowest of these:")};
     for (const auto& [name, agreement] : found.outputs)
-        outputs << toQString(name) + ": " + toQString(agreement.sqnr());
+        outputs << toQString(name) + ": " + toQString(describeOutput(agreement));
     m_sqnr->setToolTip(asToolTip(outputs.join('\n')));
 
     QString remark;

@@ -12,10 +12,13 @@ namespace quantscope {
 [[nodiscard]] QString sizeText(const Outcome& outcome);
 [[nodiscard]] QString top1Text(const Top1& top1);
 
+/// "Good", "Fair" or "Poor".
+[[nodiscard]] QString gradeText(Grade grade);
+
 /// Sentences with both times, their ratio and its spread.
 [[nodiscard]] QString latencyText(const Latency& latency);
 
-/// For the status bar: the size, speed, output SQNR and top-1 that an export would have now.
+/// For the status bar: the verdict, size, speed and quality that an export would have now.
 class OutcomeStrip : public QWidget {
     Q_OBJECT
 public:
@@ -24,11 +27,14 @@ public:
 private:
     void refresh();
     void showSpeed();
+    void showVerdict();
 
     const Document& m_document;
     const LiveResults& m_results;
+    QLabel* m_verdict;
     QLabel* m_size;
     QLabel* m_speed;
+    QLabel* m_task;
     QLabel* m_sqnr;
     QLabel* m_top1;
     QLabel* m_remark;

@@ -50,7 +50,7 @@ void RecoverButton::addStep(RecoveryStep step, const QString& text, const QStrin
 
 void RecoverButton::follow()
 {
-    setEnabled(m_document.isOpen());
+    setEnabled(m_document.isOpen() && !m_document.isCheckpoint());
     const RecoverySteps chosen = m_document.recipe().recover;
     setText(chosen.any() ? tr("Recover: %1").arg(chosen.names().size()) : tr("Recover"));
     for (const auto& [step, action, meaning] : m_steps) {

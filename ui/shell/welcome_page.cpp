@@ -37,9 +37,10 @@ WelcomePage::WelcomePage(QAction* open, QAction* openSample, QWidget* parent)
     layout->addStretch(3);
     layout->addWidget(logo, 0, Qt::AlignHCenter);
     layout->addWidget(strong(plainLabel("QuantScope"), 2.4), 0, Qt::AlignHCenter);
-    layout->addWidget(quiet(plainLabel(tr("Open an ONNX model, or drop one here, to compare "
-                                          "quantization schemes layer by layer."))),
-                      0, Qt::AlignHCenter);
+    layout->addWidget(
+        quiet(plainLabel(tr("Open or drop an ONNX model, its folder or a checkpoint, to compare "
+                            "quantization schemes layer by layer."))),
+        0, Qt::AlignHCenter);
     layout->addSpacing(8);
     layout->addLayout(buttons);
     layout->addSpacing(16);

@@ -1,6 +1,7 @@
 #include "viewers/report/report_page.h"
 
 #include "engine/plan/recipe_file.h"
+#include "engine/report/answer_text.h"
 #include "viewers/kit/words.h"
 #include "viewers/report/plot_picture.h"
 
@@ -83,6 +84,11 @@ QString summary(const Report& report)
         + figure(Page::tr("Layers quantized"),
                  Page::tr("%1 of %2").arg(outcome.plan.quantized.size()).arg(report.layers.size()));
     const Comparison found = outcome.comparison.value_or(Comparison());
+    const Verdict verdict = outcome.verdict();
+    html += figure(Page::tr("Verdict"), toQString(nameOf(verdict.grade)));
+    if (!found.task.headline.empty() && !found.top1)
+        html += figure(Page::tr("Task: %1").arg(toQString(nameOf(found.task.kind))),
+                       toQString(found.task.headline));
     if (const std::optional<Sqnr> worst = found.worstSqnr())
         html += figure(Page::tr("Lowest output SQNR"), toQString(*worst));
     if (found.top1)
@@ -94,14 +100,20 @@ QString summary(const Report& report)
                             .arg(toQString(describe(found.execution)), toQString(runtimeVersion()),
                                  toQString(countOf(found.samples, "sample")))
                       : Page::tr("There was no data, so the outputs were not measured."));
+    html +=
+        element("p",
+                toQString(outcome.comparison ? concat(describeTask(found.task), ' ', verdict.reason)
+                                             : verdict.reason));
     for (const std::string& warning : report.warnings)
         html += element("p", toQString(warning));
     QList<QStringList> rows;
     for (const auto& [name, agreement] : found.outputs) {
         const std::optional<double> cosine = agreement.cosine();
-        rows.append({toQString(name), toQString(agreement.sqnr()),
+        rows.append({toQString(name), toQString(describeOutput(agreement)),
                      cosine ? QString::number(*cosine, 'f', 6) : "–"});
     }
+    for (const DiscreteAgreement& output : found.discreteOutputs)
+        rows.append({toQString(output.name), toQString(describeOutput(output)), "–"});
     return rows.isEmpty()
         ? html
         : html + table({Page::tr("Output"), Page::tr(">SQNR"), Page::tr(">Cosine")}, rows);

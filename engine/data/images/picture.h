@@ -18,6 +18,6 @@ struct Picture {
 
 /// Resized as Pillow's bilinear filter does it. Cropping keeps the middle; padding is black.
 [[nodiscard]] Picture fitted(const Picture& picture, Preprocessing::Size size,
-                             Preprocessing::Fit fit);
+                             Preprocessing::Fit fit, double cropShare = 1);
 
 } // namespace quantscope

@@ -58,20 +58,26 @@ Picture resampledAndTurned(const Picture& picture, std::int64_t scaled, std::int
 
 } // namespace
 
-Picture fitted(const Picture& picture, Preprocessing::Size size, Preprocessing::Fit fit)
+Picture fitted(const Picture& picture, Preprocessing::Size size, Preprocessing::Fit fit,
+               double cropShare)
 {
-    if (size == Preprocessing::Size{picture.width, picture.height})
+    const auto widened = [&](std::int64_t side) -> std::int64_t {
+        return fit == Preprocessing::Fit::Crop ? std::lround(static_cast<double>(side) / cropShare)
+                                               : side;
+    };
+    const Preprocessing::Size frame{widened(size.width), widened(size.height)};
+    if (frame == size && size == Preprocessing::Size{picture.width, picture.height})
         return picture;
-    Preprocessing::Size scaled = size;
+    Preprocessing::Size scaled = frame;
     if (fit != Preprocessing::Fit::Stretch) {
         const auto proportional = [](std::int64_t side, std::int64_t to, std::int64_t from) {
             return std::max<std::int64_t>(((2 * side * to) + from) / (2 * from), 1);
         };
         const bool isWider = picture.width * size.height > size.width * picture.height;
         if (isWider == (fit == Preprocessing::Fit::Crop))
-            scaled.width = proportional(picture.width, size.height, picture.height);
+            scaled.width = proportional(picture.width, frame.height, picture.height);
         else
-            scaled.height = proportional(picture.height, size.width, picture.width);
+            scaled.height = proportional(picture.height, frame.width, picture.width);
     }
     return resampledAndTurned(resampledAndTurned(picture, scaled.width, size.width), scaled.height,
                               size.height);

@@ -1,0 +1,47 @@
+#pragma once
+
+#include "engine/data/text/tokenizer.h"
+
+#include <map>
+#include <nlohmann/json_fwd.hpp>
+#include <unordered_map>
+
+namespace quantscope {
+
+/// The model of a tokenizer.json, which cuts one word into tokens: WordPiece, or BPE over bytes.
+class Subwords {
+public:
+    /// Throws on any other kind. `isByteLevel` is what the pre-tokenizer says.
+    Subwords(const nlohmann::json& model, bool isByteLevel);
+
+    /// Appends the tokens of a UTF-8 word.
+    void encode(const std::string& word, TokenIds& ids) const;
+
+    [[nodiscard]] std::optional<TokenId> find(const std::string& token) const;
+
+    /// Empty for an id that it does not have. It goes through the whole vocabulary.
+    [[nodiscard]] std::string textOf(TokenId id) const;
+
+    /// "WordPiece", "BPE" or "Unigram"; older files do not say.
+    [[nodiscard]] static std::string kindOf(const nlohmann::json& model);
+
+private:
+    struct Merge {
+        std::size_t rank;
+        TokenId result;
+    };
+
+    void readMerges(const nlohmann::json& model);
+    void encodeLongestFirst(const std::string& word, TokenIds& ids) const;
+    void encodeByMerging(const std::string& word, TokenIds& ids) const;
+
+    bool m_isBpe;
+    std::unordered_map<std::string, TokenId> m_vocabulary;
+    std::optional<TokenId> m_unknown;
+    std::string m_prefix; ///< Of a WordPiece that continues a word.
+    std::size_t m_longestWord;
+    bool m_takesWholeWords; ///< Whether BPE leaves a word alone that is a token already.
+    std::map<std::pair<TokenId, TokenId>, Merge> m_merges;
+};
+
+} // namespace quantscope

@@ -1,0 +1,241 @@
+#include "engine/data/text/text_steps.h"
+
+#include "engine/data/text/json_file.h"
+
+#include <QRegularExpression>
+#include <algorithm>
+
+namespace quantscope {
+namespace {
+
+using Json = nlohmann::json;
+using Category = QChar::Category;
+
+/// `tokenizers` goes by the tables of Unicode 8 for BERT's categories, and takes any later
+/// character for a letter.
+Category oldCategoryOf(char32_t c)
+{
+    constexpr std::array<std::pair<char32_t, Category>, 6> changedSince{
+        {{0x166D, QChar::Punctuation_Other},
+         {0x1734, QChar::Mark_NonSpacing},
+         {0x1885, QChar::Letter_Other},
+         {0x1886, QChar::Letter_Other},
+         {0xA9BD, QChar::Mark_SpacingCombining},
+         {0x111C9, QChar::Punctuation_Other}}};
+    const auto* changed =
+        std::ranges::find(changedSince, c, [](const auto& row) { return row.first; });
+    if (changed != changedSince.end())
+        return changed->second;
+    return QChar::unicodeVersion(c) <= QChar::Unicode_8_0 ? QChar::category(c)
+                                                          : QChar::Letter_Other;
+}
+
+bool hasCategory(char32_t c, std::initializer_list<Category> categories)
+{
+    return std::ranges::count(categories, oldCategoryOf(c)) > 0;
+}
+
+bool isHan(char32_t c)
+{
+    constexpr std::array<std::pair<char32_t, char32_t>, 7> blocks{{{0x3400, 0x4DBF},
+                                                                   {0x4E00, 0x9FFF},
+                                                                   {0xF900, 0xFAFF},
+                                                                   {0x20000, 0x2A6DF},
+                                                                   {0x2A700, 0x2B81F},
+                                                                   {0x2B920, 0x2CEAF},
+                                                                   {0x2F800, 0x2FA1F}}};
+    return std::ranges::any_of(blocks,
+                               [c](auto block) { return c >= block.first && c <= block.second; });
+}
+
+bool isBertPunctuation(char32_t c)
+{
+    if (c < 128)
+        return c > ' ' && c < 127 && !QChar::isLetterOrNumber(c);
+    const Category category = oldCategoryOf(c);
+    return category >= QChar::Punctuation_Connector && category <= QChar::Punctuation_Other;
+}
+
+/// `text` with each character replaced by what `append` adds for it.
+QString mapped(const QString& text, const std::function<void(char32_t, std::u32string&)>& append)
+{
+    std::u32string result;
+    for (const char32_t c : text.toStdU32String())
+        append(c, result);
+    return QString::fromStdU32String(result);
+}
+
+QString withoutMarks(const QString& text, std::initializer_list<Category> marks)
+{
+    return mapped(text, [marks](char32_t c, std::u32string& result) {
+        if (!hasCategory(c, marks))
+            result += c;
+    });
+}
+
+Normalizer bertNormalizer(const Json& json)
+{
+    const bool lowers = valueOr(json, "lowercase", true);
+    return [lowers, cleans = valueOr(json, "clean_text", true),
+            partsHan = valueOr(json, "handle_chinese_chars", true),
+            strips = valueOr(json, "strip_accents", lowers)](const QString& original) {
+        QString text = mapped(original, [=](char32_t c, std::u32string& result) {
+            const bool isControl =
+                c != '\t' && c != '\n' && c != '\r'
+                && hasCategory(
+                    c, {QChar::Other_Control, QChar::Other_Format, QChar::Other_PrivateUse});
+            if (cleans && (isControl || c == QChar::ReplacementCharacter))
+                return;
+            if (partsHan && isHan(c))
+                result += {U' ', c, U' '};
+            else
+                result += cleans && QChar::isSpace(c) ? U' ' : c;
+        });
+        if (strips)
+            text = withoutMarks(text.normalized(QString::NormalizationForm_D, QChar::Unicode_9_0),
+                                {QChar::Mark_NonSpacing});
+        return lowers ? text.toLower() : text;
+    };
+}
+
+using Splitter = std::function<void(const QString&, QStringList&)>;
+
+/// Each match is a word, and so is what lies between them unless `keepsOnlyMatches`.
+Splitter byPattern(const QString& pattern, bool keepsOnlyMatches)
+{
+    const QRegularExpression expression(pattern, QRegularExpression::UseUnicodePropertiesOption);
+    if (!expression.isValid())
+        refuseTokenizerPart("the pattern " + inQuotes(pattern.toStdString()));
+    return [expression, keepsOnlyMatches](const QString& text, QStringList& words) {
+        qsizetype done = 0;
+        for (const QRegularExpressionMatch& match : expression.globalMatch(text)) {
+            if (!keepsOnlyMatches)
+                words << text.mid(done, match.capturedStart() - done);
+            words << match.captured();
+            done = match.capturedEnd();
+        }
+        if (!keepsOnlyMatches)
+            words << text.mid(done);
+    };
+}
+
+void splitAsBert(const QString& text, QStringList& words)
+{
+    words << mapped(text, [](char32_t c, std::u32string& result) {
+                 if (isBertPunctuation(c))
+                     result += {U' ', c, U' '};
+                 else
+                     result += QChar::isSpace(c) ? U' ' : c;
+             }).split(' ');
+}
+
+void addByteLevel(const Json& json, PreTokenizer& result)
+{
+    result.isByteLevel = true;
+    if (valueOr(json, "add_prefix_space", true))
+        result.steps.emplace_back([](const QString& text, QStringList& words) {
+            words << (text.startsWith(' ') ? text : ' ' + text);
+        });
+    // GPT-2's pattern. Its `\s` is spelled out, since PCRE's also takes U+180E.
+    if (valueOr(json, "use_regex", true))
+        result.steps.push_back(byPattern(
+            QString(
+                R"('s|'t|'re|'ve|'m|'ll|'d| ?\p{L}+| ?\p{N}+| ?[^%1\p{L}\p{N}]+|[%1]+(?![^%1])|[%1]+)")
+                .arg(R"(\t-\r\x{85}\p{Z})"),
+            false));
+}
+
+void addPreTokenizer(const Json& json, PreTokenizer& result, bool isNested)
+{
+    const auto type = json.at("type").get<std::string>();
+    if (result.isByteLevel)
+        refuseTokenizerPart(concat("the pre-tokenizer ", inQuotes(type), " after ByteLevel"));
+    if (type == "Sequence" && !isNested) {
+        for (const Json& step : json.at("pretokenizers"))
+            addPreTokenizer(step, result, true);
+    } else if (type == "ByteLevel") {
+        addByteLevel(json, result);
+    } else if (type == "BertPreTokenizer") {
+        result.steps.emplace_back(splitAsBert);
+    } else if (type == "Digits") {
+        result.steps.push_back(
+            byPattern(valueOr(json, "individual_digits", false) ? R"(\p{N})" : R"(\p{N}+)", false));
+    } else if (type == "Split" && json.at("pattern").contains("Regex")
+               && json.at("behavior")
+                   == (valueOr(json, "invert", false) ? "Removed" : "Isolated")) {
+        result.steps.push_back(byPattern(QString::fromStdString(json["pattern"]["Regex"]),
+                                         valueOr(json, "invert", false)));
+    } else {
+        refuseTokenizerPart("the pre-tokenizer " + inQuotes(type));
+    }
+}
+
+Normalizer singleNormalizer(const Json& json)
+{
+    const auto type = json.at("type").get<std::string>();
+    if (type == "BertNormalizer")
+        return bertNormalizer(json);
+    if (type == "Lowercase")
+        return [](const QString& text) { return text.toLower(); };
+    if (type == "StripAccents")
+        return [](const QString& text) {
+            return withoutMarks(
+                text,
+                {QChar::Mark_NonSpacing, QChar::Mark_SpacingCombining, QChar::Mark_Enclosing});
+        };
+    constexpr std::array forms{"NFD", "NFC", "NFKD", "NFKC"}; // In the order of Qt's.
+    const auto* form = std::ranges::find(forms, type);
+    if (form == forms.end())
+        refuseTokenizerPart("the normalizer " + inQuotes(type));
+    return [place = form - forms.begin()](const QString& text) {
+        return text.normalized(static_cast<QString::NormalizationForm>(place), QChar::Unicode_9_0);
+    };
+}
+
+} // namespace
+
+QStringList PreTokenizer::split(const QString& text) const
+{
+    QStringList words{text};
+    for (const Splitter& step : steps) {
+        QStringList finer;
+        for (const QString& word : std::as_const(words))
+            step(word, finer);
+        finer.removeAll(QString());
+        words = std::move(finer);
+    }
+    return words;
+}
+
+Normalizer readNormalizer(const nlohmann::json& json)
+{
+    std::vector<Normalizer> steps;
+    if (!json.is_null() && json.at("type") == "Sequence")
+        std::ranges::transform(json.at("normalizers"), std::back_inserter(steps), singleNormalizer);
+    else if (!json.is_null())
+        steps.push_back(singleNormalizer(json));
+    return [steps = std::move(steps)](QString text) {
+        for (const Normalizer& step : steps)
+            text = step(text);
+        return text;
+    };
+}
+
+PreTokenizer readPreTokenizer(const nlohmann::json& json)
+{
+    PreTokenizer result;
+    if (!json.is_null())
+        addPreTokenizer(json, result, false);
+    return result;
+}
+
+void refuseTokenizerPart(const std::string& part)
+{
+    throw badInput(
+        "it has ", part,
+        ", and only WordPiece and byte-level BPE tokenizers can be run here. Tokenize the "
+        "text with Hugging Face's 'tokenizers', save each sample's inputs as a .npz file, "
+        "and give their folder as the data.");
+}
+
+} // namespace quantscope

@@ -1,0 +1,61 @@
+#include "engine/measure/task_probe.h"
+
+#include "engine/data/input_roles.h"
+#include "engine/metrics/agreement.h"
+#include "engine/metrics/task_inference.h"
+#include "engine/tensor/tensor_ops.h"
+
+#include <algorithm>
+
+namespace quantscope {
+namespace {
+
+/// Whether the logits of the first position stay as they are when all later tokens change.
+bool looksOnlyBack(const Session& session, Feed feed, const std::string& logits, const Job& job)
+{
+    const Tensor* tokens = findInput(feed.inputs, InputRole::Tokens);
+    if (tokens == nullptr || findInput(feed.inputs, InputRole::Cache) != nullptr)
+        return tokens != nullptr;
+    const auto firstRow = [&] {
+        const Tensor all = session.run(feed.inputs, {logits}, job).front();
+        const std::int64_t width = all.shape().back();
+        return all.rank() == 3 && all.shape()[1] > 1
+            ? all.reshaped({static_cast<std::int64_t>(all.size()) / width, width}).rows(0, 1)
+            : Tensor::from<float>({1}, {1});
+    };
+    const Tensor before = firstRow();
+    std::vector<std::int64_t> ids = toVector<std::int64_t>(*tokens);
+    for (std::size_t i = 1; i < ids.size(); ++i)
+        ids[i] = ids[i] > 0 ? ids[i] - 1 : 1;
+    for (NamedTensor& input : feed.inputs) {
+        if (&input.tensor == tokens)
+            input.tensor = convert(Tensor::from(tokens->shape(), ids), tokens->dtype());
+    }
+    return Agreement(before, firstRow(), {}).sqnr().rank() > 80;
+}
+
+} // namespace
+
+TaskSpec probeTask(const Model& model, const Session& session, const Feed& feed,
+                   const TaskRequest& request, const Job& job)
+{
+    std::vector<std::string> names;
+    for (const ValueInfo& output : model.graph().outputs) {
+        if (const DType type = session.elementType(output.name);
+            isConvertible(type) || type == DType::String)
+            names.push_back(output.name);
+    }
+    std::vector<NamedTensor> outputs;
+    for (Tensor& tensor :
+         names.empty() ? std::vector<Tensor>() : session.run(feed.inputs, names, job))
+        outputs.push_back({names[outputs.size()], std::move(tensor)});
+    TaskSpec task = inferTask(model, feed, outputs, request);
+    // An empty sequence does not show its type.
+    for (ScoredOutput& output : task.outputs)
+        output.isFloat = isFloating(session.elementType(output.name));
+    task.isCausal = task.kind == TaskKind::Language
+        && looksOnlyBack(session, feed, task.outputs.front().name, job);
+    return task;
+}
+
+} // namespace quantscope

@@ -1,0 +1,111 @@
+#include "engine/metrics/metric.h"
+#include "engine/metrics/token_mask.h"
+#include "engine/tensor/tensor_ops.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+namespace quantscope {
+namespace {
+
+/// A vector for each row of the batch. Of [batch, tokens, width] it is the sum over the text's
+/// tokens.
+std::vector<std::vector<double>> pooledVectors(const Tensor& output, const Feed& feed)
+{
+    const Tensor kept = withoutPadding(output, feed);
+    if (kept.size() == 0)
+        return {};
+    const std::size_t rows = kept.rank() > 1 ? kept.shape()[0] : 1;
+    const std::size_t tokens = kept.rank() == 3 ? kept.shape()[1] : 1;
+    const std::size_t width = kept.size() / (rows * tokens);
+    const std::vector<bool> isText =
+        kept.rank() == 3 ? textPositions(feed, rows, tokens) : std::vector(rows, true);
+    const std::vector<double> values = toVector<double>(kept);
+    std::vector vectors(rows, std::vector<double>(width));
+    for (std::size_t i = 0; i < values.size(); ++i) {
+        if (isText[i / width])
+            vectors[i / (tokens * width)][i % width] += values[i];
+    }
+    return vectors;
+}
+
+double dotOf(const std::vector<double>& a, const std::vector<double>& b)
+{
+    return std::inner_product(a.begin(), a.end(), b.begin(), 0.0);
+}
+
+class EmbeddingMetric final : public Metric {
+public:
+    explicit EmbeddingMetric(const TaskSpec& task)
+        : m_task(task)
+    {
+    }
+
+    void add(const Observation& observation, std::span<SampleResult> /*samples*/) override
+    {
+        const Tensor& expected = observation.expected[m_task.lead];
+        const Tensor& actual = observation.actual[m_task.lead];
+        if (expected.shape() != actual.shape())
+            return;
+        const std::vector<std::vector<double>> before = pooledVectors(expected, observation.feed);
+        const std::vector<std::vector<double>> after = pooledVectors(actual, observation.feed);
+        for (std::size_t i = 0; i < before.size(); ++i) {
+            const double ratio = dotOf(before[i], after[i])
+                / std::sqrt(dotOf(before[i], before[i]) * dotOf(after[i], after[i]));
+            const double otherwise = before[i] == after[i] ? 1 : 0;
+            const double cosine = std::isfinite(ratio) ? std::min(ratio, 1.0) : otherwise;
+            ++m_count;
+            m_sum += cosine;
+            m_least = std::min(m_least, cosine);
+        }
+    }
+
+    void merge(const Metric& later) override
+    {
+        const auto& other = dynamic_cast<const EmbeddingMetric&>(later);
+        m_count += other.m_count;
+        m_sum += other.m_sum;
+        m_least = std::min(m_least, other.m_least);
+    }
+
+    void score(Comparison& result) const override
+    {
+        if (m_count == 0)
+            return;
+        const double mean = m_sum / m_count;
+        TaskResult& task = result.task;
+        task.figures = {{"cosine_mean", mean}, {"cosine_min", m_least}};
+        task.headline = "cosine " + formatFixed(mean, 4);
+        task.cosine = mean;
+        task.loss = 1 - mean;
+        task.quality = {gradeBy(mean >= 0.995 && m_least >= 0.98, mean >= 0.98 && m_least >= 0.9),
+                        concat("The embeddings have a cosine of ", formatFixed(mean, 5),
+                               " with the float model's, and of ", formatFixed(m_least, 5),
+                               " at least.")};
+    }
+
+    [[nodiscard]] std::string describeAnswer(const Feed& feed,
+                                             const std::vector<Tensor>& outputs) const override
+    {
+        const std::vector<std::vector<double>> vectors = pooledVectors(outputs[m_task.lead], feed);
+        return vectors.empty()
+            ? ""
+            : concat("It gives an embedding of ", countOf(vectors.front().size(), "number"), '.');
+    }
+
+private:
+    const TaskSpec& m_task;
+    double m_count = 0;
+    double m_sum = 0;
+    double m_least = 1;
+};
+
+} // namespace
+
+std::unique_ptr<Metric> makeEmbeddingMetric(const TaskSpec& task)
+{
+    return std::make_unique<EmbeddingMetric>(task);
+}
+
+} // namespace quantscope

@@ -1,0 +1,150 @@
+#include "engine/metrics/metric.h"
+#include "engine/metrics/token_mask.h"
+#include "engine/tensor/tensor_ops.h"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+namespace quantscope {
+namespace {
+
+/// The distribution over the vocabulary at one position.
+struct TokenOdds {
+    explicit TokenOdds(std::span<const float> row)
+        : logits(row)
+        , top(std::ranges::max_element(row) - row.begin())
+    {
+        double sum = 0;
+        for (const float logit : row)
+            sum += std::exp(logit - row[top]);
+        logTotal = row[top] + std::log(sum);
+    }
+
+    [[nodiscard]] double logOf(std::size_t token) const { return logits[token] - logTotal; }
+
+    std::span<const float> logits;
+    std::size_t top;
+    double logTotal = 0;
+};
+
+double divergenceOf(const TokenOdds& expected, const TokenOdds& actual)
+{
+    double sum = 0;
+    for (std::size_t token = 0; token < expected.logits.size(); ++token) {
+        if (const float chance = std::exp(static_cast<float>(expected.logOf(token))); chance > 0)
+            sum += chance * (expected.logOf(token) - actual.logOf(token));
+    }
+    return sum;
+}
+
+class LanguageMetric final : public Metric {
+public:
+    explicit LanguageMetric(const TaskSpec& task)
+        : m_task(task)
+    {
+    }
+
+    void add(const Observation& observation, std::span<SampleResult> /*samples*/) override
+    {
+        const Feed& feed = observation.feed;
+        const Tensor expected =
+            convert(withoutPadding(observation.expected[m_task.lead], feed), DType::Float32);
+        const Tensor actual =
+            convert(withoutPadding(observation.actual[m_task.lead], feed), DType::Float32);
+        if (expected.shape() != actual.shape() || expected.size() == 0)
+            return;
+        const std::size_t vocabulary = expected.shape().back();
+        const std::size_t length = expected.rank() == 3 ? expected.shape()[1] : 1;
+        const std::vector<bool> isText =
+            textPositions(feed, expected.size() / (length * vocabulary), length);
+        const Tensor* tokens = findInput(feed.inputs, InputRole::Tokens);
+        const bool knowsNext = m_task.isCausal && tokens != nullptr
+            && std::cmp_equal(tokens->shape()[1], length) && tokens->size() >= isText.size();
+        const std::vector<std::int64_t> ids =
+            knowsNext ? toVector<std::int64_t>(*tokens) : std::vector<std::int64_t>();
+        for (std::size_t i = 0; i < isText.size(); ++i) {
+            if (!isText[i])
+                continue;
+            const TokenOdds before(expected.values<float>().subspan(i * vocabulary, vocabulary));
+            const TokenOdds after(actual.values<float>().subspan(i * vocabulary, vocabulary));
+            ++m_positions;
+            m_sameTop += before.top == after.top ? 1 : 0;
+            m_divergence += divergenceOf(before, after);
+            if (!knowsNext || (i + 1) % length == 0 || !isText[i + 1]
+                || static_cast<std::size_t>(ids[i + 1]) >= vocabulary)
+                continue;
+            ++m_predictions;
+            m_surprise[0] -= before.logOf(ids[i + 1]);
+            m_surprise[1] -= after.logOf(ids[i + 1]);
+        }
+    }
+
+    void merge(const Metric& later) override
+    {
+        const auto& other = dynamic_cast<const LanguageMetric&>(later);
+        m_positions += other.m_positions;
+        m_sameTop += other.m_sameTop;
+        m_divergence += other.m_divergence;
+        m_predictions += other.m_predictions;
+        m_surprise = {m_surprise[0] + other.m_surprise[0], m_surprise[1] + other.m_surprise[1]};
+    }
+
+    void score(Comparison& result) const override
+    {
+        if (m_positions == 0)
+            return;
+        const double kl = std::max(m_divergence / static_cast<double>(m_positions), 0.0);
+        const double agreement = percentOf(m_sameTop, m_positions);
+        TaskResult& task = result.task;
+        task.figures = {{"kl", kl}, {"top_token_agreement", agreement}};
+        task.headline = "KL " + formatBrief(kl);
+        task.agreement = agreement;
+        task.loss = task.kl = kl;
+        std::string reason =
+            concat("The KL divergence is ", formatBrief(kl), ", and ", formatFixed(agreement, 1),
+                   "% of the top tokens are the float model's.");
+        if (m_predictions > 0) {
+            const double before = std::exp(m_surprise[0] / m_predictions);
+            const double after = std::exp(m_surprise[1] / m_predictions);
+            task.figures.insert(task.figures.end(),
+                                {{"perplexity_float", before}, {"perplexity_quantized", after}});
+            reason += concat(" Perplexity goes from ", formatFixed(before, 2), " to ",
+                             formatFixed(after, 2), '.');
+        }
+        task.quality = {gradeBy(kl <= 0.05, kl <= 0.3), reason};
+    }
+
+    [[nodiscard]] std::string describeAnswer(const Feed& feed,
+                                             const std::vector<Tensor>& outputs) const override
+    {
+        const Tensor logits = convert(samplePart(outputs[m_task.lead], feed, 0), DType::Float32);
+        if (!m_task.isCausal || logits.size() == 0)
+            return {};
+        const std::size_t vocabulary = logits.shape().back();
+        const std::vector<bool> isText = textPositions(feed, 1, logits.size() / vocabulary);
+        const std::size_t last = std::max<std::ptrdiff_t>(std::ranges::count(isText, true), 1) - 1;
+        const TokenOdds odds(logits.values<float>().subspan(last * vocabulary, vocabulary));
+        const std::string text = m_task.nameOf(static_cast<std::int64_t>(odds.top));
+        return concat("It would go on with ",
+                      text.empty() ? concat("token ", odds.top) : inQuotes(text), ", at ",
+                      formatFixed(100 * std::exp(odds.logOf(odds.top)), 0), "%.");
+    }
+
+private:
+    const TaskSpec& m_task;
+    std::size_t m_positions = 0;
+    std::size_t m_sameTop = 0;
+    double m_divergence = 0;
+    double m_predictions = 0;           ///< The positions whose next token is known.
+    std::array<double, 2> m_surprise{}; ///< At those tokens, in float and quantized.
+};
+
+} // namespace
+
+std::unique_ptr<Metric> makeLanguageMetric(const TaskSpec& task)
+{
+    return std::make_unique<LanguageMetric>(task);
+}
+
+} // namespace quantscope

@@ -1,0 +1,337 @@
+#include "engine/metrics/task_inference.h"
+
+#include "engine/data/input_roles.h"
+#include "engine/metrics/agreement.h"
+#include "engine/metrics/class_scores.h"
+#include "engine/model/operators.h"
+#include "engine/tensor/tensor_ops.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+#include <unordered_set>
+
+namespace quantscope {
+namespace {
+
+/// The values that depend on an input, or on a draw.
+std::unordered_set<std::string> varyingValues(const Graph& graph)
+{
+    std::unordered_set<std::string> varying;
+    for (const ValueInfo& input : graph.inputs)
+        varying.insert(input.name);
+    const auto varies = [&varying](const std::string& name) { return varying.contains(name); };
+    for (const Node& node : graph.nodes) {
+        if (std::ranges::any_of(node.inputs, varies) || !node.subgraphs.empty()
+            || node.op.starts_with("Random"))
+            varying.insert(node.outputs.begin(), node.outputs.end());
+        varying.erase("");
+    }
+    return varying;
+}
+
+struct PictureShape {
+    std::int64_t channels = 0;
+    std::int64_t height = 0;
+    std::int64_t width = 0;
+    bool isChannelsLast = false;
+};
+
+PictureShape pictureShapeOf(const Shape& shape, bool isChannelsLast)
+{
+    const auto fromEnd = [&shape](std::size_t axis) { return shape[shape.size() - axis]; };
+    return isChannelsLast ? PictureShape{fromEnd(1), fromEnd(3), fromEnd(2), true}
+                          : PictureShape{fromEnd(3), fromEnd(2), fromEnd(1), false};
+}
+
+std::optional<PictureShape> pictureIn(const Feed& feed)
+{
+    for (const auto& [name, tensor] : feed.inputs) {
+        for (const bool isChannelsLast : {false, true}) {
+            const PictureShape picture = tensor.rank() == 3 || tensor.rank() == 4
+                ? pictureShapeOf(tensor.shape(), isChannelsLast)
+                : PictureShape();
+            if ((picture.channels == 3 || (picture.channels == 1 && tensor.rank() == 4))
+                && std::min(picture.height, picture.width) >= 8)
+                return picture;
+        }
+    }
+    return std::nullopt;
+}
+
+class TaskReader {
+public:
+    TaskReader(const Model& model, const Feed& feed, const std::vector<NamedTensor>& outputs,
+               const TaskRequest& request)
+        : m_model(model)
+        , m_feed(feed)
+        , m_outputs(outputs)
+        , m_request(request)
+        , m_picture(pictureIn(feed))
+        , m_tokens(findInput(feed.inputs, InputRole::Tokens))
+    {
+        const std::unordered_set<std::string> varying = varyingValues(model.graph());
+        for (const auto& [name, tensor] : outputs)
+            m_task.outputs.push_back({name, isFloating(tensor.dtype()), !varying.contains(name)});
+        const auto first =
+            std::ranges::min_element(m_task.outputs, {}, [](const ScoredOutput& output) {
+                return std::pair(output.isConstant, !output.isFloat);
+            });
+        m_task.lead = first - m_task.outputs.begin();
+    }
+
+    TaskSpec read() &&
+    {
+        if (m_outputs.empty())
+            return std::move(m_task);
+        m_task.kind = m_request.kind ? *m_request.kind : infer();
+        m_task.isProbabilities = !isNamed({"logit"}) && liesBetween(0, 1);
+        m_task.countsAnswers = m_task.outputs[m_task.lead].isFloat
+            && (m_task.kind == TaskKind::Classification || !m_feed.labels.empty()
+                || (!m_request.kind && m_task.kind == TaskKind::None && lead().rank() == 2
+                    && !m_task.outputs[m_task.lead].isConstant));
+        m_task.nameOf = [names = m_request.classNames](std::int64_t number) {
+            return number >= 0 && number < std::ssize(names) ? names[number] : std::string();
+        };
+        settle();
+        return std::move(m_task);
+    }
+
+private:
+    [[nodiscard]] const Tensor& lead() const { return m_outputs[m_task.lead].tensor; }
+    [[nodiscard]] bool isNamed(std::initializer_list<std::string_view> words) const
+    {
+        return mentions(m_outputs[m_task.lead].name, words);
+    }
+
+    [[nodiscard]] bool liesBetween(float least, float greatest) const
+    {
+        return isConvertible(lead().dtype())
+            && std::ranges::all_of(toVector<float>(lead()), [=](float value) {
+                   return value >= least && value <= greatest;
+               });
+    }
+
+    /// The node that makes the lead's values, behind any bias and any change of shape or type.
+    [[nodiscard]] const Node* lastNode() const
+    {
+        const Node* node = nullptr;
+        for (std::string value = m_outputs[m_task.lead].name;
+             const auto at = m_model.index().producer(value);) {
+            node = &m_model.graph().nodes[*at];
+            const auto isConstant = [&](std::size_t input) {
+                return m_model.index().constant(node->input(input)) != nullptr;
+            };
+            const bool isBias = node->is("Add") && (isConstant(0) || isConstant(1));
+            if (!isBias && node->op != "ZipMap"
+                && !node->isAnyOf({"Identity", "Reshape", "Flatten", "Squeeze", "Cast",
+                                   "QuantizeLinear", "DequantizeLinear"}))
+                break;
+            value = node->input(isBias && isConstant(0) ? 1 : 0);
+        }
+        return node;
+    }
+
+    [[nodiscard]] bool endsIn(std::initializer_list<std::string_view> operators) const
+    {
+        const Node* node = lastNode();
+        return node != nullptr && node->isAnyOf(operators);
+    }
+
+    [[nodiscard]] bool endsInScores() const
+    {
+        return endsIn(
+            {"Gemm", "MatMul", "Conv", "GlobalAveragePool", "Softmax", "LogSoftmax", "Sigmoid"});
+    }
+
+    [[nodiscard]] bool isRowsOfScores() const
+    {
+        const Tensor scores = withoutPadding(lead(), m_feed);
+        return isFloating(scores.dtype()) && holdsClassScores(scores, rowsOfScores(scores, m_feed));
+    }
+
+    [[nodiscard]] bool spansVocabulary() const
+    {
+        if (m_tokens == nullptr || lead().rank() < 2 || lead().rank() > 3
+            || isNamed({"hidden", "embed"}))
+            return false;
+        const std::int64_t width = lead().shape().back();
+        const bool fitsTable = std::ranges::any_of(m_model.layers(), [width](const Layer& layer) {
+            const Shape shape =
+                kindOf(layer) == LayerKind::Lookup ? layer.weights.front().values.shape() : Shape();
+            return shape.size() == 2 && shape[0] == width && shape[1] != width && width >= 16;
+        });
+        return (fitsTable && endsInScores())
+            || (lead().rank() == 3 && width >= 1000 && isNamed({"logit"}));
+    }
+
+    /// Of a map that has the input picture's proportions, and at least an eighth of its side.
+    [[nodiscard]] std::optional<PictureShape> mapShape() const
+    {
+        Shape shape = lead().shape();
+        if (!m_picture || shape.size() < 3 || shape.size() > 4)
+            return std::nullopt;
+        for (const bool isChannelsLast : {m_picture->isChannelsLast, !m_picture->isChannelsLast}) {
+            const PictureShape map = shape.size() == 4 ? pictureShapeOf(shape, isChannelsLast)
+                                                       : PictureShape{1, shape[1], shape[2]};
+            if (map.height * m_picture->width == map.width * m_picture->height
+                && 8 * map.height >= m_picture->height && map.height >= 8)
+                return map;
+        }
+        return std::nullopt;
+    }
+
+    [[nodiscard]] TaskKind kindOfMap(const PictureShape& map, const PictureShape& input) const
+    {
+        const bool isWhole = map.height >= input.height;
+        if (isNamed({"feat", "depth", "heat", "flow", "embed", "hidden"}) || map.channels > 256)
+            return TaskKind::None;
+        if (isNamed({"seg", "mask", "logit", "label", "class"})
+            || endsIn({"Softmax", "LogSoftmax", "ArgMax"}))
+            return TaskKind::Segmentation;
+        if (isWhole && lead().rank() == 4 && (map.channels == 3 || map.channels == input.channels))
+            return TaskKind::Image;
+        const bool isScores = map.channels == 1
+            ? liesBetween(0, 1)
+            : endsIn({"Conv", "ConvTranspose", "Resize", "Sigmoid"});
+        return isWhole && isScores ? TaskKind::Segmentation : TaskKind::None;
+    }
+
+    [[nodiscard]] bool looksLikeRawHeads() const
+    {
+        const auto isHead = [](const NamedTensor& output) {
+            return mentions(output.name, {"box", "reg", "loc"}) && output.tensor.rank() > 1;
+        };
+        const auto isGrid = [this](const NamedTensor& output) {
+            const Shape& shape = output.tensor.shape();
+            return shape.size() >= 4 && shape.size() == lead().rank()
+                && shape[1] == lead().shape()[1];
+        };
+        const bool hasScales = m_outputs.size() > 1 && std::ranges::all_of(m_outputs, isGrid)
+            && m_outputs[0].tensor.size() != m_outputs[1].tensor.size();
+        return m_picture && (std::ranges::any_of(m_outputs, isHead) || hasScales);
+    }
+
+    [[nodiscard]] TaskKind kindOfRows()
+    {
+        // A model for sentences often gives its pooled vector after the tokens'.
+        const auto pooled = std::ranges::find_if(m_outputs, [](const NamedTensor& output) {
+            return isFloating(output.tensor.dtype())
+                && mentions(output.name, {"sentence_embedding", "_embeds"});
+        });
+        if (pooled != m_outputs.end() && !isNamed({"logit"})) {
+            m_task.lead = pooled - m_outputs.begin();
+            return TaskKind::Embedding;
+        }
+        const std::size_t rank = lead().rank();
+        const bool isSingleRow = rank == 2
+            || (rank > 0
+                && std::ranges::count(lead().shape(), 1) + 1 >= std::ssize(lead().shape()));
+        const bool isByToken =
+            m_tokens != nullptr && rank == 3 && lead().shape()[1] == m_tokens->shape()[1];
+        if (!isRowsOfScores() || (!isSingleRow && rank != 3))
+            return TaskKind::None;
+        if (isNamed({"embed", "hidden", "pool", "feat", "vector"})
+            && (m_tokens != nullptr || m_picture || isSingleRow) && !isNamed({"state"}))
+            return TaskKind::Embedding;
+        const std::size_t classes = lead().size() / rowsOfScores(lead(), {});
+        const bool hasClasses = endsIn({"Softmax", "LogSoftmax"})
+            || isNamed({"logit", "prob", "score", "class", "label"})
+            || classes == m_request.classNames.size()
+            || (m_picture && endsInScores() && (classes == 1000 || classes == 1001));
+        if (hasClasses && (isSingleRow || isByToken))
+            return TaskKind::Classification;
+        const bool isNormalized = isSingleRow && endsIn({"LpNormalization", "LayerNormalization"});
+        return isNamed({"last_hidden_state"}) || isNormalized || (isByToken && classes >= 64)
+            ? TaskKind::Embedding
+            : TaskKind::None;
+    }
+
+    [[nodiscard]] TaskKind infer()
+    {
+        if (m_task.outputs[m_task.lead].isConstant || lead().dtype() == DType::String)
+            return TaskKind::None;
+        if (!m_feed.labels.empty() && isRowsOfScores())
+            return TaskKind::Classification;
+        if (isFloating(lead().dtype()) && spansVocabulary())
+            return TaskKind::Language;
+        const bool namesBoxes = std::ranges::any_of(
+            m_outputs, [](const NamedTensor& output) { return mentions(output.name, {"box"}); });
+        if (((m_picture || namesBoxes) && recognizeBoxes(m_outputs)) || looksLikeRawHeads())
+            return TaskKind::Detection;
+        if (const std::optional<PictureShape> map = mapShape())
+            return kindOfMap(*map, m_picture.value_or(*map));
+        return kindOfRows();
+    }
+
+    /// Fills in what the task's metric needs.
+    void settle()
+    {
+        const auto require = [this](bool holds, const char* wanted) {
+            if (!holds)
+                throw badInput("The task ", inQuotes(nameOf(m_task.kind)), " needs ", wanted,
+                               ", and the output ", inQuotes(m_outputs[m_task.lead].name), " is ",
+                               nameOf(lead().dtype()), ' ', toString(lead().shape()), '.');
+        };
+        const bool isFloat = isFloating(lead().dtype());
+        switch (m_task.kind) {
+        case TaskKind::Classification:
+            require(isRowsOfScores(), "a row of class scores for each sample");
+            break;
+        case TaskKind::Embedding:
+            require(isFloat && lead().rank() > 0, "vectors of floats");
+            break;
+        case TaskKind::Language:
+            require(isFloat && (lead().rank() == 2 || lead().rank() == 3), "logits for each token");
+            // Its other outputs are the cache, whose error the next token's logits show.
+            m_task.outputs = {m_task.outputs[m_task.lead]};
+            m_task.lead = 0;
+            m_task.nameOf = m_request.tokenText ? m_request.tokenText : TaskSpec().nameOf;
+            break;
+        case TaskKind::Detection:
+            settleBoxes();
+            break;
+        case TaskKind::Segmentation:
+            require(isConvertible(lead().dtype()) && lead().rank() >= 2,
+                    "a class or scores for each pixel");
+            m_task.isChannelsLast = mapShape().value_or(PictureShape()).isChannelsLast;
+            break;
+        case TaskKind::Image:
+            require(isConvertible(lead().dtype()) && lead().rank() >= 2, "pixels");
+            break;
+        case TaskKind::None:
+            break;
+        }
+    }
+
+    void settleBoxes()
+    {
+        m_task.boxes = recognizeBoxes(m_outputs);
+        if (!m_task.boxes)
+            m_task.note =
+                "The outputs look like a detector's raw heads, which cannot be decoded into boxes "
+                "without its anchors or strides, so they are judged by their SQNR. Export the "
+                "model with "
+                "its decoding to have boxes counted.";
+        else if (std::ranges::count(m_model.graph().nodes, "NonMaxSuppression", &Node::op) > 0)
+            m_task.boxes->needsSuppression = false;
+    }
+
+    const Model& m_model;
+    const Feed& m_feed;
+    const std::vector<NamedTensor>& m_outputs;
+    const TaskRequest& m_request;
+    std::optional<PictureShape> m_picture;
+    const Tensor* m_tokens;
+    TaskSpec m_task;
+};
+
+} // namespace
+
+TaskSpec inferTask(const Model& model, const Feed& feed, const std::vector<NamedTensor>& outputs,
+                   const TaskRequest& request)
+{
+    return TaskReader(model, feed, outputs, request).read();
+}
+
+} // namespace quantscope

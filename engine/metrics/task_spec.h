@@ -1,0 +1,49 @@
+#pragma once
+
+#include "engine/metrics/boxes.h"
+#include "engine/metrics/task.h"
+
+#include <functional>
+
+namespace quantscope {
+
+/// An output of the model that is compared.
+struct ScoredOutput {
+    std::string name;
+    bool isFloat = true;
+    bool isConstant = false; ///< Whether it does not depend on the model's inputs.
+};
+
+/// The name of a class or the text of a token, by its number; empty where there is none.
+using Namer = std::function<std::string(std::int64_t)>;
+
+/// What the user has said about the task.
+struct TaskRequest {
+    std::optional<TaskKind> kind; ///< Unset: it is inferred.
+    std::vector<std::string> classNames;
+    Namer tokenText; ///< May be empty.
+};
+
+/// A task, with all that its Metric needs to read the model's outputs.
+struct TaskSpec {
+    TaskKind kind = TaskKind::None;
+    std::vector<ScoredOutput> outputs;
+    std::size_t lead = 0; ///< The place among them of the one that holds the answer.
+    std::string note;     ///< As in TaskResult.
+    Namer nameOf = [](std::int64_t /*number*/) { return std::string(); };
+
+    /// Whether the highest score of each row of the lead is compared. That is also so for labelled
+    /// data of any task, and for a row of numbers that may or may not be class scores.
+    bool countsAnswers = false;
+    bool isCausal = false;        ///< Of a language model: whether each position predicts the next.
+    bool isChannelsLast = false;  ///< Of a segmentation's scores.
+    bool isProbabilities = false; ///< Whether the lead lies between 0 and 1.
+    std::optional<BoxLayout> boxes; ///< Unset for a detector whose heads cannot be decoded.
+
+    [[nodiscard]] std::vector<std::string> outputNames() const;
+
+    /// "tabby", or without a name "class 281".
+    [[nodiscard]] std::string classText(std::int64_t number) const;
+};
+
+} // namespace quantscope

@@ -1,0 +1,19 @@
+#pragma once
+
+#include "engine/tensor/tensor.h"
+
+#include <onnxruntime_cxx_api.h>
+
+namespace quantscope {
+
+/// ONNX Runtime only reads the values that it is given, so numbers are not copied.
+[[nodiscard]] Ort::Value borrow(const Tensor& tensor);
+
+/// A map gives its values by rising key, a sequence of maps a row for each, and any other sequence
+/// all its elements in one vector.
+[[nodiscard]] Tensor adopt(Ort::Value value);
+
+/// The type of the tensor that `adopt()` makes of such a value; Undefined if it cannot.
+[[nodiscard]] DType elementTypeOf(const Ort::TypeInfo& type);
+
+} // namespace quantscope

@@ -1,0 +1,97 @@
+#include "engine/workspace/data_opening.h"
+
+#include "engine/data/folder_listing.h"
+#include "engine/data/input_roles.h"
+#include "engine/data/model_folder.h"
+#include "engine/data/text/text_records.h"
+#include "engine/data/text/tokenizer.h"
+#include "engine/measure/stateful_samples.h"
+
+#include <algorithm>
+
+namespace quantscope {
+namespace {
+
+Path modelPathOf(const Model& model)
+{
+    const std::vector<Path> paths = model.paths();
+    return paths.empty() ? Path() : paths.front();
+}
+
+Path tokenizerOf(const Model& model, const DataSettings& settings)
+{
+    return settings.text.tokenizer.empty() ? companionOf(modelPathOf(model), "tokenizer.json")
+                                           : settings.text.tokenizer;
+}
+
+bool readsRunningText(const Evaluator& evaluator, const Job& job)
+{
+    const std::vector<ValueInfo>& inputs = evaluator.model()->graph().inputs;
+    if (std::ranges::count(inputs, InputRole::Tokens, roleOf) != 1)
+        return false;
+    try {
+        return hasCache(inputs) || evaluator.on(nullptr).withTask({}).task(job).isCausal;
+    } catch (const Error& error) {
+        // The text itself will show why the model does not run.
+        if (error.kind() != Error::Kind::BadInput)
+            throw;
+        return false;
+    }
+}
+
+} // namespace
+
+TaskRequest taskRequestOf(const Model& model, const DataSettings& settings)
+{
+    TaskRequest request{settings.task,
+                        settings.classes.empty() ? classNamesOf(modelPathOf(model))
+                                                 : readClassNames(settings.classes),
+                        {}};
+    if (isTextFile(settings.calibration))
+        request.tokenText = [path = tokenizerOf(model, settings)](std::int64_t id) {
+            return Tokenizer(path).textOf(static_cast<TokenId>(id));
+        };
+    return request;
+}
+
+std::shared_ptr<const SampleSource> openData(const Evaluator& evaluator,
+                                             const DataSettings& settings, const Path& path,
+                                             std::optional<std::size_t> samples, const Path& labels,
+                                             const Job& job)
+{
+    const Model& model = *evaluator.model();
+    model.requireGraph();
+    const DataSpec spec{path,
+                        samples,
+                        labels,
+                        settings.preprocessing,
+                        {tokenizerOf(model, settings), settings.text.context},
+                        isTextFile(path) && readsRunningText(evaluator, job)};
+    return openSamplesWithState(spec, evaluator.model(), settings.state, job);
+}
+
+Preprocessing usualPreprocessing(const Model& model)
+{
+    return model.isCheckpoint() ? Preprocessing()
+                                : pictureSettingsOf(modelPathOf(model), model.graph().inputs);
+}
+
+DataSettings withUsualPreprocessing(const Model& model, DataSettings settings)
+{
+    if (settings.preprocessing == Preprocessing()
+        && (isFolder(settings.calibration) || isFolder(settings.evaluation)))
+        settings.preprocessing = usualPreprocessing(model);
+    return settings;
+}
+
+std::string previewAnswer(const Workspace& workspace, const DataSettings& settings, const Job& job)
+{
+    const Evaluator& whole = workspace.evaluator();
+    const Evaluator first = whole.on(openData(whole, settings, settings.calibration, 1, {}, job))
+                                .withTask(taskRequestOf(workspace.model(), settings));
+    const TaskKind kind = first.task(job).kind;
+    return concat(kind == TaskKind::None ? "No known task" : concat("Task: ", nameOf(kind)), ". ",
+                  first.describeAnswer(job));
+}
+
+} // namespace quantscope
