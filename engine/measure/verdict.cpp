@@ -32,6 +32,8 @@ Verdict judgeExport(const std::optional<Comparison>& comparison, std::uint64_t f
     else
         add(Grade::Good,
             isFaster ? "It is faster than float here." : "It is about as fast as float here.");
+    if (latency && latency->prompt && latency->prompt->isSlower())
+        add(Grade::Good, "It takes longer than float over a prompt.");
     return verdict;
 }
 

@@ -201,9 +201,9 @@ void addFloatSeries(const View& view, const TensorAnalysis& analysis, PlotData& 
         plot.series.push_back(std::move(series));
 }
 
-/// The float values, or their channels' ranges, after recovery has rescaled or rotated them.
-void addRescaled(const View& view, const CardResult& card, const TensorAnalysis& analysis,
-                 PlotData& plot)
+/// The channels' ranges after recovery, over the float model's.
+void addRescaledRanges(const View& view, const CardResult& card, const TensorAnalysis& analysis,
+                       PlotData& plot)
 {
     PlotData own;
     addFloatSeries(view, analysis, own);
@@ -265,7 +265,10 @@ void addCard(const View& view, const CardResult& card, const TensorAnalysis& ana
         if (hasFigures(series))
             plot.series.push_back(std::move(series));
     };
-    add(seriesOf(analysis, view), {});
+    // A rotation is for the rare outliers, which an estimate from a few rows would leave out.
+    const bool showsRotation = card.isRotated && view.figure == Figure::Values
+        && view.part == Part::Input && (analysis.estimated || analysis.scheme.isNone());
+    add(showsRotation ? seriesOf(analysis.values) : seriesOf(analysis, view), {});
     if (view.figure == Figure::ClippingAndRounding)
         add(seriesOf(analysis.closeup.clippingError), Plots::tr(", clipping"));
     if (!hidden)
@@ -315,10 +318,8 @@ PlotData plotFor(const View& view, const std::vector<CardResult>& cards, bool lo
             continue;
         if (showsFloat && plot.series.empty())
             addFloatSeries(view, cards, onlySlot, *analysis, plot);
-        // In a histogram they would only double the card's own line, where it has one.
-        if (showsFloat && card.isRescaled && !onlySlot
-            && (view.figure != Figure::Values || (card.isRotated && analysis->scheme.isNone())))
-            addRescaled(view, card, *analysis, plot);
+        if (showsFloat && view.figure != Figure::Values && card.isRescaled && !onlySlot)
+            addRescaledRanges(view, card, *analysis, plot);
         addCard(view, card, *analysis, hidden, plot);
     }
     markPickedChannel(view, focus, plot);
