@@ -40,6 +40,8 @@ def for_clang(build: Path, scratch: Path) -> tuple[list[Compilation], list[Compi
         compiler, *words = shlex.split(entry["command"])
         if "nvcc" in compiler:
             continue  # The kernels are checked as the tests compile them, for the emulated device.
+        # Clang refuses a header that was precompiled at another level of optimization.
+        words = [word for word in words if not word.startswith("-O")]
         group = sources
         if "-include" in words:
             at = words.index("-include")

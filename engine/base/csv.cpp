@@ -21,6 +21,18 @@ std::size_t closingQuote(std::string_view text, std::size_t start, char separato
     return endsCell ? end : std::string_view::npos;
 }
 
+/// Spaces around cells, empty cells at the end of a row, and empty rows.
+void dropBlanks(std::vector<CsvRow>& rows)
+{
+    for (CsvRow& row : rows) {
+        for (std::string& cell : row.cells)
+            cell = std::string(trimmed(cell));
+        while (!row.cells.empty() && row.cells.back().empty())
+            row.cells.pop_back();
+    }
+    std::erase_if(rows, [](const CsvRow& row) { return row.cells.empty(); });
+}
+
 } // namespace
 
 std::string csvLine(const std::vector<std::string>& cells)
@@ -66,13 +78,7 @@ std::vector<CsvRow> readCsv(std::string_view text, char separator)
                 cell += c;
         }
     }
-    for (CsvRow& row : rows) {
-        for (std::string& cell : row.cells)
-            cell = std::string(trimmed(cell));
-        while (!row.cells.empty() && row.cells.back().empty())
-            row.cells.pop_back();
-    }
-    std::erase_if(rows, [](const CsvRow& row) { return row.cells.empty(); });
+    dropBlanks(rows);
     return rows;
 }
 

@@ -13,8 +13,10 @@ CodedValues placeOutputQuantizers(const Model& model, const std::vector<LayerPla
                                   Target target)
 {
     Plan plan{.layers = layers, .destination = {.target = target}};
-    (target == Target::Ort ? placeIntegerRegions
-                           : quantizeRequiredResults)({model, calibration, backend}, plan);
+    if (target == Target::Ort)
+        placeIntegerRegions({model, calibration, backend}, plan);
+    else
+        quantizeRequiredResults({model, calibration, backend}, plan);
     return plan.coded;
 }
 

@@ -24,6 +24,14 @@ constexpr std::array guesses{Guess{128, 224, 16000, 100}, Guess{64, 256, 512, 2}
 
 constexpr double mostMadeUpElements = 1 << 26;
 
+/// While decoding, a mask also covers the tokens in the cache.
+std::int64_t tokensOf(const ValueInfo& input, bool isLastAxis, const Guess& guess, bool isDecoding)
+{
+    if (!isDecoding || mentions(input.name, {"encoder"}))
+        return guess.tokens;
+    return roleOf(input) == InputRole::Mask && isLastAxis ? guess.tokens + 1 : 1;
+}
+
 std::int64_t openLengthOf(const ValueInfo& input, const Shape& shape, std::size_t axis,
                           const Guess& guess, bool isDecoding)
 {
@@ -33,13 +41,10 @@ std::int64_t openLengthOf(const ValueInfo& input, const Shape& shape, std::size_
         const std::int64_t earlier = isDecoding ? guess.tokens : 0;
         return axis + 2 == shape.size() ? earlier : 1;
     }
-    if (!isFloating(input.dtype) || roleOf(input) == InputRole::Mask) {
-        if (shape.size() == 1 && mentions(input.name, {"len"}))
-            return 1;
-        if (!isDecoding || mentions(input.name, {"encoder"}))
-            return guess.tokens;
-        return roleOf(input) == InputRole::Mask && axis + 1 == shape.size() ? guess.tokens + 1 : 1;
-    }
+    if (!isFloating(input.dtype) || roleOf(input) == InputRole::Mask)
+        return shape.size() == 1 && mentions(input.name, {"len"})
+            ? 1
+            : tokensOf(input, axis + 1 == shape.size(), guess, isDecoding);
     if (mentions(input.name, {"state"}) && !mentions(input.name, {"hidden_states"}))
         return 1;
     if (shape.size() >= 4)

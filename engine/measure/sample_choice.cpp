@@ -53,7 +53,7 @@ std::shared_ptr<const SampleSource> chooseTrialSamples(
     const std::size_t count =
         std::min(std::clamp(trialBytes / (total + 1), fewestTrialFeeds, mostTrialFeeds),
                  source->feedCount());
-    std::vector<WeighedFeed> held{{0, total, std::move(feed)}};
+    std::vector<WeighedFeed> held{{0, total, feed}};
     std::size_t droppedRank = SIZE_MAX;
     for (std::size_t turn = 1, place = 0; turn < count; ++turn) {
         const std::size_t rank = isStream ? turn : spreadingRank(turn);

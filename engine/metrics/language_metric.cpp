@@ -71,8 +71,8 @@ public:
             ++m_positions;
             m_sameTop += before.top == after.top ? 1 : 0;
             m_divergence += divergenceOf(before, after);
-            if (!knowsNext || (i + 1) % length == 0 || !isText[i + 1]
-                || static_cast<std::size_t>(ids[i + 1]) >= vocabulary)
+            if (!knowsNext || (i + 1) % length == 0 || !isText[i + 1] || ids[i + 1] < 0
+                || std::cmp_greater_equal(ids[i + 1], vocabulary))
                 continue;
             ++m_predictions;
             m_surprise[0] -= before.logOf(ids[i + 1]);

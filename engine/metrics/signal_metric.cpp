@@ -76,8 +76,8 @@ public:
                                              const std::vector<Tensor>& outputs) const override
     {
         const Tensor& lead = outputs[m_task.lead];
-        std::string text = concat("Its output ", inQuotes(m_task.outputs[m_task.lead].name), " is ",
-                                  toString(lead.shape()));
+        const std::string text = concat("Its output ", inQuotes(m_task.outputs[m_task.lead].name),
+                                        " is ", toString(lead.shape()));
         if (lead.size() == 0 || lead.dtype() == DType::String)
             return text + '.';
         const auto [least, greatest] = std::ranges::minmax(toVector<double>(lead));

@@ -71,6 +71,19 @@ bool fitsIntegerLstm(const Node& node, const LayerPlan& plan)
            });
 }
 
+/// Whether all of the layer's inputs are codes that an integer kernel takes.
+bool readsBytes(const Layer& layer, const LayerPlan& plan, bool isDynamic)
+{
+    // A token's scale can be taken out of the sum only where tokens are rows on the left.
+    const bool suitsTokens = operatorOf(layer).isProduct() && !layer.weights.empty();
+    const auto isByte = [&](const std::optional<ActivationParams>& input) {
+        if (input && input->scheme.isPerToken())
+            return isDynamic && suitsTokens && input->axis == -1;
+        return input && (isDynamic || input->isBytePerTensor());
+    };
+    return isByte(plan.firstInput()) && std::ranges::all_of(plan.inputs, isByte);
+}
+
 void planArithmetic(const Model& model, const Node& node, const Layer& layer,
                     const Destination& destination, LayerPlan& plan)
 {
@@ -82,15 +95,8 @@ void planArithmetic(const Model& model, const Node& node, const Layer& layer,
         return;
     }
     const bool isDynamic = hasOperators && plan.asked.activations.dynamic;
-    // A token's scale can be taken out of the sum only where tokens are rows on the left.
-    const bool suitsTokens = operatorOf(layer).isProduct() && !layer.weights.empty();
-    const auto isByte = [&](const std::optional<ActivationParams>& input) {
-        if (input && input->scheme.isPerToken())
-            return isDynamic && suitsTokens && input->axis == -1;
-        return input && (isDynamic || input->isBytePerTensor());
-    };
-    if ((!profile.fusesQuantizers && !hasOperators) || !isByte(plan.firstInput())
-        || !std::ranges::all_of(plan.inputs, isByte) || !hasPlainAttributes(node))
+    if ((!profile.fusesQuantizers && !hasOperators) || !readsBytes(layer, plan, isDynamic)
+        || !hasPlainAttributes(node))
         return;
     if (layer.weights.empty()) {
         if (node.input(biasInput).empty())

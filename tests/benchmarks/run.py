@@ -231,23 +231,17 @@ def private_cost_of(command: Command) -> Cost:
 
 def large(build: Path, folder: Path) -> None:
     """Time a model of 4.3 GB, and models of many nodes."""
-    huge, output = folder / "huge.onnx", folder / "out.onnx"
+    huge = folder / "huge.onnx"
+    untimed: Command = ["-o", folder / "out.onnx", "--no-verify"]
     large_models.write_huge(huge)
     jobs: dict[str, Command] = {"4.3 GB: `layers`": ["layers", huge]}
     for scheme in ("int8", "int4:block32"):
-        jobs[f"4.3 GB: `{scheme}`"] = ["quantize", huge, "-o", output, "--weights", scheme]
+        jobs[f"4.3 GB: `{scheme}`"] = ["quantize", huge, *untimed, "--weights", scheme]
     for scheme in ("int8", "int4"):
         for nodes in (2000, 20000):
             deep = folder / f"{nodes}.onnx"
             large_models.write_deep(deep, nodes)
-            jobs[f"{nodes:,} nodes: `{scheme}`"] = [
-                "quantize",
-                deep,
-                "-o",
-                output,
-                "--weights",
-                scheme,
-            ]
+            jobs[f"{nodes:,} nodes: `{scheme}`"] = ["quantize", deep, *untimed, "--weights", scheme]
     costs = {
         name: private_cost_of([build / "bin/quantscope-cli", *job]) for name, job in jobs.items()
     }

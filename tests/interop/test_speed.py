@@ -5,7 +5,6 @@ import pytest
 from support import SAMPLE, cli, cli_json, node, normal, open_model, operators, optimized, refusal
 from transformer import tiny_transformer
 
-
 RNG = np.random.default_rng(0)
 OPEN_MODELS = {
     "image [1, 3, 224, 224]": (

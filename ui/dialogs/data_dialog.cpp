@@ -148,7 +148,9 @@ void DataDialog::arrange(QWidget* buttons)
     // Text brings its own empty caches.
     form->setRowVisible(m_state, m_state->hasChoices() && !(takesText && hasCache(inputs)));
     form->addRow(m_pictures);
-    form->addRow(tr("Float model"), m_answer);
+    QLabel* answerName = plainLabel(tr("Float model"));
+    answerName->setAlignment(Qt::AlignTop);
+    form->addRow(answerName, m_answer);
     form->addRow(buttons);
 }
 

@@ -114,6 +114,25 @@ void DetailsPane::describeTime(const Layer& layer, RichText& text) const
                     .arg(shortNumber(node->floatMs), shortNumber(node->quantizedMs)));
 }
 
+void DetailsPane::describeTensors(const Layer& layer, RichText& text) const
+{
+    for (const LayerWeight& weight : layer.weights) {
+        text.addRow(tr("Weight"), toQString(weight.name));
+        const QString shape =
+            toQString(concat(nameOf(layer.dtype), ' ', toString(weight.values.shape())));
+        text.addRow(tr("Shape"),
+                    weight.axes.channel
+                        ? tr("%1, channels on axis %2").arg(shape).arg(*weight.axes.channel)
+                        : shape);
+        text.addRow(tr("Range"),
+                    rangeOf(&weight == layer.weights.data() ? Part::Weight : Part::SecondWeight));
+    }
+    if (m_document.hasData()) {
+        text.addRow(tr("Input"), rangeOf(Part::Input));
+        text.addRow(tr("Output"), rangeOf(Part::Output));
+    }
+}
+
 void DetailsPane::refresh()
 {
     RichText text(palette());
@@ -126,22 +145,7 @@ void DetailsPane::refresh()
             ? outcome.value->plan.layers.at(*current).applied()
             : m_document.appliedTo(*current);
         text.addHeading(toQString(layer.id) + "  ·  " + toQString(layer.op));
-        for (const LayerWeight& weight : layer.weights) {
-            text.addRow(tr("Weight"), toQString(weight.name));
-            const QString shape =
-                toQString(concat(nameOf(layer.dtype), ' ', toString(weight.values.shape())));
-            text.addRow(tr("Shape"),
-                        weight.axes.channel
-                            ? tr("%1, channels on axis %2").arg(shape).arg(*weight.axes.channel)
-                            : shape);
-            text.addRow(
-                tr("Range"),
-                rangeOf(&weight == layer.weights.data() ? Part::Weight : Part::SecondWeight));
-        }
-        if (m_document.hasData()) {
-            text.addRow(tr("Input"), rangeOf(Part::Input));
-            text.addRow(tr("Output"), rangeOf(Part::Output));
-        }
+        describeTensors(layer, text);
         text.addRow(tr("Applied"),
                     tr("weights %1, activations %2")
                         .arg(toQString(applied.weights, Role::Weight),

@@ -19,6 +19,7 @@ protected:
 
 private:
     void refresh();
+    void describeTensors(const Layer& layer, RichText& text) const;
     void describeTime(const Layer& layer, RichText& text) const;
     void describeRecovery(const Layer& layer, RichText& text) const;
     void describeAudited(const Layer& layer, RichText& text) const;

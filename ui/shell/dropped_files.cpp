@@ -11,17 +11,19 @@ DroppedFiles sortDroppedFiles(const std::vector<Path>& paths)
 {
     DroppedFiles files;
     for (const Path& path : paths) {
-        if (isCheckpointPath(path) || isModelFolder(path))
+        const bool isModel = hasExtension(path, {".onnx", projectExtension})
+            || isCheckpointPath(path) || isModelFolder(path);
+        const bool isData =
+            hasExtension(path, {".npy", ".npz"}) || isTextFile(path) || isFolder(path);
+        if (isModel || (files.model.empty() && !isData && !hasExtension(path, {".json"})))
             files.model = path;
         else if (path.filename() == "tokenizer.json")
             files.data.text.tokenizer = path;
-        else if (hasExtension(path, {".npy", ".npz"}) || isTextFile(path) || isFolder(path))
+        else if (isData)
             (files.data.calibration.empty() ? files.data.calibration : files.data.evaluation) =
                 path;
         else if (hasExtension(path, {".json"}))
             files.recipe = path;
-        else if (files.model.empty() || hasExtension(path, {".onnx", projectExtension}))
-            files.model = path;
     }
     return files;
 }

@@ -7,7 +7,7 @@
 namespace quantscope {
 namespace {
 
-constexpr int chip = 9;
+constexpr int legendChip = 9;
 constexpr int afterChip = 5;
 constexpr int afterText = 12;
 
@@ -40,7 +40,7 @@ int Legend::widthOf(const QStringList& texts) const
 {
     int total = -afterText;
     for (const QString& text : texts)
-        total += chip + afterChip + fontMetrics().horizontalAdvance(text) + 1 + afterText;
+        total += legendChip + afterChip + fontMetrics().horizontalAdvance(text) + 1 + afterText;
     return total;
 }
 
@@ -62,14 +62,15 @@ void Legend::paintEvent(QPaintEvent* /*event*/)
         if (withChips) {
             painter.setPen(Qt::NoPen);
             painter.setBrush(withAlpha(slotColor(slot, palette()), slot == floatSlot ? 110 : 255));
-            painter.drawRoundedRect(QRectF(left, (height() - chip) / 2.0, chip, chip), 2, 2);
-            left += chip + afterChip;
+            painter.drawRoundedRect(
+                QRectF(left, (height() - legendChip) / 2.0, legendChip, legendChip), 2, 2);
+            left += legendChip + afterChip;
         }
         const QRect room(left, 0, std::max(width() - left, 0), height());
         painter.setPen(withChips ? inkColor(palette(), 0.85) : slotColor(slot, palette()));
         painter.drawText(room, Qt::AlignVCenter,
                          fontMetrics().elidedText(shown[i], Qt::ElideRight, room.width()));
-        left += fontMetrics().horizontalAdvance(shown[i]) + (withChips ? afterText : chip);
+        left += fontMetrics().horizontalAdvance(shown[i]) + (withChips ? afterText : legendChip);
     }
 }
 

@@ -27,7 +27,8 @@ auto readJsonFile(const Path& path, const Reader& read)
 template <typename T>
 T valueOr(const nlohmann::json& object, const char* key, T fallback)
 {
-    return object.contains(key) && !object[key].is_null() ? object[key].get<T>() : fallback;
+    return object.contains(key) && !object[key].is_null() ? object[key].get<T>()
+                                                          : std::move(fallback);
 }
 
 } // namespace quantscope

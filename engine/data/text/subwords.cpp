@@ -16,7 +16,7 @@ const std::array<std::string, 256>& byteSpellings()
     static const std::array<std::string, 256> spellings = [] {
         std::array<std::string, 256> all;
         char16_t spare = 256;
-        for (char16_t byte = 0; byte < all.size(); ++byte) {
+        for (char16_t byte = 0; byte < 256; ++byte) {
             const bool isPrintable = (byte > ' ' && byte < 127) || (byte > 160 && byte != 173);
             all.at(byte) = QString(QChar(isPrintable ? byte : spare++)).toStdString();
         }

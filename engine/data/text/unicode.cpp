@@ -13,7 +13,7 @@ std::string readTextFile(const Path& path)
     if (file.stamp().size > mostBytes)
         throw badInput(shown(path), " is larger than the ", formatBytes(mostBytes),
                        " that a text file may have. A few hundred kB are plenty.");
-    const QByteArrayView bytes(file.text().data(), std::ssize(file.text()));
+    const QByteArrayView bytes(file.text());
     QStringDecoder decoder(QStringDecoder::encodingForData(bytes).value_or(QStringDecoder::Utf8),
                            QStringDecoder::Flag::Stateless);
     QString text = decoder(bytes);
@@ -25,7 +25,7 @@ std::string readTextFile(const Path& path)
 std::string fromUtf32(std::string_view bytes, bool isBigEndian)
 {
     QStringDecoder decoder(isBigEndian ? QStringDecoder::Utf32BE : QStringDecoder::Utf32LE);
-    return QString(decoder(QByteArrayView(bytes.data(), std::ssize(bytes)))).toStdString();
+    return QString(decoder(QByteArrayView(bytes))).toStdString();
 }
 
 } // namespace quantscope
