@@ -23,6 +23,7 @@ struct Request {
     Path model;
     DataSettings data;
     bool sample = false;
+    bool isAuto = false;
 };
 
 int refuse(const QString& message)
@@ -46,6 +47,7 @@ std::optional<int> parse(int argc, char** argv, Request& request)
           "PATH"},
          {"eval-data", "Evaluate on these samples instead.", "PATH"},
          {"sample", "Open the bundled sample, with its data."},
+         {"auto", "Search for the recipe once the model is open."},
          {{"h", "help"}, "Show this help."},
          {{"v", "version"}, "Print the versions and the devices."}});
     if (!parser.parse(QCoreApplication::arguments()))
@@ -61,9 +63,12 @@ std::optional<int> parse(int argc, char** argv, Request& request)
     request = {toPath(models.value(0)),
                {.calibration = toPath(parser.value("data")),
                 .evaluation = toPath(parser.value("eval-data"))},
-               parser.isSet("sample")};
+               parser.isSet("sample"),
+               parser.isSet("auto")};
     if (models.size() + (request.sample ? 1 : 0) > 1)
         return refuse("Only one model can be open at a time.");
+    if (request.isAuto && models.isEmpty() && !request.sample)
+        return refuse("--auto needs a model.");
     if ((parser.isSet("data") && models.isEmpty())
         || (parser.isSet("eval-data") && !parser.isSet("data")))
         return refuse("--data needs a model, and --eval-data needs --data.");
@@ -102,6 +107,8 @@ int main(int argc, char** argv)
         window.openSample();
     else if (!request.model.empty())
         window.open(request.model, request.data);
+    if (request.isAuto)
+        window.startAutoOnceOpen();
     window.autosave().offer(&window);
     return QApplication::exec();
 }

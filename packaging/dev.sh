@@ -13,7 +13,7 @@ usage() {
     cat <<'END'
 Usage: packaging/dev.sh COMMAND
 
-  run [ARGUMENT...]  Open the window, on the sample unless given a model.
+  run [ARGUMENT...]  Open the window. Given no model, it runs Auto on the sample.
                      With no display, compare, plot and export the sample instead.
   build              Build quantscope and quantscope-cli into build/release/bin.
   test               Build everything and run all tests.
@@ -61,7 +61,7 @@ run_headless() {
         --weights int8:tensor --activations uint8:p99.9 --weights int8:channel --activations uint8 \
         --plot "$results/plots.png"
     echo
-    "$bin/quantscope-cli" quantize "$sample/model.onnx" -o "$results/model.quantized.onnx" \
+    "$bin/quantscope-cli" quantize "$sample/model.onnx" --auto -o "$results/model.quantized.onnx" \
         --data "$sample/calibration.npz" --eval-data "$sample/test.npz"
 }
 
@@ -71,7 +71,7 @@ run() {
         cd "$caller_folder"
         exec "$bin/quantscope" "$@"
     elif [[ -n ${DISPLAY:-}${WAYLAND_DISPLAY:-} ]]; then
-        exec "$bin/quantscope" --sample
+        exec "$bin/quantscope" --sample --auto
     fi
     run_headless
 }
@@ -155,7 +155,7 @@ lint() {
 screenshots() {
     build 'build test' take_screenshots
     if (($# == 0)); then
-        "$bin/take_screenshots" docs/images light window overview sweep accuracy tune
+        "$bin/take_screenshots" docs/images light window overview sweep accuracy auto
         return
     fi
     cd "$caller_folder"

@@ -16,14 +16,14 @@ constexpr const char* schemeHelp = R"(A SCHEME is FORMAT[:PART...], or none to s
   granularity  tensor, channel[@AXIS], blockN[@AXIS], or for activations token
   symmetry     sym, asym
   range        minmax, a percentile such as p99.99, mse, entropy, amax=X,
-               range=LO..HI, clip=X, or for activations dynamic
+               range=LO..HI, clip=X, or for activations dynamic or headroom=PERCENT
   codes        full, narrow, reduced, codes=MIN..MAX
 A+B applies B to what A leaves.)";
 
 constexpr const char* patternHelp = R"(
 A PATTERN is a layer's id, a weight's name, a glob over those, or op:Conv.)";
 
-constexpr const char* goalGroup = "Exactly one goal";
+constexpr const char* goalGroup = "Goals";
 
 constexpr const char* conventionHelp =
     "Whose rounding: onnx (the default), pytorch, pytorch-decomposed or modelopt";
@@ -46,6 +46,14 @@ CLI::Validator isNumber()
 {
     return requirement("a number", [](const std::string& text) {
         return std::isfinite(parseReal(text).value_or(NAN));
+    });
+}
+
+CLI::Validator isPositive()
+{
+    return requirement("a number above 0", [](const std::string& text) {
+        const double value = parseReal(text).value_or(NAN);
+        return std::isfinite(value) && value > 0;
     });
 }
 
@@ -72,14 +80,14 @@ CLI::Option* addList(CLI::App& command, const std::string& name, std::vector<std
 
 using Setter = std::function<void(const std::string&)>;
 
-Setter refusingBadValues(const Setter& set)
+Setter refusingBadValues(const Setter& set, const std::string& prefix = {})
 {
-    return [set](const std::string& text) {
+    return [set, prefix](const std::string& text) {
         try {
             set(text);
         } catch (const Error& error) {
             const std::string_view message = error.what();
-            throw CLI::ValidationError(std::string(message.substr(0, message.size() - 1)));
+            throw CLI::ValidationError(concat(prefix, message.substr(0, message.size() - 1)));
         }
     };
 }
@@ -275,25 +283,22 @@ void addCompare(CLI::App& command, CompareArguments& arguments)
         ->check(isNumber());
 }
 
-void addTune(CLI::App& command, TuneArguments& arguments)
+CLI::Option* addBudget(CLI::App& command, std::optional<double>& seconds)
 {
-    addChoices(command, arguments, "The recipe to write");
-    command.get_option("--data")->required();
-    command.parse_complete_callback([&command] {
-        if (command
-                .get_options([](const CLI::Option* option) {
-                    return option->get_group() == goalGroup && option->count() > 0;
-                })
-                .size()
-            != 1)
-            throw CLI::ValidationError("Give exactly one of --min-sqnr, --max-drop and --max-size, "
-                                       "or of --min-agreement, --min-cosine and --max-kl");
-    });
+    return command.add_option("--budget", seconds, "Stop by then, with the best so far")
+        ->type_name("SECONDS")
+        ->check(isPositive());
+}
+
+void addSearch(CLI::App& command, SearchArguments& arguments, const char* usualPreference)
+{
     const auto addGoal = [&](const char* name, Goal::Kind kind, const char* type,
                              const char* help) {
         return command
             .add_option_function<double>(
-                name, [&arguments, kind](double value) { arguments.goal = {kind, value}; }, help)
+                name,
+                [&arguments, kind](double value) { arguments.goals.push_back({kind, value}); },
+                help)
             ->type_name(type)
             ->group(goalGroup);
     };
@@ -309,8 +314,59 @@ void addTune(CLI::App& command, TuneArguments& arguments)
         ->check(isNumber());
     addGoal("--max-kl", Goal::Kind::MaxKl, "X", "The greatest KL divergence of a language model")
         ->check(isNumber());
-    addGoal("--max-size", Goal::Kind::MaxSize, "BYTES", "The greatest size of the exported model")
-        ->check(isCount());
+    addGoal("--min-speedup", Goal::Kind::MinSpeedup, "X",
+            "The least speed, as a multiple of float's")
+        ->check(isPositive());
+    command
+        .add_option_function<std::string>(
+            "--max-size",
+            refusingBadValues(
+                [&arguments](const std::string& text) {
+                    arguments.goals.push_back(
+                        {Goal::Kind::MaxSize, static_cast<double>(parseBytes(text))});
+                },
+                "--max-size: "),
+            "The greatest size of the exported model, in bytes or as in 2MB")
+        ->type_name("SIZE")
+        ->group(goalGroup);
+    command
+        .add_option_function<std::string>(
+            "--prefer", refusingBadValues([&arguments](const std::string& text) {
+                arguments.preference = parsePreference(text);
+            }),
+            concat("speed or size, among the recipes that meet the goals (default: ",
+                   usualPreference, ')'))
+        ->type_name("NAME")
+        ->group(goalGroup);
+    addBudget(command, arguments.budget)->group(goalGroup);
+}
+
+void addQuantize(CLI::App& command, QuantizeArguments& arguments)
+{
+    addChoices(command, arguments, "The model to write");
+    CLI::Option* search = command.add_flag("--auto", arguments.isAuto,
+                                           "Search for the fastest recipe that keeps the quality; "
+                                           "other choices given with it are pinned");
+    addPath(command, "--save-recipe", arguments.savedRecipe,
+            "Also write the recipe, from which the same bytes can be made again");
+    command.add_flag("--no-verify", arguments.noVerify,
+                     "Do not load, run or time the written file");
+    addSearch(command, arguments, "speed");
+    for (CLI::Option* option :
+         command.get_options([](CLI::Option* each) { return each->get_group() == goalGroup; }))
+        option->needs(search);
+}
+
+void addTune(CLI::App& command, SearchArguments& arguments)
+{
+    addChoices(command, arguments, "The recipe to write");
+    command.get_option("--data")->required();
+    addSearch(command, arguments, "size");
+    command.parse_complete_callback([&arguments] {
+        if (arguments.goals.empty())
+            throw CLI::ValidationError("Give a goal: any of --min-sqnr, --max-drop, --max-size, "
+                                       "--min-speedup, --min-agreement, --min-cosine and --max-kl");
+    });
 }
 
 void addTensor(CLI::App& command, TensorArguments& arguments)
@@ -348,12 +404,9 @@ void describeCommandLine(CLI::App& app, Arguments& arguments)
     addInspect(add("inspect", "Compare schemes, layer by layer",
                    std::bind_front(runInspect, std::cref(arguments.inspect))),
                arguments.inspect);
-    CLI::App& quantize =
-        add("quantize", "Write a quantized model, time it and, with data, verify it",
-            std::bind_front(runQuantize, std::cref(arguments.quantize)));
-    addChoices(quantize, arguments.quantize, "The model to write");
-    quantize.add_flag("--no-verify", arguments.quantize.noVerify,
-                      "Do not load, run or time the written file");
+    addQuantize(add("quantize", "Write a quantized model, time it and, with data, verify it",
+                    std::bind_front(runQuantize, std::cref(arguments.quantize))),
+                arguments.quantize);
     addChoices(add("profile", "Time each node, float against quantized, and name its kernel",
                    std::bind_front(runProfile, std::cref(arguments.profile))),
                arguments.profile, nullptr);
@@ -361,7 +414,10 @@ void describeCommandLine(CLI::App& app, Arguments& arguments)
                              std::bind_front(runDiagnose, std::cref(arguments.diagnose)));
     addChoices(diagnose, arguments.diagnose, nullptr);
     diagnose.get_option("--data")->required();
-    addTune(add("tune", "Search each layer's schemes for a goal, and write the recipe",
+    addBudget(diagnose, arguments.diagnose.limits.budgetSeconds);
+    diagnose.add_flag("--all-layers", arguments.diagnose.limits.coversAllLayers,
+                      "Measure every layer of a deep model, and not just the worst");
+    addTune(add("tune", "Search for the smallest model that meets goals, and write its recipe",
                 std::bind_front(runTune, std::cref(arguments.tune))),
             arguments.tune);
     addChoices(add("report", "Write one HTML page with the figures and plots of a recipe",

@@ -14,8 +14,8 @@ struct Arguments {
     QuantizeArguments quantize;
     CompareArguments compare;
     ChoiceArguments profile;
-    ChoiceArguments diagnose;
-    TuneArguments tune;
+    DiagnoseArguments diagnose;
+    SearchArguments tune;
     ChoiceArguments report;
     TensorArguments tensor;
     std::function<ExitCode(const Context&)> run;

@@ -57,12 +57,29 @@ struct ChoiceArguments : ModelArguments {
 [[nodiscard]] std::pair<Workspace, Recipe> openWithRecipe(const ChoiceArguments& arguments,
                                                           const Context& context);
 
-struct QuantizeArguments : ChoiceArguments {
-    bool noVerify = false;
+/// Of the commands that search for a recipe.
+struct SearchArguments : ChoiceArguments {
+    std::vector<Goal> goals;
+    std::optional<Preference> preference;
+    std::optional<double> budget;
 };
 
-struct TuneArguments : ChoiceArguments {
-    Goal goal;
+/// `usual` with what the flags say. A choice that a flag names is pinned, even if it is the
+/// default.
+[[nodiscard]] SearchRequest requestFrom(const SearchArguments& arguments, SearchRequest usual);
+
+/// Says what is amiss with a search's answer, which has been written.
+ExitCode concludeSearch(const Tuning& tuning, const SearchArguments& arguments,
+                        const Context& context);
+
+struct QuantizeArguments : SearchArguments {
+    bool noVerify = false;
+    bool isAuto = false;
+    Path savedRecipe;
+};
+
+struct DiagnoseArguments : ChoiceArguments {
+    DiagnosisLimits limits;
 };
 
 struct CompareArguments : ModelArguments {
@@ -84,8 +101,8 @@ ExitCode runInspect(const InspectArguments& arguments, const Context& context);
 ExitCode runQuantize(const QuantizeArguments& arguments, const Context& context);
 ExitCode runProfile(const ChoiceArguments& arguments, const Context& context);
 ExitCode runCompare(const CompareArguments& arguments, const Context& context);
-ExitCode runDiagnose(const ChoiceArguments& arguments, const Context& context);
-ExitCode runTune(const TuneArguments& arguments, const Context& context);
+ExitCode runDiagnose(const DiagnoseArguments& arguments, const Context& context);
+ExitCode runTune(const SearchArguments& arguments, const Context& context);
 ExitCode runReport(const ChoiceArguments& arguments, const Context& context);
 ExitCode runTensor(const TensorArguments& arguments, const Context& context);
 ExitCode runTargets(const Context& context);

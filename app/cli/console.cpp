@@ -11,6 +11,7 @@ namespace {
 
 constexpr std::size_t barWidth = 28;
 constexpr std::chrono::milliseconds redrawInterval(80);
+constexpr std::chrono::seconds logInterval(5);
 constexpr std::string_view eraseLine = "\r\x1b[K";
 
 } // namespace
@@ -45,6 +46,13 @@ void Console::showProgress(const Progress& progress)
 {
     const std::scoped_lock lock(m_mutex);
     const auto now = std::chrono::steady_clock::now();
+    const std::string left = progress.secondsLeft
+        ? concat(", about ", formatDuration(*progress.secondsLeft), " left")
+        : "";
+    if (!m_onTerminal && progress.secondsLeft && now - m_drawnAt >= logInterval) {
+        m_drawnAt = now;
+        std::cerr << progress.stage << left << ".\n";
+    }
     if (!m_onTerminal || (progress.stage == m_stage && now - m_drawnAt < redrawInterval))
         return;
     m_stage = progress.stage;
@@ -55,7 +63,8 @@ void Console::showProgress(const Progress& progress)
         line += concat(" [", std::string(filled, '='), std::string(barWidth - filled, ' '), "] ",
                        progress.done, '/', progress.total);
     }
-    std::cerr << line;
+    // A line that wraps could not be erased, so wrapping is turned off for it.
+    std::cerr << "\x1b[?7l" << line << left << "\x1b[?7h";
 }
 
 void Console::clearProgress()

@@ -7,7 +7,8 @@
 
 namespace quantscope::cli {
 
-/// Results go to standard output; messages, and on a terminal a progress bar, to standard error.
+/// Results go to standard output, and messages to standard error. So does progress: as a bar on a
+/// terminal, and otherwise as a line every few seconds, for a job that knows how long it has left.
 class Console {
 public:
     explicit Console(bool wantsJson);
@@ -30,7 +31,7 @@ private:
     bool m_wantsJson;
     bool m_onTerminal;
     std::string m_stage; ///< Of the bar on show; empty if there is none.
-    std::chrono::steady_clock::time_point m_drawnAt;
+    std::chrono::steady_clock::time_point m_drawnAt = std::chrono::steady_clock::now();
 };
 
 /// A token that is stopped by the first SIGINT or SIGTERM. A second one ends the process at once.

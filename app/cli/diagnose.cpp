@@ -4,7 +4,7 @@
 
 namespace quantscope::cli {
 
-ExitCode runDiagnose(const ChoiceArguments& arguments, const Context& context)
+ExitCode runDiagnose(const DiagnoseArguments& arguments, const Context& context)
 {
     const auto [workspace, recipe] = openWithRecipe(arguments, context);
     Console& console = context.console;
@@ -19,16 +19,17 @@ ExitCode runDiagnose(const ChoiceArguments& arguments, const Context& context)
     };
     Diagnosis diagnosis;
     try {
-        diagnosis = diagnose(workspace, recipe, context.job, show);
+        diagnosis = diagnoseWithin(arguments.limits, workspace, recipe, context.job, show);
     } catch (const Error& error) {
         if (soFar && error.kind() == Error::Kind::Cancelled)
-            console.print(describeRanking(*soFar));
+            console.print(describeRemedies(*soFar) + describeRanking(*soFar));
         throw;
     }
     console.print(console.wantsJson()
                       ? diagnosisAsJson(workspace, diagnosis)
-                      : concat(describeRanking(diagnosis), '\n', verdictOn(diagnosis), '\n',
-                               describeVerdict(diagnosis.verdict), '\n'));
+                      : concat(describeRemedies(diagnosis), describeRanking(diagnosis), '\n',
+                               verdictOn(diagnosis), '\n', describeVerdict(diagnosis.verdict),
+                               '\n'));
     return ExitCode::Done;
 }
 

@@ -4,25 +4,47 @@
 
 namespace quantscope::cli {
 
-ExitCode runTune(const TuneArguments& arguments, const Context& context)
+SearchRequest requestFrom(const SearchArguments& arguments, SearchRequest usual)
+{
+    usual.goals = arguments.goals;
+    usual.preference = arguments.preference.value_or(usual.preference);
+    usual.budgetSeconds = arguments.budget;
+    usual.pins.form = usual.pins.form || arguments.form;
+    usual.pins.recovery = usual.pins.recovery || !arguments.recover.empty();
+    return usual;
+}
+
+ExitCode concludeSearch(const Tuning& tuning, const SearchArguments& arguments,
+                        const Context& context)
+{
+    if (context.job.stop.stop_requested()) {
+        context.console.message("Interrupted. The best recipe so far was used.");
+        return ExitCode::Interrupted;
+    }
+    if (tuning.reached || arguments.goals.empty())
+        return ExitCode::Done;
+    context.console.message(concat("No quantized model was found with ",
+                                   describeGoals(arguments.goals),
+                                   ". The recipe is the one that comes nearest."));
+    return ExitCode::ThresholdMissed;
+}
+
+ExitCode runTune(const SearchArguments& arguments, const Context& context)
 {
     const auto [workspace, recipe] = openWithRecipe(arguments, context);
     std::vector<Path> inputs = workspace.inputPaths();
     inputs.push_back(arguments.recipe);
     static_cast<void>(
         StagedOutput(arguments.output, inputs)); // Refused before the search, if at all.
-    const Tuning tuning = tune(workspace, recipe, arguments.goal, context.job);
+    const Tuning tuning = findRecipe(
+        workspace, recipe, requestFrom(arguments, tuningRequest(recipe, {})), context.job);
     const TradeOff& answer = tuning.points.at(tuning.answer.value_or(0));
     saveRecipe(answer.recipe, arguments.output, inputs);
 
     warnOfInputs(context.console, workspace);
     context.console.print(
         renderTuning(workspace, tuning, arguments.output, context.console.style()));
-    if (tuning.reached)
-        return ExitCode::Done;
-    context.console.message(concat("No quantized model was found with ", describe(arguments.goal),
-                                   ". The recipe is the one that comes nearest."));
-    return ExitCode::ThresholdMissed;
+    return concludeSearch(tuning, arguments, context);
 }
 
 } // namespace quantscope::cli

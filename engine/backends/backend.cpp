@@ -71,6 +71,11 @@ QuantParams Backend::chooseParams(const Tensor& tensor, const Quantizer& quantiz
         searchMse(tensor, quantizer, full, job);
         return quantizer.paramsFor(full);
     }
+    if (scheme.method == RangeMethod::Headroom) {
+        for (std::size_t group = 0; group < full.size(); ++group)
+            full.set(group, withHeadroom(full[group], scheme.headroom));
+        return quantizer.paramsFor(full);
+    }
     forEachGroup(tensor, quantizer.grouping, job,
                  [&](std::size_t group, std::span<const float> values) {
                      full.set(group,

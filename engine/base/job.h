@@ -4,6 +4,7 @@
 
 #include <cstddef>
 #include <functional>
+#include <optional>
 #include <stop_token>
 #include <string>
 
@@ -13,6 +14,8 @@ struct Progress {
     std::string stage;
     std::size_t done = 0;
     std::size_t total = 0; ///< 0 where the amount of work is unknown.
+    std::optional<double>
+        secondsLeft; ///< Of the whole job. Only searches and diagnoses estimate it.
 };
 
 /// What a long call needs from its caller: somewhere to report to, and a way to be stopped.

@@ -1,8 +1,11 @@
 #include "engine/base/text.h"
 
+#include "engine/base/error.h"
+
 #include <algorithm>
 #include <array>
 #include <charconv>
+#include <cmath>
 #include <iomanip>
 #include <tuple>
 
@@ -156,6 +159,30 @@ std::vector<std::string> nearestNames(std::string_view wanted,
             nearest.push_back(names[index]);
     }
     return nearest;
+}
+
+std::uint64_t parseBytes(std::string_view text)
+{
+    const std::string lower = lowerCase(trimmed(text));
+    const std::size_t end = lower.find_last_of("0123456789.") + 1;
+    const std::string_view unit = trimmed(std::string_view(lower).substr(end));
+    double bytes = parseReal(lower.substr(0, end)).value_or(NAN);
+    if (!unit.empty() && unit != "b") {
+        const std::size_t power = std::string_view("kmgt").find(unit.front()) + 1;
+        const std::string_view rest = unit.substr(1);
+        const bool isKnown = power > 0 && (rest.empty() || rest == "b" || rest == "ib");
+        bytes *= isKnown ? std::pow(rest == "ib" ? 1024 : 1000, power) : NAN;
+    }
+    if (std::isnan(bytes) || bytes < 1 || bytes > 1e18)
+        throw badInput(inQuotes(text),
+                       " is not a size. Give bytes, or a number with a unit, as in 2MB.");
+    return std::llround(bytes);
+}
+
+std::string formatDuration(double seconds)
+{
+    return seconds < 100 ? formatFixed(std::ceil(seconds), 0) + " s"
+                         : formatFixed(seconds / 60, 0) + " min";
 }
 
 } // namespace quantscope

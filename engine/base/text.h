@@ -50,6 +50,12 @@ template <typename... Parts>
 /// "640 B", "13.6 MB": powers of 1000.
 [[nodiscard]] std::string formatBytes(std::uint64_t bytes);
 
+/// Reads "1500", "2MB" or "1.5 GiB". Throws on anything else.
+[[nodiscard]] std::uint64_t parseBytes(std::string_view text);
+
+/// "8 s" or "3 min".
+[[nodiscard]] std::string formatDuration(double seconds);
+
 /// Up to three of `names` that are closest to `wanted`, best first.
 [[nodiscard]] std::vector<std::string> nearestNames(std::string_view wanted,
                                                     const std::vector<std::string>& names);

@@ -1,5 +1,7 @@
 #include "engine/diagnose/diagnosis.h"
 
+#include "engine/diagnose/remedies.h"
+#include "engine/diagnose/screening.h"
 #include "engine/measure/evaluator.h"
 #include "engine/workspace/exporting.h"
 
@@ -22,49 +24,127 @@ void rank(std::vector<LayerDiagnosis>& layers)
 
 class Diagnoser {
 public:
-    Diagnoser(const Workspace& workspace, const Recipe& recipe, Diagnosis& result, const Job& job,
-              std::function<void()> publish)
-        : m_trials(workspace, recipe.destination(), workspace.evaluationSource(), job)
-        , m_plan(workspace.plan(recipe, job))
+    Diagnoser(const Workspace& workspace, const Recipe& recipe, Diagnosis& result,
+              Schedule& schedule, std::function<void()> publish)
+        : m_workspace(workspace)
+        , m_recipe(recipe)
+        , m_schedule(schedule)
+        , m_job(schedule.job())
+        , m_trials(workspace.recovered(recipe, m_job), recipe.destination(),
+                   workspace.evaluationSource(), m_job,
+                   workspace.model().layers().size() <= Diagnosis::mostLayersInFull
+                       ? Reuse::Activations
+                       : Reuse::Nothing)
+        , m_plan(m_trials.workspace().plan(recipe, m_job))
         , m_result(result)
-        , m_job(job)
         , m_publish(std::move(publish))
     {
     }
 
-    void run()
+    void run(bool coversAllLayers)
     {
+        std::vector<LayerDiagnosis>& layers = m_result.layers;
         for (std::size_t i = 0; i < m_plan.layers.size(); ++i) {
             if (m_plan.layers[i].isQuantized())
-                m_result.layers.push_back({.layer = i, .id = model().layers()[i].id});
+                layers.push_back({.layer = i, .id = model().layers()[i].id});
         }
-        m_result.samples = m_trials.samples()->sampleCount();
-        m_result.overall = sqnrOf(m_trials.run(askedOf(m_plan), m_job));
-        traceBuildUp();
-        forFirst(SIZE_MAX, "Trying each layer alone",
-                 [this](LayerDiagnosis& layer) { tryAlone(layer); });
-        rank(m_result.layers);
+        const bool isDeep = layers.size() > Diagnosis::mostLayersInFull;
+        const std::size_t ranked = isDeep ? Diagnosis::layersScreened : layers.size();
+        const std::size_t covered = coversAllLayers ? layers.size() : ranked;
+        const std::vector<Strategy> remedies =
+            layers.empty() ? std::vector<Strategy>() : remediesToTry(m_workspace, m_recipe, m_job);
+        double runs = (isDeep ? runsToScreen(layers.size(), ranked) : 0)
+            + static_cast<double>((3 * covered) + (3 * Diagnosis::layersExamined));
+        for (const Strategy& remedy : remedies)
+            runs += runsToTry(remedy.recipe);
+        m_schedule.expect(runs);
 
-        Examiner examiner(m_trials, m_plan, m_result.overall);
-        forFirst(Diagnosis::layersExamined, "Looking for causes", [&](LayerDiagnosis& layer) {
-            layer.findings = examiner.findingsFor(layer.layer, layer.alone, quietly(m_job));
-        });
-        forFirst(SIZE_MAX, "Trying all but each layer",
-                 [this](LayerDiagnosis& layer) { tryWithout(layer); });
+        m_result.samples = m_trials.samples()->sampleCount();
+        const Comparison overall = m_trials.run(askedOf(m_plan), m_job);
+        m_result.overall = sqnrOf(overall);
+        m_result.speed = m_trials.speedOf(askedOf(m_plan), m_job);
+        tryRemedies(remedies, overall);
+        traceBuildUp();
+        if (isDeep)
+            putWorstFirst();
+        forLayers(0, ranked, "Trying each layer alone", 2,
+                  [this](LayerDiagnosis& layer) { tryAlone(layer); });
+        rank(layers);
+        examine();
+        forLayers(ranked, covered, "Trying each layer alone", 2,
+                  [this](LayerDiagnosis& layer) { tryAlone(layer); });
+        rank(layers);
+        forLayers(0, covered, "Trying all but each layer", 1,
+                  [this](LayerDiagnosis& layer) { tryWithout(layer); });
     }
 
 private:
     [[nodiscard]] const Model& model() const { return m_trials.workspace().model(); }
 
-    void forFirst(std::size_t limit, const char* stage,
-                  const std::function<void(LayerDiagnosis&)>& step)
+    void forLayers(std::size_t first, std::size_t end, const char* stage, double runs,
+                   const std::function<void(LayerDiagnosis&)>& step)
     {
-        const std::size_t count = std::min(limit, m_result.layers.size());
-        for (std::size_t i = 0; i < count; ++i) {
-            m_job.report(stage, i, count);
+        for (std::size_t i = first; i < std::min(end, m_result.layers.size()); ++i) {
+            m_schedule.begin(stage, runs);
+            m_job.report(stage, i, end);
             step(m_result.layers[i]);
             m_publish();
         }
+    }
+
+    void tryRemedies(const std::vector<Strategy>& strategies, const Comparison& overall)
+    {
+        constexpr double leastGain = 1.26; // One decibel.
+        for (const Strategy& strategy : strategies) {
+            m_schedule.begin("Trying " + strategy.name, runsToTry(strategy.recipe));
+            unlessRefused([&] {
+                TradeOff tried = tryStrategy(m_workspace.withOwnCaches(), strategy,
+                                             m_trials.evaluator(), std::nullopt, m_job);
+                if (leastGain * tried.figures.taskLoss() < overall.taskLoss())
+                    m_result.remedies.push_back(std::move(tried));
+            });
+            std::ranges::stable_sort(m_result.remedies, {}, [](const TradeOff& remedy) {
+                return remedy.figures.taskLoss();
+            });
+            m_publish();
+        }
+    }
+
+    void putWorstFirst()
+    {
+        std::vector<LayerSchemes> schemes(m_plan.layers.size());
+        for (const LayerDiagnosis& entry : m_result.layers)
+            schemes[entry.layer] = m_plan.layers[entry.layer].asked;
+        const std::vector<std::size_t> worst =
+            findWorstLayers(m_trials, schemes, Diagnosis::layersScreened, m_schedule);
+        std::ranges::stable_sort(m_result.layers, {}, [&worst](const LayerDiagnosis& entry) {
+            return std::ranges::find(worst, entry.layer);
+        });
+    }
+
+    void examine()
+    {
+        Examiner examiner(m_trials, m_plan, m_result.overall);
+        forLayers(
+            0, Diagnosis::layersExamined, "Looking for causes", 2, [&](LayerDiagnosis& layer) {
+                layer.findings = examiner.findingsFor(layer.layer, layer.alone, quietly(m_job));
+                for (Finding& finding : layer.findings)
+                    finding.speedBefore = m_result.speed;
+            });
+        if (m_result.layers.empty() || !m_result.layers.front().findings.empty())
+            return;
+        LayerDiagnosis& worst = m_result.layers.front();
+        const LayerSchemes& asked = m_plan.layers[worst.layer].asked;
+        const auto wider = [](const Scheme& scheme, Role role) {
+            return scheme.isNone() ? scheme : widened(scheme, role);
+        };
+        unlessRefused([&] {
+            worst.withMoreBits =
+                sqnrOf(m_trials.runAlone(worst.layer,
+                                         {wider(asked.weights, Role::Weight),
+                                          wider(asked.activations, Role::Activation), asked.form},
+                                         m_job));
+        });
     }
 
     void traceBuildUp()
@@ -132,20 +212,47 @@ private:
         });
     }
 
+    const Workspace& m_workspace;
+    const Recipe& m_recipe;
+    Schedule& m_schedule;
+    const Job& m_job;
     Trials m_trials;
     Plan m_plan;
     Diagnosis& m_result;
-    const Job& m_job;
     std::function<void()> m_publish;
 };
 
+std::string verdictOnLayers(const LayerDiagnosis& worst)
+{
+    constexpr double leastHelpDb = 3;
+    if (!worst.alone.whole)
+        return "No layer has been measured alone.";
+    const Sqnr alone = *worst.alone.whole;
+    const std::string start =
+        concat("The most harmful layer is ", inQuotes(worst.id), ": alone it leaves ");
+    if (worst.task.loss > 0)
+        return concat(start, worst.task.headline, '.');
+    if (alone.rank() >= harmlessDb)
+        return concat("No layer stands out: alone, each keeps the outputs at ", harmlessDb,
+                      " dB or more.");
+    if (!worst.withMoreBits)
+        return concat(start, toString(alone), '.');
+    return concat(start, toString(alone), ". Its values show no particular fault, and more bits ",
+                  worst.withMoreBits->rank() > alone.rank() + leastHelpDb
+                      ? concat("take it to ", toString(*worst.withMoreBits), '.')
+                      : "do not help it.");
+}
+
 } // namespace
 
-Diagnosis diagnose(const Workspace& workspace, const Recipe& recipe, const Job& job,
-                   const std::function<void(const Diagnosis&)>& onUpdate)
+Diagnosis diagnoseWithin(const DiagnosisLimits& limits, const Workspace& workspace,
+                         const Recipe& recipe, const Job& job,
+                         const std::function<void(const Diagnosis&)>& onUpdate)
 {
     if (!workspace.canEvaluate())
         throw badInput("A diagnosis runs the model, so it needs data.");
+    Schedule schedule(job, limits.budgetSeconds);
+    // Without its proof a diagnosis has nothing to show, so the budget does not stop that.
     const Outcome outcome = evaluateExport(workspace, recipe, job);
     Diagnosis result{.proof = outcome.comparison.value_or(Comparison()),
                      .verdict = outcome.verdict()};
@@ -157,27 +264,56 @@ Diagnosis diagnose(const Workspace& workspace, const Recipe& recipe, const Job& 
         onUpdate(copy);
     };
     publish();
-    Diagnoser(workspace.recovered(recipe, job), recipe, result, job, publish).run();
+    result.isCutShort = !Schedule::completes([&] {
+        Diagnoser(workspace, recipe, result, schedule, publish).run(limits.coversAllLayers);
+    });
+    job.throwIfCancelled();
+    rank(result.layers);
     return result;
+}
+
+Diagnosis diagnose(const Workspace& workspace, const Recipe& recipe, const Job& job,
+                   const std::function<void(const Diagnosis&)>& onUpdate)
+{
+    return diagnoseWithin({.coversAllLayers = true}, workspace, recipe, job, onUpdate);
+}
+
+std::vector<const TradeOff*> leadingRemedies(const Diagnosis& diagnosis)
+{
+    constexpr double aboutAsFast = 0.85;
+    std::vector<const TradeOff*> leading;
+    for (const TradeOff& remedy : diagnosis.remedies) {
+        const bool keepsSpeed =
+            remedy.speed.value_or(0) >= aboutAsFast * diagnosis.speed.value_or(0);
+        if (leading.empty() || keepsSpeed)
+            leading.push_back(&remedy);
+        if (keepsSpeed)
+            break;
+    }
+    return leading;
+}
+
+std::string describeRemedy(const Diagnosis& diagnosis, const TradeOff& remedy)
+{
+    const std::string& headline = remedy.figures.task.headline;
+    return concat("The whole model goes from ", toString(diagnosis.overall), " to ",
+                  toString(sqnrOf(remedy.figures)),
+                  headline.empty() ? "" : concat(" (", headline, ')'), '.',
+                  describeSpeedChange(diagnosis.speed, remedy.speed));
 }
 
 std::string verdictOn(const Diagnosis& diagnosis)
 {
     if (diagnosis.layers.empty())
-        return "The recipe quantizes no layer.";
-    const LayerDiagnosis& worst = diagnosis.layers.front();
-    const Sqnr alone = worst.alone.whole.value_or(Sqnr());
-    if (worst.task.loss > 0)
-        return concat("The most harmful layer is ", inQuotes(worst.id), ": alone it leaves ",
-                      worst.task.headline, '.');
-    if (alone.rank() >= harmlessDb)
-        return concat("No layer stands out: alone, each keeps the outputs at ", harmlessDb,
-                      " dB or more.");
-    return concat("The most harmful layer is ", inQuotes(worst.id), ": alone it leaves ",
-                  toString(alone), '.',
-                  worst.findings.empty()
-                      ? " Its values show no particular fault, so it needs more bits, or recovery."
-                      : "");
+        return diagnosis.isCutShort ? "The budget ran out before any layer was measured."
+                                    : "The recipe quantizes no layer.";
+    std::string text;
+    for (const TradeOff* remedy : leadingRemedies(diagnosis))
+        text += concat(text.empty() ? "The change that gains most is to use "
+                                    : "The best at about the same speed is to use ",
+                       remedy->name, ", which gives ", toString(sqnrOf(remedy->figures)), ". ");
+    return concat(text, verdictOnLayers(diagnosis.layers.front()),
+                  diagnosis.isCutShort ? " The budget ran out before all was measured." : "");
 }
 
 } // namespace quantscope

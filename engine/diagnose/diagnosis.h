@@ -1,6 +1,7 @@
 #pragma once
 
 #include "engine/diagnose/findings.h"
+#include "engine/diagnose/trade_off.h"
 
 namespace quantscope {
 
@@ -12,6 +13,9 @@ struct LayerDiagnosis {
     std::optional<Sqnr> builtUp; ///< At its output, in the whole quantized model.
     std::vector<Finding> findings;
     TaskResult task; ///< With it quantized, and no other.
+
+    /// Alone, with the next wider formats. Measured for the worst layer, if it has no findings.
+    std::optional<Sqnr> withMoreBits;
 };
 
 /// Which layers lose a recipe's accuracy, and why.
@@ -19,17 +23,44 @@ struct Diagnosis {
     /// Only the most harmful are searched for causes, and left in float part by part.
     static constexpr std::size_t layersExamined = 8;
 
+    /// Of a deeper model, only the worst `layersScreened` are measured, unless all are asked for.
+    static constexpr std::size_t mostLayersInFull = 64;
+    static constexpr std::size_t layersScreened = 16;
+
     Comparison proof;                   ///< On all of the evaluation data.
     std::size_t samples = 0;            ///< Those of it that the other figures are from.
     Sqnr overall;                       ///< Of the whole quantized model, on those.
     std::vector<LayerDiagnosis> layers; ///< The quantized ones, the most harmful alone first.
     Verdict verdict;                    ///< On the whole export, which is not timed.
+
+    std::optional<double> speed; ///< Of the recipe, as a multiple of float's.
+
+    /// Changes to the whole recipe that were measured to help, on the same samples as `overall`.
+    /// The one that gains most is first.
+    std::vector<TradeOff> remedies;
+    bool isCutShort = false; ///< By the budget.
+};
+
+struct DiagnosisLimits {
+    std::optional<double> budgetSeconds;
+    bool coversAllLayers = false; ///< Which takes time by the square of the model's depth.
 };
 
 /// `onUpdate` gets the diagnosis as it grows. Throws unless the workspace can evaluate.
+[[nodiscard]] Diagnosis diagnoseWithin(const DiagnosisLimits& limits, const Workspace& workspace,
+                                       const Recipe& recipe, const Job& job = {},
+                                       const std::function<void(const Diagnosis&)>& onUpdate = {});
+
+/// The same, of all layers and with no budget.
 [[nodiscard]] Diagnosis diagnose(const Workspace& workspace, const Recipe& recipe,
                                  const Job& job = {},
                                  const std::function<void(const Diagnosis&)>& onUpdate = {});
+
+/// The remedy that gains most, and if that is slower, the best that keeps the recipe's speed.
+[[nodiscard]] std::vector<const TradeOff*> leadingRemedies(const Diagnosis& diagnosis);
+
+/// A sentence with what one of its remedies gains, and what it costs in speed.
+[[nodiscard]] std::string describeRemedy(const Diagnosis& diagnosis, const TradeOff& remedy);
 
 /// Sentences that sum up a finished diagnosis.
 [[nodiscard]] std::string verdictOn(const Diagnosis& diagnosis);

@@ -14,6 +14,7 @@ constexpr double outlierRatio = 10;
 constexpr double clippingShare = 0.8;
 constexpr double zeroShare = 0.5;
 constexpr double coverageRatio = 1.25;
+constexpr double hintRatio = 1.02;
 constexpr double biasLossDb = 6;
 
 std::string percent(double share)
@@ -128,12 +129,13 @@ public:
             examineCodes(subject, params.params);
     }
 
-    void add(Cause cause, Role role, std::string text, std::optional<Range> range = {})
+    void add(Cause cause, Role role, std::string text, std::optional<Range> range = {},
+             bool isHint = false)
     {
         if (std::ranges::none_of(m_found, [&](const Evidence& known) {
                 return known.cause == cause && known.role == role;
             }))
-            m_found.push_back({cause, role, std::move(text), range});
+            m_found.push_back({cause, role, std::move(text), range, isHint});
     }
 
     [[nodiscard]] std::vector<Evidence> result()
@@ -229,17 +231,19 @@ private:
         const Range known = subject.values.range().withZero();
         const Range met = seen.values().range().withZero();
         const Range both{std::min(known.lower, met.lower), std::max(known.upper, met.upper)};
-        if (both.upper - both.lower < coverageRatio * (known.upper - known.lower)
+        if (both.upper <= hintRatio * known.upper && both.lower >= hintRatio * known.lower)
+            return;
+        // A few clipped values can be the very ones that the answer hangs on.
+        const bool isHint = both.upper - both.lower < coverageRatio * (known.upper - known.lower)
             || (params.isPerTensor()
                 && !isMostlyClipping(
-                    analyzeStored(seen, params.params, Detail::Figures, m_backend).stats)))
-            return;
+                    analyzeStored(seen, params.params, Detail::Figures, m_backend).stats));
         add(Cause::Coverage, Role::Activation,
             concat("On the evaluation data ", subject.name, " runs from ", formatBrief(met.lower),
                    " to ", formatBrief(met.upper), ", but calibration saw only ",
                    formatBrief(known.lower), " to ", formatBrief(known.upper),
                    ", so the rest is clipped. Calibrate on samples that are more like these."),
-            both);
+            both, isHint);
     }
 
     /// Each of `values` stands for as many as `counts` says, or else for itself.

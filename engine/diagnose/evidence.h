@@ -31,6 +31,7 @@ struct Evidence {
     Role role;                        ///< Whose scheme to change.
     std::string text;                 ///< Sentences, with the figures.
     std::optional<Range> neededRange; ///< Where the evidence says what the range should be.
+    bool isHint = false;              ///< Whether it counts only if that range is measured to help.
 };
 
 /// In the order of `Cause`. `evaluated` summarizes the evaluation data; it is null where that is

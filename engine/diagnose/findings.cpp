@@ -44,6 +44,8 @@ std::vector<Scheme> schemesThatMayHelp(const Scheme& scheme, const Evidence& evi
             withPart(scheme, concat("range=", range->lower, "..", range->upper), evidence.role));
     else if (range && isClippable(scheme))
         schemes.push_back(clippedTo(scheme, *range));
+    if (evidence.isHint)
+        return schemes;
     schemes.push_back(widened(scheme, evidence.role));
     schemes.emplace_back();
     return schemes;
@@ -111,7 +113,8 @@ Sqnr Examiner::sqnrAlone(std::size_t layer, const LayerSchemes& schemes, const J
     return m_tried.emplace_back(schemes, sqnrOf(m_trials.runAlone(layer, schemes, job))).second;
 }
 
-LayerSchemes Examiner::chooseFix(std::size_t layer, const Evidence& evidence, const Job& job)
+std::optional<LayerSchemes> Examiner::chooseFix(std::size_t layer, const Evidence& evidence,
+                                                const Job& job)
 {
     LayerSchemes asked = m_plan.layers[layer].asked;
     // The other part stays float, lest its error hide the gain.
@@ -138,7 +141,7 @@ LayerSchemes Examiner::chooseFix(std::size_t layer, const Evidence& evidence, co
             job.throwIfCancelled();
         }
     }
-    return {};
+    return evidence.isHint ? std::nullopt : std::optional(LayerSchemes());
 }
 
 std::vector<Finding> Examiner::findingsFor(std::size_t layer, const Harm& alone, const Job& job)
@@ -163,19 +166,34 @@ std::vector<Finding> Examiner::findingsFor(std::size_t layer, const Harm& alone,
     m_tried.emplace_back(planned.asked, *alone.whole);
     std::vector<Finding> findings;
     for (Evidence& evidence : found) {
-        const LayerSchemes fix = chooseFix(layer, evidence, job);
+        const std::optional<LayerSchemes> chosen = chooseFix(layer, evidence, job);
+        if (!chosen)
+            continue;
+        const LayerSchemes& fix = *chosen;
         std::vector<LayerSchemes> all = askedOf(m_plan);
         all[layer] = fix;
         const auto same = std::ranges::find(findings, fix, &Finding::fix);
         const Sqnr overall =
             same != findings.end() ? same->overall.after : sqnrOf(m_trials.run(all, job));
+        const std::optional<double> speed =
+            same != findings.end() ? same->speedAfter : m_trials.speedOf(all, job);
         findings.push_back({std::move(evidence),
                             fix,
                             describeFix(planned.asked, fix),
                             {*alone.whole, sqnrAlone(layer, fix, job)},
-                            {m_overall, overall}});
+                            {m_overall, overall},
+                            std::nullopt,
+                            speed});
     }
     return findings;
+}
+
+std::string describeSpeedChange(std::optional<double> before, std::optional<double> after)
+{
+    if (!before || !after)
+        return {};
+    return concat(" Its speed goes from ", formatFixed(*before, 2), " to ", formatFixed(*after, 2),
+                  " times float's.");
 }
 
 std::string describeGain(const Finding& finding)
@@ -184,7 +202,8 @@ std::string describeGain(const Finding& finding)
         return concat("from ", toString(gain.before), " to ", toString(gain.after));
     };
     return concat("The whole model goes ", text(finding.overall), ", and this layer alone ",
-                  text(finding.alone), '.');
+                  text(finding.alone), '.',
+                  describeSpeedChange(finding.speedBefore, finding.speedAfter));
 }
 
 } // namespace quantscope

@@ -18,9 +18,17 @@ struct Finding {
     std::string fixText; ///< A sentence.
     Gain alone;          ///< With no other layer quantized.
     Gain overall;
+
+    /// Of the whole model, as multiples of float's speed. Unset where it cannot be timed.
+    std::optional<double> speedBefore;
+    std::optional<double> speedAfter;
 };
 
-/// A sentence with both gains.
+/// A sentence with a space before it; empty unless both speeds are known.
+[[nodiscard]] std::string describeSpeedChange(std::optional<double> before,
+                                              std::optional<double> after);
+
+/// Sentences with both gains, and the cost in speed.
 [[nodiscard]] std::string describeGain(const Finding& finding);
 
 /// The worst output's SQNR, for all of a layer and for each of its parts. A part is unset where the
@@ -46,8 +54,9 @@ public:
 
 private:
     [[nodiscard]] const Calibration* evaluated(const Job& job);
-    [[nodiscard]] LayerSchemes chooseFix(std::size_t layer, const Evidence& evidence,
-                                         const Job& job);
+    /// Nothing where no fix bears out evidence that is only a hint.
+    [[nodiscard]] std::optional<LayerSchemes> chooseFix(std::size_t layer, const Evidence& evidence,
+                                                        const Job& job);
     [[nodiscard]] Sqnr sqnrAlone(std::size_t layer, const LayerSchemes& schemes, const Job& job);
 
     Trials& m_trials;

@@ -4,6 +4,7 @@
 #include "engine/plan/edges.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace quantscope {
 
@@ -11,19 +12,22 @@ Trials::Trials(Workspace workspace, const Destination& destination,
                std::shared_ptr<const SampleSource> source, const Job& job, Reuse reuse)
     : m_workspace(std::move(workspace))
     , m_destination(destination)
+    , m_wantsSegments(reuse == Reuse::Activations && !m_workspace.evaluator().isStream())
 {
     const Evaluator whole = m_workspace.evaluator().on(std::move(source));
-    const std::vector<std::string> outputs = whole.outputs(job);
-    if (outputs.empty())
+    if (whole.outputs(job).empty())
         throw badInput(
             "The model has no output that can be compared, so there is no error to measure.");
     m_evaluator = std::make_shared<Evaluator>(whole.forTrials(job));
-    if (reuse == Reuse::Nothing || whole.isStream())
-        return;
+    m_evaluator->fillCache(job);
+}
+
+void Trials::cutIntoSegments(const Job& job)
+{
     std::vector<Feed> feeds(samples()->feedCount());
     std::ranges::generate(feeds, samples()->read());
     try {
-        m_segments.emplace(m_workspace.model(), std::move(feeds), outputs, job);
+        m_segments.emplace(m_workspace.model(), std::move(feeds), m_evaluator->outputs(job), job);
     } catch (const Error&) {
         // A graph that cannot be cut is run whole.
         job.throwIfCancelled();
@@ -63,12 +67,26 @@ GraphFile Trials::build(const Plan& plan, const Job& job) const
 
 Comparison Trials::run(const std::vector<LayerSchemes>& schemes, const Job& job) const
 {
+    m_evaluator->makeRoom();
     return m_evaluator->measure({m_workspace.model(), plan(schemes, job), m_workspace.backend()},
                                 quietly(job));
 }
 
+std::optional<double> Trials::speedOf(const std::vector<LayerSchemes>& schemes,
+                                      const Job& job) const
+{
+    const Plan planned = plan(schemes, job);
+    if (executionOf(planned) != Execution::Deployed)
+        return std::nullopt;
+    const Session session =
+        Candidate{m_workspace.model(), planned, m_workspace.backend()}.load(job);
+    return m_evaluator->time(session, quietly(job), false).speed();
+}
+
 std::optional<Comparison> Trials::runFrom(std::size_t layer, const Plan& plan, const Job& job)
 {
+    if (std::exchange(m_wantsSegments, false))
+        cutIntoSegments(job);
     if (!m_segments || plan.quantized.empty())
         return std::nullopt;
     Segments& segments = *m_segments;
@@ -98,6 +116,7 @@ std::optional<Comparison> Trials::runFrom(std::size_t layer, const Plan& plan, c
 
 Comparison Trials::runAlone(std::size_t layer, const LayerSchemes& schemes, const Job& job)
 {
+    m_evaluator->makeRoom();
     const Plan planned = planAlone(layer, schemes, job);
     if (std::optional<Comparison> result = runFrom(layer, planned, job))
         return *std::move(result);

@@ -32,17 +32,23 @@ public:
     /// `schemes` holds one entry per layer.
     [[nodiscard]] Comparison run(const std::vector<LayerSchemes>& schemes, const Job& job) const;
 
+    /// As a multiple of float's. Unset where the export cannot be run as it will be deployed.
+    [[nodiscard]] std::optional<double> speedOf(const std::vector<LayerSchemes>& schemes,
+                                                const Job& job) const;
+
     /// With every other layer in float. It is quickest for layers in their order.
     [[nodiscard]] Comparison runAlone(std::size_t layer, const LayerSchemes& schemes,
                                       const Job& job);
 
 private:
+    void cutIntoSegments(const Job& job);
     [[nodiscard]] std::optional<Comparison> runFrom(std::size_t layer, const Plan& plan,
                                                     const Job& job);
 
     Workspace m_workspace;
     Destination m_destination;
     std::shared_ptr<const Evaluator> m_evaluator;
+    bool m_wantsSegments; ///< They are made when they are first needed.
     std::optional<Segments> m_segments;
 };
 

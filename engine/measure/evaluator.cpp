@@ -6,6 +6,10 @@
 #include "engine/measure/task_probe.h"
 #include "engine/metrics/scorecard.h"
 
+#include <malloc.h>
+
+#include <atomic>
+
 namespace quantscope {
 
 struct Evaluator::Reference {
@@ -72,6 +76,41 @@ Evaluator Evaluator::withReference(Session session) const
     return result;
 }
 
+Evaluator Evaluator::sharingReferenceWith(const Evaluator& other) const
+{
+    Evaluator result = *this;
+    if (m_model == other.m_model)
+        result.m_reference = other.m_reference;
+    return result;
+}
+
+void Evaluator::fillCache(const Job& job) const
+{
+    const std::vector<std::string> names = outputs(job);
+    StatefulRun reference(referenceSession(job), m_state);
+    std::atomic<bool> isFull = m_cache->feeds() > 0;
+    forEach("Evaluating", job, [&](std::size_t index, const Feed& feed) {
+        if (!isFull) {
+            m_cache->offer(index, reference.next(feed.inputs, names, job));
+            if (!m_cache->find(index))
+                isFull = true;
+        }
+        return [] {};
+    });
+}
+
+void Evaluator::makeRoom() const
+{
+    constexpr std::uint64_t leastBytesFreed = 32'000'000;
+    if (m_model->bytesOnDisk() < leastBytesFreed
+        || (m_samples && m_cache->feeds() < m_samples->feedCount()))
+        return;
+    const std::scoped_lock lock(m_reference->loading);
+    m_reference->session.reset();
+    // What one thread has freed is otherwise kept from the others.
+    malloc_trim(0);
+}
+
 std::size_t Evaluator::cachedBytes() const
 {
     return m_cache->bytes();
@@ -91,10 +130,10 @@ Session Evaluator::referenceSession(const Job& job) const
 
 const TaskSpec& Evaluator::task(const Job& job) const
 {
-    const Session session = referenceSession(job);
     const std::scoped_lock lock(m_inference->inferring);
     std::optional<TaskSpec>& task = m_inference->task;
     if (!task) {
+        const Session session = referenceSession(job);
         const Feed feed =
             m_samples ? m_samples->read()() : Feed{timedInputs(job, Phase::Prompt).inputs};
         task = probeTask(*m_model, session, feed, m_inference->request, job);
@@ -126,8 +165,9 @@ void Evaluator::forEach(const std::string& stage, const Job& job, const Work& wo
 
 Comparison Evaluator::measure(const Candidate& candidate, const Job& job) const
 {
-    const Session reference = referenceSession(job);
-    return measure(candidate.plan.quantized.empty() ? reference : candidate.load(job),
+    // A fault of the float model is the one to report, so that is loaded first.
+    static_cast<void>(task(job));
+    return measure(candidate.plan.quantized.empty() ? referenceSession(job) : candidate.load(job),
                    executionOf(candidate.plan), job);
 }
 
@@ -143,19 +183,22 @@ Comparison Evaluator::measure(const Session& candidate, Execution execution, con
 Comparison Evaluator::measure(const Runner& candidate, Execution execution, const Job& job) const
 {
     const std::vector<std::string> names = outputs(job);
-    StatefulRun reference(referenceSession(job), m_state);
+    const bool isAllCached = m_cache->feeds() == m_samples->feedCount();
+    std::optional<StatefulRun> reference;
+    if (!isAllCached)
+        reference.emplace(referenceSession(job), m_state);
     // A stream cannot skip a feed, so it is served from the cache whole or not at all.
-    const bool readsCache = !isStream() || m_cache->feeds() == m_samples->feedCount();
+    const bool readsCache = !isStream() || isAllCached;
     const TaskSpec& judged = task(job);
     Scorecard total(judged);
     const Work work = [&](std::size_t index, const Feed& feed) {
         std::optional<std::vector<Tensor>> expected =
             readsCache ? m_cache->find(index) : std::nullopt;
-        if (!expected)
-            m_cache->offer(index, expected.emplace(reference.next(feed.inputs, names, job)));
+        if (!expected && reference)
+            m_cache->offer(index, expected.emplace(reference->next(feed.inputs, names, job)));
         return [&total,
                 card = std::make_shared<Scorecard>(
-                    judged, Observation{feed, *expected, candidate(index, feed)})] {
+                    judged, Observation{feed, expected.value(), candidate(index, feed)})] {
             total.merge(*card);
         };
     };
@@ -240,7 +283,7 @@ Evaluator::TimedInputs Evaluator::timedInputs(const Job& job, Phase phase) const
     return {real, false};
 }
 
-Latency Evaluator::time(const Session& candidate, const Job& job) const
+Latency Evaluator::time(const Session& candidate, const Job& job, bool withPrompt) const
 {
     const auto timeIn = [&](Phase phase) {
         const auto [inputs, isMadeUp] = timedInputs(job, phase);
@@ -250,7 +293,7 @@ Latency Evaluator::time(const Session& candidate, const Job& job) const
     };
     Latency latency = timeIn(Phase::NextToken);
     const std::vector<ValueInfo>& inputs = m_model->graph().inputs;
-    if (hasCache(inputs) && std::ranges::count(inputs, InputRole::Tokens, roleOf) > 0
+    if (withPrompt && hasCache(inputs) && std::ranges::count(inputs, InputRole::Tokens, roleOf) > 0
         && madeUp(Phase::Prompt, job) && madeUp(Phase::NextToken, job))
         latency.prompt = std::make_shared<Latency>(timeIn(Phase::Prompt));
     return latency;

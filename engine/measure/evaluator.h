@@ -41,6 +41,17 @@ public:
     /// With a float session that the caller has loaded.
     [[nodiscard]] Evaluator withReference(Session session) const;
 
+    /// With the float session of `other`, if that is of the same model.
+    [[nodiscard]] Evaluator sharingReferenceWith(const Evaluator& other) const;
+
+    /// Runs the float model now, as far as its outputs can be cached, and not at the first
+    /// measurement.
+    void fillCache(const Job& job) const;
+
+    /// The float session is as large as the model. This frees a large one, if all of its outputs
+    /// are cached. It is loaded again when it is needed, as for a timing.
+    void makeRoom() const;
+
     [[nodiscard]] const std::shared_ptr<const Model>& model() const { return m_model; }
     [[nodiscard]] const std::shared_ptr<const SampleSource>& samples() const { return m_samples; }
     [[nodiscard]] bool isStream() const { return !m_state.empty(); }
@@ -75,7 +86,8 @@ public:
     /// These two run on the first feed or, without samples, on made-up inputs. A model with a cache
     /// is timed on one new token, and also on a prompt. They throw if the float model runs on no
     /// inputs that can be made up.
-    [[nodiscard]] Latency time(const Session& candidate, const Job& job) const;
+    [[nodiscard]] Latency time(const Session& candidate, const Job& job,
+                               bool withPrompt = true) const;
     [[nodiscard]] std::vector<NodeTime> profile(const GraphFile& candidate,
                                                 const OriginMap& origins, const Job& job) const;
 

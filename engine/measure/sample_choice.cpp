@@ -27,18 +27,45 @@ struct WeighedFeed {
 
 } // namespace
 
-SampleSplit splitSamples(const std::shared_ptr<const SampleSource>& source, std::size_t period,
-                         std::size_t phase, bool isStream, const Job& job)
+std::string sourceOf(const Feed& feed)
+{
+    const std::string stem = feed.names.empty() ? "" : Path(feed.names.front()).stem().string();
+    return stem.substr(0, stem.find_last_not_of("0123456789") + 1);
+}
+
+std::vector<bool> chooseHeldOut(const std::vector<std::string>& sources)
+{
+    const std::size_t feeds = sources.size();
+    std::vector<bool> isHeld(feeds);
+    std::map<std::string, std::size_t> numbers;
+    for (std::size_t i = 0; i < feeds; ++i)
+        isHeld[i] = numbers.emplace(sources[i], numbers.size()).first->second % 3 == 1;
+    const auto held = static_cast<std::size_t>(std::ranges::count(isHeld, true));
+    if (2 * numbers.size() <= feeds && 6 * held >= feeds && 3 * held <= 2 * feeds)
+        return isHeld;
+    const std::size_t run = feeds / 12;
+    for (std::size_t i = 0; i < feeds; ++i)
+        isHeld[i] = run > 0 ? i / run % 3 == 1 : i % 4 == std::clamp<std::size_t>(feeds - 1, 1, 3);
+    return isHeld;
+}
+
+SampleSplit splitSamples(const std::shared_ptr<const SampleSource>& source, bool isStream,
+                         const Job& job)
 {
     const std::size_t feeds = source->feedCount();
     if (feeds == 1)
         return {source, source};
+    std::vector<std::string> sources;
+    const SampleSource::Reader next = source->read();
+    for (std::size_t i = 0; i < feeds && !isStream; ++i) {
+        job.report("Reading the samples", i, feeds);
+        sources.push_back(sourceOf(next()));
+    }
+    const std::vector<bool> isHeld = chooseHeldOut(sources);
     std::vector<std::size_t> fitting;
     std::vector<std::size_t> heldOut;
-    for (std::size_t i = 0; i < feeds; ++i) {
-        const bool isHeld = isStream ? i >= (period - 1) * feeds / period : i % period == phase;
-        (isHeld ? heldOut : fitting).push_back(i);
-    }
+    for (std::size_t i = 0; i < feeds; ++i)
+        ((isStream ? i >= 2 * feeds / 3 : isHeld[i]) ? heldOut : fitting).push_back(i);
     return {selectFeeds(source, fitting, job), selectFeeds(source, heldOut, job)};
 }
 

@@ -12,11 +12,20 @@ struct SampleSplit {
     std::shared_ptr<const SampleSource> heldOut;
 };
 
-/// Holds out one feed in every `period`, starting with the one at `phase`. Of a stream it holds out
-/// the same share at the end, since its feeds only make sense in a row. A single feed is in both.
+/// Where a feed comes from, by its file's name without the number at its end: 'take2_007.npz' is
+/// from 'take2_'. Empty where it has no file.
+[[nodiscard]] std::string sourceOf(const Feed& feed);
+
+/// For feeds from these sources, which to judge by: about a third. Samples of one source, and
+/// neighbours, are alike and would flatter a fit. So it takes whole sources where that leaves a
+/// fair share on both sides, and otherwise runs of neighbours. Of fewer than twelve feeds a
+/// fit needs most, and gives up only every fourth, or the last.
+[[nodiscard]] std::vector<bool> chooseHeldOut(const std::vector<std::string>& sources);
+
+/// By `chooseHeldOut()`. Of a stream it holds out the last third, since its feeds only make sense
+/// in a row. A single feed is in both.
 [[nodiscard]] SampleSplit splitSamples(const std::shared_ptr<const SampleSource>& source,
-                                       std::size_t period, std::size_t phase, bool isStream,
-                                       const Job& job);
+                                       bool isStream, const Job& job);
 
 /// The inputs and outputs of the feeds that a search runs again and again may take this much, which
 /// is 32 pictures of 224 by 224.

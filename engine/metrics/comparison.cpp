@@ -16,6 +16,18 @@ std::optional<double> cosineOf(const Comparison& comparison)
     return comparison.task.cosine ? comparison.task.cosine : least;
 }
 
+std::optional<Sqnr> leastOf(const std::vector<NamedAgreement>& outputs,
+                            Sqnr (Agreement::*figure)() const)
+{
+    std::optional<Sqnr> worst;
+    for (const NamedAgreement& output : outputs) {
+        if (const Sqnr sqnr = (output.agreement.*figure)();
+            !output.agreement.isConstant() && (!worst || sqnr.rank() < worst->rank()))
+            worst = sqnr;
+    }
+    return worst;
+}
+
 void addMissedOutputs(const Comparison& comparison, const Thresholds& thresholds,
                       std::vector<std::string>& missed)
 {
@@ -54,13 +66,19 @@ double DiscreteAgreement::percent() const
 
 std::optional<Sqnr> Comparison::worstSqnr() const
 {
-    std::optional<Sqnr> worst;
-    for (const NamedAgreement& output : outputs) {
-        if (const Sqnr sqnr = output.agreement.sqnr();
-            !output.agreement.isConstant() && (!worst || sqnr.rank() < worst->rank()))
-            worst = sqnr;
-    }
-    return worst;
+    return leastOf(outputs, &Agreement::sqnr);
+}
+
+std::optional<Sqnr> Comparison::cautiousSqnr() const
+{
+    return leastOf(outputs, &Agreement::cautiousSqnr);
+}
+
+double Comparison::taskLoss() const
+{
+    // Where the task's loss counts changed answers, the outputs' noise breaks its ties.
+    const double sum = task.loss ? *task.loss + (loss / 1000) : loss;
+    return std::isnan(sum) ? HUGE_VAL : sum;
 }
 
 std::vector<std::string> missedThresholds(const Comparison& comparison,

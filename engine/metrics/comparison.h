@@ -65,6 +65,12 @@ struct Comparison {
 
     /// Unset where the model has no float output but constants.
     [[nodiscard]] std::optional<Sqnr> worstSqnr() const;
+
+    /// The same, of what other samples can be expected to give at least.
+    [[nodiscard]] std::optional<Sqnr> cautiousSqnr() const;
+
+    /// What searches lower: the task's own loss if it has one, and otherwise `loss`.
+    [[nodiscard]] double taskLoss() const;
 };
 
 /// A value of the float model, and the one that stands for it in the quantized model.

@@ -112,7 +112,7 @@ public:
             reason += concat(" Perplexity goes from ", formatFixed(before, 2), " to ",
                              formatFixed(after, 2), '.');
         }
-        task.quality = {gradeBy(kl <= 0.05, kl <= 0.3), reason};
+        task.quality = {gradeBy(kl <= goodKl, kl <= 0.3), reason};
     }
 
     [[nodiscard]] std::string describeAnswer(const Feed& feed,

@@ -27,6 +27,9 @@ struct Verdict {
 };
 
 /// How the quantized model does at its task, against the float model.
+/// The greatest KL divergence of a language model that is graded good.
+constexpr double goodKl = 0.05;
+
 struct TaskResult {
     TaskKind kind = TaskKind::None;
     std::vector<std::pair<std::string, double>> figures; ///< Under their JSON keys.

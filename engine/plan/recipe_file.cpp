@@ -153,13 +153,15 @@ void putSchemes(Json& object, const std::optional<Scheme>& weights,
 /// A recipe that uses nothing of version 2 is written as version 1, which older releases read too.
 int oldestVersionFor(const Recipe& recipe)
 {
-    const auto isPerToken = [](const std::optional<Scheme>& scheme) {
-        return scheme && std::ranges::any_of(scheme->stages(), &Scheme::isPerToken);
+    const auto isNewScheme = [](const std::optional<Scheme>& scheme) {
+        return scheme && std::ranges::any_of(scheme->stages(), [](const Scheme& stage) {
+                   return stage.isPerToken() || stage.method == RangeMethod::Headroom;
+               });
     };
     const bool isNew = recipe.form == Form::Storage || recipe.recover.rotate
-        || isPerToken(recipe.activations)
+        || isNewScheme(recipe.activations)
         || std::ranges::any_of(recipe.rules, [&](const Rule& rule) {
-                           return rule.form || isPerToken(rule.activations);
+                           return rule.form || isNewScheme(rule.activations);
                        });
     return isNew ? currentVersion : 1;
 }

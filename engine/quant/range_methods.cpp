@@ -4,6 +4,7 @@
 #include "engine/quant/mse_search.h"
 
 #include <algorithm>
+#include <cfloat>
 
 namespace quantscope {
 namespace {
@@ -121,6 +122,15 @@ Range entropyRange(std::span<const float> values, Range full, ScaleRule rule)
     return search.bestRange();
 }
 
+Range withHeadroom(Range range, double percent)
+{
+    const auto widen = [percent](double end) {
+        return static_cast<float>(
+            std::clamp<double>(end * (1 + (percent / 100)), -FLT_MAX, FLT_MAX));
+    };
+    return {widen(range.withZero().lower), widen(range.withZero().upper)};
+}
+
 Range chooseRange(const ValueSummary& summary, const Scheme& scheme, ScaleRule rule)
 {
     if (scheme.method == RangeMethod::Fixed)
@@ -130,6 +140,8 @@ Range chooseRange(const ValueSummary& summary, const Scheme& scheme, ScaleRule r
         return full.within(scheme.fixedRange);
     if (isEmpty(full) || scheme.method == RangeMethod::MinMax)
         return full;
+    if (scheme.method == RangeMethod::Headroom)
+        return withHeadroom(full, scheme.headroom);
     if (scheme.method == RangeMethod::Mse)
         return summaryMse(summary, rule);
     if (scheme.method == RangeMethod::Entropy)

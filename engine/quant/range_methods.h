@@ -16,4 +16,7 @@ namespace quantscope {
 /// The range that `scheme`'s method picks for summarized values.
 [[nodiscard]] Range chooseRange(const ValueSummary& summary, const Scheme& scheme, ScaleRule rule);
 
+/// Both ends lie so many percent further from 0.
+[[nodiscard]] Range withHeadroom(Range range, double percent);
+
 } // namespace quantscope

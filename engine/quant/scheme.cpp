@@ -22,12 +22,13 @@ std::string methodOf(const Scheme& scheme)
     const bool isEven = range.lower == -range.upper;
     const std::string ends =
         isEven ? shortest(range.upper) : shortest(range.lower) + ".." + shortest(range.upper);
-    const std::array<std::string, 6> methods{scheme.dynamic ? "dynamic" : "minmax",
+    const std::array<std::string, 7> methods{scheme.dynamic ? "dynamic" : "minmax",
                                              'p' + formatReal(scheme.percentile),
                                              "mse",
                                              "entropy",
                                              (isEven ? "amax=" : "range=") + ends,
-                                             "clip=" + ends};
+                                             "clip=" + ends,
+                                             "headroom=" + formatReal(scheme.headroom)};
     return methods.at(static_cast<std::size_t>(scheme.method));
 }
 
@@ -68,6 +69,7 @@ Scheme clippedTo(Scheme scheme, Range range)
 {
     scheme.method = RangeMethod::Clip;
     scheme.percentile = 0;
+    scheme.headroom = 0;
     scheme.fixedRange = range.withZero();
     return scheme;
 }

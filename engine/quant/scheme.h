@@ -9,7 +9,7 @@
 namespace quantscope {
 
 enum class Granularity { Tensor, Channel, Block };
-enum class RangeMethod { MinMax, Percentile, Mse, Entropy, Fixed, Clip };
+enum class RangeMethod { MinMax, Percentile, Mse, Entropy, Fixed, Clip, Headroom };
 
 /// Which of an integer format's codes are used.
 enum class CodeUse { Usual, Full, Narrow, Reduced, Custom };
@@ -38,6 +38,9 @@ struct Scheme {
 
     /// Each is applied to what the one before it leaves, and has no stages of its own.
     std::vector<Scheme> laterStages;
+
+    double headroom =
+        0; ///< With RangeMethod::Headroom: the percentage by which the range is widened.
 
     /// The block size of `token`: one block holds all the channels of a position, however many.
     static constexpr std::int64_t wholeToken = (std::int64_t{1} << 30U) + 1;

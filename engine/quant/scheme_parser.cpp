@@ -82,6 +82,12 @@ bool readMethod(std::string_view part, Scheme& scheme)
         scheme.method = part == "mse" ? RangeMethod::Mse : RangeMethod::Entropy;
     } else if (part.starts_with("amax") || part.starts_with("range") || part.starts_with("clip")) {
         readFixedRange(part, scheme);
+    } else if (part.starts_with("headroom")) {
+        scheme.method = RangeMethod::Headroom;
+        scheme.headroom = parseReal(part.substr(part.find('=') + 1)).value_or(NAN);
+        if (std::isnan(scheme.headroom) || scheme.headroom <= 0 || scheme.headroom > 1000)
+            throw badInput(inQuotes(part),
+                           " needs a percentage above 0 and up to 1000, as in headroom=25.");
     } else if (const auto percentile =
                    part.starts_with('p') ? parseReal(part.substr(1)) : std::nullopt) {
         if (std::isnan(*percentile) || *percentile <= 0 || *percentile > 100)
@@ -144,11 +150,11 @@ std::string_view readPart(std::string_view part, Scheme& scheme)
         return "code range";
     if (readMethod(part, scheme))
         return "range method";
-    throw badInput(
-        "unknown part ", inQuotes(part), ". The formats are ", formatNames(),
-        "; the other parts are tensor, channel[@AXIS], blockN[@AXIS], token, sym, asym, "
-        "minmax, a percentile such as p99.99, mse, entropy, amax=X, range=LO..HI, clip=X, full, "
-        "narrow, reduced, codes=MIN..MAX and dynamic.");
+    throw badInput("unknown part ", inQuotes(part), ". The formats are ", formatNames(),
+                   "; the other parts are tensor, channel[@AXIS], blockN[@AXIS], token, sym, asym, "
+                   "minmax, a percentile such as p99.99, mse, entropy, amax=X, range=LO..HI, "
+                   "clip=X, headroom=PERCENT, full, "
+                   "narrow, reduced, codes=MIN..MAX and dynamic.");
 }
 
 void requireSoundCodes(const Scheme& scheme, Role role)
@@ -226,6 +232,9 @@ Scheme readStage(std::string_view text, Role role)
     requireSoundCodes(scheme, role);
     if (scheme.isPerToken() && role != Role::Activation)
         throw badInput("only activations can have a scale per 'token'.");
+    if (scheme.method == RangeMethod::Headroom
+        && (role != Role::Activation || scheme.granularity != Granularity::Tensor))
+        throw badInput("only activations with one scale per tensor can have 'headroom'.");
     scheme.dynamic = scheme.dynamic || scheme.isPerToken();
     if (scheme.dynamic || (role == Role::Activation && infoOf(scheme.format).blockSize > 0))
         requireSoundDynamic(scheme, role);

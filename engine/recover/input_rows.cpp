@@ -1,6 +1,7 @@
 #include "engine/recover/input_rows.h"
 
 #include "engine/base/parallel.h"
+#include "engine/measure/sample_choice.h"
 #include "engine/tensor/tensor_ops.h"
 
 #include <algorithm>
@@ -9,9 +10,30 @@
 namespace quantscope {
 namespace {
 
+/// For the values that all feeds carry from one layer to the next, unless the fewest feeds need
+/// more.
+constexpr std::size_t mostHeldBytes = std::size_t{512} << 20U;
+constexpr std::size_t fewestHeldFeeds = 16;
+constexpr std::size_t mostHeldFeeds = 2048;
+
+/// One in how many feeds can be held, if each takes so many bytes.
+std::size_t stepFor(std::size_t feeds, std::size_t bytes)
+{
+    return divideRoundingUp(
+        feeds, std::clamp(mostHeldBytes / (bytes + 1), fewestHeldFeeds, mostHeldFeeds));
+}
+
+std::vector<bool> thinned(const std::vector<bool>& flags, std::size_t step)
+{
+    std::vector<bool> kept;
+    for (std::size_t i = 0; i < flags.size(); i += step)
+        kept.push_back(flags[i]);
+    return kept;
+}
+
 std::size_t rowLimit(const LayerMatrix& matrix)
 {
-    return std::clamp<std::size_t>(8 * matrix.columns, 8192, 16384);
+    return std::clamp<std::size_t>(4 * matrix.columns, 6144, 12288);
 }
 
 /// How a kernel slides along one axis.
@@ -51,8 +73,8 @@ Slide slideOf(const Node& conv, const Shape& input, const Shape& weight, std::si
 /// One value of a layer's input, as the rows that the layer multiplies.
 class Unfolded {
 public:
-    Unfolded(const Node& node, const Layer& layer, const LayerMatrix& matrix, Tensor input)
-        : m_input(std::move(input))
+    Unfolded(const Node& node, const Layer& layer, const LayerMatrix& matrix, const Tensor& input)
+        : m_input(convert(input, DType::Float32))
         , m_channels(matrix.inputs())
     {
         if (m_input.size() == 0)
@@ -72,6 +94,12 @@ public:
 
     void append(std::size_t row, std::vector<float>& to) const
     {
+        const std::span<const float> values = m_input.values<float>();
+        if (m_slides.empty()) {
+            const std::span<const float> own = values.subspan(row * m_channels, m_channels);
+            to.insert(to.end(), own.begin(), own.end());
+            return;
+        }
         // Within a channel, for each place in the kernel; negative in the padding.
         std::vector<std::int64_t> offsets{0};
         std::size_t steps = 1;
@@ -93,10 +121,11 @@ public:
             }
             offsets = std::move(finer);
         }
+        std::size_t at = to.size();
+        to.resize(at + (m_channels * offsets.size()));
         for (std::size_t channel = 0; channel < m_channels; ++channel) {
             for (const std::int64_t offset : offsets)
-                to.push_back(offset < 0 ? 0
-                                        : floatAt(m_input, first + (channel * m_plane) + offset));
+                to[at++] = offset < 0 ? 0 : values[first + (channel * m_plane) + offset];
         }
     }
 
@@ -110,19 +139,19 @@ private:
 
 /// The feed's share of the rows: one from each of as many equal stretches.
 InputSample pickRows(const Unfolded& input, const Unfolded& actual, const LayerMatrix& matrix,
-                     std::size_t feed, std::size_t feeds)
+                     std::size_t feed, const std::vector<bool>& heldOut)
 {
+    const std::size_t feeds = heldOut.size();
     const std::size_t limit = rowLimit(matrix);
     const std::size_t before = feed * limit / feeds;
     const std::size_t wanted = std::min(((feed + 1) * limit / feeds) - before, input.count());
-    // Feeds without a share are not counted, and a single feed is split.
-    const std::size_t turn = std::min(feed, before);
     std::mt19937_64 random(feed);
     InputSample sample;
     for (std::size_t i = 0; i < wanted; ++i) {
         const std::size_t first = i * input.count() / wanted;
         const std::size_t end = (i + 1) * input.count() / wanted;
-        const bool isHeldOut = feeds > 1 ? holdsOut(turn, feeds) : holdsOut(i, wanted);
+        // A single feed is split.
+        const bool isHeldOut = feeds > 1 ? heldOut[feed] : i % 3 == 1;
         const std::size_t row = first + (random() % (end - first));
         InputRows& rows = isHeldOut ? sample.heldOut : sample.fitting;
         input.append(row, rows.exact);
@@ -131,107 +160,123 @@ InputSample pickRows(const Unfolded& input, const Unfolded& actual, const LayerM
     return sample;
 }
 
-/// The part of a model that computes the inputs of some layers.
-class Probe {
-public:
-    Probe(GraphFile file, Execution execution, const Model& model,
-          std::span<const std::size_t> layers)
-    {
-        Graph& graph = file.graph;
-        const GraphIndex index(graph);
-        graph.outputs.clear();
-        for (const std::size_t layer : layers) {
-            const std::size_t at = index.producer(model.layers()[layer].result).value_or(SIZE_MAX);
-            const std::string& name = m_names.emplace_back(graph.nodes.at(at).input(0));
-            if (index.producer(name) && std::ranges::count(m_inner, name) == 0) {
-                m_inner.push_back(name);
-                graph.outputs.push_back({.name = name});
-            }
-        }
-        removeDeadNodes(graph);
-        removeUnusedConstants(graph);
-        if (!m_inner.empty())
-            m_session.emplace(std::move(file), execution);
-    }
-
-    /// One for each layer.
-    [[nodiscard]] std::vector<Tensor> run(const Feed& feed, const Job& job) const
-    {
-        std::unordered_map<std::string, Tensor> values;
-        for (const auto& [name, tensor] : feed.inputs)
-            values.emplace(name, tensor);
-        const std::vector<Tensor> results =
-            m_session ? m_session->run(feed.inputs, m_inner, job) : std::vector<Tensor>();
-        for (std::size_t i = 0; i < results.size(); ++i)
-            values.emplace(m_inner[i], results[i]);
-        std::vector<Tensor> inputs(m_names.size());
-        std::ranges::transform(m_names, inputs.begin(),
-                               [&](const std::string& name) { return values.at(name); });
-        return inputs;
-    }
-
-private:
-    std::vector<std::string> m_names;
-    std::vector<std::string> m_inner; ///< Those that are not the model's own inputs.
-    std::optional<Session> m_session;
-};
-
-void append(const InputRows& rows, InputRows& to)
+/// It empties the parts.
+InputRows joined(std::vector<InputSample>& parts, InputRows InputSample::* which)
 {
-    to.exact.insert(to.exact.end(), rows.exact.begin(), rows.exact.end());
-    to.actual.insert(to.actual.end(), rows.actual.begin(), rows.actual.end());
+    std::size_t size = 0;
+    for (const InputSample& part : parts)
+        size += (part.*which).exact.size();
+    InputRows all;
+    all.exact.reserve(size);
+    all.actual.reserve(size);
+    for (InputSample& part : parts) {
+        const InputRows rows = std::move(part.*which);
+        all.exact.insert(all.exact.end(), rows.exact.begin(), rows.exact.end());
+        all.actual.insert(all.actual.end(), rows.actual.begin(), rows.actual.end());
+    }
+    return all;
 }
 
 } // namespace
-
-bool holdsOut(std::size_t index, std::size_t count)
-{
-    const std::size_t period = std::min<std::size_t>(4, count);
-    return period > 1 && index % period == period - 1;
-}
-
-Execution referenceExecution(const Model& model)
-{
-    return std::ranges::any_of(model.graph().nodes, isQuantizedOperator) ? Execution::Exact
-                                                                         : Execution::Deployed;
-}
 
 std::size_t sampleBytes(const LayerMatrix& matrix)
 {
     return 2 * rowLimit(matrix) * matrix.groups * matrix.columns * sizeof(float);
 }
 
-std::vector<InputSample> sampleInputs(const Model& model, std::optional<GraphFile> quantized,
-                                      std::span<const std::size_t> layers,
-                                      const SampleSource& source, const Job& job)
+InputSampler::InputSampler(const Model& model, std::optional<GraphFile> quantized,
+                           std::span<const std::size_t> layers, const SampleSource& source,
+                           const Job& job)
+    : m_model(model)
 {
-    const Probe floatProbe(model.file(), referenceExecution(model), model, layers);
-    std::optional<Probe> quantizedProbe;
-    if (quantized)
-        quantizedProbe.emplace(*std::move(quantized), Execution::Exact, model, layers);
-    std::vector<InputSample> all(layers.size());
-    forEachFeed(source, "Sampling", job, [&](std::size_t index, const Feed& feed) {
-        const std::vector<Tensor> exact = floatProbe.run(feed, job);
-        const std::vector<Tensor> actual = quantizedProbe ? quantizedProbe->run(feed, job) : exact;
-        std::vector<InputSample> picked;
-        for (std::size_t i = 0; i < layers.size(); ++i) {
-            const Layer& layer = model.layers()[layers[i]];
-            const Node& node = model.graph().nodes[layer.node];
-            const LayerMatrix matrix(model, layer);
-            // A shape may depend on values, and then no row corresponds to another.
-            const Tensor& other = actual[i].shape() == exact[i].shape() ? actual[i] : exact[i];
-            picked.push_back(pickRows({node, layer, matrix, exact[i]}, {node, layer, matrix, other},
-                                      matrix, index, source.feedCount()));
+    std::vector<std::vector<NamedTensor>> feeds;
+    std::vector<std::string> sources;
+    std::size_t step = 1;
+    const SampleSource::Reader next = source.read();
+    for (std::size_t i = 0; i < source.feedCount(); ++i) {
+        job.throwIfCancelled();
+        Feed feed = next();
+        sources.push_back(sourceOf(feed));
+        if (i == 0) {
+            std::size_t bytes = 0;
+            for (const NamedTensor& input : feed.inputs)
+                bytes += input.tensor.byteSize();
+            step = stepFor(source.feedCount(), bytes);
         }
-        return [&all, picked = std::move(picked)]() mutable {
-            for (std::size_t i = 0; i < all.size(); ++i) {
-                append(picked[i].fitting, all[i].fitting);
-                append(picked[i].heldOut, all[i].heldOut);
-            }
-            picked.clear();
-        };
+        if (i % step == 0)
+            feeds.push_back(std::move(feed.inputs));
+    }
+    m_heldOut = thinned(chooseHeldOut(sources), step);
+    // A part that was quantized already must compute the same in both, and fusion may change that.
+    const bool isExact = std::ranges::any_of(model.graph().nodes, isQuantizedOperator);
+    m_runs.emplace_back(model.file(), isExact ? Execution::Exact : Execution::Deployed,
+                        resultsOf(layers), feeds);
+    if (quantized)
+        m_runs.emplace_back(*std::move(quantized), Execution::Exact, resultsOf(layers),
+                            std::move(feeds));
+}
+
+std::vector<std::string> InputSampler::resultsOf(std::span<const std::size_t> layers) const
+{
+    std::vector<std::string> results(layers.size());
+    std::ranges::transform(layers, results.begin(),
+                           [this](std::size_t layer) { return m_model.layers()[layer].result; });
+    return results;
+}
+
+std::vector<InputSample> InputSampler::sample(std::span<const std::size_t> layers, const Job& job)
+{
+    using Inputs = std::vector<std::vector<Tensor>>;
+    const auto advance = [&](std::size_t feed) {
+        Inputs inputs;
+        for (CarriedRun& run : m_runs)
+            inputs.push_back(run.advance(feed, job));
+        return inputs;
+    };
+    for (CarriedRun& run : m_runs)
+        run.aimAt(resultsOf(layers));
+    const Inputs first = advance(0);
+    const std::size_t step =
+        stepFor(m_heldOut.size(), m_runs.size() * m_runs.back().bytesHeldFor(0));
+    m_heldOut = thinned(m_heldOut, step);
+    for (CarriedRun& run : m_runs)
+        run.thin(step);
+
+    std::vector picked(layers.size(), std::vector<InputSample>(m_heldOut.size()));
+    const auto pick = [&](std::size_t feed) {
+        const Inputs inputs = feed == 0 ? first : advance(feed);
+        for (std::size_t i = 0; i < layers.size(); ++i) {
+            const Layer& layer = m_model.layers()[layers[i]];
+            const Node& node = m_model.graph().nodes[layer.node];
+            const LayerMatrix matrix(m_model, layer);
+            const Tensor& exact = inputs.front()[i];
+            // A shape may depend on values, and then no row corresponds to another.
+            const Tensor& actual =
+                inputs.back()[i].shape() == exact.shape() ? inputs.back()[i] : exact;
+            picked[i][feed] = pickRows({node, layer, matrix, exact}, {node, layer, matrix, actual},
+                                       matrix, feed, m_heldOut);
+        }
+    };
+    parallelFor(m_heldOut.size(), pick, maxFeedsInFlight);
+    std::vector<InputSample> all(layers.size());
+    std::ranges::transform(picked, all.begin(), [](std::vector<InputSample>& parts) {
+        return InputSample{joined(parts, &InputSample::fitting),
+                           joined(parts, &InputSample::heldOut)};
     });
     return all;
+}
+
+void InputSampler::settle(std::size_t layer, const Tensor& weight, const std::vector<float>& shift)
+{
+    if (m_runs.size() == 1)
+        return;
+    const Layer& own = m_model.layers()[layer];
+    Shape shape(1 + LayerMatrix(m_model, own).innerAxes, 1);
+    shape.front() = std::ssize(shift);
+    m_runs.back().replaceWeight(
+        own.result, convert(weight, own.dtype),
+        shift.empty() ? std::nullopt
+                      : std::optional(convert(Tensor::from(shape, shift), own.dtype)));
 }
 
 } // namespace quantscope

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "engine/data/sample_source.h"
+#include "engine/recover/carried_run.h"
 #include "engine/recover/layer_matrix.h"
-#include "engine/runtime/session.h"
 
 namespace quantscope {
 
@@ -19,23 +19,32 @@ struct InputSample {
     InputRows heldOut; ///< From other feeds, where there are several.
 };
 
-/// Whether that one of `count` feeds is kept for judging: every fourth, or the last of two or
-/// three.
-[[nodiscard]] bool holdsOut(std::size_t index, std::size_t count);
-
-/// How to run the float model beside a quantized one in which nothing is fused. A part that it had
-/// quantized already must compute the same in both, and fusion may change that.
-[[nodiscard]] Execution referenceExecution(const Model& model);
-
 /// The most that one layer's sample can take.
 [[nodiscard]] std::size_t sampleBytes(const LayerMatrix& matrix);
 
-/// One pass over the source, for the layers at these places, which `whyNoMatrix()` accepts. Each
-/// model is run only as far as they need. `quantized` must have those layers' own nodes; without
-/// it, the float model stands for both.
-[[nodiscard]] std::vector<InputSample> sampleInputs(const Model& model,
-                                                    std::optional<GraphFile> quantized,
-                                                    std::span<const std::size_t> layers,
-                                                    const SampleSource& source, const Job& job);
+/// Samples the inputs of one layer after another, in the float model and in a quantized one. Each
+/// model is run once in all. Where the feeds' values would take too much memory, fewer feeds go on.
+class InputSampler {
+public:
+    /// `layers` are the places of all that will be sampled, which `whyNoMatrix()` accepts.
+    /// `quantized` must have their own nodes; without it, the float model stands for both.
+    InputSampler(const Model& model, std::optional<GraphFile> quantized,
+                 std::span<const std::size_t> layers, const SampleSource& source, const Job& job);
+
+    /// Each layer is sampled once, and not before a layer that feeds it.
+    [[nodiscard]] std::vector<InputSample> sample(std::span<const std::size_t> layers,
+                                                  const Job& job);
+
+    /// What the quantized model multiplies by in a layer that has just been sampled, and what it
+    /// adds to each channel of the result. `shift` may be empty.
+    void settle(std::size_t layer, const Tensor& weight, const std::vector<float>& shift);
+
+private:
+    [[nodiscard]] std::vector<std::string> resultsOf(std::span<const std::size_t> layers) const;
+
+    const Model& m_model;
+    std::vector<bool> m_heldOut;    ///< For each feed that is carried.
+    std::vector<CarriedRun> m_runs; ///< The float model's, and then the quantized one's, if any.
+};
 
 } // namespace quantscope

@@ -50,6 +50,16 @@ std::optional<std::string> whyNot(RecoveryStep step, const FittingInput& input, 
     return std::nullopt;
 }
 
+LayerFit leftAlone(const Layer& layer, RecoverySteps steps, const std::string& reason)
+{
+    LayerFit fit;
+    for (const RecoveryStep step : recoveryOrder) {
+        if (steps.fitting().has(step))
+            fit.notes.push_back({layer.id, step, false, reason});
+    }
+    return fit;
+}
+
 class Fitter {
 public:
     Fitter(const FittingInput& input, std::size_t layer, InputSample sample)
@@ -64,7 +74,10 @@ public:
     {
     }
 
-    [[nodiscard]] LayerFit run() &&
+    [[nodiscard]] Tensor restored() const { return m_input.backend.dequantize(m_codes); }
+
+    /// Call it once.
+    [[nodiscard]] LayerFit run()
     {
         for (const RecoveryStep step : recoveryOrder) {
             if (!m_input.steps.fitting().has(step))
@@ -102,11 +115,11 @@ private:
 
     void judge(RecoveryStep step, const QuantizedTensor& codes)
     {
-        const Tensor restored = m_input.backend.dequantize(codes);
+        const Tensor values = m_input.backend.dequantize(codes);
         const bool isShifted = step == RecoveryStep::Bias || !m_shift.empty();
         std::vector<float> shift =
-            isShifted ? m_problem.meanShift(restored.values<float>()) : std::vector<float>();
-        const double noise = m_problem.noise(restored.values<float>(), shift);
+            isShifted ? m_problem.meanShift(values.values<float>()) : std::vector<float>();
+        const double noise = m_problem.noise(values.values<float>(), shift);
         const bool helps = noise < m_noise;
         const char* samples = m_problem.holdsOut() ? "held-out samples" : "its only sample";
         m_notes.push_back(
@@ -138,24 +151,33 @@ private:
 
 } // namespace
 
-LayerFit fitLayer(const FittingInput& input, std::size_t layer, InputSample sample)
+std::optional<LayerFit> refusalToFit(const FittingInput& input, std::size_t layer)
 {
     const Layer& found = input.model.layers()[layer];
-    if (sample.fitting.exact.empty())
-        return leftAlone(found, input.steps, "its input was empty");
-    if (!isFinite(sample.fitting) || !isFinite(sample.heldOut))
-        return leftAlone(found, input.steps, "its input held NaN or infinity");
-    return Fitter(input, layer, std::move(sample)).run();
-}
-
-LayerFit leftAlone(const Layer& layer, RecoverySteps steps, const std::string& reason)
-{
-    LayerFit fit;
-    for (const RecoveryStep step : recoveryOrder) {
-        if (steps.fitting().has(step))
-            fit.notes.push_back({layer.id, step, false, reason});
+    const std::optional<std::string> noMatrix = whyNoMatrix(input.model, found);
+    LayerFit fit = leftAlone(found, input.steps, noMatrix.value_or(""));
+    if (noMatrix)
+        return fit;
+    for (RecoveryNote& note : fit.notes) {
+        const std::optional<std::string> reason = whyNot(note.step, input, layer);
+        if (!reason)
+            return std::nullopt;
+        note.detail = *reason;
     }
     return fit;
+}
+
+std::pair<LayerFit, Tensor> fitLayer(const FittingInput& input, std::size_t layer,
+                                     InputSample sample)
+{
+    const bool isEmpty = sample.fitting.exact.empty();
+    if (isEmpty || !isFinite(sample.fitting) || !isFinite(sample.heldOut))
+        return {leftAlone(input.model.layers()[layer], input.steps,
+                          isEmpty ? "its input was empty" : "its input held NaN or infinity"),
+                input.backend.dequantize(nearestCodes(input, layer))};
+    Fitter fitter(input, layer, std::move(sample));
+    LayerFit fit = fitter.run();
+    return {std::move(fit), fitter.restored()};
 }
 
 } // namespace quantscope

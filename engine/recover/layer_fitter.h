@@ -5,11 +5,12 @@
 
 namespace quantscope {
 
-/// Tries the steps in turn on the layer at that place, and keeps each that lowers its error.
-[[nodiscard]] LayerFit fitLayer(const FittingInput& input, std::size_t layer, InputSample sample);
+/// The notes for a layer that none of the steps can serve; nothing if one can.
+[[nodiscard]] std::optional<LayerFit> refusalToFit(const FittingInput& input, std::size_t layer);
 
-/// With `reason` as the note for each of the steps.
-[[nodiscard]] LayerFit leftAlone(const Layer& layer, RecoverySteps steps,
-                                 const std::string& reason);
+/// Runs the steps on the layer at that place, and keeps each one that helps on the held-out rows.
+/// Also gives the values that the layer's codes then stand for.
+[[nodiscard]] std::pair<LayerFit, Tensor> fitLayer(const FittingInput& input, std::size_t layer,
+                                                   InputSample sample);
 
 } // namespace quantscope

@@ -1,6 +1,5 @@
 #include "engine/recover/layer_fitting.h"
 
-#include "engine/base/parallel.h"
 #include "engine/export/model_export.h"
 #include "engine/plan/edges.h"
 #include "engine/recover/layer_fitter.h"
@@ -13,9 +12,6 @@ namespace {
 /// For the sampled inputs of one pass over the data, unless a single layer needs more.
 constexpr std::size_t passBytes = std::size_t{256} << 20U;
 
-/// Each turn takes a pass, so in a deeper model several layers in a row share one.
-constexpr std::size_t maxTurns = 24;
-
 using Places = std::vector<std::size_t>;
 
 /// The layers with quantized weights that can be fitted. The others get their notes.
@@ -25,9 +21,8 @@ Places served(const FittingInput& input, LayerFits& fits)
     for (std::size_t place = 0; place < input.plan.layers.size(); ++place) {
         if (!input.plan.layers[place].quantizesWeights())
             continue;
-        const Layer& layer = input.model.layers()[place];
-        if (const std::optional<std::string> reason = whyNoMatrix(input.model, layer))
-            fits[place] = leftAlone(layer, input.steps, *reason);
+        if (std::optional<LayerFit> refusal = refusalToFit(input, place))
+            fits[place] = *std::move(refusal);
         else
             result.push_back(place);
     }
@@ -57,16 +52,13 @@ Places depthsOf(const Model& model, const Places& layers)
     return result;
 }
 
-/// No layer comes before one that feeds it. The deepest have the last turn to themselves.
+/// No layer comes before one that feeds it.
 std::vector<Places> turnsOf(const Model& model, const Places& layers)
 {
     const Places depths = depthsOf(model, layers);
-    const std::size_t deepest = depths.empty() ? 1 : std::ranges::max(depths);
-    const std::size_t stride = divideRoundingUp(deepest, maxTurns);
-    std::vector<Places> turns(divideRoundingUp(deepest - 1, stride) + 1);
+    std::vector<Places> turns(std::ranges::max(depths));
     for (std::size_t i = 0; i < layers.size(); ++i)
-        turns[turns.size() - 1 - divideRoundingUp(deepest - depths[i], stride)].push_back(
-            layers[i]);
+        turns[depths[i] - 1].push_back(layers[i]);
     return turns;
 }
 
@@ -86,9 +78,9 @@ std::vector<Places> passesOf(const Model& model, const Places& layers)
     return passes;
 }
 
-/// With the fits so far, and float weights in the layers that have none yet: no layer must make up
-/// for an error that is about to go. It computes what the export does, in plain operators.
-GraphFile modelSoFar(const FittingInput& input, const LayerFits& fits)
+/// With float weights in the layers that are yet to be fitted. It computes what the export does, in
+/// plain operators.
+GraphFile modelToFit(const FittingInput& input, const LayerFits& fits)
 {
     Plan plan = input.plan;
     plan.destination.form = Form::Qdq;
@@ -103,9 +95,7 @@ GraphFile modelSoFar(const FittingInput& input, const LayerFits& fits)
         layer.arithmetic = Arithmetic::Float;
         layer.saturation = Saturation::None;
         layer.bias.clear();
-        if (const auto found = fits.find(i); found != fits.end())
-            layer.recovered = found->second.fitted;
-        else
+        if (!fits.contains(i))
             std::ranges::fill(layer.weights, std::nullopt);
     }
     wireEdges({input.model, {}, input.backend}, plan);
@@ -114,41 +104,42 @@ GraphFile modelSoFar(const FittingInput& input, const LayerFits& fits)
         .file;
 }
 
-void fitAll(const FittingInput& input, const std::vector<Places>& turns, bool isInTurn,
-            LayerFits& fits)
+LayerFits fitAll(const FittingInput& input, bool isInTurn)
 {
-    std::size_t total = 0;
-    for (const Places& turn : turns)
-        total += turn.size();
+    LayerFits fits;
+    const Places layers = served(input, fits);
+    if (layers.empty())
+        return fits;
+    input.job.report("Fitting the layers", 0, layers.size());
+    InputSampler sampler(input.model,
+                         isInTurn ? std::optional(modelToFit(input, fits)) : std::nullopt, layers,
+                         input.source, input.job);
     std::size_t done = 0;
-    for (const Places& turn : turns) {
+    for (const Places& turn : turnsOf(input.model, layers)) {
         for (const Places& pass : passesOf(input.model, turn)) {
-            input.job.report("Fitting the layers", done, total);
-            std::vector<InputSample> samples = sampleInputs(
-                input.model, isInTurn ? std::optional(modelSoFar(input, fits)) : std::nullopt, pass,
-                input.source, quietly(input.job));
+            std::vector<InputSample> samples = sampler.sample(pass, input.job);
             for (std::size_t i = 0; i < pass.size(); ++i) {
-                input.job.report("Fitting the layers", done++, total);
-                fits[pass[i]] = fitLayer(input, pass[i], std::move(samples[i]));
+                input.job.report("Fitting the layers", done++, layers.size());
+                auto [fit, weight] = fitLayer(input, pass[i], std::move(samples[i]));
+                sampler.settle(pass[i], weight,
+                               fit.fitted ? fit.fitted->biasShift : std::vector<float>());
+                fits[pass[i]] = std::move(fit);
             }
         }
     }
+    return fits;
 }
 
 } // namespace
 
 LayerFits fitInTurn(const FittingInput& input)
 {
-    LayerFits fits;
-    fitAll(input, turnsOf(input.model, served(input, fits)), true, fits);
-    return fits;
+    return fitAll(input, true);
 }
 
 LayerFits fitApart(const FittingInput& input)
 {
-    LayerFits fits;
-    fitAll(input, {served(input, fits)}, false, fits);
-    return fits;
+    return fitAll(input, false);
 }
 
 } // namespace quantscope

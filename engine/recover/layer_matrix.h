@@ -27,10 +27,18 @@ struct LayerMatrix {
         return isByRow ? (output * columns) + column : (column * rows) + output;
     }
 
-    /// Calls `visit(element, output channel, input channel)` for every weight, row by row.
+    /// Calls `visit(element, output channel, input channel)` for every weight, as they lie in
+    /// memory.
     template <typename Visitor>
     void forEach(const Visitor& visit) const
     {
+        if (!isByRow) {
+            for (std::size_t input = 0; input < columns; ++input) {
+                for (std::size_t output = 0; output < outputs(); ++output)
+                    visit(elementAt(output, input), output, input);
+            }
+            return;
+        }
         const std::size_t channels = columns / kernel;
         for (std::size_t output = 0; output < outputs(); ++output) {
             const std::size_t first = output / rows * channels;

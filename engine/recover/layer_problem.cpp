@@ -3,23 +3,17 @@
 #include "engine/base/parallel.h"
 #include "engine/tensor/tensor_ops.h"
 
-// Work is cut by shape alone, here. Eigen's own threads would cut it by their number.
-#define EIGEN_DONT_PARALLELIZE
-#include <Eigen/Cholesky>
-
 #include <algorithm>
 #include <numeric>
 
 namespace quantscope {
 namespace {
 
-using Eigen::Index;
-using Matrix = Eigen::MatrixXf;
-using Vector = Eigen::VectorXf;
+/// The rows of the matrix that one task multiplies or rounds.
+constexpr std::size_t multipliedRows = 256;
 
-/// The rows of the matrix that one task rounds, and those that it multiplies.
-constexpr std::size_t roundedRows = 16;
-constexpr std::size_t multipliedRows = 128;
+/// GPTQ passes its errors on to so many columns at once, by one product.
+constexpr Index roundedColumns = 48;
 
 /// See `learnRow()`.
 constexpr int learningSweeps = 40;
@@ -34,21 +28,16 @@ auto samplesOf(const std::vector<float>& rows, const LayerMatrix& matrix, std::s
         Eigen::OuterStride<>(width));
 }
 
-Eigen::Map<const Matrix> square(const std::vector<float>& values, std::size_t side)
-{
-    return {values.data(), static_cast<Index>(side), static_cast<Index>(side)};
-}
-
 /// The rows of one group's matrix from `first` to `end`, which count through all groups.
 Matrix rowsOf(std::span<const float> weight, const LayerMatrix& matrix, std::size_t first,
               std::size_t end)
 {
-    Matrix rows(end - first, matrix.columns);
-    for (Index k = 0; k < rows.cols(); ++k) {
-        for (Index row = 0; row < rows.rows(); ++row)
-            rows(row, k) = weight[matrix.elementAt(first + row, k)];
-    }
-    return rows;
+    if (matrix.isByRow)
+        return Eigen::Map<const Matrix>(weight.data(), matrix.columns, matrix.outputs())
+            .middleCols(first, end - first)
+            .transpose();
+    return Eigen::Map<const Matrix>(weight.data(), matrix.outputs(), matrix.columns)
+        .middleRows(first, end - first);
 }
 
 /// Calls `task(group, first, end)` for pieces of each group's rows.
@@ -77,7 +66,7 @@ std::vector<double> meansOf(const std::vector<float>& rows, std::size_t width)
 
 /// A sample that is small beside the number of columns shows correlations that are not there, so
 /// the diagonal gains by their ratio. A column that was always 0 still counts a little.
-void damp(Eigen::Map<Matrix>& moments, Index samples)
+void damp(Matrix& moments, Index samples)
 {
     const float share =
         0.005F + (0.5F * static_cast<float>(moments.rows()) / static_cast<float>(samples));
@@ -103,12 +92,38 @@ struct Row {
     }
 };
 
+/// With moments L L^T, errors e cost |L^T e|^2, whose term k holds e[k] and those after it. So from
+/// the last column, the strongest, to the first, each can cancel its own term.
+void roundRows(const std::vector<Row>& rows, const std::vector<Index>& order, const Matrix& lower,
+               std::vector<std::int32_t>& codes)
+{
+    const Codec codec = rows.front().params.codec();
+    Matrix errors(rows.size(), lower.cols());
+    for (Index end = lower.cols(); end > 0; end -= roundedColumns) {
+        const Index first = std::max<Index>(end - roundedColumns, 0);
+        const Index done = lower.cols() - end;
+        Matrix carried =
+            productOf(errors.rightCols(done), lower.block(end, first, done, end - first));
+        for (Index k = end - 1; k >= first; --k) {
+            for (Index i = 0; i < errors.rows(); ++i) {
+                const GroupParams own = rows[i].group(order[k]);
+                const float value = rows[i].value(order[k]);
+                const std::int32_t code =
+                    codec.encode(value - (carried(i, k - first) / lower(k, k)), own);
+                codes[rows[i].element(order[k])] = code;
+                errors(i, k) = codec.decode(code, own) - value;
+            }
+            for (Index j = first; j < k; ++j)
+                carried.col(j - first) += lower(k, j) * errors.col(k);
+        }
+    }
+}
+
 /// Each weight has a latent value, whose rounding is its code. A step moves that value against the
 /// gradient at the code, by the inverse of the curvature. Until the codes change, what is left of
 /// earlier steps adds up, which carries them over ridges; that memory fades with the sweeps, so the
 /// last ones only descend.
-void learnRow(const Row& row, const Eigen::Map<const Matrix>& moments,
-              std::vector<std::int32_t>& best)
+void learnRow(const Row& row, const Matrix& moments, std::vector<std::int32_t>& best)
 {
     const Codec codec = row.params.codec();
     const Index columns = moments.rows();
@@ -164,8 +179,8 @@ LayerProblem::LayerProblem(const LayerMatrix& matrix, const Tensor& weight, Inpu
     Eigen::Map<Matrix> expected(m_expected.data(), matrix.outputs(), count);
     forEachPiece(matrix, [&](std::size_t group, std::size_t first, std::size_t end) {
         expected.middleRows(first, end - first) =
-            Matrix(rowsOf(m_weight.values<float>(), matrix, first, end)
-                   * samplesOf(judging().exact, matrix, group));
+            productOf(rowsOf(m_weight.values<float>(), matrix, first, end),
+                      samplesOf(judging().exact, matrix, group));
     });
 }
 
@@ -181,8 +196,8 @@ double LayerProblem::noise(std::span<const float> restored, std::span<const floa
                                             m_expected.size() / m_matrix.outputs());
     std::vector<double> sums(m_matrix.outputs());
     forEachPiece(m_matrix, [&](std::size_t group, std::size_t first, std::size_t end) {
-        Matrix errors =
-            rowsOf(restored, m_matrix, first, end) * samplesOf(judging().actual, m_matrix, group);
+        Matrix errors = productOf(rowsOf(restored, m_matrix, first, end),
+                                  samplesOf(judging().actual, m_matrix, group));
         errors -= expected.middleRows(first, end - first);
         if (!shift.empty())
             errors.colwise() += Eigen::Map<const Vector>(&shift[first], errors.rows());
@@ -194,16 +209,17 @@ double LayerProblem::noise(std::span<const float> restored, std::span<const floa
 std::vector<float> LayerProblem::meanShift(std::span<const float> restored) const
 {
     std::vector<float> shift(m_matrix.outputs());
-    for (std::size_t output = 0; output < shift.size(); ++output) {
-        const std::size_t first = output / m_matrix.rows * m_matrix.columns;
-        double sum = 0;
-        for (std::size_t k = 0; k < m_matrix.columns; ++k) {
-            const std::size_t i = m_matrix.elementAt(output, k);
-            sum += (m_exactMeans[first + k] * floatAt(m_weight, i))
-                - (m_actualMeans[first + k] * restored[i]);
+    forEachPiece(m_matrix, [&](std::size_t group, std::size_t first, std::size_t end) {
+        const Matrix exact = rowsOf(m_weight.values<float>(), m_matrix, first, end);
+        const Matrix actual = rowsOf(restored, m_matrix, first, end);
+        Eigen::VectorXd sums = Eigen::VectorXd::Zero(exact.rows());
+        for (Index k = 0; k < exact.cols(); ++k) {
+            const std::size_t column = (group * m_matrix.columns) + k;
+            sums += (m_exactMeans[column] * exact.col(k).cast<double>())
+                - (m_actualMeans[column] * actual.col(k).cast<double>());
         }
-        shift[output] = static_cast<float>(sum);
-    }
+        std::ranges::copy(sums, &shift[first]);
+    });
     return shift;
 }
 
@@ -243,38 +259,49 @@ void LayerProblem::temperIdeal(bool withoutMean)
 void LayerProblem::gatherMoments(std::size_t group, bool withoutMean, const Job& job)
 {
     const auto columns = static_cast<Index>(m_matrix.columns);
-    Matrix actual = samplesOf(m_sample.fitting.actual, m_matrix, group);
-    const Matrix lost = samplesOf(m_sample.fitting.exact, m_matrix, group) - actual;
-    if (withoutMean)
-        actual.colwise() -=
-            Vector(Eigen::Map<const Eigen::VectorXd>(&m_actualMeans[group * columns], columns)
-                       .cast<float>());
-    m_moments[group].resize(columns * columns);
-    Eigen::Map<Matrix> moments(m_moments[group].data(), columns, columns);
+    Matrix actual = samplesOf(m_sample.fitting.actual, m_matrix, group).transpose();
+    for (Index k = 0; withoutMean && k < columns; ++k)
+        actual.col(k).array() -= static_cast<float>(m_actualMeans[(group * columns) + k]);
+    Moments& own = m_moments[group];
+    std::vector<Index>& order = own.order;
+    Matrix& moments = own.products;
+    order.resize(columns);
+    std::iota(order.begin(), order.end(), 0);
+    const Vector energy = actual.colwise().squaredNorm();
+    if (energy.allFinite())
+        std::ranges::sort(order, {}, [&](Index k) { return std::pair(energy[k], k); });
+    actual = Matrix(actual(Eigen::all, order));
+
+    moments.setZero(columns, columns);
     parallelChunks(columns, multipliedRows, [&](std::size_t first, std::size_t end) {
         job.throwIfCancelled();
-        moments.block(first, first, columns - first, end - first) = Matrix(
-            actual.bottomRows(columns - first) * actual.middleRows(first, end - first).transpose());
+        moments.block(first, first, columns - first, end - first) =
+            productOf(actual.rightCols(columns - first), actual.middleCols(first, end - first),
+                      Transposed::Left);
     });
-    moments.triangularView<Eigen::StrictlyUpper>() = moments.transpose();
-    damp(moments, actual.cols());
-    const Eigen::LLT<Matrix> factor(moments);
+    damp(moments, actual.rows());
+    if (moments.allFinite() && moments.diagonal().minCoeff() >= FLT_MIN)
+        own.factor = Cholesky::of(moments, job);
     // Such as for an input that never varies. Under the identity, the nearest codes are the best.
-    if (factor.info() != Eigen::Success || !moments.allFinite()
-        || moments.diagonal().minCoeff() < FLT_MIN) {
+    if (!own.factor) {
         moments.setIdentity();
         return;
     }
     // What the earlier layers have lost of the result is regressed on the input that is left.
+    const Matrix lost = samplesOf(m_sample.fitting.exact, m_matrix, group)
+        - samplesOf(m_sample.fitting.actual, m_matrix, group);
+    if (lost.isZero(0))
+        return;
+    const Cholesky& factor = *own.factor;
     parallelChunks(m_matrix.rows, multipliedRows, [&](std::size_t first, std::size_t end) {
         job.throwIfCancelled();
         const std::size_t before = group * m_matrix.rows;
-        const Matrix missing =
-            rowsOf(m_weight.values<float>(), m_matrix, before + first, before + end) * lost;
-        const Matrix change = factor.solve(Matrix(actual * missing.transpose()));
-        for (Index row = 0; row < change.cols(); ++row) {
-            for (Index k = 0; k < columns; ++k)
-                m_ideal[m_matrix.elementAt(before + first + row, k)] += change(k, row);
+        const Matrix missing = productOf(
+            rowsOf(m_weight.values<float>(), m_matrix, before + first, before + end), lost);
+        const Matrix change = factor.divide(productOf(missing, actual));
+        for (Index k = 0; k < columns; ++k) {
+            for (Index row = 0; row < change.rows(); ++row)
+                m_ideal[m_matrix.elementAt(before + first + row, own.order[k])] += change(row, k);
         }
     });
 }
@@ -282,37 +309,14 @@ void LayerProblem::gatherMoments(std::size_t group, bool withoutMean, const Job&
 std::vector<std::int32_t> LayerProblem::roundCompensating(const QuantParams& params,
                                                           const Job& job) const
 {
-    const Codec codec = params.codec();
-    const auto columns = static_cast<Index>(m_matrix.columns);
     std::vector<std::int32_t> codes(m_weight.size());
-    parallelFor(m_matrix.groups, [&](std::size_t group) {
-        const Eigen::Map<const Matrix> moments = square(m_moments[group], m_matrix.columns);
-        std::vector<Index> order(columns);
-        std::iota(order.begin(), order.end(), 0);
-        std::ranges::sort(order, {}, [&](Index k) { return std::pair(moments(k, k), k); });
-        // With moments L L^T, errors e cost |L^T e|^2, whose term k holds e[k] and those after it.
-        // So from the last column, the strongest, to the first, each can cancel its own term.
-        Matrix factor = moments(order, order);
-        if (Eigen::LLT<Eigen::Ref<Matrix>>(factor).info() != Eigen::Success)
-            factor.setIdentity();
-        parallelChunks(m_matrix.rows, roundedRows, [&](std::size_t first, std::size_t end) {
-            job.throwIfCancelled();
-            Matrix errors(end - first, columns);
-            Vector carried(errors.rows());
-            for (Index k = columns - 1; k >= 0; --k) {
-                const Index done = columns - 1 - k;
-                carried.noalias() = errors.rightCols(done) * factor.col(k).tail(done);
-                for (Index i = 0; i < errors.rows(); ++i) {
-                    const Row row{m_matrix, m_ideal, params, (group * m_matrix.rows) + first + i};
-                    const GroupParams own = row.group(order[k]);
-                    const float value = row.value(order[k]);
-                    const std::int32_t code =
-                        codec.encode(value - (carried[i] / factor(k, k)), own);
-                    codes[row.element(order[k])] = code;
-                    errors(i, k) = codec.decode(code, own) - value;
-                }
-            }
-        });
+    forEachPiece(m_matrix, [&](std::size_t group, std::size_t first, std::size_t end) {
+        job.throwIfCancelled();
+        const Moments& own = m_moments[group];
+        std::vector<Row> rows;
+        for (std::size_t output = first; output < end; ++output)
+            rows.push_back({m_matrix, m_ideal, params, output});
+        roundRows(rows, own.order, own.factor ? own.factor->lower() : own.products, codes);
     });
     return codes;
 }
@@ -321,10 +325,18 @@ std::vector<std::int32_t> LayerProblem::learnRounding(const QuantParams& params,
                                                       std::vector<std::int32_t> codes,
                                                       const Job& job) const
 {
-    parallelFor(m_matrix.outputs(), [&](std::size_t output) {
-        job.throwIfCancelled();
-        learnRow({m_matrix, m_ideal, params, output},
-                 square(m_moments[output / m_matrix.rows], m_matrix.columns), codes);
+    parallelFor(m_matrix.groups, [&](std::size_t group) {
+        const Moments& own = m_moments[group];
+        Matrix moments(own.products.rows(), own.products.cols());
+        for (Index k = 0; k < moments.cols(); ++k) {
+            for (Index j = k; j < moments.rows(); ++j)
+                moments(own.order[j], own.order[k]) = moments(own.order[k], own.order[j]) =
+                    own.products(j, k);
+        }
+        parallelFor(m_matrix.rows, [&](std::size_t row) {
+            job.throwIfCancelled();
+            learnRow({m_matrix, m_ideal, params, (group * m_matrix.rows) + row}, moments, codes);
+        });
     });
     return codes;
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "engine/recover/dense.h"
 #include "engine/recover/input_rows.h"
 
 namespace quantscope {
@@ -36,6 +37,14 @@ public:
                                                           const Job& job) const;
 
 private:
+    /// Of one group's columns.
+    struct Moments {
+        std::vector<Index>
+            order;       ///< From the weakest column to the strongest, as the others have them.
+        Matrix products; ///< Of each pair, summed over the sample. Only the lower triangle is set.
+        std::optional<Cholesky> factor;
+    };
+
     [[nodiscard]] const InputRows& judging() const
     {
         return holdsOut() ? m_sample.heldOut : m_sample.fitting;
@@ -53,8 +62,8 @@ private:
     std::vector<float> m_expected; ///< Row by row of the sample.
     std::vector<double> m_exactMeans;
     std::vector<double> m_actualMeans;
-    std::vector<std::vector<float>> m_moments; ///< For each group, the columns' mean products.
-    std::vector<float> m_ideal; ///< The weight that would do best if it needed no rounding.
+    std::vector<Moments> m_moments; ///< For each group.
+    std::vector<float> m_ideal;     ///< The weight that would do best if it needed no rounding.
 };
 
 } // namespace quantscope

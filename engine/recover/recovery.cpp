@@ -1,5 +1,6 @@
 #include "engine/recover/recovery.h"
 
+#include "engine/data/derived_source.h"
 #include "engine/recover/rescaling_trial.h"
 
 #include <algorithm>
@@ -24,6 +25,26 @@ Overrides overridesOf(const LayerFits& fits, std::size_t layers)
     for (const auto& [layer, made] : fits)
         overrides[layer] = made.fitted;
     return overrides;
+}
+
+/// Dynamic scales need no ranges, and a rotation goes by moments. It then wants only a few rows of
+/// each value for its estimates, and a quarter of the feeds has those.
+std::shared_ptr<const CalibratedModel> sketchOf(
+    const std::shared_ptr<const CalibratedModel>& subject, const RecoveryRequest& request,
+    const Job& job)
+{
+    constexpr std::size_t step = 4;
+    const std::size_t feeds = subject->samples()->feedCount();
+    const auto isStatic = [](const LayerSchemes& schemes) {
+        return !schemes.activations.isNone() && !schemes.activations.dynamic;
+    };
+    if (feeds < step * step || std::ranges::any_of(request.schemes, isStatic))
+        return subject;
+    std::vector<std::size_t> places;
+    for (std::size_t place = 0; place < feeds; place += step)
+        places.push_back(place);
+    return std::make_shared<CalibratedModel>(subject->model(),
+                                             selectFeeds(subject->samples(), places, job));
 }
 
 } // namespace
@@ -146,10 +167,11 @@ const Recoverer::Rewrite& Recoverer::rewrite(RecoveryStep step,
     const Evaluator evaluator(subject->model(), subject->samples(), m_state);
     const bool wantsMoments =
         subject->samples() && (step == RecoveryStep::Rotate || request.steps.rotate);
+    const auto calibrated = wantsMoments ? sketchOf(subject, request, job) : subject;
     Rescaled rescaled = rescaleByTrial(
         step,
-        {*subject->model(), plain, subject->calibration(backend, job), request.steps.bias, backend,
-         job, request.steps.rotate,
+        {*subject->model(), plain, calibrated->calibration(backend, job), request.steps.bias,
+         backend, job, request.steps.rotate,
          wantsMoments ? measureInputMoments(*subject->model(), *subject->samples(), job)
                       : InputMoments()},
         subject->samples() ? &evaluator : nullptr);

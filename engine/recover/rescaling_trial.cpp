@@ -9,19 +9,11 @@
 namespace quantscope {
 namespace {
 
-/// Holds out every fourth feed, or the last of two or three.
-SampleSplit splitForTrial(const Evaluator& evaluator, const Job& job)
-{
-    const std::size_t period = std::min<std::size_t>(4, evaluator.samples()->feedCount());
-    return splitSamples(evaluator.samples(), period, period - 1, evaluator.isStream(),
-                        quietly(job));
-}
-
 class RescalingTrial {
 public:
     RescalingTrial(const RescalingInput& input, const Evaluator& evaluator)
         : m_input(input)
-        , m_split(splitForTrial(evaluator, input.job))
+        , m_split(splitSamples(evaluator.samples(), evaluator.isStream(), quietly(input.job)))
         , m_judge(evaluator.on(m_split.heldOut))
         , m_plain(sqnrOf(evaluator.model()))
     {
@@ -29,14 +21,17 @@ public:
 
     [[nodiscard]] Sqnr plain() const { return m_plain; }
 
-    /// Of the worst output. The ranges too must not have seen the feeds that judge, or what they
-    /// clip would go unnoticed.
+    /// Of the worst output, with a margin for chance. The ranges too must not have seen the feeds
+    /// that judge, or what they clip would go unnoticed.
     [[nodiscard]] Sqnr sqnrOf(const std::shared_ptr<const Model>& model) const
     {
         const Job job = quietly(m_input.job);
+        m_judge.makeRoom();
         const Plan plan = makePlan(CalibratedModel(model, m_split.fitting), askedOf(m_input.plan),
                                    m_input.plan.destination, m_input.backend, job);
-        return m_judge.measure({*model, plan, m_input.backend}, job).worstSqnr().value_or(Sqnr());
+        return m_judge.measure({*model, plan, m_input.backend}, job)
+            .cautiousSqnr()
+            .value_or(Sqnr());
     }
 
 private:

@@ -133,7 +133,10 @@ std::vector<double> ScaledLayer::inputNoise() const
     std::vector<double> noise(channels);
     if (m_summary == nullptr || !m_plan.quantizesInputs())
         return noise;
-    const Scheme& scheme = m_plan.asked.activations;
+    Scheme scheme = m_plan.asked.activations;
+    // Headroom scales the noise of all channels alike.
+    if (scheme.method == RangeMethod::Headroom)
+        scheme.method = RangeMethod::MinMax;
     std::vector<float> values = toVector<float>(m_summary->sampledRows());
     const std::size_t sampled = values.size();
     if (scheme.method == RangeMethod::MinMax) {

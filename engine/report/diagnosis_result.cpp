@@ -21,6 +21,7 @@ Json toJson(const Finding& finding)
               {"fix_activations", toString(finding.fix.activations, Role::Activation)}};
     putFigure(json, "fixed_alone", finding.alone.after);
     putFigure(json, "fixed_overall", finding.overall.after);
+    json["fixed_speed"] = finding.speedAfter ? Json(*finding.speedAfter) : Json();
     return json;
 }
 
@@ -53,6 +54,19 @@ std::string describeProof(const Comparison& proof)
     return describeComparison(proof) + (proof.worstSamples.empty() ? "" : '\n' + worst.text());
 }
 
+std::string describeRemedies(const Diagnosis& diagnosis)
+{
+    if (diagnosis.remedies.empty())
+        return {};
+    return concat("\nChanges to the whole model that help, the best first. As it is, it has ",
+                  toString(diagnosis.overall),
+                  diagnosis.speed
+                      ? concat(" at ", formatFixed(*diagnosis.speed, 2), " times float's speed")
+                      : "",
+                  " on these ", countOf(diagnosis.samples, "sample"), ".\n",
+                  describePoints(diagnosis.remedies, std::nullopt));
+}
+
 std::string describeRanking(const Diagnosis& diagnosis)
 {
     if (diagnosis.layers.empty())
@@ -62,7 +76,12 @@ std::string describeRanking(const Diagnosis& diagnosis)
                      ">activations", ">built up",
                      diagnosis.layers.front().task.loss ? "alone, by the task" : ""});
     std::string findings;
+    std::size_t unmeasured = 0;
     for (const LayerDiagnosis& layer : diagnosis.layers) {
+        if (!layer.alone.whole) {
+            ++unmeasured;
+            continue;
+        }
         table.add({layer.id, cell(layer.alone.whole), cell(layer.alone.weights),
                    cell(layer.alone.activations), cell(layer.without.whole),
                    cell(layer.without.weights), cell(layer.without.activations),
@@ -74,7 +93,11 @@ std::string describeRanking(const Diagnosis& diagnosis)
     }
     return concat("\nThe worst output's SQNR on ", countOf(diagnosis.samples, "sample"),
                   ", which is ", toString(diagnosis.overall), " with every layer quantized:\n",
-                  table.text(), findings);
+                  table.text(),
+                  unmeasured > 0 ? concat("Not measured alone: ", countOf(unmeasured, "layer"),
+                                          ". The flag --all-layers measures them all.\n")
+                                 : "",
+                  findings);
 }
 
 std::string diagnosisAsJson(const Workspace& workspace, const Diagnosis& diagnosis)
@@ -84,6 +107,12 @@ std::string diagnosisAsJson(const Workspace& workspace, const Diagnosis& diagnos
     putVerdict(json, diagnosis.verdict);
     json["ranking_samples"] = diagnosis.samples;
     putFigure(json, "overall", diagnosis.overall);
+    json["speed"] = diagnosis.speed ? Json(*diagnosis.speed) : Json();
+    json["summary"] = verdictOn(diagnosis);
+    json["cut_short"] = diagnosis.isCutShort;
+    json["remedies"] = Json::array();
+    for (const TradeOff& remedy : diagnosis.remedies)
+        json["remedies"].push_back(quantscope::toJson(remedy));
     json["layers"] = Json::array();
     for (const LayerDiagnosis& layer : diagnosis.layers)
         json["layers"].push_back(toJson(layer));

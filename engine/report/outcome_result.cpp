@@ -112,11 +112,21 @@ Json outcomeAsJson(const Outcome& outcome)
 
 } // namespace
 
-std::string renderOutcome(const Workspace& workspace, const Outcome& outcome, const Path& output,
-                          Style style)
+std::string renderOutcome(const Workspace& workspace, const Outcome& outcome,
+                          const std::optional<Tuning>& search, const Path& output, Style style)
 {
-    return style == Style::Json ? dumped(outcomeAsJson(outcome), workspace)
-                                : describe(outcome, output);
+    const char* advice = search || outcome.verdict().grade == Grade::Good
+        ? ""
+        : "The flag --auto searches for a better recipe, and measures what it finds.";
+    if (style == Style::Text)
+        return concat(search ? describeSearch(*search) + '\n' : "", describe(outcome, output),
+                      advice, *advice == 0 ? "" : "\n");
+    Json json = outcomeAsJson(outcome);
+    if (search)
+        json["auto"] = quantscope::toJson(*search);
+    else if (*advice != 0)
+        json["advice"] = advice;
+    return dumped(std::move(json), workspace);
 }
 
 std::string renderProfile(const Workspace& workspace, const Outcome& outcome, Style style)

@@ -28,6 +28,16 @@ void putVerdict(Json& object, const Verdict& verdict);
 [[nodiscard]] Json toJson(const Latency& latency);
 [[nodiscard]] std::string describeLatency(const Latency& latency);
 
+[[nodiscard]] Json toJson(const TradeOff& point);
+
+/// A table. The point `chosen`, if any, is marked.
+[[nodiscard]] std::string describePoints(const std::vector<TradeOff>& points,
+                                         std::optional<std::size_t> chosen);
+
+/// What a search has found, without the answer's own figures.
+[[nodiscard]] Json toJson(const Tuning& tuning);
+[[nodiscard]] std::string describeSearch(const Tuning& tuning);
+
 [[nodiscard]] Json toJson(const std::vector<Skipped>& skipped);
 
 /// Empty where nothing is skipped.

@@ -20,9 +20,11 @@ enum class Style { Text, Json };
                                            const std::vector<LayerInspection>& results,
                                            Style style);
 
-/// `output` is the file that was written.
+/// `output` is the file that was written. `search` is the one that has found its recipe, if any
+/// has.
 [[nodiscard]] std::string renderOutcome(const Workspace& workspace, const Outcome& outcome,
-                                        const Path& output, Style style);
+                                        const std::optional<Tuning>& search, const Path& output,
+                                        Style style);
 
 /// Of an outcome from `profileExport()`.
 [[nodiscard]] std::string renderProfile(const Workspace& workspace, const Outcome& outcome,
@@ -35,6 +37,7 @@ enum class Style { Text, Json };
 
 /// A diagnosis as text comes in parts, since its first figures are known long before the rest.
 [[nodiscard]] std::string describeProof(const Comparison& proof);
+[[nodiscard]] std::string describeRemedies(const Diagnosis& diagnosis);
 [[nodiscard]] std::string describeRanking(const Diagnosis& diagnosis);
 [[nodiscard]] std::string diagnosisAsJson(const Workspace& workspace, const Diagnosis& diagnosis);
 

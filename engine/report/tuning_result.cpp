@@ -4,59 +4,88 @@
 #include "engine/report/result_parts.h"
 
 namespace quantscope {
-namespace {
 
-Json pointAsJson(const TradeOff& point)
+Json toJson(const TradeOff& point)
 {
-    Json json{{"output_bytes", point.bytes}};
-    putSqnr(json, point.figures.worstSqnr().value_or(Sqnr()));
-    const std::optional<double> drop = dropOf(point.figures);
-    json["drop"] = drop ? Json(*drop) : Json();
-    json["task"] = toJson(point.figures.task);
+    Json json{{"name", point.name},
+              {"output_bytes", point.bytes},
+              {"speed", point.speed ? Json(*point.speed) : Json()}};
+    if (point.figures.samples > 0) {
+        putSqnr(json, sqnrOf(point.figures));
+        const std::optional<double> drop = dropOf(point.figures);
+        json["drop"] = drop ? Json(*drop) : Json();
+        json["task"] = toJson(point.figures.task);
+    }
+    json["recipe"] = Json::parse(toJson(point.recipe));
     return json;
 }
 
-std::string describe(const Tuning& tuning, const TradeOff& answer, const Workspace& workspace,
-                     const Path& output)
+std::string describePoints(const std::vector<TradeOff>& points, std::optional<std::size_t> chosen)
 {
-    TextTable points({">size", ">SQNR", ">drop", "", ""});
-    for (const TradeOff& point : tuning.points) {
-        const std::optional<double> drop = dropOf(point.figures);
-        points.add({formatBytes(point.bytes), toString(point.figures.worstSqnr().value_or(Sqnr())),
-                    drop ? formatFixed(*drop, 2) : "-", point.figures.task.headline,
-                    &point == &answer ? "<- written" : ""});
+    TextTable table({"", ">size", ">speed", ">SQNR", "", "recipe"});
+    for (std::size_t i = 0; i < points.size(); ++i) {
+        const TradeOff& point = points[i];
+        table.add({chosen == i ? "->" : "", formatBytes(point.bytes),
+                   point.speed ? formatFixed(*point.speed, 2) + 'x' : "-",
+                   point.figures.samples > 0 ? toString(sqnrOf(point.figures)) : "-",
+                   point.figures.task.headline, point.name});
     }
-    TextTable mix({">layers", "weights", "activations"});
-    for (const auto& [schemes, count] : countSchemes(answer.recipe, workspace.model().layers()))
-        mix.add({concat(count), toString(schemes.weights, Role::Weight),
-                 toString(schemes.activations, Role::Activation)});
-    return concat("On ", countOf(answer.figures.samples, "sample"), " that the search fitted to:\n",
-                  points.text(), "\nWrote ", shown(output), ": ", formatBytes(tuning.floatBytes),
-                  " -> ", formatBytes(answer.bytes), ".\n", mix.text(),
-                  "\nChecked on other samples. ", describeComparison(tuning.check));
+    return table.text();
 }
 
-} // namespace
+Json toJson(const Tuning& tuning)
+{
+    const TradeOff& answer = tuning.points.at(tuning.answer.value_or(0));
+    Json json{{"reached", tuning.reached},
+              {"input_bytes", tuning.floatBytes},
+              {"output_bytes", answer.bytes},
+              {"speed", answer.speed ? Json(*answer.speed) : Json()},
+              {"explanation", tuning.explanation},
+              {"cautions", tuning.cautions},
+              {"cut_short", tuning.isCutShort},
+              {"recipe", Json::parse(toJson(answer.recipe))},
+              {"points", Json::array()}};
+    for (const TradeOff& point : tuning.points)
+        json["points"].push_back(toJson(point));
+    return json;
+}
+
+std::string describeSearch(const Tuning& tuning)
+{
+    std::string text =
+        concat("The recipes that were tried",
+               tuning.check.samples > 0 ? ", on held-out samples:\n" : ":\n",
+               describePoints(tuning.points, tuning.answer), '\n', tuning.explanation, '\n');
+    for (const std::string& caution : tuning.cautions)
+        text += caution + '\n';
+    return text;
+}
 
 std::string renderTuning(const Workspace& workspace, const Tuning& tuning, const Path& output,
                          Style style)
 {
     const TradeOff& answer = tuning.points.at(tuning.answer.value_or(0));
+    const std::optional<Comparison> check =
+        tuning.check.samples > 0 ? std::optional(tuning.check) : std::nullopt;
     const Verdict verdict =
-        judgeExport(tuning.check, tuning.floatBytes, answer.bytes, std::nullopt);
-    if (style == Style::Text)
-        return concat(describe(tuning, answer, workspace, output), '\n', describeVerdict(verdict),
-                      '\n');
-    Json json{{"reached", tuning.reached},
-              {"input_bytes", tuning.floatBytes},
-              {"output_bytes", answer.bytes},
-              {"recipe", Json::parse(quantscope::toJson(answer.recipe))},
-              {"points", Json::array()}};
-    for (const TradeOff& point : tuning.points)
-        json["points"].push_back(pointAsJson(point));
-    putComparison(json, tuning.check);
-    putVerdict(json, verdict);
-    return dumped(json, workspace);
+        judgeExport(check, tuning.floatBytes, answer.bytes,
+                    answer.speed ? std::optional(Latency{*answer.speed, 1}) : std::nullopt);
+    if (style == Style::Json) {
+        Json json = toJson(tuning);
+        if (check)
+            putComparison(json, *check);
+        putVerdict(json, verdict);
+        return dumped(json, workspace);
+    }
+    TextTable mix({">layers", "weights", "activations"});
+    for (const auto& [schemes, count] : countSchemes(answer.recipe, workspace.model().layers()))
+        mix.add({concat(count), toString(schemes.weights, Role::Weight),
+                 toString(schemes.activations, Role::Activation)});
+    return concat(describeSearch(tuning), "\nWrote ", shown(output), ": ",
+                  formatBytes(tuning.floatBytes), " -> ", formatBytes(answer.bytes), ".\n",
+                  mix.text(),
+                  check ? "\nChecked on other samples. " + describeComparison(*check) : "", '\n',
+                  describeVerdict(verdict), '\n');
 }
 
 } // namespace quantscope

@@ -2,6 +2,8 @@
 
 // From the smallest form of a model to the most accurate, one change of one layer at a time.
 
+#include "engine/diagnose/schedule.h"
+#include "engine/diagnose/trade_off.h"
 #include "engine/diagnose/trials.h"
 
 namespace quantscope {
@@ -17,11 +19,14 @@ struct Option {
 enum class Loss { OfOutputs, OfTask };
 
 /// For each layer, the options that the destination can run, each part measured with no other
-/// quantized. A part that a rule of `recipe` sets keeps its scheme, as do activations that the
-/// recipe leaves in float.
+/// quantized. What is pinned keeps its scheme, as do a part that a rule of `recipe` sets and
+/// activations that it leaves in float.
+///
+/// In a deep model only the largest and the most harmful layers are measured singly. The others are
+/// measured in a few batches, whose layers share the noise equally.
 [[nodiscard]] std::vector<std::vector<Option>> measureOptions(Trials& trials, const Recipe& recipe,
-                                                              const Job& job,
-                                                              Loss loss = Loss::OfOutputs);
+                                                              Pins pins, Loss loss,
+                                                              Schedule& schedule);
 
 /// Takes the noises to add up. Each step is then the one that removes the most noise for its cost.
 class SearchPath {
@@ -32,6 +37,11 @@ public:
     /// It stops short of a model with nothing quantized.
     [[nodiscard]] std::size_t size() const { return m_steps.size() + 1; }
     [[nodiscard]] std::vector<LayerSchemes> at(std::size_t place) const;
+
+    /// `base` with the commonest schemes at that place as its defaults, and a rule for each other
+    /// layer.
+    [[nodiscard]] Recipe recipeAt(std::size_t place, Recipe base,
+                                  const std::vector<Layer>& layers) const;
 
 private:
     struct Step {

@@ -1,246 +1,100 @@
 #include "engine/tune/tuning.h"
 
-#include "engine/measure/evaluator.h"
-#include "engine/tune/search_path.h"
+#include "engine/diagnose/trials.h"
+#include "engine/plan/target_profile.h"
+#include "engine/tune/stages.h"
 #include "engine/workspace/exporting.h"
 
 #include <algorithm>
-#include <numeric>
 
 namespace quantscope {
 namespace {
 
-/// Spread over the path, besides those that the search for the goal visits.
-constexpr std::size_t plottedPoints = 9;
-
-/// A workspace that is calibrated on the samples to fit to, and evaluates on the others.
-Workspace withHeldBackSamples(const Workspace& workspace, const Job& job)
+/// Why the data cannot judge a recipe, as a sentence.
+std::optional<std::string> whyNotJudged(const Workspace& workspace, const SearchRequest& request)
 {
-    const std::shared_ptr<const SampleSource> source = workspace.calibrationSource();
-    if (source != workspace.evaluationSource())
-        return workspace;
-    const std::size_t feeds = source->feedCount();
-    if (feeds < 2)
-        throw badInput(
-            "Tuning checks its answer on samples that it has not fitted to, and the data "
-            "is a single feed. Give more samples, or separate evaluation data.");
-    const SampleSplit split = splitSamples(source, 3, 1, workspace.evaluator().isStream(), job);
-    return workspace.withSamples(split.fitting, split.heldOut);
+    if (!workspace.canEvaluate())
+        return "Judging a recipe runs the model, so it needs data.";
+    if (workspace.calibrationSource() == workspace.evaluationSource()
+        && workspace.calibrationSource()->feedCount() < 2)
+        return "A search checks its answer on samples that it has not fitted to, and the data is a "
+               "single feed. Give more samples, or separate evaluation data.";
+    if (workspace.hasRandomData() && request.goals.empty())
+        return "Random noise says nothing of how a recipe does on real inputs.";
+    return std::nullopt;
 }
 
-/// `base` with the commonest of `schemes` as its defaults, and a rule for each other layer.
-Recipe recipeFor(Recipe base, const std::vector<Layer>& layers,
-                 const std::vector<LayerSchemes>& schemes)
+void requireSearchable(const Workspace& workspace, const Recipe& recipe,
+                       const SearchRequest& request)
 {
-    const auto commonest = [&](Scheme LayerSchemes::* part, Role role) {
-        std::map<std::string, std::size_t> counts;
-        for (const LayerSchemes& each : schemes)
-            ++counts[toString(each.*part, role)];
-        return parseScheme(
-            std::ranges::max_element(counts, {}, [](const auto& count) { return count.second; })
-                ->first,
-            role);
-    };
-    base.weights = commonest(&LayerSchemes::weights, Role::Weight);
-    base.activations = commonest(&LayerSchemes::activations, Role::Activation);
-    const std::vector<LayerSchemes> given = schemesByLayer(base, layers, true);
-    for (std::size_t i = 0; i < layers.size(); ++i) {
-        if (given[i].relevantTo(layers[i]) != schemes[i])
-            base.rules.push_back({layers[i].id, schemes[i].weights, schemes[i].activations});
-    }
-    return base;
+    workspace.model().requireGraph();
+    if (workspace.model().layers().empty())
+        throw badInput("The model has no layer that can be quantized.");
+    if (const std::optional<std::string> reason = whyNoForm(recipe.target, recipe.form))
+        throw badInput(*reason);
+    const TargetProfile& target = profileOf(recipe.target);
+    if (target.execution != Execution::Deployed
+        && std::ranges::count(request.goals, Goal::Kind::MinSpeedup, &Goal::kind) > 0)
+        throw badInput("An export for ", target.title,
+                       " cannot be timed here, so it can have no goal of speed.");
+    if (const std::optional<std::string> reason = whyNotJudged(workspace, request); reason
+        && (Aim(request).hasQualityGoal()
+            || (request.preference == Preference::Size && !request.goals.empty())))
+        throw badInput(*reason);
 }
 
-/// The first place from `first` up to `end` for which `holds`, taking it to hold from there on.
-std::size_t firstWhere(std::size_t first, std::size_t end,
-                       const std::function<bool(std::size_t)>& holds)
+void requireFiniteFloat(const Search& search, const TradeOff& first)
 {
-    while (first < end) {
-        const std::size_t middle = std::midpoint(first, end);
-        if (holds(middle))
-            end = middle;
-        else
-            first = middle + 1;
-    }
-    return first;
+    if (sqnrOf(first.figures).status != Sqnr::Status::NonFinite)
+        return;
+    const Workspace& workspace = search.attempts.fitted();
+    const Job& job = search.schedule.job();
+    if (sqnrOf(Trials(workspace, first.recipe.destination(), workspace.evaluationSource(), job)
+                   .run(std::vector<LayerSchemes>(workspace.model().layers().size()), job))
+            .status
+        == Sqnr::Status::NonFinite)
+        throw badInput("The float model's outputs hold NaN or infinity on this data, so there is "
+                       "no error to measure.");
 }
 
-double requireDrop(const Comparison& comparison)
+void searchWithData(const Search& search, const std::vector<Strategy>& forms, const Recipe& start)
 {
-    if (comparison.hasLabels && !comparison.top1)
-        throw badInput("There is no top-1 drop to judge: ", comparison.whyNoTop1, '.');
-    if (const std::optional<double> drop = dropOf(comparison))
-        return *drop;
-    throw badInput("There is no top-1 drop to judge: the model's first float output is not one row "
-                   "of class scores for each sample. If it is, name the task 'classification'.");
+    constexpr double laterRuns = 20;
+    search.schedule.expect(static_cast<double>(forms.size()) + laterRuns);
+    search.attempts.holdSamplesOut();
+    std::vector<const TradeOff*> tried{&search.attempts.run(forms.front(), {})};
+    requireFiniteFloat(search, *tried.front());
+    for (const Strategy& form : std::span(forms).subspan(1)) {
+        if (const TradeOff* point = search.attempts.runIfPossible(form, {}))
+            tried.push_back(point);
+    }
+    const Aim& aim = search.aim;
+    if (aim.valuesSpeed())
+        improveFastForms(search, tried);
+
+    if (!search.attempts.best().isForSpeed) {
+        // Stored weights are the smallest form, but one that is pinned may leave several.
+        const bool isStored = tried.front()->recipe.form == Form::Storage;
+        const auto isStatic = [&start](const TradeOff* point) {
+            return point->recipe.activations == start.activations;
+        };
+        const auto own = std::ranges::find_if(tried, isStatic);
+        searchLayerSchemes(search, isStored || own == tried.end() ? *tried.front() : **own, start);
+    }
+    search.attempts.confirmTheBest();
 }
 
-/// For a goal of the task's own; all unset for any other.
-Thresholds thresholdsOf(const Goal& goal)
+/// The forms can still be sized and timed.
+void searchWithoutData(const Search& search, const std::vector<Strategy>& forms)
 {
-    const auto valueIf = [&goal](Goal::Kind kind) {
-        return goal.kind == kind ? std::optional(goal.value) : std::nullopt;
-    };
-    return {.minAgreement = valueIf(Goal::Kind::MinAgreement),
-            .minCosine = valueIf(Goal::Kind::MinCosine),
-            .maxKl = valueIf(Goal::Kind::MaxKl)};
+    search.schedule.expect(static_cast<double>(forms.size()));
+    if (whyNotTimedUnasked(search.attempts.whole().model()))
+        return;
+    for (const Strategy& form : forms) {
+        if (search.attempts.runIfPossible(form, {}) == nullptr)
+            return;
+    }
 }
-
-class Tuner {
-public:
-    Tuner(const Workspace& workspace, const Recipe& recipe, const Goal& goal, const Job& job,
-          const std::function<void(const Tuning&)>& onUpdate)
-        : m_whole(workspace)
-        , m_checking(withHeldBackSamples(workspace, job))
-        , m_fitting(m_checking)
-        , m_recipe(recipe)
-        , m_goal(goal)
-        , m_job(job)
-        , m_onUpdate(onUpdate)
-        , m_path(findPath())
-    {
-    }
-
-    Tuning run()
-    {
-        const std::size_t last = m_path.size() - 1;
-        for (std::size_t i = 0; i < plottedPoints; ++i)
-            pointAt(i * last / (plottedPoints - 1));
-        const std::size_t place =
-            m_goal.kind == Goal::Kind::MaxSize ? largestThatFits() : smallestThatHolds();
-        TradeOff& answer = pointAt(place);
-        answer.bytes = bytesAt(place);
-        Tuning result = soFar();
-        result.answer = std::distance(m_points.begin(), m_points.find(place));
-        result.check = checkAt(place);
-        result.reached = m_goal.kind == Goal::Kind::MaxSize
-            ? static_cast<double>(answer.bytes) <= m_goal.value
-            : meets(result.check);
-        return result;
-    }
-
-private:
-    SearchPath findPath()
-    {
-        const Calibration& calibration = *m_checking.calibration(m_job);
-        Trials trials(m_checking, m_recipe.destination(), m_checking.calibrationSource(), m_job);
-        const Comparison unchanged = trials.run(std::vector<LayerSchemes>(layers().size()), m_job);
-        if (m_goal.kind == Goal::Kind::MaxDrop)
-            requireDrop(unchanged);
-        if (m_goal.kind == Goal::Kind::MinSqnr && !unchanged.worstSqnr())
-            throw badInput(
-                "There is no SQNR to judge: the model has no float output that depends on its "
-                "inputs. Set a goal for the agreement of its answers.");
-        static_cast<void>(missedThresholds(unchanged, thresholdsOf(m_goal)));
-        if (sqnrOf(unchanged).status == Sqnr::Status::NonFinite)
-            throw badInput("The float model's outputs hold NaN or infinity on this data, so there "
-                           "is no error to measure.");
-        m_fitting = m_checking.withSamples(m_checking.calibrationSource(), trials.samples())
-                        .withCalibration(calibration);
-        return SearchPath(
-            measureOptions(trials, m_recipe, m_job,
-                           m_goal.kind == Goal::Kind::MinSqnr ? Loss::OfOutputs : Loss::OfTask));
-    }
-
-    [[nodiscard]] const std::vector<Layer>& layers() const { return m_whole.model().layers(); }
-    [[nodiscard]] Recipe recipeAt(std::size_t place) const
-    {
-        return recipeFor(m_recipe, layers(), m_path.at(place));
-    }
-
-    /// As the user's own export will have it, calibrated on all samples.
-    [[nodiscard]] std::uint64_t bytesAt(std::size_t place) const
-    {
-        return forecastExport(m_whole, recipeAt(place), quietly(m_job)).outputBytes;
-    }
-
-    [[nodiscard]] Tuning soFar() const
-    {
-        Tuning tuning{.floatBytes = m_whole.model().bytesOnDisk()};
-        for (const auto& [place, point] : m_points)
-            tuning.points.push_back(point);
-        return tuning;
-    }
-
-    TradeOff& pointAt(std::size_t place)
-    {
-        if (!m_points.contains(place)) {
-            m_job.report("Running whole recipes");
-            const Recipe recipe = recipeAt(place);
-            const Outcome outcome = evaluateExport(m_fitting, recipe, quietly(m_job));
-            m_points[place] = {recipe, outcome.outputBytes,
-                               outcome.comparison.value_or(Comparison())};
-            if (m_onUpdate)
-                m_onUpdate(soFar());
-        }
-        return m_points.at(place);
-    }
-
-    const Comparison& checkAt(std::size_t place)
-    {
-        if (!m_checks.contains(place))
-            m_checks[place] = evaluateExport(m_checking, recipeAt(place), m_job)
-                                  .comparison.value_or(Comparison());
-        return m_checks.at(place);
-    }
-
-    [[nodiscard]] bool meets(const Comparison& figures) const
-    {
-        if (m_goal.kind == Goal::Kind::MinSqnr)
-            return sqnrOf(figures).rank() >= m_goal.value;
-        if (m_goal.kind != Goal::Kind::MaxDrop)
-            return missedThresholds(figures, thresholdsOf(m_goal)).empty();
-        return sqnrOf(figures).status != Sqnr::Status::NonFinite
-            && requireDrop(figures) <= m_goal.value;
-    }
-
-    /// A search stops where a few samples happen to be lucky, so it keeps a margin for chance.
-    [[nodiscard]] bool meetsSafely(const Comparison& figures) const
-    {
-        return meets(figures)
-            && (m_goal.kind != Goal::Kind::MinSqnr
-                || std::ranges::all_of(figures.outputs, [this](const NamedAgreement& output) {
-                       return output.agreement.cautiousSqnr().rank() >= m_goal.value;
-                   }));
-    }
-
-    std::size_t smallestThatHolds()
-    {
-        // The points at hand narrow the search. Luck on few samples must not, so it goes by the
-        // last one that misses.
-        std::size_t first = 0;
-        for (const auto& [place, point] : m_points)
-            first = meetsSafely(point.figures) ? first : place + 1;
-        const std::size_t last = m_path.size() - 1;
-        if (first > last)
-            return last;
-        const std::size_t fitted =
-            firstWhere(first, m_points.lower_bound(first)->first,
-                       [this](std::size_t place) { return meetsSafely(pointAt(place).figures); });
-        const auto passes = [this](std::size_t place) { return meetsSafely(checkAt(place)); };
-        return passes(fitted) ? fitted : std::min(firstWhere(fitted + 1, last, passes), last);
-    }
-
-    [[nodiscard]] std::size_t largestThatFits() const
-    {
-        return firstWhere(1, m_path.size(),
-                          [this](std::size_t place) {
-                              return static_cast<double>(bytesAt(place)) > m_goal.value;
-                          })
-            - 1;
-    }
-
-    const Workspace& m_whole;
-    Workspace m_checking;
-    Workspace m_fitting;
-    const Recipe& m_recipe;
-    Goal m_goal;
-    const Job& m_job;
-    const std::function<void(const Tuning&)>& m_onUpdate;
-    SearchPath m_path;
-    std::map<std::size_t, TradeOff> m_points;
-    std::map<std::size_t, Comparison> m_checks;
-};
 
 } // namespace
 
@@ -248,6 +102,8 @@ std::string describe(const Goal& goal)
 {
     if (goal.kind == Goal::Kind::MaxSize)
         return "a size of at most " + formatBytes(static_cast<std::uint64_t>(goal.value));
+    if (goal.kind == Goal::Kind::MinSpeedup)
+        return concat("at least ", goal.value, " times float's speed");
     if (goal.kind == Goal::Kind::MinAgreement)
         return concat("an agreement of at least ", goal.value, '%');
     if (goal.kind == Goal::Kind::MinCosine)
@@ -259,6 +115,22 @@ std::string describe(const Goal& goal)
         : concat("a top-1 drop of at most ", goal.value, " points");
 }
 
+std::string describeGoals(const std::vector<Goal>& goals)
+{
+    std::string text;
+    for (const Goal& goal : goals)
+        text += (text.empty() ? "" : " and ") + describe(goal);
+    return text.empty() ? "a good verdict" : text;
+}
+
+Preference parsePreference(std::string_view name)
+{
+    const std::string lower = lowerCase(name);
+    if (lower != "speed" && lower != "size")
+        throw badInput("Unknown preference ", inQuotes(name), ". It is speed or size.");
+    return lower == "speed" ? Preference::Speed : Preference::Size;
+}
+
 std::optional<double> dropOf(const Comparison& comparison)
 {
     if (comparison.top1)
@@ -268,24 +140,51 @@ std::optional<double> dropOf(const Comparison& comparison)
     return std::nullopt;
 }
 
+Tuning findRecipe(const Workspace& workspace, const Recipe& recipe, const SearchRequest& request,
+                  const Job& job, const std::function<void(const Tuning&)>& onUpdate)
+{
+    requireSearchable(workspace, recipe, request);
+    Schedule schedule(job, request.budgetSeconds);
+    const std::optional<std::string> whyNot = whyNotJudged(workspace, request);
+    const Aim aim(request);
+    const Strategies strategies(whyNot ? workspace.withMissingData({}) : workspace, recipe,
+                                request.pins);
+    const std::vector<Strategy> forms =
+        strategies.forms(aim.maxBytes() || request.preference == Preference::Size, job);
+    Attempts attempts(workspace, aim, schedule, onUpdate);
+    const Search search{request, aim, strategies, schedule, attempts};
+    const bool isComplete = Schedule::completes([&] {
+        if (whyNot)
+            searchWithoutData(search, forms);
+        else
+            searchWithData(search, forms, recipe);
+    });
+    if (attempts.isEmpty())
+        attempts.addUnmeasured(forms.front(), job);
+
+    Tuning result = attempts.summary();
+    result.isCutShort = !isComplete;
+    if (whyNot)
+        result.cautions.push_back(*whyNot);
+    if (!isComplete)
+        result.cautions.emplace_back(
+            "The search was stopped early, so this is the best that it had found by then.");
+    return result;
+}
+
+SearchRequest tuningRequest(const Recipe& recipe, std::vector<Goal> goals)
+{
+    Pins pins = Pins::of(recipe);
+    pins.weights = false;
+    return {std::move(goals), Preference::Size, std::nullopt, pins};
+}
+
 Tuning tune(const Workspace& workspace, const Recipe& recipe, const Goal& goal, const Job& job,
             const std::function<void(const Tuning&)>& onUpdate)
 {
-    if (!workspace.canEvaluate())
-        throw badInput("Tuning runs the model, so it needs data.");
-    const std::vector<Layer>& layers = workspace.model().layers();
-    if (layers.empty())
-        throw badInput("The model has no layer that can be quantized.");
-    if (const std::optional<std::string> reason = whyNoForm(recipe.target, recipe.form))
-        throw badInput(*reason);
-    // The default is only one more candidate, but what the rules pin must be able to run.
-    Recipe start = recipe;
-    if (const std::optional<Refusal> refusal =
-            whyUnsupported(start.destination(), start.weights, std::nullopt))
-        start.weights = refusal->nearest;
-    static_cast<void>(needsCalibration(workspace.model(), schemesByLayer(start, layers, true), true,
-                                       start.destination()));
-    return Tuner(workspace, start, goal, job, onUpdate).run();
+    Tuning result = findRecipe(workspace, recipe, tuningRequest(recipe, {goal}), job, onUpdate);
+    job.throwIfCancelled();
+    return result;
 }
 
 std::vector<std::pair<LayerSchemes, std::size_t>> countSchemes(const Recipe& recipe,

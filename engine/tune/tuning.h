@@ -1,5 +1,6 @@
 #pragma once
 
+#include "engine/diagnose/trade_off.h"
 #include "engine/workspace/workspace.h"
 
 namespace quantscope {
@@ -12,6 +13,7 @@ struct Goal {
         MinAgreement, ///< These three are as in Thresholds.
         MinCosine,
         MaxKl,
+        MinSpeedup, ///< As a multiple of float's speed.
     };
 
     Kind kind = Kind::MinSqnr;
@@ -21,32 +23,56 @@ struct Goal {
 /// "an SQNR of at least 30 dB".
 [[nodiscard]] std::string describe(const Goal& goal);
 
+/// "an SQNR of at least 30 dB and a size of at most 2 MB"; for none, "a good verdict".
+[[nodiscard]] std::string describeGoals(const std::vector<Goal>& goals);
+
 /// In points; nothing where the model gives no class scores.
 [[nodiscard]] std::optional<double> dropOf(const Comparison& comparison);
 
-/// A recipe whose exported graph has been run.
-struct TradeOff {
-    Recipe recipe;
-    std::uint64_t bytes = 0;
-    Comparison figures; ///< On samples that the search was fitted to.
+/// Which to take of the recipes that meet the goals.
+enum class Preference { Speed, Size };
+
+/// "speed" or "size".
+[[nodiscard]] Preference parsePreference(std::string_view name);
+
+struct SearchRequest {
+    /// Without one of quality, the search aims at the verdict "good". But with a size alone and
+    /// `Preference::Size`, it finds the most accurate model of that size.
+    std::vector<Goal> goals;
+    Preference preference = Preference::Speed;
+    std::optional<double> budgetSeconds;
+    Pins pins;
 };
 
 struct Tuning {
     std::uint64_t floatBytes = 0;
-    std::vector<TradeOff> points; ///< From the smallest to the most accurate.
+    std::vector<TradeOff> points; ///< From the smallest to the largest.
 
-    // These are set at the end.
-    std::optional<std::size_t>
-        answer;       ///< Among the points. If the goal is not reached, the nearest.
-    Comparison check; ///< Of the answer, on the other samples.
+    /// Among the points: the best so far, or if the goals are not reached, the nearest.
+    std::optional<std::size_t> answer;
+    Comparison check; ///< Of the answer, on all held-out samples. It has none if there was no data.
     bool reached = false;
+
+    std::string explanation;           ///< Sentences on what was chosen, and why.
+    std::vector<std::string> cautions; ///< Sentences on how far the figures can be trusted.
+    bool isCutShort = false;           ///< By the budget, or by being cancelled.
 };
 
-/// Finds the smallest model that meets a goal of accuracy, or the most accurate within a size. What
-/// the rules of `recipe` set is kept. `onUpdate` gets the points as they come.
+/// Searches for the recipe that best meets the request; docs/tuning.md says how. The target of
+/// `recipe`, its rules and what is pinned are kept. `onUpdate` gets the points as they come.
 ///
-/// It fits to the calibration data and checks on the evaluation data. Where those are the same, it
-/// holds a third back. Throws if that leaves nothing, or the goal cannot be judged.
+/// It fits to the calibration data and judges by the evaluation data. Where those are the same, it
+/// holds a third back. With too little data for that, it makes the choice that is safe without any.
+/// Once it is cancelled, it returns the best that it has. Throws if a goal cannot be judged.
+[[nodiscard]] Tuning findRecipe(const Workspace& workspace, const Recipe& recipe,
+                                const SearchRequest& request, const Job& job = {},
+                                const std::function<void(const Tuning&)>& onUpdate = {});
+
+/// The request for the smallest model that meets the goals. Whatever form, activations and steps of
+/// recovery the recipe has chosen are pinned, and its weights are one more candidate.
+[[nodiscard]] SearchRequest tuningRequest(const Recipe& recipe, std::vector<Goal> goals);
+
+/// `findRecipe()` for that request. Throws without data, and when it is cancelled.
 [[nodiscard]] Tuning tune(const Workspace& workspace, const Recipe& recipe, const Goal& goal,
                           const Job& job = {},
                           const std::function<void(const Tuning&)>& onUpdate = {});

@@ -76,19 +76,20 @@ public:
         return std::move(file);
     }
 
-    /// Runs the export, which `load` loads, or else the emulation that stands in for it.
-    void measure(const std::function<Session(Execution)>& load, bool isTimed)
+    /// Runs the export, which `load` loads, or else the emulation that stands in for it. Gives the
+    /// session if it can be timed.
+    std::optional<Session> measure(const Evaluator& evaluator,
+                                   const std::function<Session(Execution)>& load)
     {
-        const Evaluator& evaluator = m_workspace.evaluator();
         const Execution execution = executionOf(outcome.plan);
         // A fault of the float model is the one to report, so that is loaded first.
         static_cast<void>(evaluator.outputs(m_job));
         const Session session = execution == Execution::Emulated
             ? Candidate{m_source.model(), outcome.plan, m_source.backend()}.load(m_job)
             : load(execution);
-        outcome.comparison = evaluator.measure(session, execution, m_job);
-        if (isTimed && execution == Execution::Deployed)
-            outcome.latency = evaluator.time(session, m_job);
+        if (evaluator.samples())
+            outcome.comparison = evaluator.measure(session, execution, m_job);
+        return execution == Execution::Deployed ? std::optional(session) : std::nullopt;
     }
 
     void profile(const GraphFile& file)
@@ -102,10 +103,13 @@ public:
     void verify(const Path& written)
     {
         const bool isDeployed = executionOf(outcome.plan) == Execution::Deployed;
-        if (m_workspace.canEvaluate())
-            measure(std::bind_front(loadExport, written), true);
-        else if (isDeployed)
+        if (m_workspace.canEvaluate()) {
+            if (const auto session =
+                    measure(m_workspace.evaluator(), std::bind_front(loadExport, written)))
+                outcome.latency = m_workspace.evaluator().time(*session, m_job);
+        } else if (isDeployed) {
             timeWithoutData(written);
+        }
         // Without data a huge model is not loaded, which would take the memory that streaming has
         // spared.
         if (!isDeployed || (streams() && !m_workspace.canEvaluate()))
@@ -177,8 +181,21 @@ Outcome evaluateExport(const Workspace& workspace, const Recipe& recipe, const J
     exporter.outcome.outputBytes = encodedSize(file, exporter.inlineLimit());
     if (onSize)
         onSize(exporter.outcome);
-    exporter.measure([&file](Execution execution) { return Session(std::move(file), execution); },
-                     false);
+    exporter.measure(workspace.evaluator(),
+                     [&file](Execution execution) { return Session(std::move(file), execution); });
+    return std::move(exporter.outcome);
+}
+
+Outcome tryExport(const Workspace& workspace, const Recipe& recipe, const Evaluator& judge,
+                  bool isTimed, const Job& job)
+{
+    Exporter exporter(workspace, recipe, job);
+    GraphFile file = exporter.build({});
+    exporter.outcome.outputBytes = encodedSize(file, exporter.inlineLimit());
+    const std::optional<Session> session = exporter.measure(
+        judge, [&file](Execution execution) { return Session(std::move(file), execution); });
+    if (session && isTimed)
+        exporter.outcome.latency = judge.time(*session, job, false);
     return std::move(exporter.outcome);
 }
 

@@ -15,6 +15,11 @@ namespace quantscope {
                                      const Job& job = {},
                                      const std::function<void(const Outcome&)>& onSize = {});
 
+/// For searches: builds the export in memory, and has `judge` run it, if that has samples. With
+/// `isTimed` it is also timed, if it can be run as it will be deployed.
+[[nodiscard]] Outcome tryExport(const Workspace& workspace, const Recipe& recipe,
+                                const Evaluator& judge, bool isTimed, const Job& job);
+
 /// Builds the export in memory, and times it and each of its nodes against float; without data, on
 /// made-up inputs. `onLatency` gets the outcome before the nodes are timed. Throws for a target
 /// other than the runtime that does the timing.

@@ -52,6 +52,7 @@ Workspace::Workspace(const std::shared_ptr<const CalibratedModel>& subject,
     , m_contents(std::make_shared<Contents>(subject, std::move(evaluation), m_settings.state,
                                             like.m_contents->task))
 {
+    m_contents->evaluator = evaluator().sharingReferenceWith(like.evaluator());
 }
 
 Workspace Workspace::withData(const DataSettings& settings, const Job& job) const
@@ -74,6 +75,11 @@ Workspace Workspace::withSamples(std::shared_ptr<const SampleSource> calibration
 {
     return {std::make_shared<CalibratedModel>(m_contents->subject->model(), std::move(calibration)),
             std::move(evaluation), *this};
+}
+
+Workspace Workspace::withOwnCaches() const
+{
+    return {m_contents->subject, evaluationSource(), *this};
 }
 
 Workspace Workspace::withMissingData(const DataSettings& settings) const

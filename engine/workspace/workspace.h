@@ -44,6 +44,9 @@ public:
     [[nodiscard]] Workspace withSamples(std::shared_ptr<const SampleSource> calibration,
                                         std::shared_ptr<const SampleSource> evaluation) const;
 
+    /// Shares only the calibration, so that whatever else it computes goes when it does.
+    [[nodiscard]] Workspace withOwnCaches() const;
+
     /// Remembers settings whose files cannot be opened. It has data only once it is given a
     /// calibration, and never evaluates.
     [[nodiscard]] Workspace withMissingData(const DataSettings& settings) const;
@@ -111,8 +114,7 @@ public:
                                         const Destination& destination = {}) const;
 
     // The rest are shorthands for functions of exporting.h and file_comparison.h, and are defined
-    // in
-    // engine/compat.
+    // in engine/compat.
 
     /// The plan and the size. The model is run only if it has yet to be calibrated.
     [[nodiscard]] Outcome forecast(const Recipe& recipe, const Job& job = {}) const;

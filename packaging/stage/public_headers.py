@@ -20,7 +20,8 @@ def installed_headers(root: Path) -> dict[str, str]:
         has_moved = bool(added) and not source.exists()
         text = "#pragma once\n" if has_moved else source.read_text(encoding="utf-8")
         if added:
-            text += "\n// What this header declared in earlier releases is now in these.\n"
+            # With its own name, since GCC takes files of equal content for one.
+            text += f"\n// What {header} declared in earlier releases is now in these.\n"
             text += "".join(f'#include "{each}"\n' for each in added)
         for included in re.findall(r'^#include "(.+)"', text, re.MULTILINE):
             if included not in table:

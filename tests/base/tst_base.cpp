@@ -62,6 +62,15 @@ private slots:
         QCOMPARE(formatBytes(999'700), "1.0 MB");
     }
 
+    void sizesAreReadWithTheirUnits()
+    {
+        QCOMPARE(parseBytes("1500"), 1500U);
+        QCOMPARE(parseBytes("2MB"), 2'000'000U);
+        QCOMPARE(parseBytes(" 1.5 kib "), 1536U);
+        for (const char* text : {"", "MB", "-2MB", "2 megs", "1,5MB", "0"})
+            VERIFY_CONTAINS(errorOf([text] { return parseBytes(text); }), "is not a size");
+    }
+
     void nearNamesComeBestFirst()
     {
         const std::vector<std::string> names{"/head/fc", "/stem/Conv", "/block1/Conv"};

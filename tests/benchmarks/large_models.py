@@ -30,6 +30,25 @@ def write_deep(path: Path, nodes: int) -> None:
     write_chain(path, [numpy_helper.from_array(values, f"w{i}") for i in range(nodes // 2)], 16)
 
 
+def write_residual(path: Path, samples: Path, layers: int, width: int = 768) -> None:
+    """Write so many layers, each added to its input, and 12 samples of 16 rows."""
+    random = np.random.default_rng(0)
+    nodes, weights = [], []
+    for i in range(layers):
+        values = random.standard_normal((width, width), np.float32) / (width * layers) ** 0.5
+        weights.append(numpy_helper.from_array(values, f"w{i}"))
+        nodes.append(helper.make_node("MatMul", [f"x{i}", f"w{i}"], [f"m{i}"], f"layer{i}"))
+        nodes.append(helper.make_node("Add", [f"x{i}", f"m{i}"], [f"x{i + 1}"]))
+    first, last = (
+        helper.make_tensor_value_info(f"x{i}", TensorProto.FLOAT, [1, 16, width])
+        for i in (0, layers)
+    )
+    graph = helper.make_graph(nodes, "residual", [first], [last], weights)
+    model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)], ir_version=8)
+    path.write_bytes(model.SerializeToString())
+    np.save(samples, random.standard_normal((12, 16, width), np.float32))
+
+
 def write_huge(path: Path, layers: int = 64, width: int = 4096) -> None:
     """Write the model, and beside it the weights: 4.3 GB by default."""
     values = np.random.default_rng(0).standard_normal((width, width), np.float32) / 64

@@ -1,6 +1,7 @@
 """Run our benchmarks and the peers', on the same two cores, and print the ratios as Markdown.
 
-Usage: python run.py BUILD_FOLDER TORCH_PYTHON [kernels] [pipeline] [window] [stalls] [large]
+Usage: python run.py BUILD_FOLDER TORCH_PYTHON [kernels] [pipeline] [window] [stalls] [diagnosis]
+    [depth] [large]
 """
 
 from __future__ import annotations
@@ -229,6 +230,26 @@ def private_cost_of(command: Command) -> Cost:
     return Cost(time.perf_counter() - start, peak * 1.024 / 1000)
 
 
+def depth(build: Path, folder: Path) -> None:
+    """Time a diagnosis and a search at a usual depth, and at ten times that."""
+    model, data = folder / "residual.onnx", folder / "rows.npy"
+    jobs: dict[str, Command] = {
+        "diagnose": [],
+        "tune": ["--min-sqnr", "30", "-o", folder / "tuned.json"],
+    }
+    rows = []
+    for layers in (15, 150):
+        large_models.write_residual(model, data, layers)
+        size = model.stat().st_size / 1e6
+        for name, flags in jobs.items():
+            seconds, peak = private_cost_of(
+                [build / "bin/quantscope-cli", name, model, "--data", data, *flags]
+            )
+            figures = [f"{seconds:.1f} s", f"{peak:.0f} MB", f"{peak / size:.1f}x"]
+            rows.append([f"`{name}`", str(layers), *figures])
+    print_table(["Command", "Layers", "Time", "Peak private memory", "Of the model"], sorted(rows))
+
+
 def large(build: Path, folder: Path) -> None:
     """Time a model of 4.3 GB, and models of many nodes."""
     huge = folder / "huge.onnx"
@@ -254,7 +275,15 @@ def large(build: Path, folder: Path) -> None:
 def main() -> None:
     """Run the parts that are named, or all."""
     build, torch_python = Path(sys.argv[1]), sys.argv[2]
-    parts = sys.argv[3:] or ["kernels", "pipeline", "window", "stalls", "diagnosis", "large"]
+    parts = sys.argv[3:] or [
+        "kernels",
+        "pipeline",
+        "window",
+        "stalls",
+        "diagnosis",
+        "depth",
+        "large",
+    ]
     os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:2])
     if "kernels" in parts:
         kernels(build, torch_python)
@@ -270,6 +299,8 @@ def main() -> None:
             stalls(build, folder)
         if "diagnosis" in parts:
             diagnosis(build, folder)
+        if "depth" in parts:
+            depth(build, folder)
         if "large" in parts:
             large(build, folder)
 

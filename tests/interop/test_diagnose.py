@@ -24,6 +24,7 @@ from support import (
     sqnr,
     worst_sqnr,
 )
+from transformer import tiny_transformer
 
 FAULTS = [
     (planted.channel_ranges, "channel_ranges"),
@@ -211,6 +212,68 @@ def test_a_model_runs_on_its_own_state(stream, data, tmp_path, out):
 def test_a_bad_state_is_refused(stream, links, message, tmp_path):
     flags = [part for link in links for part in ("--state", link)]
     assert message in refusal("diagnose", stream[0], "--data", tmp_path / "recorded.npz", *flags)
+
+
+def test_the_first_remedy_gains_most_and_what_it_says(tmp_path, out):
+    net = tiny_transformer(tmp_path)
+    arguments = [net.model, "--data", net.data]
+    report = cli_json("diagnose", *arguments, "--task", "none")
+    expected = run(net.model, net.feeds)
+    gains = []
+    for remedy in report["remedies"]:
+        (tmp_path / "r.json").write_text(json.dumps(remedy["recipe"]))
+        cli("quantize", *arguments, "--recipe", tmp_path / "r.json", "-o", out, "--no-verify")
+        gains.append(worst_sqnr(expected, run(out, net.feeds)))
+        assert remedy["sqnr_db"] == pytest.approx(gains[-1], abs=0.5)
+        assert remedy["speed"] > 0
+    assert gains[0] > max(max(gains) - 0.5, report["overall_sqnr_db"] + 6)
+    assert any(
+        "dynamic" in each["name"] and "smooth" in each["name"] for each in report["remedies"]
+    )
+    assert report["remedies"][0]["name"] in report["summary"]
+
+
+def test_a_range_that_is_a_little_short_gets_a_wider_one_and_not_more_bits(tmp_path):
+    """The answer hangs on the few values above calibration's greatest, in a range of mostly others."""
+    rng = np.random.default_rng(0)
+    nodes = [
+        node("MatMul", "x w", "head"),
+        node("Sub", "head bar", "over"),
+        node("Relu", "over", "y"),
+    ]
+    weights = {"w": np.eye(32, dtype=np.float32), "bar": np.float32(1)}
+    model = save_model(tmp_path / "m.onnx", nodes, {"x": normal(rng, 1, 32)}, weights)
+    for name, greatest in (("calibration", 1.46), ("evaluation", 1.91)):
+        np.save(tmp_path / name, rng.uniform(-4.5, greatest, (64, 32)).astype(np.float32))
+    data = ["--data", tmp_path / "calibration.npy", "--eval-data", tmp_path / "evaluation.npy"]
+    report = cli_json("diagnose", model, *data, "--task", "none")
+    finding = report["layers"][0]["findings"][0]
+    assert finding["cause"] == "calibration_coverage"
+    assert finding["fix_activations"].startswith("uint8")
+    assert finding["fixed_overall_sqnr_db"] > report["overall_sqnr_db"] + 15
+    assert finding["fixed_speed"] > 0
+    assert "more bits" not in report["summary"]
+
+
+def test_the_worst_layer_of_a_deep_model_is_found_without_trying_each(tmp_path):
+    rng = np.random.default_rng(0)
+    nodes, weights = [], {}
+    for i in range(80):
+        nodes += [node("MatMul", f"x{i} w{i}", f"m{i}"), node("Add", f"x{i} m{i}", f"x{i + 1}")]
+        weights[f"w{i}"] = normal(rng, 32, 32, scale=0.3 if i == 53 else 0.01)
+    feeds = [{"x0": normal(rng, 4, 32)} for _ in range(4)]
+    model = save_model(tmp_path / "m.onnx", nodes, feeds[0], weights)
+    arguments = [model, "--data", save_feeds(tmp_path / "d.npz", feeds), "--form", "storage"]
+    for flags, count in (([], 16), (["--all-layers"], 80)):
+        layers = cli_json("diagnose", *arguments, "--task", "none", *flags)["layers"]
+        assert layers[0]["id"] == "m53"
+        assert sum(layer["output_sqnr_db"] is not None for layer in layers) == count
+
+
+def test_a_spent_budget_leaves_the_proof(cnn):
+    report = cli_json("diagnose", cnn.model, "--data", cnn.data, "--budget", 1e-6)
+    assert report["cut_short"]
+    assert report["outputs"][0]["sqnr_db"] > 20
 
 
 def test_diagnose_needs_data():

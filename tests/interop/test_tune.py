@@ -49,6 +49,13 @@ def test_a_size_is_kept_to(tuned):
     assert worst_sqnr(*small[1:]) < worst_sqnr(*large[1:])
 
 
+def test_several_goals_hold_at_once(tuned):
+    report, expected, actual = tuned("--min-sqnr", 25, "--max-size", "20kB")
+    assert report["output_bytes"] <= 20_000
+    assert worst_sqnr(expected, actual) >= 25
+    assert not tuned("--min-sqnr", 70, "--max-size", "20kB", expect=1)[0]["reached"]
+
+
 def test_without_labels_a_drop_counts_changed_answers(tuned):
     _, expected, actual = tuned("--max-drop", 3)
     before, after = (each[0].reshape(-1, planted.WIDTH).argmax(1) for each in (expected, actual))
@@ -81,8 +88,8 @@ def test_a_third_is_held_back_without_evaluation_data(tmp_path):
     assert "single feed" in refusal("tune", *arguments, "--samples", 1)
 
 
-@pytest.mark.parametrize("goals", [[], ["--min-sqnr", 30, "--max-size", 9], ["--max-size", "big"]])
-def test_it_takes_one_goal(goals, tmp_path):
+@pytest.mark.parametrize("goals", [[], ["--max-size", "big"]])
+def test_it_needs_a_goal(goals, tmp_path):
     recipe = tmp_path / "r.json"
     assert "--max-size" in refusal("tune", *planted.Net().save(tmp_path), *goals, "-o", recipe)
     assert not recipe.exists()

@@ -73,10 +73,27 @@ private slots:
     void aStreamIsSplitInTwoStretches()
     {
         const auto samples = feedsOf(widening(), std::vector<std::int64_t>(6, 1));
-        QCOMPARE(placesIn(*splitSamples(samples, 3, 1, false, {}).heldOut), "1 4");
-        const SampleSplit stream = splitSamples(samples, 3, 1, true, {});
+        QCOMPARE(placesIn(*splitSamples(samples, false, {}).heldOut), "3");
+        const SampleSplit stream = splitSamples(samples, true, {});
         QCOMPARE(placesIn(*stream.fitting), "0 1 2 3");
         QCOMPARE(placesIn(*stream.heldOut), "4 5");
+    }
+
+    void wholeSourcesAreHeldOut()
+    {
+        QCOMPARE(sourceOf({.names = {"takes/violin_007.npz"}}), "violin_");
+        QCOMPARE(chooseHeldOut({"a", "b", "c", "a", "b", "c", "b", "a"}),
+                 (std::vector{false, true, false, false, true, false, true, false}));
+    }
+
+    void ofOneSourceRunsOfNeighboursAreHeldOut()
+    {
+        // 24 feeds make twelve runs of two, and every third run is held out.
+        const std::vector<bool> isHeld = chooseHeldOut(std::vector<std::string>(24, "a"));
+        QString marks;
+        for (const bool held : isHeld)
+            marks += held ? 'x' : '.';
+        QCOMPARE(marks, "..xx....xx....xx....xx..");
     }
 
     void theLossIsTheShareOfNoise()

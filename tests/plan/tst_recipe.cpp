@@ -70,7 +70,13 @@ private slots:
         QCOMPARE(recipe.form, Form::QOperator);
         QVERIFY(present(recipe.activations).isPerToken());
         QCOMPARE(recipe.recover, (RecoverySteps{.smooth = true, .rotate = true}));
-        QCOMPARE(recipe.rules, (std::vector<Rule>{{"op:Conv", {}, Scheme(), Form::Storage}}));
+        const Scheme roomy{.format = Format::UInt8,
+                           .symmetric = false,
+                           .method = RangeMethod::Headroom,
+                           .headroom = 25};
+        QCOMPARE(
+            recipe.rules,
+            (std::vector<Rule>{{"op:Conv", {}, Scheme(), Form::Storage}, {"head", {}, roomy}}));
         QCOMPARE(parseRecipe(toJson(recipe)), recipe);
         VERIFY_CONTAINS(toJson(recipe).c_str(), R"("version": 2)");
         // What needs nothing new can still be opened by the release before.

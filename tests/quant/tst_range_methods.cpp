@@ -53,6 +53,19 @@ private slots:
             VERIFY_NEAR(reach, 3.29, 0.03);
     }
 
+    void headroomWidensBothEnds()
+    {
+        const Scheme scheme = parseScheme("uint8:headroom=25", Role::Activation);
+        QCOMPARE(toString(scheme, Role::Activation), "uint8:headroom=25");
+        ValueSummary summary;
+        summary.add(std::vector{-4.0F, 1.0F, 8.0F});
+        QCOMPARE(
+            chooseRange(summary, scheme, Quantizer::fit(scheme, Role::Activation, {3}, {}).rule),
+            (Range{-5, 10}));
+        for (const float reach : reachOf({-4, 1, 8}, "int8:headroom=25"))
+            VERIFY_NEAR(reach, 10, 1e-4);
+    }
+
     void mseFindsTheKnownOptimumForAGaussian()
     {
         // Max's best uniform step for 16 levels is 0.335, and for 15 it is 0.353.

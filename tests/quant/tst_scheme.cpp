@@ -62,6 +62,8 @@ private slots:
         QTest::newRow("nvfp4:channel") << "blocks of 16";
         QTest::newRow("mxfp4:amax=1") << "none can be fixed";
         QTest::newRow("int8:dynamic") << "only activations";
+        QTest::newRow("int8:headroom=25") << "only activations";
+        QTest::newRow("int8:headroom=0") << "above 0";
         QTest::newRow("int8+") << "a part is empty";
         QTest::newRow("none+int8") << "cannot be joined";
         QTest::newRow("none:mse") << "no other part";

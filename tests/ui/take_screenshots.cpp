@@ -32,6 +32,10 @@ int main(int argc, char** argv) // NOLINT(bugprone-exception-escape)
     take("window");
     user.trigger("showOverview");
     take("overview");
+    user.trigger("auto");
+    take("auto", user.awaitSearch());
+    user.find<QDialog>()->close();
+    user.trigger("undo");
     user.trigger("selectByPattern");
     user.type("block*.pw");
     user.choose("card0/weights/format", "int4");

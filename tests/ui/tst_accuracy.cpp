@@ -122,6 +122,59 @@ private slots:
         }
     }
 
+    void aRemedyForTheWholeModelGainsWhatItSays()
+    {
+        WindowDriver user;
+        user.window.open(sample("model.onnx"), {sample("test.npz"), 24});
+        user.settle();
+        user.document().setRecipe({.weights = parseScheme("int4:tensor", Role::Weight)}, "Break");
+        user.trigger("diagnose");
+        const QString promise = user.text("remedy/remedyGain");
+        VERIFY_CONTAINS(promise, "times float's");
+        user.press("remedy/applyRemedy");
+        const QString delivered = QRegularExpression(R"(\d+\.\d dB)")
+                                      .match(user.find<QTextBrowser>("proof")->toPlainText())
+                                      .captured();
+        VERIFY_CONTAINS(promise, " to " + delivered);
+    }
+
+    void theFirstRunAppliesWhatAutoFinds()
+    {
+        WindowDriver user;
+        user.trigger("trySample");
+        user.awaitSearch();
+        VERIFY_CONTAINS(user.text("tuneOutcome"), "Found, with a good verdict.");
+        VERIFY_CONTAINS(user.text("tuneOutcome"), "The recipe is now");
+        QCOMPARE(user.document().history().undoText(), "Auto");
+        user.find<QDialog>()->close();
+        user.trigger("undo");
+        QCOMPARE(user.document().recipe(), Recipe());
+    }
+
+    void cancellingAutoKeepsTheBestSoFar()
+    {
+        WindowDriver user;
+        user.trigger("openSample");
+        user.find<QAction>("auto")->trigger();
+        auto* dialog = user.find<TuneDialog>();
+        // The search waits for nothing, so it is stopped from the first answer that it delivers.
+        connect(user.find<QTreeView>("tradeOffs")->model(), &QAbstractItemModel::rowsInserted,
+                dialog->findChild<QPushButton*>("cancel"), &QPushButton::click);
+        user.awaitSearch();
+        VERIFY_CONTAINS(user.text("tuneOutcome"), "stopped early");
+        QCOMPARE(user.document().history().undoText(), "Auto");
+    }
+
+    void autoWithoutDataSaysThatQualityIsUnmeasured()
+    {
+        WindowDriver user;
+        user.drop({sample("model.onnx")});
+        user.trigger("auto");
+        user.awaitSearch();
+        VERIFY_CONTAINS(user.text("tuneOutcome"), "Its quality is unmeasured.");
+        QCOMPARE(user.document().recipe().form, Form::Storage);
+    }
+
     void stateIsChosenWithTheDataAndKeptInTheProject()
     {
         const Scratch folder;

@@ -238,10 +238,16 @@ public:
     TuneDialog* tune(int kind, double value)
     {
         trigger("tune");
-        auto* dialog = find<TuneDialog>();
         find<QComboBox>("goal")->setCurrentIndex(kind);
         find<QDoubleSpinBox>("goalValue")->setValue(value);
         press("search");
+        return awaitSearch();
+    }
+
+    /// The dialog of Auto or Tune, once its search has ended.
+    TuneDialog* awaitSearch()
+    {
+        auto* dialog = find<TuneDialog>();
         if (!QTest::qWaitFor([dialog] { return !dialog->lane().isBusy(); }, 120'000))
             throw failure("The search does not end.");
         return dialog;

@@ -139,6 +139,8 @@ void ExportDialog::showOutcome(const Outcome& outcome, const QString& heading)
     text.addHeading(heading);
     const Verdict verdict = outcome.verdict();
     text.addRow(gradeText(verdict.grade), toQString(verdict.reason));
+    if (verdict.grade != Grade::Good)
+        text.addRow({}, tr("Auto, in the Analyze menu, searches for a better recipe."));
     text.addRow(
         tr("Quantized"),
         tr("%1 of the %2 of weights, in %3 of %4")

@@ -17,6 +17,8 @@
 #include <QPushButton>
 #include <QTreeWidget>
 
+#include <algorithm>
+
 namespace quantscope {
 namespace {
 
@@ -24,10 +26,13 @@ constexpr double bytesPerMegabyte = 1e6;
 
 } // namespace
 
-TuneDialog::TuneDialog(Document& document, QWidget* parent)
+TuneDialog::TuneDialog(Document& document, Purpose purpose, AppliedSearch& last, QWidget* parent)
     : QDialog(parent)
     , m_document(document)
-    , m_base(document.recipe())
+    , m_purpose(purpose)
+    , m_last(last)
+    , m_base(document.recipe() == last.applied ? last.start : document.recipe())
+    , m_preference(new QComboBox)
     , m_kind(new QComboBox)
     , m_value(new QDoubleSpinBox)
     , m_keepRules(new QCheckBox(
@@ -38,16 +43,21 @@ TuneDialog::TuneDialog(Document& document, QWidget* parent)
     , m_table(new QTreeWidget)
     , m_outcome(yielding(wrapped(plainLabel({}, "tuneOutcome"))))
 {
-    setWindowTitle(tr("Tune"));
-    resize(880, 540);
+    const bool isAuto = purpose == Purpose::Auto;
+    setWindowTitle(isAuto ? tr("Auto") : tr("Tune"));
+    resize(980, 660);
+    m_preference->setObjectName("preference");
+    m_preference->setAccessibleName(tr("Preference"));
+    m_preference->addItems({tr("Prefer speed"), tr("Prefer size")});
+    m_preference->setCurrentIndex(static_cast<int>(isAuto ? Preference::Speed : Preference::Size));
     m_kind->setObjectName("goal");
     m_kind->setAccessibleName(tr("Kind of goal"));
-    m_kind->addItems({tr("The smallest with an SQNR of at least"),
-                      tr("The smallest with a top-1 drop of at most"),
-                      tr("The most accurate with a size of at most"),
-                      tr("The smallest with an agreement of at least"),
-                      tr("The smallest with a cosine of at least"),
-                      tr("The smallest with a KL divergence of at most")});
+    // In the order of Goal::Kind, and then no goal.
+    m_kind->addItems({tr("with an SQNR of at least"), tr("with a top-1 drop of at most"),
+                      tr("with a size of at most"), tr("with an agreement of at least"),
+                      tr("with a cosine of at least"), tr("with a KL divergence of at most"),
+                      tr("with a speed of at least"), tr("with a good verdict")});
+    m_kind->setCurrentIndex(isAuto ? m_kind->count() - 1 : 0);
     m_value->setObjectName("goalValue");
     m_value->setAccessibleName(tr("Goal"));
     m_keepRules->setObjectName("keepRules");
@@ -62,15 +72,11 @@ TuneDialog::TuneDialog(Document& document, QWidget* parent)
     m_plot->setObjectName("tradeOffPlot");
     m_table->setObjectName("tradeOffs");
     m_table->setAccessibleName(tr("Recipes that were run"));
-    m_table->setHeaderLabels({tr("Size"), tr("SQNR"), tr("Drop")});
-    m_table->headerItem()->setToolTip(
-        2, tr("Points of top-1 lost; without labels, the share of answers that change"));
-    m_table->header()->setDefaultAlignment(Qt::AlignRight | Qt::AlignVCenter);
-    m_table->header()->setStretchLastSection(false);
-    m_table->header()->setSectionResizeMode(QHeaderView::Stretch);
+    m_table->setHeaderLabels({tr("Size"), tr("Speed"), tr("SQNR"), tr("Task"), tr("Recipe")});
+    m_table->headerItem()->setToolTip(1, tr("As a multiple of float's"));
+    m_table->header()->setSectionResizeMode(QHeaderView::ResizeToContents);
     m_table->setRootIsDecorated(false);
     m_table->setAlternatingRowColors(true);
-    m_table->setFixedWidth(fontMetrics().horizontalAdvance("000.0 MB") * 4);
     offerAsCsv(*m_table, tr("Save as CSV…"), document);
     arrange();
 
@@ -90,24 +96,25 @@ TuneDialog::TuneDialog(Document& document, QWidget* parent)
             showTuning();
     });
     offerValues();
-    showTuning();
+    if (isAuto)
+        search();
+    else
+        showTuning();
 }
 
 void TuneDialog::arrange()
 {
     auto* goal = new QHBoxLayout;
+    goal->addWidget(m_preference);
     goal->addWidget(m_kind);
     goal->addWidget(m_value);
     goal->addSpacing(12);
     goal->addWidget(m_keepRules);
     goal->addStretch();
     goal->addWidget(m_search);
-    auto* frame = new PlotFrame(tr("Size against accuracy"));
+    auto* frame = new PlotFrame(tr("The recipes that were tried"));
     frame->header()->addWidget(quiet(plainLabel(tr("Click a point to apply its recipe"))));
     frame->row()->addWidget(m_plot);
-    auto* results = new QHBoxLayout;
-    results->addWidget(frame, 1);
-    results->addWidget(m_table);
     auto* close = new QPushButton(tr("Close"));
     connect(close, &QPushButton::clicked, this, &QDialog::reject);
     auto* buttons = new QHBoxLayout;
@@ -115,20 +122,28 @@ void TuneDialog::arrange()
     buttons->addSpacing(12);
     buttons->addWidget(close);
     buttons->addWidget(m_apply);
-    m_outcome->setMinimumHeight(2 * fontMetrics().lineSpacing());
+    m_outcome->setMinimumHeight(3 * fontMetrics().lineSpacing());
     auto* layout = new QVBoxLayout(this);
     layout->setContentsMargins(16, 16, 16, 16);
     layout->setSpacing(8);
     layout->addLayout(goal);
-    layout->addLayout(results, 1);
+    layout->addWidget(frame, 3);
+    layout->addWidget(m_table, 2);
     layout->addWidget(m_outcome);
     layout->addLayout(buttons);
 }
 
 void TuneDialog::done(int result)
 {
-    m_lane.cancel();
+    m_lane.abandon();
     QDialog::done(result);
+}
+
+std::optional<Goal::Kind> TuneDialog::goalKind() const
+{
+    if (m_kind->currentIndex() == m_kind->count() - 1)
+        return std::nullopt;
+    return static_cast<Goal::Kind>(m_kind->currentIndex());
 }
 
 void TuneDialog::offerValues()
@@ -139,7 +154,8 @@ void TuneDialog::offerValues()
         m_value->setRange(0, greatest);
         m_value->setValue(usual);
     };
-    const auto kind = static_cast<Goal::Kind>(m_kind->currentIndex());
+    const std::optional<Goal::Kind> kind = goalKind();
+    m_value->setVisible(kind.has_value());
     const double megabytes =
         static_cast<double>(m_document.workspace().model().bytesOnDisk()) / bytesPerMegabyte;
     if (kind == Goal::Kind::MinSqnr)
@@ -152,19 +168,24 @@ void TuneDialog::offerValues()
         offer({}, 4, 1, 0.995);
     else if (kind == Goal::Kind::MaxKl)
         offer({}, 4, 100, 0.05);
+    else if (kind == Goal::Kind::MinSpeedup)
+        offer(tr("times float's"), 2, 100, 1.5);
     else
         offer(tr("MB"), 3, 1e6, megabytes / 3);
 }
 
 void TuneDialog::search()
 {
-    const auto kind = static_cast<Goal::Kind>(m_kind->currentIndex());
-    m_goal = {kind, m_value->value() * (kind == Goal::Kind::MaxSize ? bytesPerMegabyte : 1)};
     Recipe recipe = m_base;
     if (!m_keepRules->isChecked())
         recipe.rules.clear();
+    m_request = m_purpose == Purpose::Auto ? SearchRequest() : tuningRequest(recipe, {});
+    m_request.preference = static_cast<Preference>(m_preference->currentIndex());
+    if (const std::optional<Goal::Kind> kind = goalKind())
+        m_request.goals.push_back(
+            {*kind, m_value->value() * (kind == Goal::Kind::MaxSize ? bytesPerMegabyte : 1)});
     m_tuning = {};
-    m_lane.start([this, recipe, goal = m_goal, workspace = m_document.workspace()](
+    m_lane.start([this, recipe, request = m_request, workspace = m_document.workspace()](
                      const Job& job, const JobLane::Deliver& deliver) {
         const auto update = [&](const Tuning& soFar) {
             deliver([this, soFar] {
@@ -172,47 +193,63 @@ void TuneDialog::search()
                 showTuning();
             });
         };
-        update(tune(workspace, recipe, goal, job, update));
+        deliver(
+            [this, found = findRecipe(workspace, recipe, request, job, update)] { finish(found); });
     });
     showTuning();
+}
+
+void TuneDialog::finish(const Tuning& tuning)
+{
+    m_tuning = tuning;
+    if (m_purpose == Purpose::Auto && tuning.answer)
+        applyPoint(*tuning.answer);
 }
 
 QString TuneDialog::outcome() const
 {
     if (!m_tuning.answer)
         return {};
-    QString figures = toQString(sqnrOf(m_tuning.check));
-    if (const std::optional<double> drop = dropOf(m_tuning.check))
-        figures = tr("%1 and a drop of %2 points").arg(figures).arg(*drop, 0, 'f', 2);
-    else if (!m_tuning.check.task.headline.empty())
-        figures = tr("%1 and %2").arg(figures, toQString(m_tuning.check.task.headline));
-    return (m_tuning.reached ? tr("Found, with %1: %2.")
-                             : tr("No quantized model was found with %1. The nearest: %2."))
-               .arg(toQString(describe(m_goal)),
-                    sizeText(m_tuning.floatBytes, m_tuning.points.at(*m_tuning.answer).bytes))
-        + ' '
-        + tr("On %1 that the search did not fit to, it gives %2.")
-              .arg(toQString(countOf(m_tuning.check.samples, "sample")), figures);
+    const TradeOff& answer = m_tuning.points.at(*m_tuning.answer);
+    if (m_lane.isBusy())
+        return tr("The best so far is %1. Cancel stops the search and keeps it.")
+            .arg(toQString(answer.name));
+    QStringList sentences;
+    if (m_tuning.check.samples > 0)
+        sentences << (m_tuning.reached ? tr("Found, with %1.")
+                                       : tr("No quantized model was found with %1."))
+                         .arg(toQString(describeGoals(m_request.goals)));
+    sentences << toQString(m_tuning.explanation);
+    for (const std::string& caution : m_tuning.cautions)
+        sentences << toQString(caution);
+    const auto applied = std::ranges::find(m_tuning.points, m_document.recipe(), &TradeOff::recipe);
+    if (applied != m_tuning.points.end())
+        sentences << tr("The recipe is now %1, at %2.")
+                         .arg(toQString(applied->name), bytesText(applied->bytes));
+    return sentences.join(' ');
 }
 
 void TuneDialog::showTuning()
 {
-    PlotData plot = tradeOffPlot(m_tuning, m_goal);
-    if (plot.points.empty())
-        plot.placeholder = m_lane.isBusy() ? tr("Trying schemes on each layer…")
-                                           : tr("Set a goal, and press Search.");
+    PlotData plot = tradeOffPlot(m_tuning, m_request);
+    if (m_tuning.points.empty())
+        plot.placeholder =
+            m_lane.isBusy() ? tr("Trying the first recipe…") : tr("Set a goal, and press Search.");
     m_plot->setPlot(std::move(plot));
     m_plot->setZoom({});
     m_table->clear();
     for (const TradeOff& point : m_tuning.points) {
-        const std::optional<double> drop = dropOf(point.figures);
-        auto* item = new QTreeWidgetItem(m_table,
-                                         {bytesText(point.bytes), toQString(sqnrOf(point.figures)),
-                                          drop ? QString::number(*drop, 'f', 2) : QString()});
+        auto* item = new QTreeWidgetItem(
+            m_table,
+            {bytesText(point.bytes),
+             point.speed ? QString("%1×").arg(*point.speed, 0, 'f', 2) : QString(),
+             point.figures.samples > 0 ? toQString(sqnrOf(point.figures)) : QString(),
+             toQString(point.figures.task.headline), toQString(point.name)});
         item->setData(0, csvRole, static_cast<qulonglong>(point.bytes));
-        item->setSizeHint(0, {0, fontMetrics().height() + 7});
         for (int column = 0; column < m_table->columnCount(); ++column)
-            item->setTextAlignment(column, Qt::AlignRight | Qt::AlignVCenter);
+            item->setSizeHint(column,
+                              {fontMetrics().horizontalAdvance(item->text(column)) + 24,
+                               fontMetrics().height() + 7});
     }
     if (m_tuning.answer)
         m_table->setCurrentItem(m_table->topLevelItem(static_cast<int>(*m_tuning.answer)));
@@ -224,10 +261,9 @@ void TuneDialog::applyPoint(std::size_t point)
 {
     const TradeOff& chosen = m_tuning.points.at(point);
     m_table->setCurrentItem(m_table->topLevelItem(static_cast<int>(point)));
-    m_document.attempt([&] { m_document.setRecipe(chosen.recipe, tr("Tune")); });
-    m_outcome->setText(
-        (outcome() + ' ' + tr("The recipe of %1 is applied.").arg(bytesText(chosen.bytes)))
-            .trimmed());
+    m_document.attempt([&] { m_document.setRecipe(chosen.recipe, windowTitle()); });
+    m_last = {m_base, chosen.recipe};
+    m_outcome->setText(outcome());
 }
 
 } // namespace quantscope

@@ -15,11 +15,21 @@ namespace quantscope {
 
 class PlotView;
 
-/// Searches for a recipe that meets a goal, plots size against accuracy, and applies any point.
+/// The last recipe that a search has applied, and the one that the search started from.
+struct AppliedSearch {
+    Recipe start;
+    Recipe applied;
+};
+
+/// Searches for a recipe that meets a goal, plots the trade-off, and applies any point.
 class TuneDialog : public QDialog {
     Q_OBJECT
 public:
-    explicit TuneDialog(Document& document, QWidget* parent = nullptr);
+    /// `Auto` starts at once, pins nothing but the rules, and applies its answer.
+    enum class Purpose { Tune, Auto };
+
+    /// `last` must outlive the dialog.
+    TuneDialog(Document& document, Purpose purpose, AppliedSearch& last, QWidget* parent = nullptr);
 
     [[nodiscard]] JobLane& lane() { return m_lane; }
     void done(int result) override;
@@ -27,13 +37,18 @@ public:
 private:
     void arrange();
     void offerValues();
+    [[nodiscard]] std::optional<Goal::Kind> goalKind() const;
     void search();
+    void finish(const Tuning& tuning);
     void showTuning();
     void applyPoint(std::size_t point);
     [[nodiscard]] QString outcome() const;
 
     Document& m_document;
-    Recipe m_base; ///< As the dialog found it: the rules of an applied point pin nothing.
+    Purpose m_purpose;
+    AppliedSearch& m_last;
+    Recipe m_base; ///< As the user has made it: the rules of an applied point pin nothing.
+    QComboBox* m_preference;
     QComboBox* m_kind;
     QDoubleSpinBox* m_value;
     QCheckBox* m_keepRules;
@@ -42,7 +57,7 @@ private:
     PlotView* m_plot;
     QTreeWidget* m_table;
     QLabel* m_outcome;
-    Goal m_goal;
+    SearchRequest m_request;
     Tuning m_tuning;
     JobLane m_lane;
 };

@@ -1,6 +1,5 @@
 #include "ui/pages/accuracy_page.h"
 
-#include "ui/dialogs/tune_dialog.h"
 #include "ui/pages/findings_pane.h"
 #include "ui/pages/proof_pane.h"
 #include "ui/pages/ranking_table.h"
@@ -24,6 +23,7 @@ namespace quantscope {
 AccuracyPage::AccuracyPage(Document& document, QWidget* parent)
     : QWidget(parent)
     , m_document(document)
+    , m_auto(new QAction(tr("&Auto"), this))
     , m_tune(new QAction(tr("&Tune…"), this))
     , m_verdict(yielding(wrapped(plainLabel({}, "verdict"))))
     , m_again(new QPushButton(tr("Diagnose")))
@@ -38,6 +38,9 @@ AccuracyPage::AccuracyPage(Document& document, QWidget* parent)
           [this](std::size_t, std::size_t) { showResult(); })
 {
     m_diagnosis.setWatched(false);
+    m_auto->setObjectName("auto");
+    m_auto->setShortcut(tr("Ctrl+Shift+A"));
+    m_auto->setToolTip(tr("Find the fastest recipe that keeps the model's answers, and apply it"));
     m_tune->setObjectName("tune");
     m_tune->setShortcut(tr("Ctrl+Shift+T"));
     m_tune->setToolTip(tr("Search each layer's schemes for a goal of accuracy or size"));
@@ -47,7 +50,8 @@ AccuracyPage::AccuracyPage(Document& document, QWidget* parent)
 
     m_redraw.setSingleShot(true);
     connect(&m_redraw, &QTimer::timeout, this, &AccuracyPage::draw);
-    connect(m_tune, &QAction::triggered, this, &AccuracyPage::openTuning);
+    connect(m_auto, &QAction::triggered, this, [this] { openSearch(TuneDialog::Purpose::Auto); });
+    connect(m_tune, &QAction::triggered, this, [this] { openSearch(TuneDialog::Purpose::Tune); });
     connect(m_again, &QPushButton::clicked, this, &AccuracyPage::refresh);
     connect(m_ranking, &RankingTable::layerPicked, this, [this](std::size_t layer, bool toOpen) {
         m_document.setCurrentLayer(layer);
@@ -66,6 +70,10 @@ AccuracyPage::AccuracyPage(Document& document, QWidget* parent)
                 m_document.setCurrentLayer(layer);
                 m_document.apply(schemes, {layer});
             });
+    connect(m_findings, &FindingsPane::remedyChosen, this, [this](const Recipe& recipe) {
+        m_document.attempt([&] { m_document.setRecipe(recipe, tr("Apply Remedy")); });
+    });
+    connect(&document, &Document::modelChanged, this, [this] { m_lastSearch = {}; });
     for (const auto signal : {&Document::workspaceChanged, &Document::recipeChanged})
         connect(&document, signal, this, &AccuracyPage::follow);
     connect(&document, &Document::currentLayerChanged, this, [this] {
@@ -156,15 +164,15 @@ void AccuracyPage::showResult()
         redrawSoon();
 }
 
-void AccuracyPage::openTuning()
+void AccuracyPage::openSearch(TuneDialog::Purpose purpose)
 {
-    if (!m_document.workspace().canEvaluate()) {
+    if (purpose == TuneDialog::Purpose::Tune && !m_document.workspace().canEvaluate()) {
         emit dataRequested();
         return;
     }
     // The search needs the cores.
     lane().cancel();
-    auto* dialog = new TuneDialog(m_document, window());
+    auto* dialog = new TuneDialog(m_document, purpose, m_lastSearch, window());
     dialog->setAttribute(Qt::WA_DeleteOnClose);
     dialog->open();
 }
@@ -195,7 +203,7 @@ void AccuracyPage::draw()
     m_verdict->setText(status());
     m_again->setVisible(canEvaluate() && !isComplete && !lane().isBusy());
     m_ranking->setLayers(diagnosis.layers);
-    m_findings->setFindings(diagnosis.layers,
+    m_findings->setFindings(diagnosis,
                             isComplete ? tr("No layer shows any of the usual faults.")
                                        : tr("Causes are looked for once the layers are ranked."));
     drawPlots();

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "engine/diagnose/diagnosis.h"
+#include "ui/dialogs/tune_dialog.h"
 #include "ui/document/live_results.h"
 
 #include <QTimer>
@@ -24,7 +25,7 @@ public:
 
     [[nodiscard]] JobLane& lane() { return m_diagnosis.lane(); }
     [[nodiscard]] bool isBusy() const { return m_redraw.isActive(); }
-    [[nodiscard]] QAction* tuneAction() const { return m_tune; }
+    [[nodiscard]] QList<QAction*> searchActions() const { return {m_auto, m_tune}; }
 
     /// Starts, unless a diagnosis of the present recipe is complete or under way.
     void refresh() { m_diagnosis.refresh(); }
@@ -42,7 +43,7 @@ private:
     void arrange();
     void follow();
     void showResult();
-    void openTuning();
+    void openSearch(TuneDialog::Purpose purpose);
     void redrawSoon();
     void draw();
     void drawPlots();
@@ -53,7 +54,9 @@ private:
     [[nodiscard]] const Diagnosis* current() const;
 
     Document& m_document;
+    QAction* m_auto;
     QAction* m_tune;
+    AppliedSearch m_lastSearch;
     QLabel* m_verdict;
     QPushButton* m_again;
     std::array<PlotView*, 2> m_plots;

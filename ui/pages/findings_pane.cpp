@@ -30,6 +30,23 @@ QWidget* cardFor(const LayerDiagnosis& layer, const Finding& finding, QPushButto
     return card;
 }
 
+QWidget* cardFor(const Diagnosis& diagnosis, const TradeOff& remedy, QPushButton* apply)
+{
+    auto* card = new PlotFrame(FindingsPane::tr("A change to the whole model"));
+    card->setObjectName("remedy");
+    auto* fix = new QHBoxLayout;
+    fix->addWidget(
+        yielding(wrapped(plainLabel(FindingsPane::tr("Use %1.").arg(toQString(remedy.name))))), 1);
+    fix->addWidget(apply);
+    auto* body = new QVBoxLayout;
+    body->setContentsMargins(8, 0, 6, 6);
+    body->addLayout(fix);
+    body->addWidget(yielding(
+        wrapped(quiet(plainLabel(toQString(describeRemedy(diagnosis, remedy)), "remedyGain")))));
+    card->row()->addLayout(body);
+    return card;
+}
+
 } // namespace
 
 FindingsPane::FindingsPane(QWidget* parent)
@@ -41,8 +58,10 @@ FindingsPane::FindingsPane(QWidget* parent)
     setFrameShape(QFrame::NoFrame);
 }
 
-void FindingsPane::setFindings(const std::vector<LayerDiagnosis>& layers, const QString& absence)
+void FindingsPane::setFindings(const Diagnosis& diagnosis, const QString& absence)
 {
+    const std::vector<LayerDiagnosis>& layers = diagnosis.layers;
+    const std::vector<const TradeOff*> remedies = leadingRemedies(diagnosis);
     QStringList texts;
     for (const LayerDiagnosis& layer : layers) {
         for (const Finding& finding : layer.findings)
@@ -52,12 +71,22 @@ void FindingsPane::setFindings(const std::vector<LayerDiagnosis>& layers, const 
     const bool isEmpty = texts.isEmpty();
     if (isEmpty)
         texts << absence;
+    for (const TradeOff* remedy : remedies)
+        texts << toQString(remedy->name + describeRemedy(diagnosis, *remedy));
     if (std::exchange(m_shown, texts) == texts)
         return;
 
     auto* content = new QWidget;
     auto* column = new QVBoxLayout(content);
     column->setContentsMargins({});
+    for (const TradeOff* remedy : remedies) {
+        auto* apply = new QPushButton(tr("Apply"));
+        apply->setObjectName("applyRemedy");
+        apply->setAccessibleName(tr("Apply %1").arg(toQString(remedy->name)));
+        connect(apply, &QPushButton::clicked, this,
+                [this, recipe = remedy->recipe] { emit remedyChosen(recipe); });
+        column->addWidget(cardFor(diagnosis, *remedy, apply));
+    }
     for (const LayerDiagnosis& layer : layers) {
         for (const Finding& finding : layer.findings) {
             auto* apply = new QPushButton(tr("Apply"));

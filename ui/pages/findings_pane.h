@@ -6,16 +6,18 @@
 
 namespace quantscope {
 
-/// Each finding in words, with its measured gain and a button for its fix.
+/// Each finding in words, with its measured gain and a button for its fix. Changes to the whole
+/// model come first.
 class FindingsPane : public QScrollArea {
     Q_OBJECT
 public:
     explicit FindingsPane(QWidget* parent = nullptr);
 
     /// `absence` stands in where there are none.
-    void setFindings(const std::vector<LayerDiagnosis>& layers, const QString& absence);
+    void setFindings(const Diagnosis& diagnosis, const QString& absence);
 
 signals:
+    void remedyChosen(const quantscope::Recipe& recipe);
     void fixChosen(std::size_t layer, const quantscope::LayerSchemes& schemes);
 
 private:

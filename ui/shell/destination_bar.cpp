@@ -76,6 +76,8 @@ ChoiceBox* DestinationBar::addBox(const char* name, const QString& title,
     box->setAccessibleName(title);
     box->setToolTip(asToolTip(meaning));
     box->addItems(choices);
+    // It shrinks in a narrow window, where the toolbar would otherwise hide all of these.
+    box->setMinimumWidth(12 * fontMetrics().averageCharWidth());
     QLabel* label = quiet(plainLabel(title));
     label->setContentsMargins(6, 0, 0, 0);
     layout()->addWidget(label);

@@ -31,6 +31,7 @@ DeviceBox::DeviceBox(Document& document, QWidget* parent)
     setModel(items);
     setSizeAdjustPolicy(AdjustToMinimumContentsLengthWithIcon);
     setMinimumContentsLength(15);
+    setMinimumWidth(12 * fontMetrics().averageCharWidth());
     view()->setMinimumWidth(view()->sizeHintForColumn(0) + 24);
     connect(&document, &Document::deviceFellBack, this, [this](const QString& notice) {
         setItemText(0, tr("Auto: %1").arg(toQString(backendFor("cpu")->description())));

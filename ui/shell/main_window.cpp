@@ -52,7 +52,13 @@ MainWindow::MainWindow(QWidget* parent)
     m_needModel << menuBar()->addMenu(m_plots);
     addHelpMenu();
     addTopBar();
-    auto* welcome = new WelcomePage(action("open"), action("openSample"));
+    auto* firstRun = new QAction(this);
+    firstRun->setObjectName("trySample");
+    connect(firstRun, &QAction::triggered, this, [this] {
+        openSample();
+        startAutoOnceOpen();
+    });
+    auto* welcome = new WelcomePage(action("open"), firstRun);
     m_pages->addWidget(welcome);
     m_pages->addWidget(m_work);
     setCentralWidget(m_pages);
@@ -66,6 +72,10 @@ MainWindow::MainWindow(QWidget* parent)
     for (const auto signal : {&Document::modelChanged, &Document::projectPathChanged})
         connect(&m_document, signal, this, &MainWindow::showDocument);
     connect(&m_document.history(), &QUndoStack::cleanChanged, this, &MainWindow::showDocument);
+    connect(&m_document.loading(), &JobLane::changed, this, [this] {
+        if (!m_document.loading().isBusy() && std::exchange(m_autoWhenOpen, false))
+            action("auto")->trigger();
+    });
     connect(welcome, &WelcomePage::chosen, this, [this](const Path& path) { open(path); });
     connect(m_work, &WorkPage::dataRequested, m_files, &FileMenu::chooseData);
     connect(m_files, &FileMenu::written, this,
@@ -185,6 +195,7 @@ void MainWindow::addTopBar()
     row->addWidget(quiet(plainLabel(tr("Device"))));
     row->addWidget(new DeviceBox(m_document));
     row->addSpacing(12);
+    row->addWidget(buttonFor(m_work->findChild<QAction*>("auto"), tr("Auto")));
     row->addWidget(exportButton);
     bar->addWidget(content);
 }
@@ -199,16 +210,25 @@ void MainWindow::openSample()
     m_files->openSample();
 }
 
+void MainWindow::startAutoOnceOpen()
+{
+    m_autoWhenOpen = true;
+}
+
 void MainWindow::showDocument()
 {
     const bool isOpen = m_document.isOpen();
     for (QAction* each : std::as_const(m_needModel))
         each->setEnabled(isOpen);
-    for (const char* name : {"chooseData", "audit", "export", "report", "diagnose", "tune"}) {
+    for (const char* name :
+         {"chooseData", "audit", "export", "report", "diagnose", "auto", "tune"}) {
+        QAction* each = action(name);
+        if (!each->property("usualTip").isValid())
+            each->setProperty("usualTip", each->toolTip());
         if (m_document.isCheckpoint())
-            action(name)->setEnabled(false);
-        action(name)->setToolTip(m_document.isCheckpoint() ? asToolTip(checkpointHasNoGraph)
-                                                           : QString());
+            each->setEnabled(false);
+        each->setToolTip(m_document.isCheckpoint() ? asToolTip(checkpointHasNoGraph)
+                                                   : each->property("usualTip").toString());
     }
     m_pages->setCurrentIndex(isOpen ? 1 : 0);
     const Path& path =

@@ -29,6 +29,9 @@ public:
     void open(const Path& model, const DataSettings& settings = {});
     void openSample();
 
+    /// For the model that is being opened.
+    void startAutoOnceOpen();
+
     /// As the last window had it when it closed. False if none has.
     bool restoreLayout();
 
@@ -55,6 +58,7 @@ private:
     WorkPage* m_work;
     QStackedWidget* m_pages;
     QList<QAction*> m_needModel;
+    bool m_autoWhenOpen = false;
     bool m_mayClose = false; ///< The user has answered the question about unsaved work.
 };
 

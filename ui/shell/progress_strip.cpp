@@ -52,10 +52,14 @@ void ProgressStrip::refresh()
         return;
     }
     const Progress& progress = (*busy)->progress();
-    const QString stage = toQString(progress.stage);
-    m_stage->setText(progress.total == 0
-                         ? stage
-                         : QString("%1 %L2/%L3").arg(stage).arg(progress.done).arg(progress.total));
+    QString text = toQString(progress.stage);
+    if (progress.secondsLeft)
+        text = tr("%1, about %2 left").arg(text, toQString(formatDuration(*progress.secondsLeft)));
+    else if (progress.total > 0)
+        text = QString("%1 %L2/%L3").arg(text).arg(progress.done).arg(progress.total);
+    // The name of a recipe can be longer than the room for it.
+    m_stage->setText(
+        fontMetrics().elidedText(text, Qt::ElideMiddle, 56 * fontMetrics().averageCharWidth()));
     m_bar->setRange(0, progress.total == 0 ? 0 : 1000);
     m_bar->setValue(
         static_cast<int>(1000 * progress.done / std::max<std::size_t>(progress.total, 1)));

@@ -129,7 +129,7 @@ void WorkPage::addAnalyzeActions(QMenu& menu)
                        m_accuracy->refresh();
                    })
         ->setObjectName("diagnose");
-    menu.addAction(m_accuracy->tuneAction());
+    menu.addActions(m_accuracy->searchActions());
 }
 
 void WorkPage::saveLayout(QSettings& settings) const

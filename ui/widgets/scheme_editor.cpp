@@ -38,6 +38,7 @@ SchemeEditor::SchemeEditor(Role role, QWidget* parent)
     if (role == Role::Activation) {
         parts[GranularityBox].insert(2, "token");
         parts[MethodBox].insert(1, "dynamic");
+        parts[MethodBox] << "headroom=25";
     }
     const std::array names{"format", "granularity", "symmetry", "method"};
     const std::array titles{tr("Format"), tr("Granularity"), tr("Symmetry"), tr("Range method")};

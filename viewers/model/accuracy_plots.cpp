@@ -73,26 +73,34 @@ PlotData buildUpPlot(const Diagnosis& diagnosis, const QStringList& names)
                                  &LayerDiagnosis::builtUp)});
 }
 
-PlotData tradeOffPlot(const Tuning& tuning, const Goal& goal)
+PlotData tradeOffPlot(const Tuning& tuning, const SearchRequest& request)
 {
-    const bool isOfDrop = goal.kind == Goal::Kind::MaxDrop;
+    const bool isOfDrop = std::ranges::count(request.goals, Goal::Kind::MaxDrop, &Goal::kind) > 0;
+    const bool isOfSpeed = request.preference == Preference::Speed
+        && std::ranges::count(tuning.points, std::optional<double>(), &TradeOff::speed) == 0;
     const double unit = tuning.floatBytes >= 10'000'000 ? 1e6 : 1e3;
+    const QString size =
+        unit > 1e3 ? AccuracyPlots::tr("size (MB)") : AccuracyPlots::tr("size (kB)");
     PlotData plot{.kind = PlotData::Kind::Scatter,
-                  .xLabel =
-                      unit > 1e3 ? AccuracyPlots::tr("size (MB)") : AccuracyPlots::tr("size (kB)"),
+                  .xLabel = isOfSpeed ? AccuracyPlots::tr("speed (times float's)") : size,
                   .yLabel = isOfDrop ? AccuracyPlots::tr("top-1 drop (points)")
                                      : AccuracyPlots::tr("output SQNR (dB)")};
+    if (tuning.check.samples == 0) {
+        plot.placeholder = AccuracyPlots::tr("Without data, accuracy is unmeasured.");
+        return plot;
+    }
     for (std::size_t i = 0; i < tuning.points.size(); ++i) {
         const TradeOff& point = tuning.points[i];
         const bool isAnswer = tuning.answer == i;
         plot.points.push_back(
-            {static_cast<double>(point.bytes) / unit,
+            {isOfSpeed ? point.speed.value_or(1) : static_cast<double>(point.bytes) / unit,
              isOfDrop ? dropOf(point.figures).value_or(0) : heightOf(sqnrOf(point.figures)),
-             isAnswer ? recipeSlot : floatSlot,
-             bytesText(point.bytes) + ", " + toQString(sqnrOf(point.figures)), false, isAnswer});
+             isAnswer ? recipeSlot : floatSlot, toQString(point.name), false, isAnswer});
     }
-    if (goal.kind == Goal::Kind::MaxSize)
-        plot.markers.push_back({recipeSlot, goal.value / unit});
+    for (const Goal& goal : request.goals) {
+        if (goal.kind == (isOfSpeed ? Goal::Kind::MinSpeedup : Goal::Kind::MaxSize))
+            plot.markers.push_back({recipeSlot, isOfSpeed ? goal.value : goal.value / unit});
+    }
     return plot;
 }
 

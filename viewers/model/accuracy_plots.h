@@ -10,7 +10,8 @@ namespace quantscope {
 [[nodiscard]] PlotData harmPlot(const Diagnosis& diagnosis, const QStringList& names);
 [[nodiscard]] PlotData buildUpPlot(const Diagnosis& diagnosis, const QStringList& names);
 
-/// Size against accuracy, with a point for each of the tuning's, in their order.
-[[nodiscard]] PlotData tradeOffPlot(const Tuning& tuning, const Goal& goal);
+/// Accuracy against speed or size, whichever is preferred, with a point for each of the tuning's,
+/// in their order.
+[[nodiscard]] PlotData tradeOffPlot(const Tuning& tuning, const SearchRequest& request);
 
 } // namespace quantscope

@@ -8,18 +8,21 @@ quantize`; without any, each case gets the entries that suit its kind.
 
 from __future__ import annotations
 
+import resource
 import subprocess
 import sys
+import time
 from pathlib import Path
 from typing import Any
 
 from cases import CASES
-from judge import Judge
+from judge import Judge, read_feeds
 from peers import peers_for
 
 DYNAMIC = "--form qoperator --weights int8:channel:reduced --activations dynamic"
 NBITS = "--form nbits --activations dynamic --weights"
 ENTRIES = {
+    "auto": "--auto",
     "defaults": "",
     "storage": "--form storage",
     "dynamic": DYNAMIC,
@@ -32,10 +35,10 @@ ENTRIES = {
 def entries_for(name: str, facts: dict[str, Any]) -> list[str]:
     """Return the names of the choices that a user would try on such a model."""
     if facts["task"] == "language":
-        return ["defaults", "storage", "nbits4", "nbits8"]
+        return ["auto", "defaults", "storage", "nbits4", "nbits8"]
     if facts.get("transformer"):
-        return ["defaults", "storage", "dynamic", "rotated"]
-    return ["defaults", "storage", *(["dynamic"] if name in ("dtln", "silero_vad") else [])]
+        return ["auto", "defaults", "storage", "dynamic", "rotated"]
+    return ["auto", "defaults", "storage", *(["dynamic"] if name in ("dtln", "silero_vad") else [])]
 
 
 def show(case: str, entry: str, score: dict[str, Any]) -> None:
@@ -62,16 +65,35 @@ def run_peer(judge: Judge, peer: str) -> None:
         print(f"| `{folder.name}` | `{peer}` | no file that runs | | | |", flush=True)
 
 
+def seconds_of_a_float_pass(judge: Judge) -> float:
+    """Return the CPU time that the float model takes over the calibration data."""
+    feeds = read_feeds(judge.model.with_name("calib"))
+    start = time.thread_time()
+    for feed in feeds:
+        judge.reference.run(None, feed)
+    return time.thread_time() - start
+
+
+def seconds_of_children() -> float:
+    """Return the CPU time of all programs that this one has run."""
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
+
+
 def run_ours(cli: Path, judge: Judge, entry: str, flags: list[str]) -> None:
     """Export with these flags, and score the file."""
     folder = judge.model.parent
     out = folder / "quantscope.onnx"
     command: list[str | Path] = [cli, "quantize", judge.model, "-o", out, "--no-verify"]
     command += ["--data", folder / "calib", *flags]
+    start = seconds_of_children()
     done = subprocess.run(command, capture_output=True, text=True, check=False)
+    seconds = seconds_of_children() - start
     if done.returncode != 0:
         sys.exit(done.stderr)
-    show(folder.name, f"**{entry}**", judge.score(out))
+    passes = seconds / seconds_of_a_float_pass(judge)
+    cost = f" ({seconds:.0f} CPU s, {passes:.0f} float passes)" if "--auto" in flags else ""
+    show(folder.name, f"**{entry}**{cost}", judge.score(out))
 
 
 def main() -> None:

@@ -1,0 +1,276 @@
+#include "engine/tune/aim.h"
+
+#include "engine/diagnose/trials.h"
+
+#include <algorithm>
+#include <cmath>
+
+namespace quantscope {
+namespace {
+
+using Pool = std::vector<const TradeOff*>;
+
+/// Fewer answers than this cannot tell an agreement of 96% from one of 90%.
+constexpr std::size_t enoughAnswers = 200;
+
+double requireDrop(const Comparison& comparison)
+{
+    if (comparison.hasLabels && !comparison.top1)
+        throw badInput("There is no top-1 drop to judge: ", comparison.whyNoTop1, '.');
+    if (const std::optional<double> drop = dropOf(comparison))
+        return *drop;
+    throw badInput("There is no top-1 drop to judge: the model's first float output is not one row "
+                   "of class scores for each sample. If it is, name the task 'classification'.");
+}
+
+/// For a goal of the task's own; all unset for any other.
+Thresholds thresholdsOf(const Goal& goal)
+{
+    const auto valueIf = [&goal](Goal::Kind kind) {
+        return goal.kind == kind ? std::optional(goal.value) : std::nullopt;
+    };
+    return {.minAgreement = valueIf(Goal::Kind::MinAgreement),
+            .minCosine = valueIf(Goal::Kind::MinCosine),
+            .maxKl = valueIf(Goal::Kind::MaxKl)};
+}
+
+bool meets(const Comparison& figures, const Goal& goal)
+{
+    if (goal.kind == Goal::Kind::MinSqnr)
+        return sqnrOf(figures).rank() >= goal.value;
+    if (goal.kind != Goal::Kind::MaxDrop)
+        return missedThresholds(figures, thresholdsOf(goal)).empty();
+    return sqnrOf(figures).status != Sqnr::Status::NonFinite && requireDrop(figures) <= goal.value;
+}
+
+/// The verdict's own grade, but for a count of a few answers, in which one close call weighs too
+/// much. Those are good if they do not refute it, and the scores' SQNR bears it out.
+bool isGood(const Comparison& figures)
+{
+    const bool isGraded = figures.task.quality && figures.task.quality->grade == Grade::Good;
+    const std::optional<Answers>& answers = figures.answers;
+    if (figures.task.kind == TaskKind::Classification && answers && answers->count < enoughAnswers)
+        return isGraded ? sqnrOf(figures).rank() >= 20
+                        : sqnrOf(figures).rank() >= 25
+                && confidenceInterval(answers->same, answers->count).upper >= 96;
+    return isGraded
+        && (figures.task.kind != TaskKind::None
+            || figures.cautiousSqnr().value_or(Sqnr()).rank() >= 30);
+}
+
+/// Held-out windows are on the subject that the codes were fitted to. On another subject, the KL
+/// divergence can be twice theirs.
+bool isFittedToText(const TradeOff& point)
+{
+    return point.figures.task.kl && point.recipe.recover.fitting().any();
+}
+
+/// Keeps the points for which `holds`, unless there are none. Returns whether there are.
+bool narrow(Pool& pool, const std::function<bool(const TradeOff&)>& holds)
+{
+    const auto fails = [&holds](const TradeOff* point) { return !holds(*point); };
+    if (std::ranges::all_of(pool, fails))
+        return false;
+    std::erase_if(pool, fails);
+    return true;
+}
+
+const TradeOff* highest(const Pool& pool, const std::function<double(const TradeOff&)>& figure)
+{
+    return std::ranges::max(pool, {}, [&figure](const TradeOff* point) { return figure(*point); });
+}
+
+double smallnessOf(const TradeOff& point)
+{
+    return -static_cast<double>(point.bytes);
+}
+
+} // namespace
+
+bool isAboveFloor(const Comparison& figures)
+{
+    return figures.cautiousSqnr().value_or(Sqnr()).rank() >= unaskedFloorDb;
+}
+
+bool isErratic(const Comparison& figures)
+{
+    constexpr double widestMarginDb = 3;
+    return sqnrOf(figures).rank() > figures.cautiousSqnr().value_or(Sqnr()).rank() + widestMarginDb;
+}
+
+double assumedSpeed(const TradeOff& point)
+{
+    if (point.recipe.form == Form::Storage && !point.roundsActivations)
+        return 1;
+    return point.speed.value_or(point.roundsActivations ? 2 : 1);
+}
+
+Aim::Aim(const SearchRequest& request)
+    : m_request(request)
+{
+    for (const Goal& goal : request.goals) {
+        if (goal.kind == Goal::Kind::MaxSize)
+            m_maxBytes = std::min(m_maxBytes.value_or(HUGE_VAL), goal.value);
+        else if (goal.kind == Goal::Kind::MinSpeedup)
+            m_minSpeed = std::max(m_minSpeed.value_or(0), goal.value);
+        else
+            m_quality.push_back(goal);
+    }
+}
+
+bool Aim::goesBySqnr() const
+{
+    return std::ranges::count(m_quality, Goal::Kind::MinSqnr, &Goal::kind) > 0;
+}
+
+void Aim::requireJudgeable(const Comparison& figures) const
+{
+    if (goesBySqnr() && !figures.worstSqnr())
+        throw badInput(
+            "There is no SQNR to judge: the model has no float output that depends on its "
+            "inputs. Set a goal for the agreement of its answers.");
+    for (const Goal& goal : m_quality) {
+        if (goal.kind == Goal::Kind::MaxDrop)
+            requireDrop(figures);
+        static_cast<void>(meets(figures, goal));
+    }
+}
+
+bool Aim::meetsQualityGoals(const Comparison& figures) const
+{
+    return std::ranges::all_of(m_quality,
+                               [&figures](const Goal& goal) { return meets(figures, goal); });
+}
+
+bool Aim::isAccurate(const TradeOff& point) const
+{
+    const Comparison& figures = point.figures;
+    const double cautiousKl = isFittedToText(point) ? 2 * figures.task.kl.value_or(0) : 0;
+    if (m_quality.empty())
+        return figures.samples == 0 || (isGood(figures) && cautiousKl <= goodKl);
+    return meetsQualityGoals(figures) && std::ranges::all_of(m_quality, [&](const Goal& goal) {
+               if (goal.kind == Goal::Kind::MaxKl)
+                   return cautiousKl <= goal.value;
+               return goal.kind != Goal::Kind::MinSqnr
+                   || figures.cautiousSqnr().value_or(Sqnr()).rank() >= goal.value;
+           });
+}
+
+bool Aim::fits(const TradeOff& point) const
+{
+    return static_cast<double>(point.bytes) <= m_maxBytes.value_or(HUGE_VAL);
+}
+
+bool Aim::admits(const TradeOff& point) const
+{
+    return fits(point) && assumedSpeed(point) >= m_minSpeed.value_or(0);
+}
+
+bool Aim::isReachedBy(const TradeOff& point) const
+{
+    if (m_request.goals.empty())
+        return point.figures.samples > 0 && isGood(point.figures);
+    return admits(point)
+        && (m_quality.empty() || (point.figures.samples > 0 && meetsQualityGoals(point.figures)));
+}
+
+double Aim::accuracyOf(const TradeOff& point) const
+{
+    const double loss = goesBySqnr() ? point.figures.loss : point.figures.taskLoss();
+    return std::isfinite(loss) ? -10 * std::log10(std::max(loss, 1e-30)) : -1000;
+}
+
+double Aim::worthOf(const TradeOff& point) const
+{
+    return accuracyOf(point) + (25 * std::log(assumedSpeed(point)));
+}
+
+Aim::Choice Aim::choose(Pool points) const
+{
+    const auto accuracy = std::bind_front(&Aim::accuracyOf, this);
+    // A pinned choice may leave only slow models.
+    if (!m_request.pins.form && !m_request.pins.activations)
+        narrow(points, [](const TradeOff& point) { return assumedSpeed(point) >= 1; });
+    if (!narrow(points, std::bind_front(&Aim::fits, this)))
+        return {highest(points, smallnessOf),
+                "No recipe is small enough, and this one is the smallest."};
+    const bool isFastEnough = narrow(points, std::bind_front(&Aim::admits, this));
+    if (isFastEnough && m_maxBytes && m_quality.empty() && m_request.preference == Preference::Size)
+        return {highest(points, accuracy), "It is the most accurate recipe of that size."};
+    const bool hasFastForm = assumedSpeed(*highest(points, assumedSpeed)) >= worthwhileSpeed;
+    const bool isMet = narrow(points, [this](const TradeOff& point) { return isAccurate(point); })
+        || (!m_quality.empty() && narrow(points, [this](const TradeOff& point) {
+                           return meetsQualityGoals(point.figures);
+                       }));
+    if (!isFastEnough)
+        return {highest(points, assumedSpeed),
+                "No recipe is fast enough, and this one comes nearest."};
+    if (isMet)
+        return chooseAmongAccurate(std::move(points), hasFastForm);
+    if (!m_quality.empty() || !valuesSpeed())
+        return {highest(points, accuracy),
+                concat("No recipe has ", describeGoals(m_quality),
+                       ", and this one is the most accurate.")};
+    // A decibel is now worth 10% of speed.
+    const TradeOff* nearest = highest(points, [this](const TradeOff& point) {
+        return accuracyOf(point) + (10 * std::log(assumedSpeed(point)));
+    });
+    return {nearest,
+            concat("No recipe", m_maxBytes ? " of that size" : "",
+                   " has a good verdict, and this one is the most accurate for its speed."),
+            assumedSpeed(*nearest) >= worthwhileSpeed};
+}
+
+Aim::Choice Aim::chooseAmongAccurate(Pool points, bool hasFastForm) const
+{
+    const auto worth = std::bind_front(&Aim::worthOf, this);
+    std::string goals = points.front()->figures.samples == 0 ? "that are safe without data"
+                                                             : "with " + describeGoals(m_quality);
+    const double fastest = assumedSpeed(*highest(points, assumedSpeed));
+    if (m_request.preference == Preference::Speed && hasFastForm && fastest >= leastFastSpeed) {
+        narrow(points, [fastest](const TradeOff& point) {
+            return assumedSpeed(point) >= std::max(nearSpeed * fastest, leastFastSpeed);
+        });
+        return {highest(points, worth),
+                concat("Of the recipes ", goals,
+                       ", it is the fastest, or about as fast and more accurate."),
+                true};
+    }
+    if (m_maxBytes && m_quality.empty())
+        return {highest(points, std::bind_front(&Aim::accuracyOf, this)),
+                "No accurate recipe is much faster than float, so it is the most accurate of that "
+                "size."};
+    if (m_quality.empty() && points.front()->figures.samples > 0
+        && narrow(points, [](const TradeOff& point) { return isAboveFloor(point.figures); }))
+        goals += concat(" and at least ", unaskedFloorDb, " dB");
+    const double least = smallnessOf(*highest(points, smallnessOf));
+    narrow(points, [least](const TradeOff& point) { return smallnessOf(point) >= 1.01 * least; });
+    return {highest(points, worth),
+            m_request.preference == Preference::Size
+                ? concat("Of the recipes ", goals, ", it is the smallest.")
+                : concat("Of the recipes ", goals,
+                         ", none is much faster than float here, so it is the smallest.")};
+}
+
+std::optional<std::string> whyUncertain(const TradeOff& point)
+{
+    const Comparison& figures = point.figures;
+    constexpr std::size_t fewestSamples = 8;
+    const std::string held =
+        concat("It was judged by ", countOf(figures.samples, "held-out sample"),
+               ", which is too little data to tell ");
+    if (figures.task.kind == TaskKind::Classification && figures.answers
+        && figures.answers->count < enoughAnswers)
+        return concat(held, "how many answers will change. About ", enoughAnswers, " would do.");
+    // Each of a language model's samples has many answers.
+    const bool isFew =
+        figures.samples < (figures.task.kind == TaskKind::Language ? 2 : fewestSamples);
+    if (isFew || isErratic(figures))
+        return held + "how it will do on other inputs. Give more samples, from several sources.";
+    if (isFittedToText(point))
+        return "Its codes are fitted to this text. On other subjects, the KL divergence can be "
+               "twice as high.";
+    return std::nullopt;
+}
+
+} // namespace quantscope

@@ -1,0 +1,176 @@
+#include "engine/tune/attempts.h"
+
+#include "engine/workspace/exporting.h"
+
+#include <algorithm>
+
+namespace quantscope {
+namespace {
+
+std::string explanationOf(const Aim::Choice& choice, std::uint64_t floatBytes)
+{
+    const TradeOff& point = *choice.point;
+    std::string text =
+        concat("The search chose ", point.name, ". ", choice.reason, " It has ",
+               formatFixed(100 * static_cast<double>(point.bytes)
+                               / static_cast<double>(std::max<std::uint64_t>(floatBytes, 1)),
+                           0),
+               "% of float's size",
+               point.speed ? concat(" and ", formatFixed(*point.speed, 2), " times its speed.")
+                           : ", and was not timed.");
+    if (point.figures.samples == 0 || !point.figures.task.quality)
+        return text + " Its quality is unmeasured.";
+    return concat(text, " It was judged by ", countOf(point.figures.samples, "held-out sample"),
+                  ". ", point.figures.task.quality->reason);
+}
+
+} // namespace
+
+Attempts::Attempts(const Workspace& whole, const Aim& aim, Schedule& schedule,
+                   const std::function<void(const Tuning&)>& onUpdate)
+    : m_whole(whole)
+    , m_aim(aim)
+    , m_schedule(schedule)
+    , m_onUpdate(onUpdate)
+    , m_fitted(whole)
+    , m_judge(whole.evaluator().on(nullptr))
+{
+}
+
+void Attempts::holdSamplesOut()
+{
+    const Job& job = m_schedule.job();
+    m_schedule.begin("Reading the samples", 1);
+    std::shared_ptr<const SampleSource> heldOut = m_whole.evaluationSource();
+    if (heldOut == m_whole.calibrationSource()) {
+        const SampleSplit split = splitSamples(heldOut, m_whole.evaluator().isStream(), job);
+        heldOut = split.heldOut;
+        m_fitted = m_whole.withSamples(split.fitting, heldOut);
+    }
+    m_judge = m_whole.evaluator().on(heldOut);
+    if (m_judge.outputs(job).empty())
+        throw badInput(
+            "The model has no output that can be compared, so there is no error to measure.");
+    if (Evaluator quick = m_judge.forTrials(job);
+        2 * quick.samples()->feedCount() < heldOut->feedCount())
+        m_judge = std::move(quick);
+    m_judge.fillCache(job);
+}
+
+void Attempts::measure(Attempt& attempt)
+{
+    TradeOff& point = attempt.point;
+    const Manner& manner = attempt.manner;
+    m_schedule.begin("Trying " + point.name, runsToTry(point.recipe));
+    const double start = m_schedule.secondsSpent();
+    const bool widens = manner.isOnAllHeldOut && m_judge.samples()
+        && m_judge.samples()->feedCount() < m_fitted.evaluationSource()->feedCount();
+    // A rewritten model is as large as the float one, so only the final fit is kept.
+    point = tryStrategy(
+        manner.isFinalFit ? m_whole : m_fitted.withOwnCaches(), {point.name, point.recipe},
+        widens ? m_judge.on(m_fitted.evaluationSource()) : m_judge, manner.speed, m_schedule.job());
+    attempt.seconds = m_schedule.secondsSpent() - start;
+}
+
+const TradeOff& Attempts::run(const Strategy& strategy, const Manner& manner)
+{
+    for (Attempt& known : m_attempts) {
+        if (known.point.recipe != strategy.recipe)
+            continue;
+        known.manner.isCandidate = known.manner.isCandidate || manner.isCandidate;
+        if (manner.isOnAllHeldOut && m_judge.samples()
+            && known.point.figures.samples < m_fitted.evaluationSource()->sampleCount()) {
+            known.manner.speed = known.point.speed;
+            known.manner.isOnAllHeldOut = true;
+            measure(known);
+        }
+        return known.point;
+    }
+    Attempt attempt{{.recipe = strategy.recipe, .name = strategy.name}, manner};
+    measure(attempt);
+    if (m_attempts.empty() && m_judge.samples())
+        m_aim.requireJudgeable(attempt.point.figures);
+    m_attempts.push_back(std::move(attempt));
+    // The export will do the answer's work again, on more samples.
+    const Attempt& leader = attemptOf(*best().point);
+    m_schedule.reserve(leader.manner.isFinalFit ? 0 : 1.5 * leader.seconds);
+    if (m_onUpdate)
+        m_onUpdate(summary());
+    return m_attempts.back().point;
+}
+
+const TradeOff* Attempts::runIfPossible(const Strategy& strategy, const Manner& manner)
+{
+    const TradeOff* point = nullptr;
+    unlessRefused([&] { point = &run(strategy, manner); });
+    return point;
+}
+
+Attempts::Attempt& Attempts::attemptOf(const TradeOff& point)
+{
+    return *std::ranges::find(m_attempts, &point,
+                              [](const Attempt& attempt) { return &attempt.point; });
+}
+
+void Attempts::ruleOut(const TradeOff& point)
+{
+    attemptOf(point).manner.isCandidate = false;
+}
+
+void Attempts::addUnmeasured(const Strategy& strategy, const Job& job)
+{
+    m_attempts.push_back(
+        {.point = {.recipe = strategy.recipe,
+                   .bytes = forecastExport(m_whole, strategy.recipe, job).outputBytes,
+                   .name = strategy.name},
+         .isSized = true});
+}
+
+Aim::Choice Attempts::best() const
+{
+    std::vector<const TradeOff*> points;
+    for (const Attempt& attempt : m_attempts) {
+        if (attempt.manner.isCandidate)
+            points.push_back(&attempt.point);
+    }
+    return m_aim.choose(std::move(points));
+}
+
+void Attempts::confirmTheBest()
+{
+    m_schedule.reserve(0);
+    while (true) {
+        Attempt& leader = attemptOf(*best().point);
+        if (leader.isSized)
+            return;
+        run({leader.point.name, leader.point.recipe}, {.isOnAllHeldOut = true});
+        if (&leader.point != best().point)
+            continue;
+        m_schedule.expect(0);
+        m_schedule.begin("Preparing " + leader.point.name,
+                         leader.manner.isFinalFit ? 1 : runsToTry(leader.point.recipe));
+        leader.point.bytes =
+            forecastExport(m_whole, leader.point.recipe, m_schedule.job()).outputBytes;
+        leader.isSized = true;
+    }
+}
+
+Tuning Attempts::summary() const
+{
+    const Aim::Choice choice = best();
+    Tuning tuning{.floatBytes = m_whole.model().bytesOnDisk(),
+                  .check = choice.point->figures,
+                  .reached = m_aim.isReachedBy(*choice.point)};
+    for (const Attempt& attempt : m_attempts)
+        tuning.points.push_back(attempt.point);
+    std::ranges::stable_sort(tuning.points, {}, &TradeOff::bytes);
+    tuning.answer = std::ranges::find(tuning.points, choice.point->recipe, &TradeOff::recipe)
+        - tuning.points.begin();
+    tuning.explanation = explanationOf(choice, tuning.floatBytes);
+    if (const std::optional<std::string> doubt =
+            tuning.check.samples > 0 ? whyUncertain(*choice.point) : std::nullopt)
+        tuning.cautions.push_back(*doubt);
+    return tuning;
+}
+
+} // namespace quantscope

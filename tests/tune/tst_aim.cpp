@@ -1,0 +1,101 @@
+// Which of some recipes a search takes. Their figures are given, so nothing here is timed.
+#include "engine/tune/aim.h"
+#include "tests/support/helpers.h"
+
+using namespace quantscope;
+using namespace quantscope::test;
+
+namespace {
+
+/// A recipe that the task grades good from 25 dB on.
+TradeOff pointOf(const char* name, std::uint64_t bytes, double speed, double decibels)
+{
+    TradeOff point{.bytes = bytes, .name = name, .speed = speed, .roundsActivations = true};
+    point.figures.samples = 64;
+    point.figures.loss = std::pow(10, -decibels / 10);
+    point.figures.task.kind = TaskKind::Embedding;
+    point.figures.task.quality = Verdict{decibels >= 25 ? Grade::Good : Grade::Poor};
+    return point;
+}
+
+/// Stored weights, which a busy machine has timed a little slow.
+TradeOff stored()
+{
+    TradeOff point = pointOf("stored", 260, 0.97, 45);
+    point.recipe.form = Form::Storage;
+    point.roundsActivations = false;
+    return point;
+}
+
+std::string chosen(const std::vector<TradeOff>& points, const SearchRequest& request = {})
+{
+    std::vector<const TradeOff*> pool(points.size());
+    std::ranges::transform(points, pool.begin(), [](const TradeOff& point) { return &point; });
+    return Aim(request).choose(pool).point->name;
+}
+
+} // namespace
+
+class TestAim : public QObject {
+    Q_OBJECT
+private slots:
+    void theFastestGoodRecipeWins()
+    {
+        QCOMPARE(chosen({stored(), pointOf("broken", 250, 3, 12), pointOf("fast", 260, 2, 26),
+                         pointOf("careful", 260, 1.4, 40)}),
+                 "fast");
+    }
+
+    void atAboutThatSpeedTheMostAccurateWins()
+    {
+        QCOMPARE(chosen({pointOf("fast", 250, 2, 26), pointOf("rotated", 260, 1.85, 33)}),
+                 "rotated");
+    }
+
+    void aFormThatKeepsLittleOfItsSpeedStillBeatsStoredWeights()
+    {
+        QCOMPARE(
+            chosen({stored(), pointOf("plain", 260, 1.4, 19), pointOf("mended", 260, 1.1, 25)}),
+            "mended");
+    }
+
+    void aRecipeSlowerThanFloatNeverWins()
+    {
+        const std::vector points{stored(), pointOf("slow", 100, 0.4, 50)};
+        QCOMPARE(chosen(points), "stored");
+        QCOMPARE(chosen(points, {.preference = Preference::Size}), "stored");
+    }
+
+    void whereNoneIsFasterTheSmallestWins()
+    {
+        QCOMPARE(chosen({stored(), pointOf("hardly faster", 400, 1.05, 45)}), "stored");
+    }
+
+    void codesThatAreFittedToTextNeedAMargin()
+    {
+        std::vector points{pointOf("4 bits", 100, 2.3, 30), pointOf("8 bits", 160, 1.8, 31)};
+        points.front().figures.task.kl = 0.048;
+        QCOMPARE(chosen(points), "4 bits");
+        points.front().recipe.recover.gptq = true;
+        QCOMPARE(chosen(points), "8 bits");
+    }
+
+    void aSizeRulesOutWhatIsLarger()
+    {
+        const std::vector points{pointOf("large", 500, 3, 40), pointOf("small", 200, 2, 30)};
+        QCOMPARE(chosen(points), "large");
+        QCOMPARE(chosen(points, {.goals = {{Goal::Kind::MaxSize, 300}}}), "small");
+        QCOMPARE(chosen(points, {.preference = Preference::Size}), "small");
+    }
+
+    void aSpeedThatNoneHasIsNotReached()
+    {
+        const SearchRequest request{.goals = {{Goal::Kind::MinSpeedup, 4}}};
+        const std::vector points{stored(), pointOf("fast", 260, 2, 30)};
+        QCOMPARE(chosen(points, request), "fast");
+        QVERIFY(!Aim(request).isReachedBy(points.back()));
+    }
+};
+
+QTEST_APPLESS_MAIN(TestAim)
+#include "tst_aim.moc"
