@@ -27,8 +27,8 @@ Overrides overridesOf(const LayerFits& fits, std::size_t layers)
     return overrides;
 }
 
-/// Dynamic scales need no ranges, and a rotation goes by moments. It then wants only a few rows of
-/// each value for its estimates, and a quarter of the feeds has those.
+/// Dynamic scales need no ranges, and a rotation goes by each channel's mean and variance. A
+/// quarter of the feeds tells those well enough.
 std::shared_ptr<const CalibratedModel> sketchOf(
     const std::shared_ptr<const CalibratedModel>& subject, const RecoveryRequest& request,
     const Job& job)
@@ -172,7 +172,7 @@ const Recoverer::Rewrite& Recoverer::rewrite(RecoveryStep step,
         step,
         {*subject->model(), plain, calibrated->calibration(backend, job), request.steps.bias,
          backend, job, request.steps.rotate,
-         wantsMoments ? measureInputMoments(*subject->model(), *subject->samples(), job)
+         wantsMoments ? measureInputMoments(*subject->model(), *calibrated->samples(), job)
                       : InputMoments()},
         subject->samples() ? &evaluator : nullptr);
     kept = {subject, std::move(request),

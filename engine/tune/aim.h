@@ -11,7 +11,7 @@ constexpr double worthwhileSpeed = 1.25;
 constexpr double nearSpeed = 0.8;
 
 /// What a worthwhile form must keep of its speed once it has been made accurate.
-constexpr double leastFastSpeed = 1.08;
+constexpr double leastFastSpeed = 1.05;
 
 /// Where no speed is gained, nothing makes up for noisy outputs, even if the task forgives them.
 /// A search without a goal then wants this SQNR too, with the margin for chance.
