@@ -204,7 +204,7 @@ Aim::Choice Aim::choose(Pool points) const
                        }));
     if (!isFastEnough)
         return {highest(points, assumedSpeed),
-                "No recipe is fast enough, and this one comes nearest."};
+                "No recipe is fast enough, and this one comes nearest.", true};
     if (isMet)
         return chooseAmongAccurate(std::move(points), hasFastForm);
     if (!m_quality.empty() || !valuesSpeed())
@@ -218,7 +218,7 @@ Aim::Choice Aim::choose(Pool points) const
     return {nearest,
             concat("No recipe", m_maxBytes ? " of that size" : "",
                    " has a good verdict, and this one is the most accurate for its speed."),
-            assumedSpeed(*nearest) >= worthwhileSpeed};
+            m_maxBytes && assumedSpeed(*nearest) >= worthwhileSpeed};
 }
 
 Aim::Choice Aim::chooseAmongAccurate(Pool points, bool hasFastForm) const

@@ -61,8 +61,8 @@ public:
 
     struct Choice {
         const TradeOff* point;
-        std::string reason; ///< A sentence.
-        bool isForSpeed = false;
+        std::string reason;      ///< A sentence.
+        bool isForSpeed = false; ///< If so, no choice of stored weights would replace it.
     };
 
     /// There must be a point.

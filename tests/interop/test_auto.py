@@ -135,7 +135,8 @@ def test_a_log_has_the_time_left_and_an_interrupt_keeps_the_best(out):
     with subprocess.Popen(
         command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True
     ) as process:
-        assert process.stderr.readline().endswith(" left.\n")
+        first_trial = ("Reading", "Trying stored int8 weights,")
+        assert next(x for x in process.stderr if not x.startswith(first_trial)).endswith(" left.\n")
         process.send_signal(signal.SIGINT)
         printed, _ = process.communicate()
     assert process.returncode == 130
