@@ -22,5 +22,7 @@ target_compile_options(quantscope_emulated_cuda
 target_link_options(quantscope_emulated_cuda PUBLIC ${sanitizers})
 
 quantscope_tests(. quantscope_emulated_cuda quantscope_cpu quantscope_conformance)
+# It takes longest, so it starts first.
+set_property(TEST tst_cuda_on_host PROPERTY COST 100)
 # The emulator counts leaked handles itself, and LeakSanitizer cannot run in many containers.
 set_property(TEST tst_cuda_on_host APPEND PROPERTY ENVIRONMENT ASAN_OPTIONS=detect_leaks=0)

@@ -234,7 +234,7 @@ def test_the_first_remedy_gains_most_and_what_it_says(tmp_path, out):
 
 
 def test_a_range_that_is_a_little_short_gets_a_wider_one_and_not_more_bits(tmp_path):
-    """The answer hangs on the few values above calibration's greatest, in a range of mostly others."""
+    """The answer hangs on the few values that lie above the greatest in calibration."""
     rng = np.random.default_rng(0)
     nodes = [
         node("MatMul", "x w", "head"),
