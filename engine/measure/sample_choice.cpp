@@ -44,8 +44,9 @@ std::vector<bool> chooseHeldOut(const std::vector<std::string>& sources)
     if (2 * numbers.size() <= feeds && 6 * held >= feeds && 3 * held <= 2 * feeds)
         return isHeld;
     const std::size_t run = feeds / 12;
+    const std::size_t last = std::clamp<std::size_t>(feeds - 1, 1, 3);
     for (std::size_t i = 0; i < feeds; ++i)
-        isHeld[i] = run > 0 ? i / run % 3 == 1 : i % 4 == std::clamp<std::size_t>(feeds - 1, 1, 3);
+        isHeld[i] = run > 0 ? i / run % 3 == 1 : i % 4 == last;
     return isHeld;
 }
 
@@ -64,8 +65,10 @@ SampleSplit splitSamples(const std::shared_ptr<const SampleSource>& source, bool
     const std::vector<bool> isHeld = chooseHeldOut(sources);
     std::vector<std::size_t> fitting;
     std::vector<std::size_t> heldOut;
-    for (std::size_t i = 0; i < feeds; ++i)
-        ((isStream ? i >= 2 * feeds / 3 : isHeld[i]) ? heldOut : fitting).push_back(i);
+    for (std::size_t i = 0; i < feeds; ++i) {
+        const bool isOut = isStream ? i >= 2 * feeds / 3 : isHeld[i];
+        (isOut ? heldOut : fitting).push_back(i);
+    }
     return {selectFeeds(source, fitting, job), selectFeeds(source, heldOut, job)};
 }
 

@@ -74,6 +74,13 @@ std::optional<Sqnr> Comparison::cautiousSqnr() const
     return leastOf(outputs, &Agreement::cautiousSqnr);
 }
 
+bool Comparison::isErratic() const
+{
+    constexpr double widestMarginDb = 3;
+    return worstSqnr().value_or(Sqnr()).rank()
+        > cautiousSqnr().value_or(Sqnr()).rank() + widestMarginDb;
+}
+
 double Comparison::taskLoss() const
 {
     // Where the task's loss counts changed answers, the outputs' noise breaks its ties.

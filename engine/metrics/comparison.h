@@ -69,6 +69,10 @@ struct Comparison {
     /// The same, of what other samples can be expected to give at least.
     [[nodiscard]] std::optional<Sqnr> cautiousSqnr() const;
 
+    /// Whether one or two samples make most of the error, so that others would give quite another
+    /// SQNR.
+    [[nodiscard]] bool isErratic() const;
+
     /// What searches lower: the task's own loss if it has one, and otherwise `loss`.
     [[nodiscard]] double taskLoss() const;
 };

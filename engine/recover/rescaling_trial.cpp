@@ -15,30 +15,28 @@ public:
         : m_input(input)
         , m_split(splitSamples(evaluator.samples(), evaluator.isStream(), quietly(input.job)))
         , m_judge(evaluator.on(m_split.heldOut))
-        , m_plain(sqnrOf(evaluator.model()))
+        , m_plain(figuresOf(evaluator.model()))
     {
     }
 
-    [[nodiscard]] Sqnr plain() const { return m_plain; }
+    [[nodiscard]] const Comparison& plain() const { return m_plain; }
 
-    /// Of the worst output, with a margin for chance. The ranges too must not have seen the feeds
-    /// that judge, or what they clip would go unnoticed.
-    [[nodiscard]] Sqnr sqnrOf(const std::shared_ptr<const Model>& model) const
+    /// The ranges too must not have seen the feeds that judge, or what they clip would go
+    /// unnoticed.
+    [[nodiscard]] Comparison figuresOf(const std::shared_ptr<const Model>& model) const
     {
         const Job job = quietly(m_input.job);
         m_judge.makeRoom();
         const Plan plan = makePlan(CalibratedModel(model, m_split.fitting), askedOf(m_input.plan),
                                    m_input.plan.destination, m_input.backend, job);
-        return m_judge.measure({*model, plan, m_input.backend}, job)
-            .cautiousSqnr()
-            .value_or(Sqnr());
+        return m_judge.measure({*model, plan, m_input.backend}, job);
     }
 
 private:
     const RescalingInput& m_input;
     SampleSplit m_split;
     Evaluator m_judge;
-    Sqnr m_plain;
+    Comparison m_plain;
 };
 
 using Variant = std::function<Rescaled()>;
@@ -92,14 +90,24 @@ Rescaled rescaleByTrial(RecoveryStep step, const RescalingInput& input, const Ev
                                   &RecoveryNote::detail))
             continue;
         input.job.report("Trying the rewritten model");
-        const Sqnr sqnr = (trial ? *trial : trial.emplace(input, *evaluator)).sqnrOf(tried.model);
+        const Sqnr sqnr = (trial ? *trial : trial.emplace(input, *evaluator))
+                              .figuresOf(tried.model)
+                              .cautiousSqnr()
+                              .value_or(Sqnr());
         if (!best.model || sqnr.rank() > bestSqnr.rank()) {
             best = std::move(tried);
             bestSqnr = sqnr;
         }
     }
-    if (trial && bestSqnr.rank() < trial->plain().rank())
-        return withdrawn(std::move(best), trial->plain(), bestSqnr);
+    if (!trial)
+        return best;
+    // Smoothing goes by the samples' greatest values. Where erratic figures could hide a loss, its
+    // gain must be greater than the margin for chance.
+    const Comparison& plain = trial->plain();
+    const bool needsProof = step == RecoveryStep::Smooth && plain.isErratic();
+    const Sqnr bar = (needsProof ? plain.worstSqnr() : plain.cautiousSqnr()).value_or(Sqnr());
+    if (bestSqnr.rank() < bar.rank())
+        return withdrawn(std::move(best), bar, bestSqnr);
     return best;
 }
 

@@ -92,12 +92,6 @@ bool isAboveFloor(const Comparison& figures)
     return figures.cautiousSqnr().value_or(Sqnr()).rank() >= unaskedFloorDb;
 }
 
-bool isErratic(const Comparison& figures)
-{
-    constexpr double widestMarginDb = 3;
-    return sqnrOf(figures).rank() > figures.cautiousSqnr().value_or(Sqnr()).rank() + widestMarginDb;
-}
-
 double assumedSpeed(const TradeOff& point)
 {
     if (point.recipe.form == Form::Storage && !point.roundsActivations)
@@ -265,7 +259,7 @@ std::optional<std::string> whyUncertain(const TradeOff& point)
     // Each of a language model's samples has many answers.
     const bool isFew =
         figures.samples < (figures.task.kind == TaskKind::Language ? 2 : fewestSamples);
-    if (isFew || isErratic(figures))
+    if (isFew || figures.isErratic())
         return held + "how it will do on other inputs. Give more samples, from several sources.";
     if (isFittedToText(point))
         return "Its codes are fitted to this text. On other subjects, the KL divergence can be "

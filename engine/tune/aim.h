@@ -19,9 +19,6 @@ constexpr double unaskedFloorDb = 31;
 
 [[nodiscard]] bool isAboveFloor(const Comparison& figures);
 
-/// Whether one or two samples make most of the error, so that others would give quite another SQNR.
-[[nodiscard]] bool isErratic(const Comparison& figures);
-
 /// The speed that a search goes by. Stored weights are float's own once they are loaded, whatever a
 /// timing says, and integers are taken to pay on a target that cannot be timed.
 [[nodiscard]] double assumedSpeed(const TradeOff& point);

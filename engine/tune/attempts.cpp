@@ -10,7 +10,7 @@ namespace {
 std::string explanationOf(const Aim::Choice& choice, std::uint64_t floatBytes)
 {
     const TradeOff& point = *choice.point;
-    std::string text =
+    const std::string text =
         concat("The search chose ", point.name, ". ", choice.reason, " It has ",
                formatFixed(100 * static_cast<double>(point.bytes)
                                / static_cast<double>(std::max<std::uint64_t>(floatBytes, 1)),

@@ -43,7 +43,9 @@ public:
             if (nearSpeed * speedToBeat() > assumedSpeed(*form)
                 || std::ranges::any_of(rivals, outclasses))
                 continue;
-            const TradeOff& improved = *rivals.emplace_back(&improve(*form));
+            // Picking the best of erratic figures would pick the luckiest.
+            const bool isSettled = m_aim.isAccurate(*form) && form->figures.isErratic();
+            const TradeOff& improved = *rivals.emplace_back(isSettled ? form : &improve(*form));
             if (!m_aim.isAccurate(improved)
                 && (challenger == nullptr || m_aim.worthOf(improved) > m_aim.worthOf(*challenger)))
                 challenger = &improved;
@@ -112,9 +114,6 @@ private:
     /// Tries each change on top of those that it has kept.
     const TradeOff& improve(const TradeOff& form)
     {
-        // Picking the best of such figures would pick the luckiest.
-        if (m_aim.isAccurate(form) && isErratic(form.figures))
-            return form;
         const std::vector<Change> changes = m_search.strategies.changesTo(form.recipe);
         m_search.schedule.expect(runsToFit + (2 * static_cast<double>(changes.size())));
         const TradeOff* present = &form;

@@ -30,7 +30,7 @@ def write_deep(path: Path, nodes: int) -> None:
     write_chain(path, [numpy_helper.from_array(values, f"w{i}") for i in range(nodes // 2)], 16)
 
 
-def write_residual(path: Path, samples: Path, layers: int, width: int = 768) -> None:
+def write_residual(path: Path, samples: Path, layers: int, width: int = 512) -> None:
     """Write so many layers, each added to its input, and 12 samples of 16 rows."""
     random = np.random.default_rng(0)
     nodes, weights = [], []

@@ -238,7 +238,7 @@ def depth(build: Path, folder: Path) -> None:
         "tune": ["--min-sqnr", "30", "-o", folder / "tuned.json"],
     }
     rows = []
-    for layers in (15, 150):
+    for layers in (20, 200):
         large_models.write_residual(model, data, layers)
         size = model.stat().st_size / 1e6
         for name, flags in jobs.items():

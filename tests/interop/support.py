@@ -14,6 +14,7 @@ from onnx import helper, numpy_helper
 ROOT = Path(__file__).resolve().parents[2]
 CLI = Path(os.environ.get("QUANTSCOPE_CLI", ROOT / "build/release/bin/quantscope-cli"))
 SAMPLE = ROOT / "resources/sample"
+MODELS = Path(os.environ.get("QUANTSCOPE_MODELS", "no-such-folder"))
 
 
 def cli(*arguments, expect=0, **options):

@@ -6,6 +6,7 @@ import numpy as np
 import onnx
 import pytest
 from support import (
+    MODELS,
     SAMPLE,
     cli,
     cli_json,
@@ -247,3 +248,14 @@ def test_refusals(cnn, tmp_path, out):
     (tmp_path / "recipe.json").write_text('{"recover": [1]}')
     assert "array of names" in refusal(*command, "--recipe", tmp_path / "recipe.json")
     assert not out.exists()
+
+
+@pytest.mark.skipif(not MODELS.is_dir(), reason="QUANTSCOPE_MODELS names no folder")
+def test_smoothing_does_not_pass_by_luck_on_a_confident_classifier(out):
+    case = MODELS / "ppocr_cls"
+    command = ["quantize", case / "model.onnx", "-o", out, "--data", case / "calib.npz"]
+    plain, smoothed = (
+        cli_json(*command, "--eval-data", case / "eval.npz", "--recover", steps)["outputs"][0]
+        for steps in ("none", "smooth")
+    )
+    assert smoothed["sqnr_db"] > plain["sqnr_db"] - 1

@@ -1,13 +1,9 @@
 import json
-import os
-from pathlib import Path
 
 import numpy as np
 import planted
 import pytest
-from support import cli, cli_json, refusal, run, worst_sqnr
-
-MODELS = Path(os.environ.get("QUANTSCOPE_MODELS", "no-such-folder"))
+from support import MODELS, cli, cli_json, refusal, run, worst_sqnr
 
 
 @pytest.fixture

@@ -245,7 +245,7 @@ public:
     }
 
     /// The dialog of Auto or Tune, once its search has ended.
-    TuneDialog* awaitSearch()
+    TuneDialog* awaitSearch() const // NOLINT(modernize-use-nodiscard)
     {
         auto* dialog = find<TuneDialog>();
         if (!QTest::qWaitFor([dialog] { return !dialog->lane().isBusy(); }, 120'000))
