@@ -149,6 +149,7 @@ private:
 
     void traceBuildUp()
     {
+        m_trials.evaluator().makeRoom();
         const GraphFile file = m_trials.build(m_plan, m_job);
         const GraphIndex index(file.graph);
         std::vector<ValuePair> pairs;

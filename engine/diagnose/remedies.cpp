@@ -25,8 +25,14 @@ std::vector<Strategy> remediesToTry(const Workspace& workspace, const Recipe& re
     if (recipe.recover.fitting().any())
         return all;
     const Strategy own{"the recipe", recipe};
-    for (const Change& change : strategies.changesTo(recipe))
-        add(strategies.changed(own, change));
+    const auto smooths = [](const Strategy& strategy) { return strategy.recipe.recover.smooth; };
+    // Smoothing alone takes the most memory of all, and gains less than it does with a rotation.
+    const bool hasSmoothed = std::ranges::any_of(all, smooths) && !smooths(own);
+    for (const Change& change : strategies.changesTo(recipe)) {
+        const std::optional<Strategy> changed = strategies.changed(own, change);
+        if (changed && (!hasSmoothed || !smooths(*changed) || changed->recipe.recover.rotate))
+            add(changed);
+    }
     if (const std::optional<Change> fitting = strategies.fitting(recipe);
         fitting && !recipe.weights.isNone() && infoOf(recipe.weights.format).bits < 8)
         add(strategies.changed(own, *fitting));

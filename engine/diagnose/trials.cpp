@@ -78,6 +78,7 @@ std::optional<double> Trials::speedOf(const std::vector<LayerSchemes>& schemes,
     const Plan planned = plan(schemes, job);
     if (executionOf(planned) != Execution::Deployed)
         return std::nullopt;
+    m_evaluator->makeRoom();
     const Session session =
         Candidate{m_workspace.model(), planned, m_workspace.backend()}.load(job);
     return m_evaluator->time(session, quietly(job), false).speed();
