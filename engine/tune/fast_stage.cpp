@@ -43,9 +43,7 @@ public:
             if (nearSpeed * speedToBeat() > assumedSpeed(*form)
                 || std::ranges::any_of(rivals, outclasses))
                 continue;
-            // Picking the best of erratic figures would pick the luckiest.
-            const bool isSettled = m_aim.isAccurate(*form) && form->figures.isErratic();
-            const TradeOff& improved = *rivals.emplace_back(isSettled ? form : &improve(*form));
+            const TradeOff& improved = *rivals.emplace_back(&improve(*form));
             if (!m_aim.isAccurate(improved)
                 && (challenger == nullptr || m_aim.worthOf(improved) > m_aim.worthOf(*challenger)))
                 challenger = &improved;
@@ -111,6 +109,14 @@ private:
         return m_aim.accuracyOf(to) > m_aim.accuracyOf(from) + leastChangeDb;
     }
 
+    [[nodiscard]] bool isWorthTrying(const Change& change, const TradeOff& present) const
+    {
+        if (!m_aim.isAccurate(present) || change.cost == Change::Cost::Little)
+            return true;
+        // Other ranges change little, and by erratic figures the luckiest would win.
+        return change.cost != Change::Cost::Much && !present.figures.isErratic();
+    }
+
     /// Tries each change on top of those that it has kept.
     const TradeOff& improve(const TradeOff& form)
     {
@@ -118,7 +124,7 @@ private:
         m_search.schedule.expect(runsToFit + (2 * static_cast<double>(changes.size())));
         const TradeOff* present = &form;
         for (const Change& change : changes) {
-            if (change.cost == Change::Cost::Much && m_aim.isAccurate(*present))
+            if (!isWorthTrying(change, *present))
                 continue;
             const TradeOff* next = attempt(*present, change);
             if (next == nullptr)
