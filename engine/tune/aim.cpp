@@ -211,7 +211,7 @@ Aim::Choice Aim::choose(Pool points) const
     });
     return {nearest,
             concat("No recipe", m_maxBytes ? " of that size" : "",
-                   " has a good verdict, and this one is the most accurate for its speed."),
+                   " is surely good, and this one is the most accurate for its speed."),
             m_maxBytes && assumedSpeed(*nearest) >= worthwhileSpeed};
 }
 
