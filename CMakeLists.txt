@@ -16,7 +16,9 @@ if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
 endif()
 
 if(QUANTSCOPE_KERNELS_ONLY)
+    # Where these are at hand, the GPU is timed against the real CPU back end.
     find_package(TBB QUIET)
+    find_package(hwy 1.3 CONFIG QUIET PATHS "${PROJECT_SOURCE_DIR}/build/prefix")
 else()
     include(packaging/cmake/Dependencies.cmake)
 endif()

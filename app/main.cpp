@@ -103,6 +103,7 @@ int main(int argc, char** argv)
     if (!window.restoreLayout() && !fits)
         window.setWindowState(Qt::WindowMaximized);
     window.show();
+    window.usePreferredRuntime();
     if (request.sample)
         window.openSample();
     else if (!request.model.empty())

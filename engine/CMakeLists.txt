@@ -41,8 +41,9 @@ quantscope_library(recover recover PUBLIC quantscope_measure PRIVATE Eigen3::Eig
 quantscope_library(workspace workspace
     PUBLIC quantscope_analysis quantscope_recover PRIVATE nlohmann_json::nlohmann_json)
 quantscope_library(search "diagnose;tune" PUBLIC quantscope_workspace)
+quantscope_library(outline outline PUBLIC quantscope_search)
 quantscope_library(report report
-    PUBLIC quantscope_frameworks quantscope_search PRIVATE nlohmann_json::nlohmann_json)
+    PUBLIC quantscope_frameworks quantscope_outline PRIVATE nlohmann_json::nlohmann_json)
 quantscope_library(compat compat PUBLIC quantscope_workspace)
 
 target_compile_definitions(quantscope_workspace PRIVATE QUANTSCOPE_VERSION="${PROJECT_VERSION}")

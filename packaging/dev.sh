@@ -77,6 +77,7 @@ run() {
 }
 
 run_suites() {
+    install_newest_runtime
     ctest --preset release --parallel "$(nproc)"
     build/venv/bin/pytest -q --numprocesses "$(nproc)"
 }
@@ -155,7 +156,7 @@ lint() {
 screenshots() {
     build 'build test' take_screenshots
     if (($# == 0)); then
-        "$bin/take_screenshots" docs/images light window overview sweep accuracy auto
+        "$bin/take_screenshots" docs/images light compare overview sweep accuracy auto
         return
     fi
     cd "$caller_folder"

@@ -67,3 +67,11 @@ install_python() {
     build/venv/bin/pip install --quiet --disable-pip-version-check -r packaging/python-packages.txt
     mark_current build/venv packaging/python-packages.txt
 }
+
+install_newest_runtime() {
+    is_current build/newest-runtime packaging/newest-runtime.txt && return
+    rm -rf build/newest-runtime
+    build/venv/bin/pip install --quiet --disable-pip-version-check --no-deps \
+        --target build/newest-runtime -r packaging/newest-runtime.txt
+    mark_current build/newest-runtime packaging/newest-runtime.txt
+}

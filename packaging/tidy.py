@@ -43,8 +43,8 @@ def for_clang(build: Path, scratch: Path) -> tuple[list[Compilation], list[Compi
         # Clang refuses a header that was precompiled at another level of optimization.
         words = [word for word in words if not word.startswith("-O")]
         group = sources
-        if "-include" in words:
-            at = words.index("-include")
+        if "-Winvalid-pch" in words:
+            at = words.index("-include", words.index("-Winvalid-pch"))
             header = Path(words[at + 1])
             precompiled = str(scratch / f"{header.parent.name}.pch")
             if entry["file"] == f"{header}.cxx":

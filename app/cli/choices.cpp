@@ -33,7 +33,7 @@ Recipe recipeFrom(const ChoiceArguments& arguments)
 
 Workspace openWorkspace(const ModelArguments& arguments, const Context& context)
 {
-    const Workspace workspace = Workspace::open(arguments.model, context.backend, context.job);
+    Workspace workspace = Workspace::open(arguments.model, context.backend, context.job);
     DataSettings data = arguments.data;
     data.preprocessing = {};
     data = withUsualPreprocessing(workspace.model(), data);
@@ -41,7 +41,11 @@ Workspace openWorkspace(const ModelArguments& arguments, const Context& context)
         edit(data.preprocessing);
     for (const std::string& link : arguments.state)
         data.state.push_back(parseStateLink(link, workspace.model().graph()));
-    return data.calibration.empty() ? workspace : workspace.withData(data, context.job);
+    if (!data.calibration.empty()) {
+        workspace = workspace.withData(data, context.job);
+        noteIdleDataFlags(workspace, context);
+    }
+    return workspace;
 }
 
 void warnOfInputs(Console& console, const Workspace& workspace)
@@ -55,6 +59,7 @@ std::pair<Workspace, Recipe> openWithRecipe(const ChoiceArguments& arguments,
 {
     const Recipe recipe = recipeFrom(arguments);
     const Workspace workspace = openWorkspace(arguments, context);
+    noteIdleRecipeFlags(workspace, recipe, context);
     return {workspace,
             restrictLayers(recipe, workspace.model().layers(), arguments.only, arguments.skip)};
 }

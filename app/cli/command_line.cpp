@@ -147,14 +147,16 @@ CLI::Option* addData(CLI::App& command, ModelArguments& arguments, const std::st
         command, "--data", data.calibration,
         "Samples to " + purpose
             + ": a text file, a .npy or .npz file, a folder of those or of pictures, or random");
-    command.add_option("--samples", data.samples, "Use only the first N samples of --data")
+    command
+        .add_option("--samples", data.samples,
+                    "Use only N samples of --data: the first, or of pictures some from each folder")
         ->type_name("N")
         ->check(isCount())
         ->needs(option);
     addPath(command, "--eval-data", data.evaluation, "Evaluate on these samples instead")
         ->needs(option);
     addPath(command, "--labels", data.labels,
-            "A .npy, CSV or text file of classes for the evaluated samples")
+            "A .npy, CSV, JSON or text file of classes for the evaluated samples")
         ->needs(option);
     addList(command, "--state", arguments.state, "INPUT=OUTPUT",
             "Feed that output back into that input, from one sample to the next; may be repeated")
@@ -180,7 +182,8 @@ CLI::Option* addData(CLI::App& command, ModelArguments& arguments, const std::st
             "inferred)")
         ->type_name("NAME")
         ->needs(option);
-    addPath(command, "--classes", data.classes, "A text file of class names, one a line")
+    addPath(command, "--classes", data.classes,
+            "The model's class names, one a line or as JSON, which labels may then use")
         ->needs(option);
     addPictureFlags(command, arguments, option);
     return option;
@@ -441,6 +444,15 @@ void describeCommandLine(CLI::App& app, Arguments& arguments)
             ->add_option("--device", arguments.device,
                          "For the quantization kernels: auto, cpu, cuda or reference")
             ->type_name("NAME");
+        addPath(*command, "--runtime", arguments.runtime.library,
+                "Run models with this libonnxruntime, or the one in this Python environment");
+        command
+            ->add_option_function<std::string>(
+                "--provider", refusingBadValues([&arguments](const std::string& text) {
+                    arguments.runtime.provider = parseProvider(text);
+                }),
+                "Where that runs them: cpu (the default) or cuda")
+            ->type_name("NAME");
     }
 }
 
@@ -467,6 +479,11 @@ std::optional<ExitCode> parseCommandLine(int argc, char** argv, Arguments& argum
         std::cerr << "Error: " << printable(error.what()) << ". See 'quantscope-cli "
                   << (used.empty() ? "" : used.front()->get_name() + ' ') << "--help'.\n";
         return ExitCode::BadInput;
+    }
+    for (const CLI::App* command : app.get_subcommands()) {
+        arguments.given.insert(command->get_name());
+        for (const CLI::Option* option : command->parse_order())
+            arguments.given.insert(option->get_name());
     }
     if (!arguments.run) {
         std::cerr << app.help();

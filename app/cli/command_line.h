@@ -1,6 +1,7 @@
 #pragma once
 
 #include "app/cli/commands.h"
+#include "engine/runtime/runtime_choice.h"
 
 namespace quantscope::cli {
 
@@ -9,6 +10,7 @@ struct Arguments {
     bool json = false;
     std::optional<std::size_t> threads;
     std::string device = "auto";
+    RuntimeChoice runtime;
     ModelArguments layers;
     InspectArguments inspect;
     QuantizeArguments quantize;
@@ -18,6 +20,7 @@ struct Arguments {
     SearchArguments tune;
     ChoiceArguments report;
     TensorArguments tensor;
+    std::set<std::string> given; ///< As in Context.
     std::function<ExitCode(const Context&)> run;
 };
 

@@ -4,6 +4,8 @@
 
 #include "app/cli/console.h"
 
+#include <set>
+
 namespace quantscope::cli {
 
 enum class ExitCode { Done = 0, ThresholdMissed = 1, BadInput = 2, Failure = 3, Interrupted = 130 };
@@ -12,6 +14,7 @@ struct Context {
     std::shared_ptr<const Backend> backend;
     Job job;
     Console& console;
+    std::set<std::string> given; ///< The name of the command, and the flags that came with it.
 };
 
 struct ModelArguments {
@@ -27,6 +30,12 @@ struct ModelArguments {
 
 /// Prints the warnings about the model and the data.
 void warnOfInputs(Console& console, const Workspace& workspace);
+
+// These give the console a note for each flag that has no effect on the command, the data or the
+// recipe.
+void noteIdleMachineFlags(const Context& context);
+void noteIdleDataFlags(const Workspace& workspace, const Context& context);
+void noteIdleRecipeFlags(const Workspace& workspace, const Recipe& recipe, const Context& context);
 
 struct InspectArguments : ModelArguments {
     std::optional<std::string> layer;

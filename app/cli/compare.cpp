@@ -6,7 +6,8 @@ namespace quantscope::cli {
 ExitCode runCompare(const CompareArguments& arguments, const Context& context)
 {
     const Workspace workspace = openWorkspace(arguments, context);
-    const FileComparison comparison = compareFile(workspace, arguments.quantized, context.job);
+    const FileComparison comparison =
+        compareFile(workspace, arguments.quantized, context.job, arguments.thresholds);
     const std::vector<std::string> missed =
         missedThresholds(comparison.outputs, arguments.thresholds);
 

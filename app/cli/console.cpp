@@ -5,6 +5,7 @@
 #include <csignal>
 #include <iostream>
 #include <thread>
+#include <utility>
 
 namespace quantscope::cli {
 namespace {
@@ -13,6 +14,21 @@ constexpr std::size_t barWidth = 28;
 constexpr std::chrono::milliseconds redrawInterval(80);
 constexpr std::chrono::seconds logInterval(5);
 constexpr std::string_view eraseLine = "\r\x1b[K";
+
+/// Whatever a name has slipped past, only line feeds leave as control characters. JSON reads the
+/// others back as they were, since it spells them the same way.
+std::string forTerminal(std::string_view text, bool isJson = false)
+{
+    const std::string_view deletion = isJson ? "\\u007f" : "\\x7f";
+    std::string result;
+    for (const std::string_view line : split(text, '\n')) {
+        for (const std::string_view part : split(line, '\x7f'))
+            result.append(part.data() == line.data() ? "" : deletion).append(printable(part));
+        result += '\n';
+    }
+    result.pop_back();
+    return result;
+}
 
 } // namespace
 
@@ -29,9 +45,11 @@ Console::~Console()
 
 void Console::print(std::string_view text)
 {
+    for (const std::string& note : std::exchange(m_notes, {}))
+        message(note);
     const std::scoped_lock lock(m_mutex);
     clearProgress();
-    if (!(std::cout << text << std::flush))
+    if (!(std::cout << forTerminal(text, m_wantsJson) << std::flush))
         throw failure("Cannot write the results to standard output.");
 }
 
@@ -39,7 +57,7 @@ void Console::message(std::string_view line)
 {
     const std::scoped_lock lock(m_mutex);
     clearProgress();
-    std::cerr << line << '\n';
+    std::cerr << forTerminal(line) << '\n';
 }
 
 void Console::showProgress(const Progress& progress)
@@ -51,13 +69,13 @@ void Console::showProgress(const Progress& progress)
         : "";
     if (!m_onTerminal && progress.secondsLeft && now - m_drawnAt >= logInterval) {
         m_drawnAt = now;
-        std::cerr << progress.stage << left << ".\n";
+        std::cerr << printable(progress.stage) << left << ".\n";
     }
     if (!m_onTerminal || (progress.stage == m_stage && now - m_drawnAt < redrawInterval))
         return;
     m_stage = progress.stage;
     m_drawnAt = now;
-    std::string line = concat(eraseLine, progress.stage);
+    std::string line = concat(eraseLine, printable(progress.stage));
     if (progress.total > 0) {
         const std::size_t filled = std::min(barWidth, barWidth * progress.done / progress.total);
         line += concat(" [", std::string(filled, '='), std::string(barWidth - filled, ' '), "] ",
@@ -81,13 +99,20 @@ std::stop_token watchForInterrupt()
     sigemptyset(&signals);
     sigaddset(&signals, SIGINT);
     sigaddset(&signals, SIGTERM);
+    // nohup ignores it, and a blocked signal would arrive even so.
+    if (struct sigaction action{};
+        sigaction(SIGHUP, nullptr, &action) == 0 && action.sa_handler != SIG_IGN)
+        sigaddset(&signals, SIGHUP);
     pthread_sigmask(SIG_BLOCK, &signals, nullptr);
     const std::stop_source source;
     std::thread([signals, source]() {
         int received = 0;
         sigwait(&signals, &received);
         source.request_stop();
-        sigwait(&signals, &received);
+        // A closing terminal and its shell each send a SIGHUP.
+        do {
+            sigwait(&signals, &received);
+        } while (received == SIGHUP);
         ::_exit(128 + received);
     }).detach();
     return source.get_token();

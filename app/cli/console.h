@@ -22,6 +22,9 @@ public:
     /// Throws if standard output takes no more.
     void print(std::string_view text);
     void message(std::string_view line);
+
+    /// A sentence that is printed before the results, so that a refusal stays the only message.
+    void addNote(const std::string& sentence) { m_notes.push_back("Note: " + sentence); }
     void showProgress(const Progress& progress);
 
 private:
@@ -30,12 +33,13 @@ private:
     std::mutex m_mutex; ///< A notice from the back end may come from any thread.
     bool m_wantsJson;
     bool m_onTerminal;
+    std::vector<std::string> m_notes;
     std::string m_stage; ///< Of the bar on show; empty if there is none.
     std::chrono::steady_clock::time_point m_drawnAt = std::chrono::steady_clock::now();
 };
 
-/// A token that is stopped by the first SIGINT or SIGTERM. A second one ends the process at once.
-/// Call it before any thread is started.
+/// A token that is stopped by the first SIGINT, SIGTERM or SIGHUP. A later SIGINT or SIGTERM ends
+/// the process at once. Call it before any thread is started.
 [[nodiscard]] std::stop_token watchForInterrupt();
 
 } // namespace quantscope::cli

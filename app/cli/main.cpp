@@ -18,10 +18,13 @@ ExitCode execute(const Arguments& arguments)
         std::optional<ThreadLimit> limit;
         if (arguments.threads)
             limit.emplace(*arguments.threads);
-        return arguments.run(
-            {backendFor(arguments.device,
-                        [&](const std::string& notice) { console.message("Note: " + notice); }),
-             job, console});
+        useRuntime(arguments.runtime);
+        const Context context{
+            backendFor(arguments.device,
+                       [&](const std::string& notice) { console.message("Note: " + notice); }),
+            job, console, arguments.given};
+        noteIdleMachineFlags(context);
+        return arguments.run(context);
     } catch (const std::exception& exception) {
         const Error error = Error::from(exception);
         if (error.kind() == Error::Kind::Cancelled) {
@@ -49,7 +52,7 @@ int main(int argc, char** argv)
     try {
         return static_cast<int>(quantscope::cli::runProgram(argc, argv));
     } catch (const std::exception& error) {
-        std::cerr << "Error: " << error.what() << '\n';
+        std::cerr << "Error: " << quantscope::Error::from(error).what() << '\n';
         return static_cast<int>(quantscope::cli::ExitCode::Failure);
     }
 }

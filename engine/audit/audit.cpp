@@ -3,6 +3,7 @@
 #include "engine/audit/rewritten_weight.h"
 #include "engine/model/fold_batch_norm.h"
 #include "engine/model/fold_constants.h"
+#include "engine/model/grouped_weights.h"
 #include "engine/model/normalize.h"
 #include "engine/model/operators.h"
 #include "engine/tensor/tensor_ops.h"
@@ -122,20 +123,32 @@ std::vector<double> fittedGains(const LayerWeight& weight, const QuantizedTensor
     return gains;
 }
 
+/// The layer's first weight, with the groups of a ConvTranspose joined only if `stored` has them
+/// so.
+LayerWeight arrangedAs(const StoredLayer& stored, const Model& model, const Layer& layer)
+{
+    const LayerWeight& weight = layer.weights.front();
+    return stored.weight.codes.shape() == weight.values.shape() ? weight
+                                                                : asInGraph(weight, model.index());
+}
+
 /// The best of `candidates` for a weight of the operator `op`, and whether it is transposed.
 std::pair<std::vector<StoredLayer>::iterator, bool> bestMatch(
-    const LayerWeight& weight, const std::string& op, std::vector<StoredLayer>& candidates,
-    const std::function<bool(const StoredLayer&)>& isAsDeep)
+    const Model& model, const Layer& layer, const std::string& op,
+    std::vector<StoredLayer>& candidates, const std::function<bool(const StoredLayer&)>& isAsDeep)
 {
     constexpr double leastLikeness = 0.7;
     constexpr double beyondDoubt = 1.9;
-    const Shape& shape = weight.values.shape();
     std::pair best(candidates.end(), false);
     double bestScore = 0;
     for (auto stored = candidates.begin(); stored != candidates.end() && bestScore < beyondDoubt;
          ++stored) {
+        if (stored->op != op)
+            continue;
+        const LayerWeight weight = arrangedAs(*stored, model, layer);
+        const Shape& shape = weight.values.shape();
         for (const bool turned : {false, true}) {
-            if (stored->op != op || (turned && shape.size() != 2)
+            if ((turned && shape.size() != 2)
                 || stored->weight.codes.shape() != (turned ? Shape{shape[1], shape[0]} : shape))
                 continue;
             const double alike = likeness(weight, stored->weight, turned);
@@ -196,7 +209,7 @@ void Audit::matchLayers(const ExpandedWeights& expanded)
             return depths[stored.node] == floatDepths[place];
         };
         const auto [best, isTransposed] = bestMatch(
-            layer.weights.front(), floatOperatorOf(floatGraph.nodes[place]), unmatched, isAsDeep);
+            *m_model, layer, floatOperatorOf(floatGraph.nodes[place]), unmatched, isAsDeep);
         if (best == unmatched.end())
             continue;
         Match match{std::move(*best), isTransposed, {}};
@@ -210,7 +223,8 @@ void Audit::matchLayers(const ExpandedWeights& expanded)
             match.gains = batchNormGains(*next, index);
             // The normalization's own constants may have been quantized too.
             if (match.gains.empty())
-                match.gains = fittedGains(layer.weights.front(), match.stored.weight, isTransposed);
+                match.gains = fittedGains(arrangedAs(match.stored, *m_model, layer),
+                                          match.stored.weight, isTransposed);
         }
         m_matches[i] = std::move(match);
     }
@@ -343,7 +357,7 @@ LayerAnalysis Audit::analyze(std::size_t layer, Detail detail) const
             "The quantized file has no quantized weight that matches this layer.";
         return result;
     }
-    const LayerWeight& weight = m_model->layers()[layer].weights.front();
+    const LayerWeight weight = arrangedAs(match->stored, *m_model, m_model->layers()[layer]);
     std::optional<std::int64_t> channelAxis = weight.axes.channel;
     if (match->isTransposed && channelAxis)
         channelAxis = 1 - *channelAxis;

@@ -17,6 +17,15 @@ public:
     /// The quantized model, with whatever nodes `probeFor()` needs.
     [[nodiscard]] const GraphFile& file() const { return m_file; }
 
+    /// The files that the quantized model's tensors are mapped from, for `requireUnchanged()`.
+    void watch(std::vector<FileStamp> files) { m_watched = std::move(files); }
+    void requireUnchanged() const
+    {
+        m_model->requireUnchanged();
+        for (const FileStamp& stamp : m_watched)
+            stamp.requireUnchanged();
+    }
+
     /// What the file has made of the first weight of the model's layer at that place. The scheme
     /// says how it is stored, and nothing of how its ranges were chosen.
     [[nodiscard]] LayerAnalysis analyze(std::size_t layer, Detail detail) const;
@@ -65,6 +74,7 @@ private:
     GraphFile m_file;
     std::vector<std::optional<Match>> m_matches;
     std::vector<std::optional<Probe>> m_probes;
+    std::vector<FileStamp> m_watched;
 };
 
 /// Throws unless `candidate` takes the model's inputs and has its outputs.

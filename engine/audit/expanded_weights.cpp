@@ -49,6 +49,13 @@ public:
             assemble(codes, scales.values, zeroPoints, axis, blockSize), product.output()};
     }
 
+    /// Lets a layer's weight be found under the name that the layer reads.
+    void followToLayer(const Node& layer, ExpandedWeights& found) const
+    {
+        if (const auto source = found.find(m_constants.operandOf(layer, 1)); source != found.end())
+            found.emplace(layer.input(1), ExpandedWeight(source->second));
+    }
+
 private:
     [[nodiscard]] Spread spreadOf(std::string value, bool areCodes) const
     {
@@ -106,6 +113,8 @@ ExpandedWeights findExpandedWeights(const Graph& graph)
         if (const auto narrowed = found.find(node.input(0));
             node.is("Cast") && narrowed != found.end() && narrowed->second.result == node.input(0))
             found.emplace(node.output(), ExpandedWeight(narrowed->second));
+        if (node.is("ConvTranspose"))
+            reader.followToLayer(node, found);
         for (std::size_t input = 0; node.is("Mul") && input < 2; ++input) {
             try {
                 reader.read(node, input, found);

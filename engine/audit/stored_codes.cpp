@@ -31,6 +31,20 @@ StoredConstants::StoredConstants(const Graph& graph, const GraphIndex& index)
 {
 }
 
+std::string StoredConstants::operandOf(const Node& layer, std::size_t input) const
+{
+    std::string value = layer.input(input);
+    if (!layer.is("ConvTranspose") || input != 1)
+        return value;
+    for (const char* op : {"Reshape", "Transpose", "Reshape"}) {
+        const Node* node = producerOf(value);
+        if (node == nullptr || !node->is(op))
+            break;
+        value = node->input(0);
+    }
+    return value;
+}
+
 const Node* StoredConstants::producerOf(const std::string& value) const
 {
     const std::optional<std::size_t> at = m_index.producer(value);

@@ -15,6 +15,10 @@ public:
     [[nodiscard]] const Tensor* find(const std::string& value, int steps = 4) const;
     [[nodiscard]] const Node* producerOf(const std::string& value) const;
 
+    /// The value that a layer reads at that input; for a grouped ConvTranspose, as it is before
+    /// nodes take its groups apart. See `LayerWeight::joinedGroups`.
+    [[nodiscard]] std::string operandOf(const Node& layer, std::size_t input) const;
+
 private:
     [[nodiscard]] std::optional<Tensor> evaluate(const Node& node, int steps) const;
 

@@ -234,7 +234,7 @@ private:
         for (const std::size_t input : {1, 0}) {
             if (const auto found = m_expanded.find(layer.input(input)); found != m_expanded.end())
                 return found->second.weight;
-            const Node* source = constantDequantizerOf(layer.input(input));
+            const Node* source = constantDequantizerOf(m_constants.operandOf(layer, input));
             if (source == nullptr)
                 continue;
             if (const Tensor* codes = constantAt(*source, 0))

@@ -1,5 +1,5 @@
 add_library(quantscope_kernels STATIC
-    backend.cpp for_each_group.cpp offloading_backend.cpp reference_backend.cpp)
+    backend.cpp for_each_group.cpp offloading_backend.cpp reference_backend.cpp self_check.cpp)
 target_link_libraries(quantscope_kernels PUBLIC quantscope_quant)
 
 # The tests compile these once more, for their emulated device.
@@ -19,7 +19,7 @@ else()
 endif()
 target_link_libraries(quantscope_cuda PUBLIC quantscope_kernels)
 
-if(QUANTSCOPE_KERNELS_ONLY)
+if(NOT TARGET hwy::hwy)
     return()
 endif()
 
@@ -27,6 +27,9 @@ quantscope_library(cpu cpu PUBLIC quantscope_kernels PRIVATE hwy::hwy)
 # The kernels use nothing that the later AVX-512 extensions add, and need two lanes or more.
 target_compile_definitions(quantscope_cpu PRIVATE
     "HWY_DISABLED_TARGETS=(HWY_AVX10_2|HWY_AVX3_SPR|HWY_AVX3_ZEN4|HWY_AVX3_DL|HWY_SSSE3|HWY_SCALAR|HWY_ALL_SVE)")
+if(QUANTSCOPE_KERNELS_ONLY)
+    return()
+endif()
 
 add_library(quantscope_backends STATIC devices.cpp versions.cpp)
 target_link_libraries(quantscope_backends PUBLIC quantscope_cpu quantscope_cuda PRIVATE hwy::hwy)

@@ -1,6 +1,6 @@
 #include "engine/backends/offloading_backend.h"
 
-#include <algorithm>
+#include "engine/backends/self_check.h"
 
 namespace quantscope {
 namespace {
@@ -16,48 +16,6 @@ constexpr std::size_t minElements = std::size_t{1} << 20U;
 /// Starting a GPU takes about as long as the CPU does to read this many elements. It is started
 /// once it could have been given that much, which at worst doubles the time of the better choice.
 constexpr std::uint64_t startingCost = std::uint64_t{1} << 30U;
-
-/// Throws unless the two give the same codes, scales and counts, on every kind of kernel.
-void checkAgainst(const Backend& trusted, const Backend& tried)
-{
-    std::vector<float> values(std::size_t{36} * 132);
-    for (std::size_t i = 0; i < values.size(); ++i)
-        values[i] = static_cast<float>(static_cast<int>(i * 7919 % 2003) - 900) * 0.05F
-            / static_cast<float>(1 + (i % 7));
-    const Tensor tensor = Tensor::from({36, 132}, values);
-    const MeasureRequest request{0, Binning::over(-60, 60, 64), Binning::over(-60, 60, 64),
-                                 Binning::over(-1, 1, 64)};
-    const auto resultsOf = [&](const Backend& backend, const char* scheme, Convention convention) {
-        const QuantizedTensor quantized =
-            backend.quantize(tensor,
-                             Quantizer::fit(parseScheme(scheme, Role::Weight), Role::Weight,
-                                            tensor.shape(), {0, 1}, convention));
-        const Measurement measured = backend.measure(tensor, quantized.params, request);
-        const Tensor restored = backend.dequantize(quantized);
-        ValueSummary summary;
-        backend.summarize(restored, summary);
-        return std::pair(std::tuple(quantized.params, unpackCodes(quantized.codes), measured.values,
-                                    measured.dequantized, measured.errors, summary.bins()),
-                         measured.totals.noise);
-    };
-    for (const auto& [scheme, convention] :
-         std::initializer_list<std::pair<const char*, Convention>>{
-             {"int8:channel", Convention::Onnx},
-             {"uint8:channel@1", Convention::Onnx},
-             {"int4:channel:mse", Convention::Onnx},
-             {"uint4:block32@0:mse", Convention::Onnx},
-             {"nvfp4", Convention::Onnx},
-             {"int2:channel", Convention::Onnx},
-             {"uint8:tensor", Convention::PyTorch},
-             {"int16:channel", Convention::ModelOpt}}) {
-        const auto [expected, expectedNoise] = resultsOf(trusted, scheme, convention);
-        const auto [actual, actualNoise] = resultsOf(tried, scheme, convention);
-        if (actual != expected
-            || !(std::abs(actualNoise - expectedNoise) <= Backend::sumTolerance * expectedNoise))
-            throw failure("The GPU failed its self-check: its results for ", scheme,
-                          " differ from the CPU's.");
-    }
-}
 
 } // namespace
 

@@ -23,21 +23,18 @@ public:
     {
     }
 
-    /// Any exception as an Error.
-    [[nodiscard]] static Error from(const std::exception& exception)
-    {
-        if (const auto* error = dynamic_cast<const Error*>(&exception))
-            return *error;
-        if (dynamic_cast<const std::bad_alloc*>(&exception) != nullptr)
-            return {Kind::Failure, "There is not enough memory."};
-        return {Kind::Failure, printable(exception.what())};
-    }
+    /// Any exception as an Error. That of another library is put into a sentence.
+    [[nodiscard]] static Error from(const std::exception& exception);
 
     [[nodiscard]] Kind kind() const { return m_kind; }
 
 private:
     Kind m_kind;
 };
+
+/// What another library's exception says, as one clause without the places in that library's source
+/// code. Where its text names only a C++ function, the kind of fault is described instead.
+[[nodiscard]] std::string complaintOf(const std::exception& exception);
 
 template <typename... Parts>
 [[nodiscard]] Error badInput(const Parts&... parts)

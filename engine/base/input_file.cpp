@@ -1,6 +1,7 @@
 #include "engine/base/input_file.h"
 
 #include "engine/base/error.h"
+#include "engine/base/mapping_guard.h"
 
 #include <fcntl.h>
 #include <sys/mman.h>
@@ -44,11 +45,10 @@ FileStamp FileStamp::of(const Path& path)
 void FileStamp::requireUnchanged() const
 {
     struct stat status{};
-    if (::stat(path.c_str(), &status) != 0)
-        return;
-    const FileStamp now = stampFrom(path, status);
-    if (now.device == device && now.inode == inode
-        && (now.size != size || now.modifiedNs != modifiedNs))
+    const FileStamp now = ::stat(path.c_str(), &status) == 0 ? stampFrom(path, status) : *this;
+    if ((wasCut && *wasCut)
+        || (now.device == device && now.inode == inode
+            && (now.size != size || now.modifiedNs != modifiedNs)))
         throw badInput(shown(path), " changed on disk after it was opened. Open the model again.");
 }
 
@@ -64,10 +64,13 @@ MappedFile::MappedFile(const Path& path)
     ::close(descriptor);
     if (m_address == MAP_FAILED)
         throw unreadable(path, code);
+    m_stamp.wasCut = std::make_shared<std::atomic<bool>>();
+    m_guard = guardMapping(m_address, m_stamp.size, *m_stamp.wasCut);
 }
 
 MappedFile::~MappedFile()
 {
+    m_guard.reset();
     if (m_address != nullptr)
         ::munmap(m_address, m_stamp.size);
 }

@@ -1,8 +1,10 @@
 #pragma once
 
+#include <atomic>
 #include <cstddef>
 #include <cstdint>
 #include <filesystem>
+#include <memory>
 #include <span>
 #include <string_view>
 
@@ -17,6 +19,8 @@ struct FileStamp {
     std::uint64_t inode = 0;
     std::uint64_t size = 0;
     std::int64_t modifiedNs = 0;
+    /// In the stamp of a MappedFile: whether a read has met the end of a file that was cut short.
+    std::shared_ptr<std::atomic<bool>> wasCut;
 
     /// Throws unless `path` leads to a regular file.
     [[nodiscard]] static FileStamp of(const Path& path);
@@ -26,7 +30,8 @@ struct FileStamp {
     void requireUnchanged() const;
 };
 
-/// A file's bytes, mapped read-only.
+/// A file's bytes, mapped read-only. If the file is cut short meanwhile, they turn into zeros, so
+/// what is made of them counts only if `stamp().requireUnchanged()` passes afterwards.
 class MappedFile {
 public:
     explicit MappedFile(const Path& path);
@@ -41,6 +46,7 @@ public:
 private:
     FileStamp m_stamp;
     void* m_address = nullptr;
+    std::shared_ptr<void> m_guard;
 };
 
 /// A path as messages show it.

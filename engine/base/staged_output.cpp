@@ -1,12 +1,12 @@
 #include "engine/base/staged_output.h"
 
 #include "engine/base/error.h"
+#include "engine/base/scratch_folder.h"
 
 #include <fcntl.h>
 #include <unistd.h>
 
 #include <cerrno>
-#include <cstdlib>
 #include <fstream>
 
 namespace quantscope {
@@ -46,17 +46,13 @@ StagedOutput::StagedOutput(const Path& destination, std::vector<Path> inputs)
         throw badInput("Cannot write ", shown(destination), ": the folder ",
                        shown(m_destination.parent_path()), " does not exist.");
     }
-    std::string folder = m_destination.parent_path() / ".quantscope-XXXXXX";
-    if (::mkdtemp(folder.data()) == nullptr)
+    m_scratch = makeScratchFolder(m_destination.parent_path());
+    if (!m_scratch)
         throw badInput(cannotWrite(destination, errno));
-    m_folder = folder;
+    m_folder = *m_scratch;
 }
 
-StagedOutput::~StagedOutput()
-{
-    std::error_code ignored;
-    fs::remove_all(m_folder, ignored);
-}
+StagedOutput::~StagedOutput() = default;
 
 Path StagedOutput::stagedPath() const
 {

@@ -47,6 +47,7 @@ private:
     Path m_folder;
     std::vector<std::string> m_companions;
     std::uint64_t m_bytes = 0;
+    std::shared_ptr<const Path> m_scratch; ///< Owns `m_folder`.
 };
 
 /// Replaces `destination` with `content` in one step.

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <charconv>
 #include <cmath>
 #include <iomanip>
@@ -38,18 +39,44 @@ std::size_t editsToPartOf(std::string_view wanted, std::string_view name)
     return std::ranges::min(row);
 }
 
+/// The first character of `text` and its length in bytes. A byte that starts no UTF-8 sequence
+/// stands for itself, as it does on a terminal of eight bits.
+std::pair<std::uint32_t, std::size_t> firstCharacterOf(std::string_view text)
+{
+    const auto lead = static_cast<unsigned char>(text.front());
+    const auto length = static_cast<std::size_t>(std::countl_one(lead));
+    if (length < 2 || length > 4 || length > text.size())
+        return {lead, 1};
+    std::uint32_t code = lead & (0x7fU >> length);
+    for (const char next : text.substr(1, length - 1)) {
+        if (std::countl_one(static_cast<unsigned char>(next)) != 1)
+            return {lead, 1};
+        code = (code << 6U) | (static_cast<unsigned char>(next) & 0x3fU);
+    }
+    return {code, length};
+}
+
+/// Unicode's controls, its bidirectional controls, and its separators of lines and paragraphs.
+bool steersText(std::uint32_t code)
+{
+    return code < 0x20 || (code >= 0x7f && code < 0xa0) || code == 0x61c || code == 0x200e
+        || code == 0x200f || (code >= 0x2028 && code <= 0x202e)
+        || (code >= 0x2066 && code <= 0x2069);
+}
+
 } // namespace
 
 std::string printable(std::string_view text)
 {
-    constexpr std::string_view digits = "0123456789abcdef";
     std::string result;
-    for (const char letter : text) {
-        const auto code = static_cast<unsigned char>(letter);
-        if (code < 0x20 || code == 0x7f)
-            result += {'\\', 'x', digits[code / 16], digits[code % 16]};
+    while (!text.empty()) {
+        const auto [code, length] = firstCharacterOf(text);
+        if (steersText(code))
+            result += concat(length == 1 ? "\\x" : "\\u", std::hex, std::setfill('0'),
+                             std::setw(length == 1 ? 2 : 4), code);
         else
-            result += letter;
+            result += text.substr(0, length);
+        text.remove_prefix(length);
     }
     return result;
 }

@@ -20,7 +20,8 @@ template <typename... Parts>
     return std::move(stream).str();
 }
 
-/// Spells out control characters, so that a name from a file cannot steer a terminal.
+/// Spells out control characters and those that change the direction of text, so that a name from
+/// a file cannot steer a terminal or pass for another.
 [[nodiscard]] std::string printable(std::string_view text);
 
 /// A name as messages show it: printable, in single quotes.

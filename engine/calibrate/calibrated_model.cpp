@@ -1,5 +1,8 @@
 #include "engine/calibrate/calibrated_model.h"
 
+#include "engine/base/cancellable_lock.h"
+#include "engine/base/while_unchanged.h"
+
 namespace quantscope {
 
 std::size_t CalibratedModel::sampleCount() const
@@ -13,11 +16,10 @@ const Calibration* CalibratedModel::calibration(const Backend& backend, const Jo
 {
     if (!hasData())
         return nullptr;
-    const std::scoped_lock lock(m_calibrating);
-    if (!m_calibration) {
-        m_model->requireUnchanged();
-        m_calibration = calibrate(*m_model, *m_samples, backend, job);
-    }
+    const auto lock = lockUnlessCancelled(m_calibrating, job);
+    if (!m_calibration)
+        m_calibration =
+            whileUnchanged(*m_model, [&] { return calibrate(*m_model, *m_samples, backend, job); });
     return &*m_calibration;
 }
 

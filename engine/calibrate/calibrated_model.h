@@ -35,7 +35,7 @@ private:
     std::shared_ptr<const Model> m_model;
     std::shared_ptr<const SampleSource> m_samples;
     bool m_wasGiven;
-    mutable std::mutex m_calibrating;
+    mutable std::timed_mutex m_calibrating;
     mutable std::optional<Calibration> m_calibration;
 };
 

@@ -65,8 +65,9 @@ Calibration calibrate(const Model& model, const SampleSource& source, const Back
         return calibration;
 
     job.report("Loading the model into ONNX Runtime");
-    const Session session(model.file(), Execution::Deployed, inner);
+    const Session session(model.file(), Execution::Deployed, inner, job);
     forEachFeed(source, "Calibrating", job, [&](std::size_t index, const Feed& feed) {
+        model.requireUnchanged();
         const auto observe = [&](const std::string& name, const Tensor& tensor) {
             if (locks.contains(name) && isQuantizable(tensor.dtype())) {
                 const std::scoped_lock lock(locks.at(name));

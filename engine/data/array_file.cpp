@@ -49,7 +49,10 @@ ArrayReader openEntry(const Path& path, const std::string& name)
             throw badInput("it is damaged (", zip_file_strerror(entry.get()), ").");
         return static_cast<std::size_t>(count);
     };
-    return {read, status.size, subject};
+    ArrayReader reader(read, status.size, subject);
+    if (status.size > std::min<std::uint64_t>(status.comp_size, FileStamp::of(path).size))
+        reader.limitInflation();
+    return reader;
 }
 
 ArrayReader::ByteSource openPlain(const Path& path)
@@ -101,6 +104,19 @@ void ArrayReader::readHeader(std::uint64_t size)
         throw badInput("it is cut short: ", nameOf(dtype()), ' ', toString(shape()), " needs ",
                        needed, " bytes, and there are ", size, '.');
     }
+}
+
+void ArrayReader::requireWithinLimit(const Shape& part) const
+{
+    // A text takes the room of several numbers even when it is empty.
+    const std::size_t weight =
+        dtype() == DType::String ? (m_header.textBytes + sizeof(std::string)) / sizeof(float) : 1;
+    const std::size_t column = m_header.fortranOrder && !part.empty() ? shape().front() : 0;
+    if (m_isInflated && std::max(elementCount(part), column) > mostValuesAtOnce / weight)
+        throw badInput(m_subject, " inflates to the shape ", toString(shape()),
+                       ", and the limit for one batch from a compressed array is ",
+                       mostValuesAtOnce / weight,
+                       " values. If it is meant to be so large, save it with np.savez.");
 }
 
 void ArrayReader::readExactly(std::span<std::byte> buffer)
@@ -170,6 +186,7 @@ Tensor ArrayReader::readSpreadRows(std::size_t first, std::size_t count)
 
 Tensor ArrayReader::readAll()
 {
+    requireWithinLimit(shape());
     if (m_header.fortranOrder)
         return transpose(readElements({shape().rbegin(), shape().rend()}));
     return readElements(shape());
@@ -179,6 +196,9 @@ Tensor ArrayReader::readRows(std::size_t count)
 {
     if (shape().empty() || m_nextRow + count > static_cast<std::size_t>(shape()[0]))
         throw badInput(m_subject, " has fewer rows than when it was opened.");
+    Shape part = shape();
+    part[0] = static_cast<std::int64_t>(count);
+    requireWithinLimit(part);
     m_nextRow += count;
     if (m_header.fortranOrder && count > 0) {
         const std::size_t first = m_nextRow - count;
@@ -197,8 +217,6 @@ Tensor ArrayReader::readRows(std::size_t count)
         return m_window.rows(first + static_cast<std::size_t>(m_window.shape()[0]) - m_windowEnd,
                              count);
     }
-    Shape part = shape();
-    part[0] = static_cast<std::int64_t>(count);
     return readElements(std::move(part));
 }
 

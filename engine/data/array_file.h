@@ -7,6 +7,10 @@
 
 namespace quantscope {
 
+/// The most values that one batch of inputs is given from nothing: as noise, or by inflating an
+/// array that takes little room on disk.
+constexpr std::size_t mostValuesAtOnce = std::size_t{1} << 26U;
+
 /// Reads one NumPy array from front to back, holding only the rows asked for.
 class ArrayReader {
 public:
@@ -23,6 +27,9 @@ public:
     void allowRereading(std::function<ArrayReader()> reopen,
                         std::size_t bytes = defaultWindowBytes);
 
+    /// For a compressed array: refuses to give more than `mostValuesAtOnce` in one read.
+    void limitInflation() { m_isInflated = true; }
+
     [[nodiscard]] DType dtype() const { return m_header.dtype; }
     [[nodiscard]] const Shape& shape() const { return m_header.shape; }
     [[nodiscard]] const std::string& subject() const { return m_subject; }
@@ -35,6 +42,7 @@ public:
 
 private:
     void readHeader(std::uint64_t size);
+    void requireWithinLimit(const Shape& part) const;
     void readExactly(std::span<std::byte> buffer);
     Tensor readElements(Shape shape);
     Tensor readTexts(Shape shape);
@@ -49,6 +57,7 @@ private:
     std::size_t m_windowBytes = 0;
     Tensor m_window; ///< Of a Fortran-order array: the rows before `m_windowEnd`.
     std::size_t m_windowEnd = 0;
+    bool m_isInflated = false;
 };
 
 /// A .npy or .npz file, told apart by content.

@@ -1,5 +1,7 @@
 #include "engine/base/parallel.h"
+#include "engine/base/while_unchanged.h"
 #include "engine/data/array_sources.h"
+#include "engine/data/folder_listing.h"
 #include "engine/data/input_matching.h"
 #include "engine/data/labels.h"
 
@@ -84,12 +86,17 @@ public:
     ArrayFileSource(const DataSpec& spec, std::vector<ValueInfo> inputs)
         : m_spec(spec)
         , m_inputs(std::move(inputs))
+        , m_file{FileStamp::of(spec.path)}
     {
         const ArrayFile file(spec.path);
         chooseSlicings(openInputArrays(file, spec.path, m_inputs));
         m_samples = std::min(m_lead.length, spec.samples.value_or(m_lead.length));
-        if (!spec.labels.empty() || hasLabelArray(file, m_inputs))
-            m_labels = readLabels(spec.labels.empty() ? spec.path : spec.labels, m_lead.length);
+        m_labels = spec.labels.empty()
+            ? labelsBesideInputs(file, m_inputs, m_lead.length, spec.classNames)
+            : readLabels(spec, m_lead.length);
+        if (m_labels.numbers.size() == m_lead.length)
+            std::ranges::copy(remarksOnFirstSamples(m_labels.numbers, m_samples),
+                              std::back_inserter(m_labels.remarks));
     }
 
     [[nodiscard]] std::size_t sampleCount() const override { return m_samples; }
@@ -97,22 +104,27 @@ public:
     {
         return divideRoundingUp(m_samples, m_lead.step);
     }
-    [[nodiscard]] bool hasLabels() const override { return !m_labels.empty(); }
+    [[nodiscard]] bool hasLabels() const override { return !m_labels.numbers.empty(); }
+    [[nodiscard]] LabelFacts labelFacts() const override { return m_labels.facts(); }
+    [[nodiscard]] std::vector<std::string> remarks() const override { return m_labels.remarks; }
     [[nodiscard]] std::vector<Path> paths() const override { return {m_spec.path, m_spec.labels}; }
 
     [[nodiscard]] Reader read() const override
     {
+        m_file.requireUnchanged();
         return [this, arrays = openInputArrays(ArrayFile(m_spec.path), m_spec.path, m_inputs),
                 wholes = std::vector<Tensor>(m_inputs.size()), index = std::size_t{0}]() mutable {
             Feed feed = blankFeed(index);
-            for (std::size_t i = 0; i < arrays.size(); ++i) {
-                const bool isWhole = m_slicings[i].kind == Slicing::Kind::Whole;
-                if (isWhole && index == 0)
-                    wholes[i] = arrays[i].readAll();
-                const Tensor values =
-                    isWhole ? wholes[i] : readPart(arrays[i], m_slicings[i], index);
-                feed.inputs.push_back(asInput(values, arrays[i], m_inputs[i]));
-            }
+            whileUnchanged(m_file, [&] {
+                for (std::size_t i = 0; i < arrays.size(); ++i) {
+                    const bool isWhole = m_slicings[i].kind == Slicing::Kind::Whole;
+                    if (isWhole && index == 0)
+                        wholes[i] = arrays[i].readAll();
+                    const Tensor values =
+                        isWhole ? wholes[i] : readPart(arrays[i], m_slicings[i], index);
+                    feed.inputs.push_back(asInput(values, arrays[i], m_inputs[i]));
+                }
+            });
             ++index;
             return feed;
         };
@@ -124,6 +136,13 @@ private:
         for (std::size_t i = 0; i < arrays.size(); ++i)
             m_slicings.push_back(slicingOf(arrays[i], m_inputs[i]));
         shareBatchSize(m_slicings, m_inputs);
+        for (std::size_t i = 0; i < arrays.size(); ++i) {
+            if (m_slicings[i].step <= m_slicings[i].length)
+                continue;
+            Shape filled = arrays[i].shape();
+            filled.front() = static_cast<std::int64_t>(m_slicings[i].step);
+            requireSmallEnoughToMake(filled, m_inputs[i]);
+        }
 
         const auto isCut = [](const Slicing& slicing) {
             return slicing.kind != Slicing::Kind::Whole;
@@ -153,8 +172,9 @@ private:
     {
         const std::size_t first = index * m_lead.step;
         const std::size_t samples = std::min(m_lead.step, m_samples - first);
-        const std::size_t perSample = m_labels.size() / m_lead.length;
-        const auto labels = std::span(m_labels).subspan(first * perSample, samples * perSample);
+        const std::size_t perSample = m_labels.numbers.size() / m_lead.length;
+        const auto labels =
+            std::span(m_labels.numbers).subspan(first * perSample, samples * perSample);
         return {{}, samples, m_lead.step - samples, {labels.begin(), labels.end()}};
     }
 
@@ -170,10 +190,11 @@ private:
 
     DataSpec m_spec;
     std::vector<ValueInfo> m_inputs;
+    DataFileStamp m_file;
     std::vector<Slicing> m_slicings;
     Slicing m_lead; ///< The array whose rows count as the samples.
     std::size_t m_samples = 0;
-    std::vector<std::int64_t> m_labels;
+    Labels m_labels;
 };
 
 } // namespace

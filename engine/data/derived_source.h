@@ -22,6 +22,8 @@ public:
     }
     [[nodiscard]] std::vector<std::string> remarks() const override { return m_origin->remarks(); }
     [[nodiscard]] std::vector<Path> paths() const override { return m_origin->paths(); }
+    [[nodiscard]] LabelFacts labelFacts() const override { return m_origin->labelFacts(); }
+    [[nodiscard]] bool holdsPictures() const override { return m_origin->holdsPictures(); }
 
 protected:
     [[nodiscard]] const SampleSource& origin() const { return *m_origin; }

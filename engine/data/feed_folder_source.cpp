@@ -1,3 +1,4 @@
+#include "engine/base/while_unchanged.h"
 #include "engine/data/array_sources.h"
 #include "engine/data/folder_listing.h"
 #include "engine/data/input_matching.h"
@@ -34,17 +35,21 @@ public:
         : m_inputs(std::move(inputs))
         , m_files(std::move(files))
         , m_labelPath(spec.labels)
+        , m_classNames(spec.classNames)
     {
         if (!m_labelPath.empty())
-            m_labels = readLabelsFor(m_labelPath, spec.path, m_files);
+            m_labels = readLabelsFor(spec, m_files);
         for (std::size_t i = 0; i < m_files.size() && m_used.size() != spec.samples; ++i) {
-            if (opens(m_files[i]))
-                m_used.push_back(i);
+            if (!opens(m_files[i]))
+                continue;
+            m_used.push_back(i);
+            m_stamps.push_back(
+                {FileStamp::of(isFolder(m_files[i]) ? m_files[i] / "input_0.pb" : m_files[i])});
         }
         if (m_used.empty())
             throw badInput(m_unreadable.front(), '.');
         if (const Path& first = m_files[m_used.front()]; m_labelPath.empty() && !isFolder(first))
-            m_filesHaveLabels = hasLabelArray(ArrayFile(first), m_inputs);
+            learnOfOwnLabels(first);
         // A fault common to all files shows now, before any long job.
         std::ignore = feedAt(m_used.front());
     }
@@ -52,7 +57,12 @@ public:
     [[nodiscard]] std::size_t sampleCount() const override { return m_used.size(); }
     [[nodiscard]] std::size_t feedCount() const override { return m_used.size(); }
     [[nodiscard]] std::vector<std::string> unreadable() const override { return m_unreadable; }
-    [[nodiscard]] bool hasLabels() const override { return m_filesHaveLabels || !m_labels.empty(); }
+    [[nodiscard]] bool hasLabels() const override
+    {
+        return m_filesHaveLabels || !m_labels.numbers.empty();
+    }
+    [[nodiscard]] LabelFacts labelFacts() const override { return m_labels.facts(); }
+    [[nodiscard]] std::vector<std::string> remarks() const override { return m_labels.remarks; }
 
     [[nodiscard]] std::vector<Path> paths() const override
     {
@@ -63,10 +73,40 @@ public:
 
     [[nodiscard]] Reader read() const override
     {
-        return [this, index = std::size_t{0}]() mutable { return feedAt(m_used[index++]); };
+        return [this, index = std::size_t{0}]() mutable {
+            const std::size_t place = index++;
+            return whileUnchanged(m_stamps[place], [&] { return feedAt(m_used[place]); });
+        };
     }
 
 private:
+    /// One file alone does not show the order of all the classes' names.
+    void learnOfOwnLabels(const Path& first)
+    {
+        m_labels = labelsBesideInputs(ArrayFile(first), m_inputs, 1, m_classNames);
+        if (namesUnknownClasses(m_labels))
+            m_labels = Labels::unusable(
+                "the files give their classes by name, and the model has no list of those names");
+        m_filesHaveLabels = !m_labels.numbers.empty();
+        m_labels.numbers.clear();
+    }
+
+    /// The columns of one-hot rows are named by their numbers.
+    [[nodiscard]] static bool namesUnknownClasses(const Labels& labels)
+    {
+        return !labels.namesInOrder.empty() && !classNumberIn(labels.namesInOrder.back());
+    }
+
+    [[nodiscard]] std::vector<std::int64_t> ownLabelsOf(const Path& path) const
+    {
+        Labels labels = labelsBesideInputs(ArrayFile(path), m_inputs, 1, m_classNames);
+        if (labels.numbers.empty() || namesUnknownClasses(labels))
+            throw badInput(shown(path),
+                           " has no labels of the model's classes, though the first "
+                           "file of its folder has.");
+        return std::move(labels.numbers);
+    }
+
     /// Notes a file that is empty, cut short or no array at all.
     bool opens(const Path& path)
     {
@@ -96,19 +136,21 @@ private:
                 refuseShape(arrays[i], m_inputs[i], "In a folder, each file is one whole feed.");
             feed.inputs.push_back(asInput(arrays[i].readAll(), arrays[i], m_inputs[i]));
         }
-        const std::size_t perFile = m_labels.size() / m_files.size();
-        const auto labels = std::span(m_labels).subspan(index * perFile, perFile);
+        const std::size_t perFile = m_labels.numbers.size() / m_files.size();
+        const auto labels = std::span(m_labels.numbers).subspan(index * perFile, perFile);
         feed.labels =
-            m_filesHaveLabels ? readLabels(path, 1) : std::vector(labels.begin(), labels.end());
+            m_filesHaveLabels ? ownLabelsOf(path) : std::vector(labels.begin(), labels.end());
         return feed;
     }
 
     std::vector<ValueInfo> m_inputs;
     std::vector<Path> m_files;
     Path m_labelPath;
-    std::vector<std::size_t> m_used; ///< Places in `m_files`.
+    std::vector<std::string> m_classNames;
+    std::vector<std::size_t> m_used;     ///< Places in `m_files`.
+    std::vector<DataFileStamp> m_stamps; ///< Of those.
     std::vector<std::string> m_unreadable;
-    std::vector<std::int64_t> m_labels;
+    Labels m_labels;
     bool m_filesHaveLabels = false;
 };
 

@@ -12,7 +12,8 @@ std::vector<Path> entriesOf(const Path& folder)
     std::vector<Path> entries;
     std::error_code error;
     for (const auto& entry : std::filesystem::directory_iterator(folder, error)) {
-        if (!entry.path().filename().string().starts_with('.'))
+        if (!entry.path().filename().string().starts_with('.')
+            && entry.path().filename() != "__MACOSX")
             entries.push_back(entry.path());
     }
     if (error)
@@ -32,6 +33,24 @@ bool isFolder(const Path& path)
 {
     std::error_code ignored;
     return std::filesystem::is_directory(path, ignored);
+}
+
+bool isNamedAsPicture(const Path& path)
+{
+    return hasExtension(path, {".jpg", ".jpeg", ".jpe",  ".jfif", ".png", ".bmp", ".webp",
+                               ".tif", ".tiff", ".gif",  ".ppm",  ".pgm", ".pbm", ".pnm",
+                               ".tga", ".heic", ".heif", ".avif", ".jp2", ".jxl", ".exr",
+                               ".dcm", ".apng", ".dib",  ".ico",  ".j2k", ".pam", ".pcx",
+                               ".psd", ".qoi",  ".sgi",  ".dds",  ".hdr", ".svg", ".xbm",
+                               ".xpm", ".dng",  ".cr2",  ".cr3",  ".nef", ".arw"});
+}
+
+void DataFileStamp::requireUnchanged() const
+{
+    if (const FileStamp now = FileStamp::of(stamp.path);
+        now.size != stamp.size || now.modifiedNs != stamp.modifiedNs)
+        throw badInput(shown(stamp.path),
+                       " changed on disk after it was opened. Open the data again.");
 }
 
 } // namespace quantscope

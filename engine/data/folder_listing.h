@@ -16,4 +16,15 @@ namespace quantscope {
 
 [[nodiscard]] bool isFolder(const Path& path);
 
+/// Also of formats that cannot be read, so that such pictures are counted and not overlooked.
+[[nodiscard]] bool isNamedAsPicture(const Path& path);
+
+/// Data is read anew for each pass, so a file that was replaced is as bad as one that was
+/// rewritten.
+struct DataFileStamp {
+    FileStamp stamp;
+
+    void requireUnchanged() const;
+};
+
 } // namespace quantscope

@@ -1,11 +1,13 @@
 #include "engine/data/image_folder.h"
 
 #include "engine/base/parallel.h"
+#include "engine/base/while_unchanged.h"
+#include "engine/data/class_folders.h"
 #include "engine/data/folder_listing.h"
 #include "engine/data/labels.h"
 
 #include <algorithm>
-#include <map>
+#include <utility>
 
 namespace quantscope {
 namespace {
@@ -22,50 +24,9 @@ void collectPictures(const Path& folder, int depth, std::size_t limit, const Job
             return;
         if (isFolder(entry) && depth < maxDepth)
             collectPictures(entry, depth + 1, limit, job, files);
-        else if (hasExtension(entry, {".jpg", ".jpeg", ".png", ".bmp", ".webp"}))
+        else if (isNamedAsPicture(entry) || (!entry.has_extension() && startsAsPicture(entry)))
             files.push_back(entry);
     }
-}
-
-/// The number that each file's subfolder is named with or, unless all are numbers, its place among
-/// the sorted names, as in torchvision. None where a file lies outside the subfolders, or there is
-/// just one of them.
-std::vector<std::int64_t> labelsBySubfolder(const Path& folder, const std::vector<Path>& files,
-                                            std::vector<std::string>& remarks)
-{
-    std::vector<std::string> names;
-    std::map<std::string, std::int64_t> classes;
-    std::vector<std::string> loose;
-    for (const Path& file : files) {
-        const Path relative = file.lexically_relative(folder);
-        if (relative.has_parent_path())
-            classes.emplace(names.emplace_back(*relative.begin()), 0);
-        else
-            loose.push_back(shown(relative));
-    }
-    if (!loose.empty() && classes.size() > 1)
-        remarks.push_back(concat(
-            "The subfolders give no labels, since a picture lies outside them: ", listOf(loose, 3),
-            '.'));
-    if (!loose.empty())
-        return {};
-    const bool numbered = std::ranges::all_of(
-        classes, [](const auto& entry) { return parseInteger(entry.first).has_value(); });
-    if (classes.size() == 1 && !numbered)
-        return {};
-    for (const Path& entry : entriesOf(folder)) {
-        if (!numbered && isFolder(entry) && entriesOf(entry).empty()
-            && classes.emplace(entry.filename(), 0).second)
-            remarks.push_back(concat("The subfolder ", shown(entry.filename()),
-                                     " is empty, and still counts as a class."));
-    }
-    std::int64_t place = 0;
-    for (auto& [name, label] : classes)
-        label = numbered ? parseInteger(name).value_or(0) : place++;
-    std::vector<std::int64_t> labels(names.size());
-    std::ranges::transform(names, labels.begin(),
-                           [&](const std::string& name) { return classes.at(name); });
-    return labels;
 }
 
 class ImageFolderSource final : public SampleSource {
@@ -74,23 +35,23 @@ public:
                       const std::vector<ValueInfo>& inputs, const Job& job)
         : m_input(inputs, spec.preprocessing)
         , m_labelPath(spec.labels)
+        , m_labels(spec.labels.empty() ? labelsBySubfolder(spec.path, files, spec.classNames)
+                                       : readLabelsFor(spec, files))
+        , m_facts(m_labels.facts())
     {
-        const std::vector<std::int64_t> labels = spec.labels.empty()
-            ? labelsBySubfolder(spec.path, files, m_remarks)
-            : readLabelsFor(spec.labels, spec.path, files);
+        const std::vector<std::int64_t> labels = std::exchange(m_labels.numbers, {});
         if (labels.size() > files.size())
             throw badInput(shown(spec.labels), " has more than one label for each picture.");
-        const std::size_t wanted = std::min(files.size(), spec.samples.value_or(files.size()));
-        for (std::size_t first = 0; first < files.size() && m_files.size() < wanted;) {
-            job.report("Checking the pictures", m_files.size(), wanted);
-            const std::size_t count =
-                std::min({files.size() - first, wanted - m_files.size(), std::size_t{64}});
-            const std::vector<std::string> faults =
-                faultsOf(std::span(files).subspan(first, count));
-            for (std::size_t i = first; i < first + count; ++i)
-                admit(files[i], labels.empty() ? std::nullopt : std::optional(labels[i]),
-                      faults[i - first]);
-            first += count;
+        const std::vector<std::size_t> order = spreadOverFolders(files, labels);
+        const std::size_t wanted = spec.samples.value_or(files.size());
+        if (std::ranges::is_sorted(order))
+            std::ranges::copy(remarksOnFirstSamples(labels, wanted),
+                              std::back_inserter(m_labels.remarks));
+        for (const std::size_t place : chooseReadable(files, order, wanted, job)) {
+            m_files.push_back(files[place]);
+            m_stamps.push_back({FileStamp::of(files[place])});
+            if (!labels.empty())
+                m_labels.numbers.push_back(labels[place]);
         }
         if (m_files.empty())
             throw badInput("No picture in ", shown(spec.path),
@@ -102,9 +63,11 @@ public:
     {
         return divideRoundingUp(m_files.size(), m_input.batch());
     }
-    [[nodiscard]] bool hasLabels() const override { return !m_labels.empty(); }
+    [[nodiscard]] bool hasLabels() const override { return !m_labels.numbers.empty(); }
+    [[nodiscard]] LabelFacts labelFacts() const override { return m_facts; }
+    [[nodiscard]] bool holdsPictures() const override { return true; }
     [[nodiscard]] std::vector<std::string> unreadable() const override { return m_unreadable; }
-    [[nodiscard]] std::vector<std::string> remarks() const override { return m_remarks; }
+    [[nodiscard]] std::vector<std::string> remarks() const override { return m_labels.remarks; }
 
     [[nodiscard]] std::vector<Path> paths() const override
     {
@@ -122,28 +85,41 @@ public:
 
 private:
     /// Empty for each file that can be read.
-    static std::vector<std::string> faultsOf(std::span<const Path> files)
+    static std::vector<std::string> faultsOf(const std::vector<Path>& files,
+                                             std::span<const std::size_t> places)
     {
-        std::vector<std::string> faults(files.size());
-        parallelFor(files.size(), [&](std::size_t i) {
+        std::vector<std::string> faults(places.size());
+        parallelFor(places.size(), [&](std::size_t i) {
             try {
-                std::ignore = readPicture(files[i], 1);
+                std::ignore = readPicture(files[places[i]], 1);
             } catch (const Error& error) {
-                faults[i] = concat(shown(files[i]), " (", error.what(), ')');
+                faults[i] = concat(shown(files[places[i]]), " (", error.what(), ')');
             }
         });
         return faults;
     }
 
-    void admit(const Path& file, std::optional<std::int64_t> label, const std::string& fault)
+    /// The first `wanted` places in `order`, sorted. Notes and skips the files that cannot be read.
+    std::vector<std::size_t> chooseReadable(const std::vector<Path>& files,
+                                            const std::vector<std::size_t>& order,
+                                            std::size_t wanted, const Job& job)
     {
-        if (!fault.empty()) {
-            m_unreadable.push_back(fault);
-            return;
+        std::vector<std::size_t> chosen;
+        for (std::span left(order); !left.empty() && chosen.size() < wanted;) {
+            job.report("Checking the pictures", chosen.size(), std::min(wanted, files.size()));
+            const std::span places =
+                left.first(std::min({left.size(), wanted - chosen.size(), std::size_t{64}}));
+            const std::vector<std::string> faults = faultsOf(files, places);
+            for (std::size_t i = 0; i < places.size(); ++i) {
+                if (faults[i].empty())
+                    chosen.push_back(places[i]);
+                else
+                    m_unreadable.push_back(faults[i]);
+            }
+            left = left.subspan(places.size());
         }
-        m_files.push_back(file);
-        if (label)
-            m_labels.push_back(*label);
+        std::ranges::sort(chosen);
+        return chosen;
     }
 
     [[nodiscard]] Feed feedFrom(std::size_t first) const
@@ -154,10 +130,13 @@ private:
             feed.names.push_back(m_files[first + i].filename().string());
         std::vector<Picture> pictures;
         for (std::size_t i = 0; i < m_input.batch(); ++i) {
-            const Path& file = m_files[first + (i % feed.samples)];
-            pictures.push_back(about(shown(file), [&] { return m_input.prepare(file); }));
+            const std::size_t place = first + (i % feed.samples);
+            const Path& file = m_files[place];
+            pictures.push_back(whileUnchanged(m_stamps[place], [&] {
+                return about(shown(file), [&] { return m_input.prepare(file); });
+            }));
             if (i < feed.samples && hasLabels())
-                feed.labels.push_back(m_labels[first + i]);
+                feed.labels.push_back(m_labels.numbers[first + i]);
         }
         feed.inputs = m_input.feedOf(pictures);
         return feed;
@@ -165,10 +144,11 @@ private:
 
     ImageInput m_input;
     Path m_labelPath;
+    Labels m_labels;
+    LabelFacts m_facts; ///< Of all the pictures, also those that are not used.
     std::vector<Path> m_files;
-    std::vector<std::int64_t> m_labels;
+    std::vector<DataFileStamp> m_stamps;
     std::vector<std::string> m_unreadable;
-    std::vector<std::string> m_remarks;
 };
 
 } // namespace

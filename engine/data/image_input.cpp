@@ -84,6 +84,12 @@ void ImageInput::chooseSize(std::int64_t height, std::int64_t width)
     } else if (height > 0 || width > 0 || batch() > 1) {
         throw badInput("The model takes ", describeType(m_input), ", so the pictures need a size.");
     }
+    constexpr std::int64_t mostPixels = std::int64_t{1} << 28U;
+    if (const Preprocessing::Size size = m_steps.size.value_or(Preprocessing::Size{1, 1});
+        size.width > mostPixels / size.height / static_cast<std::int64_t>(batch()))
+        throw badInput("The model's input ", inQuotes(m_input.name), " takes ",
+                       describeType(m_input), ", and the limit for one batch of pictures is ",
+                       mostPixels, " pixels.");
 }
 
 std::size_t ImageInput::batch() const

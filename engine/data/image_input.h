@@ -14,6 +14,9 @@ public:
 
     /// The pictures in one feed.
     [[nodiscard]] std::size_t batch() const;
+    [[nodiscard]] bool isGrey() const { return m_channels == 1; }
+    [[nodiscard]] bool resizes() const { return m_steps.size.has_value(); }
+    [[nodiscard]] bool takesBytes() const { return m_input.dtype == DType::UInt8; }
 
     /// The file at the size that the model sees. Throws, with a clause, if it cannot be read.
     [[nodiscard]] Picture prepare(const Path& file) const;

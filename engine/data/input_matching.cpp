@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cfloat>
 #include <cmath>
+#include <numeric>
 
 namespace quantscope {
 namespace {
@@ -115,10 +116,12 @@ NamedTensor asInput(const Tensor& values, const ArrayReader& array, const ValueI
     return {input.name, about(array.subject(), [&] { return convert(values, input.dtype); })};
 }
 
-bool hasLabelArray(const ArrayFile& file, const std::vector<ValueInfo>& inputs)
+void requireSmallEnoughToMake(const Shape& shape, const ValueInfo& input)
 {
-    return file.contains(labelArray)
-        && std::ranges::count(inputs, labelArray, &ValueInfo::name) == 0;
+    if (std::accumulate(shape.begin(), shape.end(), 1.0, std::multiplies()) > mostValuesAtOnce)
+        throw badInput("The model's input ", inQuotes(input.name), " would have the shape ",
+                       toString(shape), ", and the limit for an input that is made up is ",
+                       mostValuesAtOnce, " values. Give real data for it.");
 }
 
 } // namespace quantscope

@@ -5,9 +5,6 @@
 
 namespace quantscope {
 
-/// The name of the array that holds labels.
-constexpr const char* labelArray = "labels";
-
 [[nodiscard]] std::string quotedList(std::vector<std::string> names);
 
 /// One reader for each of the model's inputs, in their order. Throws if an input has no array, or
@@ -27,7 +24,7 @@ constexpr const char* labelArray = "labels";
 [[nodiscard]] NamedTensor asInput(const Tensor& values, const ArrayReader& array,
                                   const ValueInfo& input);
 
-/// Whether the file has an array of labels, as opposed to an input of that name.
-[[nodiscard]] bool hasLabelArray(const ArrayFile& file, const std::vector<ValueInfo>& inputs);
+/// Throws if a tensor of that shape is too large to be made up for the input, as noise or zeros.
+void requireSmallEnoughToMake(const Shape& shape, const ValueInfo& input);
 
 } // namespace quantscope

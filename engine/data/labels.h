@@ -1,18 +1,21 @@
 #pragma once
 
-#include "engine/base/input_file.h"
-
-#include <vector>
+#include "engine/data/array_file.h"
+#include "engine/data/class_numbers.h"
 
 namespace quantscope {
 
-/// The class numbers in a .npy file, in the array `labels` of a .npz file, or in a text file.
-/// Throws unless there are equally many for each of `samples`.
-[[nodiscard]] std::vector<std::int64_t> readLabels(const Path& path, std::size_t samples);
+/// The labels in the file `spec.labels`: a .npy file, a .npz file or text. Throws unless there are
+/// equally many for each of `samples`.
+[[nodiscard]] Labels readLabels(const DataSpec& spec, std::size_t samples);
 
-/// The same for samples that are `files` under `folder`. Where a text file's rows name files, they
-/// are matched by name and not by position.
-[[nodiscard]] std::vector<std::int64_t> readLabelsFor(const Path& path, const Path& folder,
-                                                      const std::vector<Path>& files);
+/// The same for samples that are `files` under `spec.path`. Where a text file's rows name files,
+/// they are matched by name and not by position.
+[[nodiscard]] Labels readLabelsFor(const DataSpec& spec, const std::vector<Path>& files);
+
+/// The labels that an archive holds beside the arrays for `inputs`; none if it has none.
+[[nodiscard]] Labels labelsBesideInputs(const ArrayFile& file, const std::vector<ValueInfo>& inputs,
+                                        std::size_t samples,
+                                        const std::vector<std::string>& classNames);
 
 } // namespace quantscope

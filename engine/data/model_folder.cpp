@@ -1,5 +1,6 @@
 #include "engine/data/model_folder.h"
 
+#include "engine/data/class_list.h"
 #include "engine/data/folder_listing.h"
 #include "engine/data/text/json_file.h"
 
@@ -119,11 +120,7 @@ Path companionOf(const Path& model, const char* name)
 std::vector<std::string> readClassNames(const Path& path)
 {
     const std::string text = readTextFile(path);
-    std::vector<std::string> names;
-    for (const std::string_view line : split(text, '\n'))
-        names.emplace_back(trimmed(line));
-    while (!names.empty() && names.back().empty())
-        names.pop_back();
+    const std::vector<std::string> names = about(shown(path), [&] { return parseClassList(text); });
     if (names.empty())
         throw badInput(shown(path), " holds no class names.");
     return names;

@@ -18,7 +18,7 @@ namespace quantscope {
 /// The file of that name that belongs to the model; empty if there is none.
 [[nodiscard]] Path companionOf(const Path& model, const char* name);
 
-/// One name a line, by class. Blank lines at the end are dropped.
+/// By class; see `parseClassList()`. Throws if there are none.
 [[nodiscard]] std::vector<std::string> readClassNames(const Path& path);
 
 /// From `id2label` in the model's config.json; none if it has none, or only placeholders.

@@ -1,4 +1,5 @@
 #include "engine/data/array_sources.h"
+#include "engine/data/input_matching.h"
 #include "engine/tensor/tensor_ops.h"
 
 #include <cmath>
@@ -13,8 +14,7 @@ constexpr std::size_t usualSamples = 32;
 /// For an open axis other than the first: what strided convolutions can still reduce.
 constexpr std::int64_t openLength = 64;
 
-/// Gaussian floats; 0 and 1 for other types, which are valid as indices and as masks.
-Tensor noiseFor(const ValueInfo& input, std::mt19937& generator)
+Shape noiseShapeOf(const ValueInfo& input)
 {
     if (!input.shape || !isConvertible(input.dtype))
         throw badInput("No noise can be made for the input ", inQuotes(input.name), ", which is ",
@@ -24,6 +24,14 @@ Tensor noiseFor(const ValueInfo& input, std::mt19937& generator)
         if (shape[axis] == ValueInfo::anyLength)
             shape[axis] = axis == 0 ? 1 : openLength;
     }
+    requireSmallEnoughToMake(shape, input);
+    return shape;
+}
+
+/// Gaussian floats; 0 and 1 for other types, which are valid as indices and as masks.
+Tensor noiseFor(const ValueInfo& input, std::mt19937& generator)
+{
+    const Shape shape = noiseShapeOf(input);
     // The standard's distributions differ between libraries; its generator does not.
     const auto uniform = [&] { return (static_cast<double>(generator()) + 0.5) * 0x1p-32; };
     std::vector<float> values(elementCount(shape));
@@ -44,7 +52,14 @@ public:
     {
         if (!spec.labels.empty())
             throw badInput("Random data has no classes, so it takes no labels.");
-        std::ignore = feedAt(0);
+        std::size_t values = 0;
+        for (const ValueInfo& input : m_inputs)
+            values += elementCount(noiseShapeOf(input));
+        if (values > mostValuesAtOnce)
+            throw badInput("The model's ", m_inputs.size(), " inputs, from ",
+                           inQuotes(m_inputs.front().name), " on, take ", values,
+                           " values together, and the limit for random data is ", mostValuesAtOnce,
+                           ". Give real data.");
     }
 
     [[nodiscard]] std::size_t sampleCount() const override { return m_samples; }

@@ -34,8 +34,8 @@ std::shared_ptr<const SampleSource> openFolder(const DataSpec& spec,
     if (const std::vector<Path> pictures = picturesIn(spec.path, SIZE_MAX, job); !pictures.empty())
         return openPictures(spec, pictures, inputs, job);
     throw badInput("The folder ", shown(spec.path),
-                   " holds no .npy or .npz files, no test_data_set folders, and no JPEG, PNG, BMP "
-                   "or WebP pictures.");
+                   " holds no .npy or .npz files, no test_data_set folders, and no pictures, such "
+                   "as JPEG, PNG or TIFF.");
 }
 
 } // namespace

@@ -18,6 +18,17 @@ struct Feed {
     std::vector<std::string> names; ///< Of the samples' files, where each has its own.
 };
 
+/// What tells whether a source's labels suit a model, without reading the samples.
+struct LabelFacts {
+    std::int64_t highest = 0;
+    /// Where a class has its number only from its place among these names, so that the model must
+    /// have just as many classes.
+    std::vector<std::string> namesInOrder;
+    std::string whyUnusable; ///< A clause, if the data has labels that could not be numbered.
+    /// Where the labels were looked up in a list of class names, its length; otherwise 0.
+    std::size_t listedClasses = 0;
+};
+
 /// A set of samples that can be read any number of times, and is never held in memory whole.
 class SampleSource {
 public:
@@ -47,6 +58,11 @@ public:
 
     /// Starts from the first feed. The reader must not outlive the source.
     [[nodiscard]] virtual Reader read() const = 0;
+
+    [[nodiscard]] virtual LabelFacts labelFacts() const { return {}; }
+
+    /// Whether it reads picture files, and so applies the preprocessing.
+    [[nodiscard]] virtual bool holdsPictures() const { return false; }
 };
 
 /// How a text file becomes feeds.
@@ -60,11 +76,12 @@ struct TextSettings {
 /// See docs/data.md.
 struct DataSpec {
     Path path;                          ///< A NumPy or text file, a folder, or the word `random`.
-    std::optional<std::size_t> samples; ///< Only the first so many.
+    std::optional<std::size_t> samples; ///< The first so many; of pictures, from each folder.
     Path labels; ///< A .npy or text file. Empty: whatever labels the data has itself.
     Preprocessing preprocessing; ///< For a folder of pictures.
     TextSettings text;
     bool isRunningText = false; ///< Whether text is cut into windows, and not into its lines.
+    std::vector<std::string> classNames; ///< The model's, for labels that are names. May be empty.
 };
 
 /// Opens data for a model with these inputs. Throws if names, types or shapes do not suit it.

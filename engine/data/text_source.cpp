@@ -72,7 +72,8 @@ public:
     {
         return divideRoundingUp(m_samples.size(), batch());
     }
-    [[nodiscard]] bool hasLabels() const override { return !m_labels.empty(); }
+    [[nodiscard]] bool hasLabels() const override { return !m_labels.numbers.empty(); }
+    [[nodiscard]] LabelFacts labelFacts() const override { return m_labels.facts(); }
     [[nodiscard]] std::vector<std::string> remarks() const override { return m_remarks; }
     [[nodiscard]] std::vector<Path> paths() const override
     {
@@ -150,10 +151,21 @@ private:
     void tokenizeRecords(const Job& job)
     {
         std::vector<TextRecord> records = readTextRecords(m_spec.path, m_remarks);
-        if (!m_spec.labels.empty())
-            m_labels = readLabels(m_spec.labels, records.size());
+        if (!m_spec.labels.empty()) {
+            m_labels = readLabels(m_spec, records.size());
+            if (m_labels.numbers.size() > records.size())
+                throw badInput(shown(m_spec.labels), " has more than one label for each text.");
+        } else if (!records.empty() && !records.front().label.empty()) {
+            std::vector<std::string> names(records.size());
+            std::ranges::transform(records, names.begin(), &TextRecord::label);
+            m_labels = numberClasses(names, m_spec.classNames);
+            remarkOnOrder(m_labels);
+        }
+        std::ranges::copy(m_labels.remarks, std::back_inserter(m_remarks));
         const std::size_t room = roomFor(m_tokenizer.limit().value_or(usualLongestSample));
         records.resize(std::min(records.size(), m_spec.samples.value_or(SIZE_MAX)));
+        std::ranges::copy(remarksOnFirstSamples(m_labels.numbers, records.size()),
+                          std::back_inserter(m_remarks));
         std::size_t shortened = 0;
         for (const auto& [line, text, label] : records) {
             job.report("Tokenizing", m_samples.size(), records.size());
@@ -163,8 +175,6 @@ private:
             m_samples.push_back({concat("line ", line), m_tokenizer.framed(ids)});
             if (m_samples.back().ids.empty())
                 throw badInput("Line ", line, " of ", shown(m_spec.path), " gives no token.");
-            if (label && m_spec.labels.empty())
-                m_labels.push_back(*label);
         }
         if (shortened > 0)
             m_remarks.push_back(concat(countOf(shortened, "text"), " of ",
@@ -215,7 +225,7 @@ private:
         for (std::size_t i = first; i < first + feed.samples; ++i) {
             feed.names.push_back(m_samples[i].name);
             if (hasLabels())
-                feed.labels.push_back(m_labels[i]);
+                feed.labels.push_back(m_labels.numbers[i]);
         }
         for (const ValueInfo& input : m_inputs)
             feed.inputs.push_back({input.name, valuesFor(input, rows, length)});
@@ -227,7 +237,7 @@ private:
     Shape m_shape; ///< Of the tokens, as the model declares it.
     Tokenizer m_tokenizer;
     std::vector<Sample> m_samples;
-    std::vector<std::int64_t> m_labels;
+    Labels m_labels;
     std::vector<std::string> m_remarks;
 };
 

@@ -41,7 +41,7 @@ public:
     {
     }
 
-    void run(bool coversAllLayers)
+    void run(bool coversAllLayers, bool hasBudget)
     {
         std::vector<LayerDiagnosis>& layers = m_result.layers;
         for (std::size_t i = 0; i < m_plan.layers.size(); ++i) {
@@ -63,7 +63,10 @@ public:
         const Comparison overall = m_trials.run(askedOf(m_plan), m_job);
         m_result.overall = sqnrOf(overall);
         m_result.speed = m_trials.speedOf(askedOf(m_plan), m_job);
-        tryRemedies(remedies, overall);
+        // A budget may end the work, so remedies come first there. Otherwise the ranking is
+        // awaited.
+        if (hasBudget)
+            tryRemedies(remedies, overall);
         traceBuildUp();
         if (isDeep)
             putWorstFirst();
@@ -74,6 +77,8 @@ public:
         forLayers(ranked, covered, "Trying each layer alone", 2,
                   [this](LayerDiagnosis& layer) { tryAlone(layer); });
         rank(layers);
+        if (!hasBudget)
+            tryRemedies(remedies, overall);
         forLayers(0, covered, "Trying all but each layer", 1,
                   [this](LayerDiagnosis& layer) { tryWithout(layer); });
     }
@@ -150,23 +155,10 @@ private:
     void traceBuildUp()
     {
         m_trials.evaluator().makeRoom();
-        const GraphFile file = m_trials.build(m_plan, m_job);
-        const GraphIndex index(file.graph);
-        std::vector<ValuePair> pairs;
-        std::vector<LayerDiagnosis*> owners;
-        for (LayerDiagnosis& entry : m_result.layers) {
-            // A QLinear operator's result has had its Relu already, so the later value is compared.
-            const Layer& layer = model().layers()[entry.layer];
-            const std::string& value = index.producer(layer.output) ? layer.output : layer.result;
-            if (index.producer(value)) {
-                pairs.push_back({layer.id, value, value});
-                owners.push_back(&entry);
-            }
-        }
-        const std::vector<NamedAgreement> found =
-            m_trials.evaluator().compareValues(file, pairs, m_job);
-        for (std::size_t i = 0; i < found.size(); ++i)
-            owners[i]->builtUp = found[i].agreement.sqnr();
+        const std::vector<std::optional<Sqnr>> found =
+            m_trials.evaluator().sqnrByLayer(model(), m_trials.build(m_plan, m_job), m_job);
+        for (LayerDiagnosis& entry : m_result.layers)
+            entry.builtUp = found[entry.layer];
         m_publish();
     }
 
@@ -266,7 +258,8 @@ Diagnosis diagnoseWithin(const DiagnosisLimits& limits, const Workspace& workspa
     };
     publish();
     result.isCutShort = !Schedule::completes([&] {
-        Diagnoser(workspace, recipe, result, schedule, publish).run(limits.coversAllLayers);
+        Diagnoser(workspace, recipe, result, schedule, publish)
+            .run(limits.coversAllLayers, limits.budgetSeconds.has_value());
     });
     job.throwIfCancelled();
     rank(result.layers);
@@ -277,6 +270,24 @@ Diagnosis diagnose(const Workspace& workspace, const Recipe& recipe, const Job& 
                    const std::function<void(const Diagnosis&)>& onUpdate)
 {
     return diagnoseWithin({.coversAllLayers = true}, workspace, recipe, job, onUpdate);
+}
+
+std::vector<std::optional<double>> harmShares(const Diagnosis& diagnosis, std::size_t layers)
+{
+    std::vector<std::optional<double>> shares(layers);
+    double total = 0;
+    for (const LayerDiagnosis& layer : diagnosis.layers) {
+        if (!layer.alone.whole)
+            continue;
+        const double noise = std::pow(10, -std::max(layer.alone.whole->rank(), 0.0) / 10);
+        const double loss = layer.task.loss.value_or(noise);
+        total += shares.at(layer.layer).emplace(std::isfinite(loss) ? loss : 1);
+    }
+    for (std::optional<double>& share : shares) {
+        if (share && total > 0)
+            *share /= total;
+    }
+    return shares;
 }
 
 std::vector<const TradeOff*> leadingRemedies(const Diagnosis& diagnosis)

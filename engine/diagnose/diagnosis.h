@@ -56,6 +56,12 @@ struct DiagnosisLimits {
                                  const Job& job = {},
                                  const std::function<void(const Diagnosis&)>& onUpdate = {});
 
+/// For each of a model's `layers`: its share, from 0 to 1, of the harm that all layers do one at a
+/// time. Harm is the task's loss, or else the noise of the worst output. It is unset for a layer
+/// that has not been measured.
+[[nodiscard]] std::vector<std::optional<double>> harmShares(const Diagnosis& diagnosis,
+                                                            std::size_t layers);
+
 /// The remedy that gains most, and if that is slower, the best that keeps the recipe's speed.
 [[nodiscard]] std::vector<const TradeOff*> leadingRemedies(const Diagnosis& diagnosis);
 

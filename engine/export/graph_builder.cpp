@@ -100,9 +100,14 @@ std::string GraphBuilder::storeList(const std::string& name, const Shape& values
 
 std::string GraphBuilder::atLoad(const std::function<std::string()>& write)
 {
-    Graph* outside = std::exchange(m_current, &m_atLoad);
+    return into(m_atLoad, write);
+}
+
+std::string GraphBuilder::into(Graph& graph, const std::function<std::string()>& write)
+{
+    Graph* present = std::exchange(m_current, &graph);
     std::string result = write();
-    m_current = outside;
+    m_current = present;
     return result;
 }
 
@@ -150,10 +155,14 @@ GraphBuilder::Weight GraphBuilder::storeWeight(const std::string& name,
     const Shape shape = unfusable && params.scales.size() == 1
         ? Shape{1}
         : grouping.scaleShape(weight.codes.shape());
+    const bool hasExponents = info.scaleKind == ScaleKind::PowerOfTwo;
+    Tensor scales = scalesOf(params, shape);
+    if (hasExponents && !dialect().powerOfTwoDequantizer.empty())
+        scales = Tensor::fromBytes(DType::UInt8, shape, scales.bytes());
     Weight stored{
         name,
         storedCodes.empty() ? storeOnce(name + "_quantized", weight.codes) : storedCodes,
-        {{storeOnce(name + "_scale", scalesOf(params, shape))},
+        {{storeOnce(name + "_scale", scales)},
          layoutOf(grouping, static_cast<std::int64_t>(grouping.axis) - (unfusable ? 2 : 0))}};
 
     // ONNX Runtime's integer kernels need even zero points of 0 spelled out. Blocks never reach
@@ -166,12 +175,7 @@ GraphBuilder::Weight GraphBuilder::storeWeight(const std::string& name,
     if (info.scaleKind == ScaleKind::Fp8)
         stored.globalScale =
             store(name + "_global_scale", Tensor::from<float>({}, {params.globalScale}));
-    // TensorRT knows the format by the type of these scales. ONNX's own evaluator cannot read them
-    // uncast.
-    stored.castsScales = info.scaleKind == ScaleKind::PowerOfTwo && !dialect().readsE8M0Scales;
-    if (info.scaleKind == ScaleKind::PowerOfTwo && !stored.castsScales)
-        stored.operands.attributes.push_back(
-            {"output_dtype", static_cast<std::int64_t>(DType::Float32)});
+    stored.hasExponents = hasExponents;
     return stored;
 }
 
@@ -181,10 +185,16 @@ std::string GraphBuilder::dequantize(const Weight& weight, DType type)
     if (!weight.globalScale.empty())
         operands.inputs[0] = compute("DequantizeLinear", {weight.scale(), weight.globalScale},
                                      weight.name + "_block_scale");
-    if (weight.castsScales)
+    const bool hasOwnOperator = weight.hasExponents && !dialect().powerOfTwoDequantizer.empty();
+    if (hasOwnOperator)
+        operands.attributes.push_back({"output_dtype", static_cast<std::int64_t>(DType::Float32)});
+    else if (weight.hasExponents) // ONNX's own evaluator cannot read E8M0 uncast.
         operands.inputs[0] = cast(weight.scale(), DType::Float32);
     const std::string restored =
-        apply("DequantizeLinear", weight.codes, operands, weight.name + "_dequantized");
+        apply(std::string(hasOwnOperator ? dialect().powerOfTwoDequantizer : "DequantizeLinear"),
+              weight.codes, operands, weight.name + "_dequantized");
+    if (hasOwnOperator)
+        m_current->nodes.back().domain = dialect().ownDomain;
     setSource(restored, weight);
     // Scales of the weight's own type would not be the scales that were inspected.
     return type == DType::Float32 ? restored : cast(restored, type);

@@ -37,9 +37,9 @@ public:
         std::string name;
         std::string codes;
         Operands operands;
-        std::string globalScale;  ///< If not empty, the scales are codes under this one.
-        bool castsScales = false; ///< Whether they are cast to float32 first.
-        std::string tokenScale;   ///< If not empty, a further factor for each row of an activation.
+        std::string globalScale;   ///< If not empty, the scales are codes under this one.
+        bool hasExponents = false; ///< Whether the scales are stored as powers of two.
+        std::string tokenScale; ///< If not empty, a further factor for each row of an activation.
 
         [[nodiscard]] const std::string& scale() const { return operands.inputs.at(0); }
         [[nodiscard]] const std::string& zeroPoint() const { return operands.inputs.at(1); }
@@ -79,7 +79,14 @@ public:
     /// their results.
     [[nodiscard]] std::string atLoad(const std::function<std::string()>& write);
 
-    /// Puts those nodes in their place. Call it once, when all others have been appended.
+    /// The graph that nodes go into at present.
+    [[nodiscard]] Graph& current() const { return *m_current; }
+
+    /// The nodes that `write` appends go into `graph`, which encloses the present one.
+    [[nodiscard]] std::string into(Graph& graph, const std::function<std::string()>& write);
+
+    /// Puts the nodes of `atLoad()` in their place. Call it once, when all others have been
+    /// appended.
     void finish();
 
     [[nodiscard]] std::string fresh(const std::string& hint) { return m_names.fresh(hint); }

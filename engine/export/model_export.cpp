@@ -7,6 +7,7 @@
 #include "engine/export/rounding_nodes.h"
 #include "engine/export/storage_form.h"
 #include "engine/export/table_lookup.h"
+#include "engine/model/grouped_weights.h"
 #include "engine/model/normalize.h"
 #include "engine/model/opset_upgrade.h"
 #include "engine/plan/unsigned_codes.h"
@@ -122,17 +123,37 @@ private:
                            std::move(node));
             return;
         }
-        for (Graph& subgraph : node.subgraphs) {
-            // A weight is dequantized in the graph that reads it, so only if that graph runs.
-            auto outside = std::exchange(m_weights, {});
-            m_builder.within(subgraph, [&](const std::vector<Node>& nodes) {
-                for (const Node& inner : nodes)
-                    writeNode(inner, true);
-            });
-            m_weights = std::move(outside);
-        }
+        for (Graph& subgraph : node.subgraphs)
+            writeSubgraph(subgraph, !node.is("If"));
         m_builder.setOrigin(originOf(original));
         m_builder.append(std::move(node));
+    }
+
+    /// A weight is dequantized in the branch that reads it, so only if that branch runs, but before
+    /// any loop around it. Codes that must go straight into a DequantizeLinear enter no subgraph.
+    void writeSubgraph(Graph& subgraph, bool repeats)
+    {
+        const auto refill = [this](const std::vector<Node>& nodes) {
+            for (const Node& inner : nodes)
+                writeNode(inner, true);
+        };
+        if (m_weightsGraph != nullptr) {
+            m_builder.within(subgraph, refill);
+            return;
+        }
+        auto outside = std::exchange(m_weights, {});
+        if (repeats || !m_builder.dialect().foldsConstants)
+            m_weightsGraph = &m_builder.current();
+        m_builder.within(subgraph, refill);
+        m_weightsGraph = nullptr;
+        m_weights = std::move(outside);
+    }
+
+    /// Appends the nodes of `write`, which may read only weights, where those are dequantized.
+    std::string amongWeights(const std::function<std::string()>& write)
+    {
+        return m_builder.into(m_weightsGraph != nullptr ? *m_weightsGraph : m_builder.current(),
+                              write);
     }
 
     /// Puts the planned quantizers and fences on the node's computed inputs.
@@ -163,8 +184,12 @@ private:
         if (!m_rounded.contains(index)) {
             const QuantizerGroup& group = m_plan.groups[index];
             const std::string& source = group.after ? m_rounded.at(*group.after) : value;
-            m_rounded[index] = roundActivation(
-                m_builder, group.isFenced ? m_builder.fence(source) : source, group.params);
+            // Scales of the value's own type would not be the scales that were inspected.
+            const bool isNarrow = group.dtype != DType::Float32;
+            const std::string wide = isNarrow ? m_builder.cast(source, DType::Float32) : source;
+            const std::string rounded = roundActivation(
+                m_builder, group.isFenced ? m_builder.fence(wide) : wide, group.params);
+            m_rounded[index] = isNarrow ? m_builder.cast(rounded, group.dtype) : rounded;
         }
         return m_rounded.at(index);
     }
@@ -225,6 +250,32 @@ private:
         }
     }
 
+    /// With a single scale, the groups of a ConvTranspose need not be joined.
+    [[nodiscard]] LayerWeight weightOf(const LayerToWrite& written, std::size_t index) const
+    {
+        const LayerWeight& weight = written.layer.weights[index];
+        const bool hasOneScale =
+            std::ranges::all_of(written.plan.asked.weights.stages(), [](const Scheme& stage) {
+                return stage.granularity == Granularity::Tensor;
+            });
+        return hasOneScale ? asInGraph(weight, m_model.index()) : weight;
+    }
+
+    /// Undoes `byOutputChannel()`.
+    std::string withGroupsApart(const LayerWeight& weight, std::string values)
+    {
+        const auto reshape = [&](const Shape& shape) {
+            return m_builder.compute("Reshape",
+                                     {values, m_builder.storeList(weight.name + "_shape", shape)},
+                                     weight.name + "_grouped");
+        };
+        if (const std::int64_t inputs = weight.values.shape()[0]; inputs > 1) {
+            values = m_builder.compute("Transpose", {reshape({inputs, weight.joinedGroups, -1})},
+                                       weight.name + "_grouped", {{"perm", Shape{1, 0, 2}}});
+        }
+        return reshape(asInGraph(weight, m_model.index()).values.shape());
+    }
+
     /// Empty where the weight stays float.
     [[nodiscard]] std::vector<QuantizedTensor> stagesOf(const LayerToWrite& written,
                                                         std::size_t index) const
@@ -232,7 +283,7 @@ private:
         const std::optional<Quantizer>& quantizer = written.plan.weights[index];
         if (!quantizer)
             return {};
-        const LayerWeight& weight = written.layer.weights[index];
+        const LayerWeight weight = weightOf(written, index);
         std::vector<QuantizedTensor> stages = about("The weight " + inQuotes(weight.name), [&] {
             if (const QuantizedTensor* fitted = written.plan.fittedCodes(index))
                 return std::vector{
@@ -251,9 +302,12 @@ private:
         const std::vector<QuantizedTensor> stages = stagesOf(written, index);
         if (stages.empty())
             return;
-        const LayerWeight& weight = written.layer.weights[index];
-        written.node.inputs[weight.input] =
-            restoredWeight(written, weight, stages, *planned.edgeAt(weight.input));
+        const LayerWeight weight = weightOf(written, index);
+        written.node.inputs[weight.input] = amongWeights([&] {
+            const std::string values =
+                restoredWeight(written, weight, stages, *planned.edgeAt(weight.input));
+            return weight.joinedGroups > 1 ? withGroupsApart(weight, values) : values;
+        });
         if (const std::vector<float>& bias = written.plan.bias; !bias.empty()) {
             const float inputScale =
                 written.plan.inputs.front().value_or(ActivationParams()).params.scales.at(0);
@@ -327,6 +381,8 @@ private:
     std::unordered_map<std::size_t, std::string> m_rounded;
     /// The weights that have been dequantized in the graph that is being written.
     std::map<std::pair<const GraphBuilder::Weight*, std::string>, std::string> m_weights;
+    /// The enclosing graph in which weights are dequantized; null for the present one.
+    Graph* m_weightsGraph = nullptr;
     /// A change of opset moves nodes and may rename a layer's inputs, but not its result.
     std::unordered_map<std::string, std::size_t> m_layerByResult;
 };
@@ -344,17 +400,19 @@ QuantizedModel buildQuantizedModel(const Model& model, const Plan& plan, Lowerin
         file = upgradeOpset(std::move(file), opset);
         normalize(file); // The converter puts new operands in Constant nodes.
     }
+    const Dialect& dialect = profileOf(plan.destination.target).dialect;
     ModelWriter writer(file.graph, model, plan, backend, job, keep,
-                       {profileOf(plan.destination.target).dialect, file.opset(), emulates});
+                       {dialect, file.opset(), emulates});
     writer.write();
     // The integer operators read codes, and not what was dequantized from them.
     if (plan.uses(Form::QOperator))
         forEachGraph(file.graph, removeDeadNodes);
     removeUnusedConstants(file.graph);
     writer.retieFloatWeights(file.graph);
-    forEachNode(file.graph, [&file](const Node& node, const NodePlace& /*place*/) {
-        if (node.domain == microsoftDomain)
-            file.opsets.emplace(microsoftDomain, 1);
+    forEachNode(file.graph, [&](const Node& node, const NodePlace& /*place*/) {
+        if (node.domain == microsoftDomain
+            || (!node.domain.empty() && node.domain == dialect.ownDomain))
+            file.opsets.emplace(node.domain, 1);
     });
     OriginMap origins = writer.originsOf(file.graph);
     return {std::move(file), std::move(origins)};

@@ -35,9 +35,11 @@ std::int64_t opsetOfWeight(const Quantizer& quantizer, const Dialect& dialect, b
             static_cast<std::size_t>(granularity));
     };
     const FormatInfo& info = infoOf(quantizer.scheme.format);
+    const bool hasE8M0 =
+        info.scaleKind == ScaleKind::PowerOfTwo && dialect.powerOfTwoDequantizer.empty();
     std::int64_t opset =
         std::max({opsetOfCodes(info, false), ofLayout(quantizer.grouping.granularity),
-                  info.scaleKind == ScaleKind::PowerOfTwo ? powerOfTwoOpset : 0});
+                  hasE8M0 ? powerOfTwoOpset : 0});
     for (const Scheme& later : quantizer.scheme.laterStages)
         opset = std::max({opset, perAxisOpset,
                           opsetOfCodes(infoOf(carrierOf(later.format, dialect)), false),

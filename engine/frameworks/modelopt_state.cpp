@@ -55,7 +55,7 @@ QuantizerState parseState(std::string_view text)
             state.config.constantAmax = json["constant_amax"].get<float>();
         return state;
     } catch (const Json::exception& error) {
-        throw badInput("This is not a quantizer's state: ", printable(error.what()));
+        throw badInput("This is not a quantizer's state: ", complaintOf(error), '.');
     }
 }
 

@@ -13,7 +13,7 @@ GraphFile Candidate::runnableGraph(const Job& job) const
 
 Session Candidate::load(const Job& job) const
 {
-    return {runnableGraph(job), executionOf(plan)};
+    return {runnableGraph(job), executionOf(plan), {}, job};
 }
 
 } // namespace quantscope

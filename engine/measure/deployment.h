@@ -18,7 +18,7 @@ struct LayerKernel {
 /// For each layer that `plan` quantizes. `file` is the plan's export. Throws if ONNX Runtime cannot
 /// load it.
 [[nodiscard]] std::vector<LayerKernel> findKernels(const Model& model, const Plan& plan,
-                                                   const GraphFile& file);
+                                                   const GraphFile& file, const Job& job = {});
 
 /// The ids, by the operator, with "on integers" after one that is.
 [[nodiscard]] std::map<std::string, std::vector<std::string>> layersByKernel(

@@ -1,5 +1,7 @@
 #include "engine/measure/evaluator.h"
 
+#include "engine/base/cancellable_lock.h"
+#include "engine/base/while_unchanged.h"
 #include "engine/data/input_roles.h"
 #include "engine/measure/node_times.h"
 #include "engine/measure/output_cache.h"
@@ -9,11 +11,12 @@
 #include <malloc.h>
 
 #include <atomic>
+#include <utility>
 
 namespace quantscope {
 
 struct Evaluator::Reference {
-    std::mutex loading;
+    std::timed_mutex loading;
     std::optional<Session> session;
 
     std::mutex makingUp;
@@ -22,7 +25,7 @@ struct Evaluator::Reference {
 
 struct Evaluator::Inference {
     TaskRequest request;
-    std::mutex inferring;
+    std::timed_mutex inferring;
     std::optional<TaskSpec> task;
 };
 
@@ -99,13 +102,23 @@ void Evaluator::fillCache(const Job& job) const
     });
 }
 
+Comparison Evaluator::rehearse(const Job& job) const
+{
+    Scorecard total(task(job));
+    score(nullptr, total, job);
+    return total.result(*m_samples);
+}
+
 void Evaluator::makeRoom() const
 {
     constexpr std::uint64_t leastBytesFreed = 32'000'000;
     if (m_model->bytesOnDisk() < leastBytesFreed
         || (m_samples && m_cache->feeds() < m_samples->feedCount()))
         return;
-    const std::scoped_lock lock(m_reference->loading);
+    // Whoever holds the lock needs the session.
+    const std::unique_lock lock(m_reference->loading, std::chrono::milliseconds(20));
+    if (!lock)
+        return;
     m_reference->session.reset();
     // What one thread has freed is otherwise kept from the others.
     malloc_trim(0);
@@ -118,19 +131,19 @@ std::size_t Evaluator::cachedBytes() const
 
 Session Evaluator::referenceSession(const Job& job) const
 {
-    const std::scoped_lock lock(m_reference->loading);
+    const auto lock = lockUnlessCancelled(m_reference->loading, job);
     std::optional<Session>& session = m_reference->session;
     if (!session) {
         job.report("Loading the models into ONNX Runtime");
         m_model->requireUnchanged();
-        session.emplace(m_model->file(), Execution::Deployed);
+        session = Session(m_model->file(), Execution::Deployed, {}, job);
     }
     return *session;
 }
 
 const TaskSpec& Evaluator::task(const Job& job) const
 {
-    const std::scoped_lock lock(m_inference->inferring);
+    const auto lock = lockUnlessCancelled(m_inference->inferring, job);
     std::optional<TaskSpec>& task = m_inference->task;
     if (!task) {
         const Session session = referenceSession(job);
@@ -150,9 +163,12 @@ std::string Evaluator::describeAnswer(const Job& job) const
 {
     const std::vector<std::string> names = outputs(job);
     const Feed feed = m_samples->read()();
-    return Scorecard(task(job)).describeAnswer(
-        feed,
-        names.empty() ? std::vector<Tensor>() : referenceSession(job).run(feed.inputs, names, job));
+    return whileUnchanged(*m_model, [&] {
+        return Scorecard(task(job)).describeAnswer(
+            feed,
+            names.empty() ? std::vector<Tensor>()
+                          : referenceSession(job).run(feed.inputs, names, job));
+    });
 }
 
 void Evaluator::forEach(const std::string& stage, const Job& job, const Work& work) const
@@ -160,7 +176,8 @@ void Evaluator::forEach(const std::string& stage, const Job& job, const Work& wo
     const Work inTurn = [&work](std::size_t index, const Feed& feed) {
         return [&work, index, &feed] { work(index, feed)(); };
     };
-    forEachFeed(*m_samples, stage, job, isStream() ? inTurn : work);
+    whileUnchanged(*m_model,
+                   [&] { forEachFeed(*m_samples, stage, job, isStream() ? inTurn : work); });
 }
 
 Comparison Evaluator::measure(const Candidate& candidate, const Job& job) const
@@ -182,6 +199,16 @@ Comparison Evaluator::measure(const Session& candidate, Execution execution, con
 
 Comparison Evaluator::measure(const Runner& candidate, Execution execution, const Job& job) const
 {
+    Scorecard total(task(job));
+    score(candidate, total, job);
+    Comparison result = total.result(*m_samples);
+    result.execution = execution;
+    result.onOwnState = isStream();
+    return result;
+}
+
+void Evaluator::score(const Runner& candidate, Scorecard& total, const Job& job) const
+{
     const std::vector<std::string> names = outputs(job);
     const bool isAllCached = m_cache->feeds() == m_samples->feedCount();
     std::optional<StatefulRun> reference;
@@ -190,24 +217,18 @@ Comparison Evaluator::measure(const Runner& candidate, Execution execution, cons
     // A stream cannot skip a feed, so it is served from the cache whole or not at all.
     const bool readsCache = !isStream() || isAllCached;
     const TaskSpec& judged = task(job);
-    Scorecard total(judged);
     const Work work = [&](std::size_t index, const Feed& feed) {
         std::optional<std::vector<Tensor>> expected =
             readsCache ? m_cache->find(index) : std::nullopt;
         if (!expected && reference)
             m_cache->offer(index, expected.emplace(reference->next(feed.inputs, names, job)));
+        const std::vector<Tensor> actual = candidate ? candidate(index, feed) : expected.value();
         return [&total,
                 card = std::make_shared<Scorecard>(
-                    judged, Observation{feed, expected.value(), candidate(index, feed)})] {
-            total.merge(*card);
-        };
+                    judged, Observation{feed, expected.value(), actual})] { total.merge(*card); };
     };
     if (!names.empty())
-        forEach("Evaluating", job, work);
-    Comparison result = total.result(*m_samples);
-    result.execution = execution;
-    result.onOwnState = isStream();
-    return result;
+        forEach(candidate ? "Evaluating" : "Checking the goals", job, work);
 }
 
 std::vector<NamedAgreement> Evaluator::compareValues(const GraphFile& quantized,
@@ -225,8 +246,8 @@ std::vector<NamedAgreement> Evaluator::compareValues(const GraphFile& quantized,
         inQuantized.push_back(pair.inQuantized);
     }
     job.report("Loading the models into ONNX Runtime");
-    StatefulRun reference({m_model->file(), Execution::Deployed, inFloat}, m_state);
-    StatefulRun candidate({quantized, Execution::Exact, inQuantized}, m_state);
+    StatefulRun reference({m_model->file(), Execution::Deployed, inFloat, job}, m_state);
+    StatefulRun candidate({quantized, Execution::Exact, inQuantized, job}, m_state);
     forEach("Comparing layers", job, [&](std::size_t /*index*/, const Feed& feed) {
         const std::vector<Tensor> expected = reference.next(feed.inputs, inFloat, job);
         const std::vector<Tensor> actual = candidate.next(feed.inputs, inQuantized, job);
@@ -245,6 +266,71 @@ std::vector<NamedAgreement> Evaluator::compareValues(const GraphFile& quantized,
         };
     });
     return results;
+}
+
+std::vector<std::optional<Sqnr>> Evaluator::sqnrByLayer(const Model& source,
+                                                        const GraphFile& quantized,
+                                                        const Job& job) const
+{
+    const GraphIndex index(quantized.graph);
+    std::vector<ValuePair> pairs;
+    std::vector<std::size_t> owners;
+    for (std::size_t i = 0; i < source.layers().size(); ++i) {
+        // A QLinear operator's result has had its Relu already, so the later value is compared.
+        const Layer& layer = source.layers()[i];
+        const std::string& value = index.producer(layer.output) ? layer.output : layer.result;
+        if (index.producer(value) && m_model->index().producer(value)) {
+            pairs.push_back({layer.id, value, value});
+            owners.push_back(i);
+        }
+    }
+    std::vector<std::optional<Sqnr>> result(source.layers().size());
+    for (std::size_t i = 0; const NamedAgreement& found : compareValues(quantized, pairs, job))
+        result[owners[i++]] = found.agreement.sqnr();
+    return result;
+}
+
+std::vector<SampleAnswer> Evaluator::answersOf(const Session& candidate, const Job& job) const
+{
+    const TaskSpec& judged = task(job);
+    const std::vector<std::string> names = judged.outputNames();
+    if (names.empty())
+        return {};
+    Scorecard total(judged);
+    StatefulRun scored(candidate, m_state);
+    score([&](std::size_t /*index*/,
+              const Feed& feed) { return scored.next(feed.inputs, names, job); },
+          total, job);
+
+    // Only the chosen samples are run again, so no output has to be kept meanwhile.
+    const std::vector<std::pair<std::size_t, bool>> chosen = total.samplesToShow();
+    std::vector<SampleAnswer> answers(chosen.size());
+    StatefulRun before(referenceSession(job), m_state);
+    StatefulRun after(candidate, m_state);
+    const SampleSource::Reader next = m_samples->read();
+    for (std::size_t first = 0, done = 0; done < chosen.size();) {
+        job.report("Collecting the answers", done, chosen.size());
+        const Feed feed = next();
+        const std::size_t start = std::exchange(first, first + feed.samples);
+        const auto isHere = [&](const auto& each) {
+            return each.first >= start && each.first < first;
+        };
+        if (!isStream() && std::ranges::none_of(chosen, isHere))
+            continue;
+        const std::vector<Tensor> expected = before.next(feed.inputs, names, job);
+        const std::vector<Tensor> actual = after.next(feed.inputs, names, job);
+        for (std::size_t i = 0; i < chosen.size(); ++i) {
+            if (!isHere(chosen[i]))
+                continue;
+            answers[i] =
+                Scorecard::illustrate(judged, {feed, expected, actual}, chosen[i].first - start);
+            answers[i].sample.index = chosen[i].first;
+            answers[i].isTypical = chosen[i].second;
+            ++done;
+        }
+    }
+    m_model->requireUnchanged();
+    return answers;
 }
 
 std::optional<std::vector<NamedTensor>> Evaluator::madeUp(Phase phase, const Job& job) const
@@ -296,6 +382,7 @@ Latency Evaluator::time(const Session& candidate, const Job& job, bool withPromp
     if (withPrompt && hasCache(inputs) && std::ranges::count(inputs, InputRole::Tokens, roleOf) > 0
         && madeUp(Phase::Prompt, job) && madeUp(Phase::NextToken, job))
         latency.prompt = std::make_shared<Latency>(timeIn(Phase::Prompt));
+    m_model->requireUnchanged();
     return latency;
 }
 

@@ -6,11 +6,13 @@
 #include "engine/measure/deployment.h"
 #include "engine/measure/sample_choice.h"
 #include "engine/metrics/comparison.h"
+#include "engine/metrics/sample_answer.h"
 #include "engine/metrics/task_spec.h"
 
 namespace quantscope {
 
 class OutputCache;
+class Scorecard;
 
 /// Measures quantized forms of a model against the float model, on one set of samples. It is the
 /// one place where that is done: exports, recovery, diagnosis and tuning all ask it.
@@ -48,6 +50,10 @@ public:
     /// measurement.
     void fillCache(const Job& job) const;
 
+    /// The float model against itself, which shows what can be judged before anything is quantized.
+    /// It fills the cache too.
+    [[nodiscard]] Comparison rehearse(const Job& job) const;
+
     /// The float session is as large as the model. This frees a large one, if all of its outputs
     /// are cached. It is loaded again when it is needed, as for a timing.
     void makeRoom() const;
@@ -83,6 +89,16 @@ public:
                                                             const std::vector<ValuePair>& pairs,
                                                             const Job& job) const;
 
+    /// The SQNR after each layer of `source`, in its export `quantized`. It is unset where the
+    /// export no longer has that value.
+    [[nodiscard]] std::vector<std::optional<Sqnr>> sqnrByLayer(const Model& source,
+                                                               const GraphFile& quantized,
+                                                               const Job& job) const;
+
+    /// Both models' answers for the worst samples, the worst first, and then for typical ones.
+    [[nodiscard]] std::vector<SampleAnswer> answersOf(const Session& candidate,
+                                                      const Job& job) const;
+
     /// These two run on the first feed or, without samples, on made-up inputs. A model with a cache
     /// is timed on one new token, and also on a prompt. They throw if the float model runs on no
     /// inputs that can be made up.
@@ -105,6 +121,9 @@ private:
 
     [[nodiscard]] Session referenceSession(const Job& job) const;
     [[nodiscard]] std::optional<std::vector<NamedTensor>> madeUp(Phase phase, const Job& job) const;
+
+    /// Without a candidate, it scores the float model against itself.
+    void score(const Runner& candidate, Scorecard& total, const Job& job) const;
 
     /// As `forEachFeed()`, but the feeds of a stream are worked on one after another.
     void forEach(const std::string& stage, const Job& job, const Work& work) const;

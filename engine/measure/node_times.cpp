@@ -157,9 +157,8 @@ std::vector<NodeTime> measureNodeTimes(const Model& model, const GraphFile& quan
                                        const std::vector<NamedTensor>& inputs, const Job& job)
 {
     job.report("Profiling both models");
-    KernelRecorder reference(tagged(model.file()));
-    job.throwIfCancelled();
-    KernelRecorder candidate(tagged(quantized));
+    KernelRecorder reference(tagged(model.file()), job);
+    KernelRecorder candidate(tagged(quantized), job);
     double spent = 0;
     for (int runs = 0; runs < 15 && spent < (runs < 5 ? 4000 : 250); ++runs) {
         spent += reference.run(inputs, job);

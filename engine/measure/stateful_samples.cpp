@@ -1,6 +1,7 @@
 #include "engine/measure/stateful_samples.h"
 
 #include "engine/data/derived_source.h"
+#include "engine/data/input_matching.h"
 
 #include <algorithm>
 
@@ -14,6 +15,7 @@ NamedTensor zerosFor(const ValueInfo& input)
                        ", and the model does not declare its shape.");
     Shape shape = *input.shape;
     std::ranges::replace(shape, ValueInfo::anyLength, 1);
+    requireSmallEnoughToMake(shape, input);
     Tensor zeros = Tensor::allocate(input.dtype, shape);
     std::ranges::fill(zeros.writable<std::byte>(), std::byte{0});
     return {input.name, zeros};

@@ -45,14 +45,8 @@ void addMissedOutputs(const Comparison& comparison, const Thresholds& thresholds
             missed.push_back(concat("The SQNR of ", inQuotes(name), " is ", toString(sqnr),
                                     ", below ", *thresholds.minSqnrDb, " dB."));
     }
-    if (!thresholds.minSqnrDb || comparison.worstSqnr())
-        return;
-    const std::string lack = comparison.outputs.empty() ? "the model has no float output"
-                                                        : "the model's float outputs are constants";
-    if (comparison.task.agreement.value_or(100) == 100)
-        throw badInput("There is no SQNR to judge: ", lack, '.');
-    missed.push_back(
-        concat("No SQNR is reached: ", lack, ", and its answers differ from the float model's."));
+    if (thresholds.minSqnrDb && !comparison.worstSqnr())
+        missed.emplace_back("No SQNR is reached: the model's float outputs are constants.");
 }
 
 } // namespace
@@ -95,8 +89,12 @@ std::vector<std::string> missedThresholds(const Comparison& comparison,
     const std::optional<double> cosine = cosineOf(comparison);
     const std::string ofTask = concat("the task is ", inQuotes(nameOf(task.kind)), '.',
                                       task.note.empty() ? "" : " ", task.note);
+    if (thresholds.minSqnrDb && comparison.outputs.empty())
+        throw badInput("There is no SQNR to judge: the model has no float output.");
     if (thresholds.maxDrop && !comparison.top1)
         throw badInput("There is no top-1 drop to judge: ", comparison.whyNoTop1, '.');
+    if (thresholds.maxDrop && !comparison.doubtOfLabels.empty())
+        throw badInput("No top-1 drop can be judged: ", comparison.doubtOfLabels, '.');
     if (thresholds.minAgreement && !task.agreement)
         throw badInput("There are no answers whose agreement could be judged: ", ofTask);
     if (thresholds.minCosine && !cosine)

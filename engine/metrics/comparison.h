@@ -29,6 +29,8 @@ struct SampleResult {
     std::optional<std::int64_t> label;
     std::vector<Tensor> inputs;
     std::array<std::string, 3> classNames; ///< Float, quantized and the label's; each may be empty.
+    /// The share of its answer that has changed: of its classes, boxes, pixels or tokens.
+    double changedShare = 0;
 };
 
 /// An output of integers, booleans or text.
@@ -62,6 +64,9 @@ struct Comparison {
     std::vector<DiscreteAgreement> discreteOutputs;
     TaskResult task;
     bool isFromNoise = false; ///< Whether the samples are random.
+    /// A clause, if the float model's top-1 is so near chance that no drop from it can be judged.
+    std::string doubtOfLabels;
+    LabelFacts labels;
 
     /// Unset where the model has no float output but constants.
     [[nodiscard]] std::optional<Sqnr> worstSqnr() const;

@@ -79,10 +79,10 @@ public:
         task.headline = "cosine " + formatFixed(mean, 4);
         task.cosine = mean;
         task.loss = 1 - mean;
-        task.quality = {gradeBy(mean >= 0.995 && m_least >= 0.98, mean >= 0.98 && m_least >= 0.9),
-                        concat("The embeddings have a cosine of ", formatFixed(mean, 5),
-                               " with the float model's, and of ", formatFixed(m_least, 5),
-                               " at least.")};
+        task.quality = {
+            gradeBy(mean >= goodCosine && m_least >= 0.98, mean >= 0.98 && m_least >= 0.9),
+            concat("The embeddings have a cosine of ", formatFixed(mean, 5),
+                   " with the float model's, and of ", formatFixed(m_least, 5), " at least.")};
     }
 
     [[nodiscard]] std::string describeAnswer(const Feed& feed,

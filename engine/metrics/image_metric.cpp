@@ -68,6 +68,12 @@ public:
         return {};
     }
 
+    void illustrate(const Observation& observation, SampleAnswer& answer) const override
+    {
+        answer.pictures =
+            pairPictures(observation.expected[m_task.lead], observation.actual[m_task.lead]);
+    }
+
 private:
     const TaskSpec& m_task;
     double m_values = 0;

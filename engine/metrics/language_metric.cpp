@@ -45,7 +45,7 @@ public:
     {
     }
 
-    void add(const Observation& observation, std::span<SampleResult> /*samples*/) override
+    void add(const Observation& observation, std::span<SampleResult> samples) override
     {
         const Feed& feed = observation.feed;
         const Tensor expected =
@@ -70,6 +70,8 @@ public:
             const TokenOdds after(actual.values<float>().subspan(i * vocabulary, vocabulary));
             ++m_positions;
             m_sameTop += before.top == after.top ? 1 : 0;
+            if (before.top != after.top && i / length < samples.size())
+                samples[i / length].changedShare += 1 / static_cast<double>(length);
             m_divergence += divergenceOf(before, after);
             if (!knowsNext || (i + 1) % length == 0 || !isText[i + 1] || ids[i + 1] < 0
                 || std::cmp_greater_equal(ids[i + 1], vocabulary))
@@ -129,6 +131,32 @@ public:
         return concat("It would go on with ",
                       text.empty() ? concat("token ", odds.top) : inQuotes(text), ", at ",
                       formatFixed(100 * std::exp(odds.logOf(odds.top)), 0), "%.");
+    }
+
+    void illustrate(const Observation& observation, SampleAnswer& answer) const override
+    {
+        if (m_positions == 0)
+            return;
+        const FloatAndQuantized<Tensor> logits{
+            convert(observation.expected[m_task.lead], DType::Float32),
+            convert(observation.actual[m_task.lead], DType::Float32)};
+        const std::size_t vocabulary = logits[0].shape().back();
+        const std::vector<bool> isText =
+            textPositions(observation.feed, 1, logits[0].size() / vocabulary);
+        for (std::size_t i = 0; i < isText.size(); ++i) {
+            const auto topOf = [&](const Tensor& all) {
+                const std::span<const float> row =
+                    all.values<float>().subspan(i * vocabulary, vocabulary);
+                return std::ranges::max_element(row) - row.begin();
+            };
+            const std::array tops{topOf(logits[0]), topOf(logits[1])};
+            for (std::size_t model = 0; isText[i] && model < tops.size(); ++model) {
+                const std::string text = m_task.nameOf(tops.at(model));
+                answer.tokens.at(model).push_back(
+                    {text.empty() ? concat(' ', tops.at(model)) : text, tops[0] != tops[1]});
+            }
+        }
+        answer.change = concat(m_positions - m_sameTop, " of ", m_positions, " top tokens changed");
     }
 
 private:

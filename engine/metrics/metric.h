@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/metrics/comparison.h"
+#include "engine/metrics/sample_answer.h"
 #include "engine/metrics/task_spec.h"
 
 namespace quantscope {
@@ -36,6 +36,10 @@ public:
     /// empty.
     [[nodiscard]] virtual std::string describeAnswer(const Feed& feed,
                                                      const std::vector<Tensor>& outputs) const = 0;
+
+    /// Adds the task's own view of a batch that holds one sample. Without one, the raw outputs are
+    /// shown.
+    virtual void illustrate(const Observation& /*observation*/, SampleAnswer& /*answer*/) const {}
 };
 
 // Each takes a task that outlives the metric.

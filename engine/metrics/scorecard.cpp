@@ -1,11 +1,15 @@
 #include "engine/metrics/scorecard.h"
+#include "engine/metrics/token_mask.h"
 
 #include <algorithm>
+#include <numeric>
 
 namespace quantscope {
 namespace {
 
 constexpr std::size_t worstSamplesKept = 8;
+constexpr std::size_t typicalSamplesShown = 6;
+constexpr std::size_t mostOutputsShown = 16;
 
 /// Null for a task that has no metric of its own, or whose outputs cannot be decoded.
 std::unique_ptr<Metric> metricOf(const TaskSpec& task)
@@ -26,6 +30,20 @@ std::unique_ptr<Metric> metricOf(const TaskSpec& task)
     }
 }
 
+/// The sample's words, if it has any and the tokenizer is known.
+std::string textOf(const Feed& feed, const TaskSpec& task)
+{
+    const Tensor* tokens = findInput(feed.inputs, InputRole::Tokens);
+    if (tokens == nullptr || !task.tokenText)
+        return {};
+    const std::vector<std::int64_t> ids = toVector<std::int64_t>(*tokens);
+    const std::vector<bool> isText = textPositions(feed, 1, ids.size());
+    std::string text;
+    for (std::size_t i = 0; i < ids.size(); ++i)
+        text += isText[i] ? task.tokenText(ids[i]) : "";
+    return std::string(trimmed(text));
+}
+
 } // namespace
 
 Scorecard::Scorecard(const TaskSpec& task)
@@ -43,7 +61,6 @@ Scorecard::Scorecard(const TaskSpec& task, const Observation& observation)
     : Scorecard(task)
 {
     const Feed& feed = observation.feed;
-    m_samples = feed.samples;
     for (std::size_t sample = 0; sample < feed.samples; ++sample) {
         SampleResult result{.index = sample,
                             .name = sample < feed.names.size() ? feed.names[sample] : ""};
@@ -53,6 +70,8 @@ Scorecard::Scorecard(const TaskSpec& task, const Observation& observation)
     }
     for (const std::unique_ptr<Metric>& metric : m_metrics)
         metric->add(observation, m_worst);
+    for (const SampleResult& sample : m_worst)
+        m_scores.push_back({sample.changedShare, sample.sqnr.rank()});
     keepTheWorst();
 }
 
@@ -71,9 +90,9 @@ void Scorecard::merge(const Scorecard& later)
     for (std::size_t i = 0; i < m_metrics.size(); ++i)
         m_metrics[i]->merge(*later.m_metrics[i]);
     for (const SampleResult& sample : later.m_worst)
-        m_worst.emplace_back(sample).index += m_samples;
+        m_worst.emplace_back(sample).index += m_scores.size();
     keepTheWorst();
-    m_samples += later.m_samples;
+    m_scores.insert(m_scores.end(), later.m_scores.begin(), later.m_scores.end());
 }
 
 Comparison Scorecard::result(const SampleSource& source) const
@@ -84,9 +103,14 @@ Comparison Scorecard::result(const SampleSource& source) const
                                                       : "the data has no labels",
                       .worstSamples = m_worst,
                       .task = {.kind = m_task.kind, .note = m_task.note},
-                      .isFromNoise = source.isRandom()};
+                      .isFromNoise = source.isRandom(),
+                      .labels = source.labelFacts()};
     for (const std::unique_ptr<Metric>& metric : m_metrics)
         metric->score(result);
+    if (!result.labels.whyUnusable.empty()) {
+        result.hasLabels = true;
+        result.whyNoTop1 = result.labels.whyUnusable;
+    }
     for (const auto& [name, agreement] : result.outputs) {
         if (agreement.sqnr().status == Sqnr::Status::NonFinite && !agreement.isConstant())
             result.task.quality = {
@@ -96,6 +120,61 @@ Comparison Scorecard::result(const SampleSource& source) const
         result.task.quality = {Grade::Fair,
                                "The model has no output by which its quality could be measured."};
     return result;
+}
+
+std::vector<std::pair<std::size_t, bool>> Scorecard::samplesToShow() const
+{
+    std::vector<std::size_t> order(m_scores.size());
+    std::iota(order.begin(), order.end(), 0);
+    std::ranges::stable_sort(order, {}, [this](std::size_t sample) {
+        return std::pair(-m_scores[sample].changedShare, m_scores[sample].sqnrDb);
+    });
+    const std::size_t worst = std::min(worstSamplesKept, (order.size() + 1) / 2);
+    std::vector<std::pair<std::size_t, bool>> chosen(worst);
+    for (std::size_t i = 0; i < worst; ++i)
+        chosen[i].first = order[i];
+
+    const std::span rest = std::span(order).subspan(worst);
+    std::ranges::stable_sort(rest, {}, [this](std::size_t each) { return m_scores[each].sqnrDb; });
+    const std::size_t typical = std::min(typicalSamplesShown, rest.size());
+    const std::size_t middle = std::max(order.size() / 2, worst + (typical / 2)) - worst;
+    for (const std::size_t sample :
+         rest.subspan(std::min(middle - (typical / 2), rest.size() - typical), typical))
+        chosen.emplace_back(sample, true);
+    return chosen;
+}
+
+SampleAnswer Scorecard::illustrate(const TaskSpec& task, const Observation& batch,
+                                   std::size_t sample)
+{
+    const auto partsOf = [&](std::vector<Tensor> tensors) {
+        for (Tensor& tensor : tensors)
+            tensor = samplePart(tensor, batch.feed, sample);
+        return tensors;
+    };
+    Feed feed{batch.feed.inputs};
+    for (NamedTensor& input : feed.inputs)
+        input.tensor = samplePart(input.tensor, batch.feed, sample).copied();
+    const std::span labels(batch.feed.labels);
+    const std::size_t each = labels.size() / batch.feed.samples;
+    std::ranges::copy(labels.subspan(sample * each, each), std::back_inserter(feed.labels));
+    const std::vector<Tensor> expected = partsOf(batch.expected);
+    const std::vector<Tensor> actual = partsOf(batch.actual);
+
+    SampleAnswer answer{.text = textOf(feed, task)};
+    answer.sample.name = sample < batch.feed.names.size() ? batch.feed.names[sample] : "";
+    for (const NamedTensor& input : feed.inputs)
+        answer.sample.inputs.push_back(input.tensor);
+    for (const std::unique_ptr<Metric>& metric : Scorecard(task).m_metrics) {
+        metric->add({feed, expected, actual}, {&answer.sample, 1});
+        metric->illustrate({feed, expected, actual}, answer);
+    }
+    for (std::size_t i = 0; i < expected.size() && i < mostOutputsShown; ++i) {
+        const std::size_t output = (task.lead + i) % expected.size();
+        answer.outputs.push_back(
+            pairOutputs(task.outputs[output].name, expected[output], actual[output]));
+    }
+    return answer;
 }
 
 std::string Scorecard::describeAnswer(const Feed& feed, const std::vector<Tensor>& outputs) const

@@ -22,13 +22,26 @@ public:
     [[nodiscard]] std::string describeAnswer(const Feed& feed,
                                              const std::vector<Tensor>& outputs) const;
 
+    /// The numbers of the worst samples, by their changed answers and then by their SQNR, and of
+    /// some around the median SQNR. Each comes with whether it is one of the latter.
+    [[nodiscard]] std::vector<std::pair<std::size_t, bool>> samplesToShow() const;
+
+    /// Both models' answers for one sample of a batch.
+    [[nodiscard]] static SampleAnswer illustrate(const TaskSpec& task, const Observation& batch,
+                                                 std::size_t sample);
+
 private:
+    struct SampleScore {
+        double changedShare;
+        double sqnrDb;
+    };
+
     void keepTheWorst();
 
     const TaskSpec& m_task;
     std::vector<std::unique_ptr<Metric>>
-        m_metrics; ///< A later one overrules the verdict of those before it.
-    std::size_t m_samples = 0;
+        m_metrics;                     ///< A later one overrules the verdict of those before it.
+    std::vector<SampleScore> m_scores; ///< One for each sample so far.
     std::vector<SampleResult> m_worst;
 };
 

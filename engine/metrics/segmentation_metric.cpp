@@ -37,7 +37,7 @@ public:
     {
     }
 
-    void add(const Observation& observation, std::span<SampleResult> /*samples*/) override
+    void add(const Observation& observation, std::span<SampleResult> samples) override
     {
         const Tensor expected = withoutPadding(observation.expected[m_task.lead], observation.feed);
         const Tensor actual = withoutPadding(observation.actual[m_task.lead], observation.feed);
@@ -49,6 +49,9 @@ public:
         for (std::size_t i = 0; i < before.size(); ++i) {
             ++m_classes[before[i]].either;
             ++(before[i] == after[i] ? m_classes[after[i]].both : m_classes[after[i]].either);
+            if (before[i] != after[i])
+                samples[i * samples.size() / before.size()].changedShare +=
+                    static_cast<double>(samples.size()) / static_cast<double>(before.size());
         }
     }
 
@@ -77,11 +80,12 @@ public:
         task.figures = {{"pixel_agreement", agreement}, {"mean_iou", iou}};
         task.headline = "IoU " + formatFixed(iou, 3);
         task.agreement = agreement;
-        task.quality = {gradeBy(agreement >= 98 && iou >= 0.9, agreement >= 93 && iou >= 0.75),
-                        concat(formatFixed(agreement, 2),
-                               "% of the pixels keep their class, and the mean IoU with the float "
-                               "model's masks is ",
-                               formatFixed(iou, 3), '.')};
+        task.quality = {
+            gradeBy(agreement >= goodPixelAgreement && iou >= 0.9, agreement >= 93 && iou >= 0.75),
+            concat(formatFixed(agreement, 2),
+                   "% of the pixels keep their class, and the mean IoU with the float "
+                   "model's masks is ",
+                   formatFixed(iou, 3), '.')};
     }
 
     [[nodiscard]] std::string describeAnswer(const Feed& feed,
@@ -101,6 +105,19 @@ public:
             shares.push_back(concat(m_task.classText(number), ' ',
                                     formatFixed(percentOf(count, pixels.size()), 0), '%'));
         return concat("Its pixels are ", listOf(shares, 4), '.');
+    }
+
+    void illustrate(const Observation& observation, SampleAnswer& answer) const override
+    {
+        const Tensor& expected = observation.expected[m_task.lead];
+        if (m_pixels == 0 || expected.rank() < 2)
+            return;
+        const bool endsWithClasses = m_task.isChannelsLast && expected.rank() == 4;
+        answer.pictures = pairMasks(
+            {pixelClasses(expected, m_task), pixelClasses(observation.actual[m_task.lead], m_task)},
+            expected.shape()[expected.rank() - (endsWithClasses ? 2 : 1)]);
+        answer.change =
+            concat(formatFixed(100 * answer.sample.changedShare, 1), "% of the pixels changed");
     }
 
 private:

@@ -65,7 +65,7 @@ public:
             return;
         const double share = percentOf(unmatched, result.samples);
         result.task.quality = {
-            gradeBy(worst->rank() >= 30 && share <= 3, worst->rank() >= 20 && share <= 10),
+            gradeBy(worst->rank() >= goodSqnrDb && share <= 3, worst->rank() >= 20 && share <= 10),
             concat("The worst output's SQNR is ", toString(*worst),
                    unmatched > 0
                        ? concat(", and shapes differ in ", countOf(unmatched, "sample"), '.')

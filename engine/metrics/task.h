@@ -26,10 +26,15 @@ struct Verdict {
     std::string reason; ///< Sentences.
 };
 
-/// How the quantized model does at its task, against the float model.
-/// The greatest KL divergence of a language model that is graded good.
+// The leading figure of each task, where it starts to be graded good.
 constexpr double goodKl = 0.05;
+constexpr double goodSqnrDb = 30;
+constexpr double goodAgreement = 96;
+constexpr double goodCosine = 0.995;
+constexpr double goodBoxesKept = 95;
+constexpr double goodPixelAgreement = 98;
 
+/// How the quantized model does at its task, against the float model.
 struct TaskResult {
     TaskKind kind = TaskKind::None;
     std::vector<std::pair<std::string, double>> figures; ///< Under their JSON keys.

@@ -90,6 +90,8 @@ public:
             && (m_task.kind == TaskKind::Classification || !m_feed.labels.empty()
                 || (!m_request.kind && m_task.kind == TaskKind::None && lead().rank() == 2
                     && !m_task.outputs[m_task.lead].isConstant));
+        m_task.tokenText = m_request.tokenText;
+        m_task.namedClasses = m_request.classNames.size();
         m_task.nameOf = [names = m_request.classNames](std::int64_t number) {
             return number >= 0 && number < std::ssize(names) ? names[number] : std::string();
         };

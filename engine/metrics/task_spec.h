@@ -21,7 +21,7 @@ using Namer = std::function<std::string(std::int64_t)>;
 struct TaskRequest {
     std::optional<TaskKind> kind; ///< Unset: it is inferred.
     std::vector<std::string> classNames;
-    Namer tokenText; ///< May be empty.
+    Namer tokenText; ///< With the space before it, if it starts a word. May be empty.
 };
 
 /// A task, with all that its Metric needs to read the model's outputs.
@@ -31,6 +31,9 @@ struct TaskSpec {
     std::size_t lead = 0; ///< The place among them of the one that holds the answer.
     std::string note;     ///< As in TaskResult.
     Namer nameOf = [](std::int64_t /*number*/) { return std::string(); };
+    std::size_t namedClasses = 0; ///< How many names there are.
+
+    Namer tokenText; ///< As in TaskRequest.
 
     /// Whether the highest score of each row of the lead is compared. That is also so for labelled
     /// data of any task, and for a row of numbers that may or may not be class scores.

@@ -175,7 +175,12 @@ void makeValueNamesUnique(Graph& graph)
 {
     if (std::ranges::all_of(graph.nodes, [](const Node& node) { return node.subgraphs.empty(); }))
         return;
+    // Sparse and text constants cannot be renamed, so the values of other subgraphs give way.
     Names seen;
+    forEachGraph(graph, [&](const Graph& each) {
+        seen.insert(each.unparsedInitializers.begin(), each.unparsedInitializers.end());
+    });
+    forEachDefinition(graph, [&](const std::string& name) { seen.erase(name); });
     NamePool pool(graph);
     renameRepeated(graph, seen, pool, {});
 }

@@ -1,6 +1,8 @@
 #include "engine/model/layer.h"
 
 #include "engine/base/text.h"
+#include "engine/model/feeding_layers.h"
+#include "engine/model/grouped_weights.h"
 #include "engine/model/operators.h"
 #include "engine/model/outlet.h"
 
@@ -86,7 +88,7 @@ private:
             if (!axes || weight->size() == 0)
                 return false;
             layer.dtype = weight->dtype();
-            layer.weights.push_back({name, operand.input, *weight, *axes});
+            layer.weights.push_back(byOutputChannel(node, {name, operand.input, *weight, *axes}));
             return true;
         }
         if (!operand.asActivation || name.empty() || m_constants.contains(name))
@@ -125,6 +127,7 @@ std::vector<Layer> findLayers(const Graph& graph, const GraphIndex& index,
             layer->output = outletOf(graph, index, layer->node).end();
         layers.push_back(*std::move(layer));
     });
+    markFeedingLayers(graph, layers);
     return layers;
 }
 

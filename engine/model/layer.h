@@ -10,6 +10,9 @@ struct LayerWeight {
     std::size_t input = 0; ///< Which input of the layer's node it is.
     Tensor values;
     TensorAxes axes;
+    /// Above 1 for a grouped ConvTranspose, whose `values` are then arranged as if it had one
+    /// group, [inputs per group, all outputs, ...], so that its output channels lie along one axis.
+    std::int64_t joinedGroups = 1;
 };
 
 /// An input of a layer that is computed while the model runs.
@@ -36,6 +39,10 @@ struct Layer {
     /// The input of a recurrent or nested layer. Calibration does not see it, so it can only be
     /// quantized with scales that are found while the model runs.
     std::optional<LayerActivation> hiddenInput;
+
+    /// "Sin", "Cos" or "Log" if the layer makes that operator's input, and therefore stays float
+    /// unless a rule asks otherwise. Mostly empty.
+    std::string feeds;
 
     [[nodiscard]] std::uint64_t weightBytes() const;
 };

@@ -1,12 +1,11 @@
 #include "engine/model/model.h"
 
 #include "engine/model/checkpoint.h"
+#include "engine/model/checksum.h"
 #include "engine/model/normalize.h"
 #include "engine/model/onnx_checks.h"
 #include "engine/model/other_weights.h"
 #include "engine/model/tied_weights.h"
-
-#include <zlib.h>
 
 #include <algorithm>
 
@@ -79,6 +78,8 @@ std::shared_ptr<const Model> Model::rewritten(GraphFile file) const
     model->m_otherWeights = m_otherWeights;
     if (!std::ranges::equal(model->m_layers, m_layers, {}, &Layer::id, &Layer::id))
         throw failure("Rewriting the model has changed its layers.");
+    for (std::size_t i = 0; i < m_layers.size(); ++i)
+        model->m_layers[i].feeds = m_layers[i].feeds;
     model->m_stamps = m_stamps;
     return model;
 }
@@ -116,7 +117,6 @@ std::uint64_t Model::bytesOnDisk() const
 
 std::string Model::fingerprint(const Job& job) const
 {
-    constexpr std::size_t piece = std::size_t{32} << 20U;
     std::string text;
     for (const FileStamp& stamp : m_stamps) {
         std::error_code ignored;
@@ -125,14 +125,9 @@ std::string Model::fingerprint(const Job& job) const
         const MappedFile file(stamp.path);
         if (file.stamp().size != stamp.size || file.stamp().modifiedNs != stamp.modifiedNs)
             return {};
-        uLong sum = 0;
-        for (std::string_view left = file.text(); !left.empty();
-             left.remove_prefix(std::min(piece, left.size()))) {
-            job.throwIfCancelled();
-            sum = crc32_z(sum, reinterpret_cast<const Bytef*>(left.data()),
-                          std::min(piece, left.size()));
-        }
-        text += concat(text.empty() ? "" : " ", stamp.size, ':', std::hex, sum);
+        text += concat(text.empty() ? "" : " ", stamp.size, ':', std::hex,
+                       checksumOf(file.bytes(), 0, job));
+        file.stamp().requireUnchanged();
     }
     return text;
 }

@@ -1,7 +1,9 @@
 #include "engine/model/onnx_checks.h"
 
-#include "engine/base/text.h"
+#include "engine/base/error.h"
+#include "engine/model/hidden_nodes.h"
 #include "engine/model/proto_codec.h"
+#include "engine/model/retired_operators.h"
 
 #include <onnx/checker.h>
 #include <onnx/shape_inference/implementation.h>
@@ -11,9 +13,12 @@ namespace quantscope {
 std::optional<std::string> checkerComplaint(const GraphFile& file)
 {
     try {
-        onnx::checker::check_model(StubbedModel(file).proto);
+        // The checker would print a warning of its own about these.
+        GraphFile checked = file;
+        hideOperators(checked, isRetiredOperator);
+        onnx::checker::check_model(StubbedModel(checked).proto);
     } catch (const std::exception& error) {
-        return printable(split(error.what(), '\n').front());
+        return complaintOf(error);
     }
     return std::nullopt;
 }

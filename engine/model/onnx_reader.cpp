@@ -2,12 +2,12 @@
 
 #include "engine/base/error.h"
 #include "engine/model/file_diagnosis.h"
+#include "engine/model/local_functions.h"
 #include "engine/model/model_limits.h"
 #include "engine/model/proto_codec.h"
 #include "engine/tensor/tensor_ops.h"
 
 #include <google/protobuf/io/coded_stream.h>
-#include <onnx/inliner/inliner.h>
 
 #include <algorithm>
 #include <climits>
@@ -121,10 +121,10 @@ onnx::ModelProto parse(const MappedFile& file, const Path& path)
     if (proto.functions().empty())
         return proto;
     try {
-        onnx::inliner::InlineLocalFunctions(proto, true);
+        inlineLocalFunctions(proto);
     } catch (const std::exception& error) {
         throw badInput(shown(path),
-                       " has local functions that cannot be inlined: ", printable(error.what()));
+                       " has local functions that cannot be inlined: ", complaintOf(error), '.');
     }
     return proto;
 }
@@ -135,6 +135,7 @@ LoadedFile readOnnx(const Path& path)
 {
     LoadedFile loaded{.stamp = FileStamp::of(path)};
     onnx::ModelProto proto = parse(MappedFile(path), path);
+    loaded.stamp.requireUnchanged();
     ExternalData external(path);
     loaded.content = about(shown(path), [&] {
         return decodeModel(std::move(proto), std::bind_front(&ExternalData::read, &external));

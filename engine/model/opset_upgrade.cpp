@@ -2,9 +2,10 @@
 
 #include "engine/base/error.h"
 #include "engine/model/graph_index.h"
+#include "engine/model/hidden_nodes.h"
 #include "engine/model/proto_codec.h"
+#include "engine/model/retired_operators.h"
 
-#include <onnx/defs/schema.h>
 #include <onnx/version_converter/convert.h>
 
 namespace quantscope {
@@ -167,35 +168,26 @@ void keepPoolDivisors(Graph& graph, NamePool& names)
     graph.nodes = std::move(nodes);
 }
 
-/// ONNX Runtime has operators of its own in ONNX's domain, such as SimplifiedLayerNormalization.
-/// The converter stops at those, but passes over any that is in another domain.
-constexpr const char* hidingDomain = "quantscope.unconverted";
-
-void hideUnknownOperators(GraphFile& file)
+Error notConvertible(const GraphFile& file, std::int64_t opset, const std::string& cause)
 {
-    const auto opset = static_cast<int>(file.opset());
-    forEachGraph(file.graph, [&](Graph& graph) {
-        for (Node& node : graph.nodes) {
-            if (node.domain.empty() && onnx::OpSchemaRegistry::Schema(node.op, opset) == nullptr) {
-                node.domain = hidingDomain;
-                file.opsets.emplace(hidingDomain, 1);
-            }
-        }
-    });
+    return badInput("The export needs opset ", opset,
+                    ", and the model cannot be converted from opset ", file.opset(), ": ", cause,
+                    ". Export the model again with opset ", opset, " or later.");
 }
 
-Graph withUnknownOperatorsBack(Graph graph)
+/// The Scan of opset 8 has a batch axis, which the converter drops without a word.
+void requireNoBatchedScan(const GraphFile& file, std::int64_t opset)
 {
-    forEachGraph(graph, [](Graph& each) {
-        for (Node& node : each.nodes)
-            node.domain = node.domain == hidingDomain ? "" : node.domain;
+    forEachNode(file.graph, [&](const Node& node, const NodePlace& /*place*/) {
+        if (node.is("Scan") && file.opset() < 9)
+            throw notConvertible(file, opset, "its Scan has a batch axis, which later opsets lack");
     });
-    return graph;
 }
 
 Graph convertedGraph(GraphFile file, std::int64_t opset)
 {
-    hideUnknownOperators(file);
+    requireNoBatchedScan(file, opset);
+    const HiddenNodes hidden(file);
     // The converter infers shapes itself, and stops at a declared one that is out of date.
     file.graph.valueInfo.clear();
     for (ValueInfo& output : file.graph.outputs) {
@@ -204,14 +196,11 @@ Graph convertedGraph(GraphFile file, std::int64_t opset)
     }
     const StubbedModel model(file);
     try {
-        return withUnknownOperatorsBack(model
-                                            .restore(onnx::version_conversion::ConvertVersion(
-                                                model.proto, static_cast<int>(opset)))
-                                            .graph);
+        GraphFile converted = model.restore(
+            onnx::version_conversion::ConvertVersion(model.proto, static_cast<int>(opset)));
+        return hidden.restoredIn(std::move(converted.graph));
     } catch (const std::exception& error) {
-        throw badInput("The export needs opset ", opset,
-                       ", and the model cannot be converted from opset ", file.opset(), ": ",
-                       printable(trimmed(error.what())));
+        throw notConvertible(file, opset, complaintOf(error));
     }
 }
 
@@ -264,6 +253,13 @@ GraphFile upgradeOpset(GraphFile file, std::int64_t opset)
     if (from >= opset)
         return file;
 
+    const bool leavesRetired = from < retirementOpset && opset >= retirementOpset;
+    if (leavesRetired) {
+        NamePool names(file.graph);
+        forEachGraph(file.graph,
+                     [&](Graph& graph) { spellOutRetiredOperators(graph, from, names); });
+    }
+
     if (from < 13 && opset >= 13) {
         NamePool names(file.graph);
         forEachGraph(file.graph, [&](Graph& graph) { flattenAroundHardmax(graph, names); });
@@ -279,6 +275,13 @@ GraphFile upgradeOpset(GraphFile file, std::int64_t opset)
     Graph converted =
         from >= 13 && isFlat ? convertedInPieces(file, opset) : convertedGraph(file, opset);
     const GraphIndex original(file.graph);
+    if (leavesRetired) {
+        forEachGraph(converted, [](Graph& graph) {
+            for (Node& node : graph.nodes)
+                node.op = node.is("DynamicSlice") ? "Slice" : node.op;
+        });
+    }
+
     if (from < 11 && opset >= 11) {
         NamePool names(converted);
         forEachGraph(converted,

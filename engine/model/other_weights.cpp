@@ -1,10 +1,25 @@
 #include "engine/model/other_weights.h"
 
 #include "engine/base/text.h"
+#include "engine/model/hidden_nodes.h"
 
 #include <algorithm>
 
 namespace quantscope {
+namespace {
+
+void listSparseWeights(const Node& node, const std::unordered_set<std::string>& sparse,
+                       std::vector<Skipped>& others)
+{
+    for (const std::string& input : node.inputs) {
+        if (sparse.contains(input))
+            others.push_back({input,
+                              concat(printable(node.op),
+                                     " reads it as a sparse tensor, which is not quantized")});
+    }
+}
+
+} // namespace
 
 bool isSizeableWeight(const Tensor* tensor)
 {
@@ -22,11 +37,13 @@ std::vector<Skipped> findOtherWeights(const Graph& graph, const GraphIndex& inde
     for (const Layer& layer : layers)
         layerByResult.emplace(layer.result, &layer);
 
+    const std::unordered_set<std::string> sparse = sparseConstantsOf(graph);
     std::vector<Skipped> others;
     forEachNode(graph, [&](const Node& node, const NodePlace& place) {
         if (isQuantizedOperator(node))
             return;
         const auto layer = layerByResult.find(node.firstOutput());
+        listSparseWeights(node, sparse, others);
         std::uint64_t bytes = 0;
         DType type = DType::Undefined;
         const auto count = [&](const Tensor* tensor) {

@@ -58,7 +58,7 @@ public:
             if (const auto found = m_plan.residuals.find(node.output());
                 found != m_plan.residuals.end()) {
                 EdgePlan& edge = m_plan.nodes[node.output()].edge(node, found->second.input);
-                edge.group = groupFor(edge.value, found->second.params);
+                edge.group = groupFor(edge.value, found->second.params, found->second.dtype);
                 edge.reason = "the Add can then be fused into the layer that makes its other term";
             }
             roundAtSource(node);
@@ -104,13 +104,13 @@ private:
         } else {
             if (edge.input == 1 && planned.saturation == Saturation::Guarded)
                 params->params = shiftedToUnsigned(params->params);
-            edge.group = groupFor(edge.value, *params);
+            edge.group = groupFor(edge.value, *params, layer.dtype);
             edge.reason = "the layer's inputs are quantized";
         }
     }
 
     /// Readers in one graph that want the same rounding of a value share one quantizer.
-    std::size_t groupFor(const std::string& value, const ActivationParams& params)
+    std::size_t groupFor(const std::string& value, const ActivationParams& params, DType dtype)
     {
         std::optional<std::size_t> after;
         if (const auto source = m_atSource.find(value);
@@ -125,7 +125,7 @@ private:
             if (m_plan.groups[group].params == params)
                 return group;
         }
-        m_plan.groups.push_back({.value = value, .params = params, .after = after});
+        m_plan.groups.push_back({.value = value, .params = params, .after = after, .dtype = dtype});
         return known.emplace_back(m_plan.groups.size() - 1);
     }
 

@@ -118,9 +118,21 @@ void planArithmetic(const Model& model, const Node& node, const Layer& layer,
         planIntegerBias(model, layer, plan);
 }
 
-/// Why the layer is no product with a matrix on the right and perhaps a bias, as a clause.
-std::optional<std::string> whyNotNBits(const Node& node, const Layer& layer)
+bool liesInNestedSubgraph(const Model& model, const Node& node, const Layer& layer)
 {
+    return layer.isNested
+        && std::ranges::none_of(model.graph().nodes[layer.node].subgraphs, [&](const Graph& each) {
+               return std::ranges::any_of(each.nodes,
+                                          [&](const Node& inner) { return &inner == &node; });
+           });
+}
+
+/// Why the layer is no product with a matrix on the right and perhaps a bias, as a clause.
+std::optional<std::string> whyNotNBits(const Model& model, const Node& node, const Layer& layer)
+{
+    // ONNX Runtime packs a constant in advance only for its own graph and the next one down.
+    if (liesInNestedSubgraph(model, node, layer))
+        return "in a subgraph of a subgraph, its weight would be unpacked at every step";
     if (layer.weights.size() != 1 || layer.weights.front().input != 1
         || layer.weights.front().values.rank() != 2)
         return "its weight is not a matrix on the right";
@@ -173,7 +185,7 @@ std::optional<std::string> whyNoOperator(const Node& node, const Layer& layer,
 }
 
 /// Why the layer cannot be written in the destination's form, as a clause.
-std::optional<std::string> whyNotInForm(const Node& node, const Layer& layer,
+std::optional<std::string> whyNotInForm(const Model& model, const Node& node, const Layer& layer,
                                         const Destination& destination, const LayerPlan& plan)
 {
     if (destination.form == Form::Qdq || destination.form == Form::Storage)
@@ -182,7 +194,7 @@ std::optional<std::string> whyNotInForm(const Node& node, const Layer& layer,
         return concat("the form has no ", layer.op);
     if (destination.form == Form::QOperator)
         return whyNoOperator(node, layer, plan);
-    return plan.quantizesWeights() ? whyNotNBits(node, layer) : "it has no quantized weight";
+    return plan.quantizesWeights() ? whyNotNBits(model, node, layer) : "it has no quantized weight";
 }
 
 bool canBeStored(const Destination& destination, const LayerPlan& plan)
@@ -284,11 +296,17 @@ void planLayerForm(const Model& model, const Layer& layer, const Destination& de
     }
     const Node& node = model.nodeOf(layer);
     planArithmetic(model, node, layer, destination, plan);
-    if (const std::optional<std::string> obstacle = whyNotInForm(node, layer, destination, plan)) {
+    if (const std::optional<std::string> obstacle =
+            whyNotInForm(model, node, layer, destination, plan)) {
         fallBack(layer, destination, *obstacle, plan);
         return;
     }
     plan.form = destination.form;
+    // A subgraph may run at every step of a loop or a decoder, and the runtime folds no
+    // DequantizeLinear. A rule that names the form still gets it.
+    if (layer.isNested && plan.form == Form::Qdq && !plan.asked.form
+        && profileOf(destination.target).fusesQuantizers && canBeStored(destination, plan))
+        plan.form = Form::Storage;
     if (plan.form == Form::NBits)
         roundInputAsNBitsDoes(plan);
 }

@@ -4,6 +4,10 @@
 
 namespace quantscope {
 
+/// The glob that matches the name with any numbers in it. It is the same for every instance of a
+/// numbered module.
+[[nodiscard]] std::string withAnyNumbers(std::string_view name);
+
 /// Finds layers by the patterns of recipes and flags.
 ///
 /// A pattern is, in this order: a layer's id; a weight's name; `op:` and an operator; or a glob
@@ -16,7 +20,13 @@ public:
     /// Places in the list of layers, ascending. Throws, suggesting near names, if there is none.
     [[nodiscard]] std::vector<std::size_t> match(const std::string& pattern) const;
 
+    /// Few patterns that together match the chosen layers and no other: one for an operator or for
+    /// what their names share, or one for each role in numbered blocks, and else their ids.
+    [[nodiscard]] std::vector<std::string> describe(std::vector<std::size_t> chosen) const;
+
 private:
+    /// As `match()`, but it may be empty.
+    [[nodiscard]] std::vector<std::size_t> find(const std::string& pattern) const;
     [[nodiscard]] std::string suggestion(const std::string& pattern) const;
 
     const std::vector<Layer>& m_layers;

@@ -80,6 +80,8 @@ void planInputs(const Layer& layer, const Destination& destination, const Calibr
         const ActivationSummary* summary = isMeasured ? calibration->find(name) : &unseen;
         std::optional<std::string> obstacle =
             profile.whyFloatInputs != nullptr ? profile.whyFloatInputs(layer) : std::nullopt;
+        if (!obstacle && layer.dtype != DType::Float32 && destination.form != Form::Qdq)
+            obstacle = concat("only the form 'qdq' rounds ", nameOf(layer.dtype), " activations");
         if (!obstacle && isMeasured)
             obstacle = whyNotQuantizable(summary, scheme);
         if (obstacle)
@@ -137,6 +139,9 @@ std::string LayerPlan::whyFloat(const Layer& layer) const
 {
     if (!notes.empty() && (!layer.isNested || !asked.weights.isNone()))
         return notes.front();
+    if (asked.isFloat() && !layer.feeds.empty())
+        return concat("it feeds a ", layer.feeds,
+                      ", which magnifies rounding errors, so only a rule quantizes it");
     if (asked.isFloat())
         return "it was chosen to stay float";
     if (layer.weights.empty())

@@ -16,6 +16,7 @@ using CodedValues = std::map<std::string, ActivationParams>;
 struct ResidualInput {
     std::size_t input = 0; ///< Of the Add.
     ActivationParams params;
+    DType dtype = DType::Float32;
 };
 
 /// By the Add's output.
@@ -34,6 +35,8 @@ struct QuantizerGroup {
     std::optional<std::size_t> after;
     /// Whether a node that optimizers do not look through goes in front of it.
     bool isFenced = false;
+    /// The value's type. Any other than float32 is widened for the rounding, and narrowed again.
+    DType dtype = DType::Float32;
 };
 
 /// What one input of one node gets.

@@ -48,6 +48,7 @@ std::vector<LayerSchemes> schemesByLayer(const Recipe& recipe, const std::vector
 {
     std::vector<LayerSchemes> schemes(layers.size(), defaultSchemes(recipe, hasData));
     std::vector<bool> followsWeights(layers.size(), hasData && !recipe.activations);
+    std::vector<bool> isAskedFor(layers.size());
     const LayerPatterns patterns(layers);
     for (const Rule& rule : recipe.rules) {
         for (const std::size_t layer : patterns.match(rule.match)) {
@@ -55,6 +56,8 @@ std::vector<LayerSchemes> schemesByLayer(const Recipe& recipe, const std::vector
             chosen = {rule.weights.value_or(chosen.weights),
                       rule.activations.value_or(chosen.activations),
                       rule.form ? rule.form : chosen.form};
+            isAskedFor[layer] = isAskedFor[layer] || !rule.weights.value_or(Scheme()).isNone()
+                || !rule.activations.value_or(Scheme()).isNone();
             const Destination destination = chosen.within(recipe.destination());
             followsWeights[layer] = followsWeights[layer] && !rule.activations;
             if (followsWeights[layer])
@@ -62,6 +65,10 @@ std::vector<LayerSchemes> schemesByLayer(const Recipe& recipe, const std::vector
             else if (rule.form && !rule.activations)
                 chosen.activations = activationsInForm(destination, chosen, hasData);
         }
+    }
+    for (std::size_t i = 0; i < layers.size(); ++i) {
+        if (!layers[i].feeds.empty() && !isAskedFor[i])
+            schemes[i] = {.form = schemes[i].form};
     }
     return schemes;
 }

@@ -78,7 +78,8 @@ constexpr std::string_view formName = "qdq";
                                                     const Layer& layer,
                                                     const LayerSchemes& schemes);
 
-/// The schemes for each of `layers`. Throws if a rule matches none of them.
+/// The schemes for each of `layers`. One that `feeds` a Sin, Cos or Log gets none, unless a rule
+/// gives it a scheme. Throws if a rule matches none of them.
 [[nodiscard]] std::vector<LayerSchemes> schemesByLayer(const Recipe& recipe,
                                                        const std::vector<Layer>& layers,
                                                        bool hasData);

@@ -1,6 +1,7 @@
 #include "engine/plan/recipe_edits.h"
 
 #include "engine/plan/layer_patterns.h"
+#include <set>
 
 namespace quantscope {
 namespace {
@@ -29,15 +30,19 @@ Recipe applyToLayers(Recipe recipe, const std::vector<Layer>& layers,
                      const std::vector<std::size_t>& chosen, const LayerSchemes& schemes,
                      bool hasData)
 {
-    const std::unordered_set<std::string> ids = idsOf(layers, chosen);
+    const std::vector<std::string> patterns = LayerPatterns(layers).describe(chosen);
+    std::unordered_set<std::string> replaced = idsOf(layers, chosen);
+    replaced.insert(patterns.begin(), patterns.end());
     std::unordered_map<std::string, std::optional<Form>> forms;
     std::erase_if(recipe.rules, [&](const Rule& rule) {
         if (rule.form)
             forms[rule.match] = rule.form;
-        return ids.contains(rule.match);
+        // A layer's form outlives its rule only in a new rule of the same name.
+        return replaced.contains(rule.match)
+            && (!rule.form || std::ranges::count(patterns, rule.match) > 0);
     });
-    for (const std::size_t layer : chosen) {
-        Rule& rule = recipe.rules.emplace_back(ruleFor(layers[layer].id, schemes, hasData));
+    for (const std::string& pattern : patterns) {
+        Rule& rule = recipe.rules.emplace_back(ruleFor(pattern, schemes, hasData));
         rule.form = rule.form ? rule.form : forms[rule.match];
     }
     return recipe;
@@ -66,29 +71,49 @@ Recipe applyToAll(const Recipe& recipe, const std::vector<Layer>& layers,
     if (defaultSchemes(recipe, hasData).isFloat())
         return result;
     const std::vector<LayerSchemes> before = schemesByLayer(recipe, layers, hasData);
+    std::vector<std::size_t> inFloat;
     for (std::size_t i = 0; i < layers.size(); ++i) {
-        if (before[i].isFloat())
-            result.rules.push_back(ruleFor(layers[i].id));
+        if (before[i].isFloat() && layers[i].feeds.empty())
+            inFloat.push_back(i);
     }
+    for (const std::string& pattern : LayerPatterns(layers).describe(inFloat))
+        result.rules.push_back(ruleFor(pattern));
     return result;
 }
 
 Recipe setQuantized(Recipe recipe, const std::vector<Layer>& layers,
                     const std::vector<std::size_t>& chosen, bool quantized, bool hasData)
 {
-    const std::unordered_set<std::string> ids = idsOf(layers, chosen);
+    const LayerPatterns patterns(layers);
+    const std::set<std::size_t> all(chosen.begin(), chosen.end());
+    const auto leavesFloat = [](const Rule& rule) { return rule == ruleFor(rule.match); };
     std::erase_if(recipe.rules, [&](const Rule& rule) {
-        return ids.contains(rule.match) && rule == ruleFor(rule.match);
+        return leavesFloat(rule) && std::ranges::includes(all, patterns.match(rule.match));
     });
+    const std::vector<LayerSchemes> now = schemesByLayer(recipe, layers, hasData);
 
+    Recipe earlier = recipe;
+    std::erase_if(earlier.rules, leavesFloat);
+    const std::vector<LayerSchemes> before = schemesByLayer(earlier, layers, hasData);
     LayerSchemes fallback = defaultSchemes(recipe, hasData);
     if (fallback.isFloat())
         fallback = defaultSchemes({}, hasData);
-    const std::vector<LayerSchemes> now = schemesByLayer(recipe, layers, hasData);
-    for (const std::size_t layer : chosen) {
-        if (now[layer].isFloat() == quantized)
-            recipe.rules.push_back(
-                ruleFor(layers[layer].id, quantized ? fallback : LayerSchemes(), hasData));
+
+    std::vector<std::pair<LayerSchemes, std::vector<std::size_t>>> changes;
+    for (const std::size_t layer : all) {
+        if (now[layer].isFloat() != quantized)
+            continue;
+        LayerSchemes schemes;
+        if (quantized)
+            schemes = (before[layer].isFloat() ? fallback : before[layer]).inAnyForm();
+        const auto same =
+            std::ranges::find(changes, schemes, [](const auto& each) { return each.first; });
+        (same == changes.end() ? changes.emplace_back(schemes, std::vector<std::size_t>()) : *same)
+            .second.push_back(layer);
+    }
+    for (const auto& [schemes, changed] : changes) {
+        for (const std::string& pattern : patterns.describe(quantized ? changed : chosen))
+            recipe.rules.push_back(ruleFor(pattern, schemes, hasData));
     }
     return recipe;
 }
@@ -107,6 +132,9 @@ Recipe restrictLayers(Recipe recipe, const std::vector<Layer>& layers,
     for (std::size_t i = 0; i < layers.size(); ++i) {
         if (!kept[i])
             recipe.rules.push_back(ruleFor(layers[i].id));
+        else if (!only.empty() && !layers[i].feeds.empty()) // It comes first, so other rules win.
+            recipe.rules.insert(recipe.rules.begin(),
+                                {layers[i].id, recipe.weights, recipe.activations});
     }
     return recipe;
 }

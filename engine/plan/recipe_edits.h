@@ -9,7 +9,8 @@
 
 namespace quantscope {
 
-/// Gives the chosen layers `schemes`, with one rule each in place of any that named them by id.
+/// Gives the chosen layers `schemes`, with as few rules as describe them, in place of any that
+/// named them by id.
 [[nodiscard]] Recipe applyToLayers(Recipe recipe, const std::vector<Layer>& layers,
                                    const std::vector<std::size_t>& chosen,
                                    const LayerSchemes& schemes, bool hasData);

@@ -18,8 +18,10 @@ struct Dialect {
     bool foldsConstants = false;
     /// Whether codes of 2 or 4 bits that are made while the model runs are carried in bytes.
     bool carriesCodesInBytes = false;
-    /// Whether scales that are powers of two reach DequantizeLinear as E8M0, without a Cast.
-    bool readsE8M0Scales = false;
+    /// The runtime's own operator, and its domain, that dequantizes blocks whose scales are powers
+    /// of two. It reads their exponents as uint8. Empty: DequantizeLinear does it.
+    std::string_view powerOfTwoDequantizer;
+    std::string_view ownDomain;
     /// Whether a weight of a single block is still written as blocked, and not as per tensor.
     bool spellsOutSingleBlocks = false;
     /// The lowest opset for a model with quantized activations.

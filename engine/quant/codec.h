@@ -4,6 +4,11 @@
 
 #include "engine/quant/arithmetic.h"
 
+// The tests' emulated GPU defines this, to replace a computed NaN with the one that CUDA makes.
+#ifndef QUANTSCOPE_COMPUTED
+#define QUANTSCOPE_COMPUTED(number) (number)
+#endif
+
 namespace quantscope {
 
 /// The ways from a value `x` to a code, with a scale `s`, a multiplier `m` and a zero point `z`.
@@ -51,7 +56,8 @@ struct Codec {
                                                          const GroupParams& group) const
     {
         if (grid.isFloat())
-            return rounding == Rounding::Divide ? value / group.scale : value * group.multiplier;
+            return QUANTSCOPE_COMPUTED(rounding == Rounding::Divide ? value / group.scale
+                                                                    : value * group.multiplier);
         const float shift =
             hasFloatZeroPoints ? group.floatZeroPoint : static_cast<float>(group.zeroPoint);
         if (rounding == Rounding::Divide)
@@ -76,7 +82,7 @@ struct Codec {
     {
         const float wanted = unclamped(value, group);
         if (grid.isFloat())
-            return grid.encode(wanted);
+            return std::isnan(wanted) ? grid.nanCodeLike(value) : grid.encode(wanted);
         return clampedCode(std::isnan(wanted) ? nanCode() : wanted, codes);
     }
 
@@ -84,8 +90,9 @@ struct Codec {
                                                       const GroupParams& group) const
     {
         if (grid.isFloat())
-            return grid.decode(code)
-                * (rounding == Rounding::Multiply ? 1 / group.multiplier : group.scale);
+            return QUANTSCOPE_COMPUTED(
+                grid.decode(code)
+                * (rounding == Rounding::Multiply ? 1 / group.multiplier : group.scale));
         if (hasFloatZeroPoints)
             return (static_cast<float>(code) - group.floatZeroPoint) * group.scale;
         const float steps = isWide() ? static_cast<float>(std::int64_t{code} - group.zeroPoint)

@@ -43,13 +43,20 @@ struct Minifloat {
         return nanCode != signBit;
     }
 
+    /// The NaN with the sign of `value`. That must not be a computed NaN, whose sign differs from
+    /// one processor to the next.
+    [[nodiscard]] QUANTSCOPE_HOST_DEVICE std::int32_t nanCodeLike(float value) const
+    {
+        return nanCode | ((bitsOf(value) >> 31U) != 0 ? signBit : 0);
+    }
+
     /// The nearest number's bits, ties to even. Anything past `max` saturates.
     [[nodiscard]] QUANTSCOPE_HOST_DEVICE std::int32_t encode(float value) const
     {
+        if (std::isnan(value))
+            return nanCodeLike(value);
         const bool isNegative = keepsNegativeZero() ? (bitsOf(value) >> 31U) != 0 : value < 0;
         const std::int32_t sign = isNegative ? signBit : 0;
-        if (std::isnan(value))
-            return nanCode | sign;
         const float magnitude = std::abs(value) < max ? std::abs(value) : max;
         const auto own = static_cast<std::int32_t>(bitsOf(magnitude) >> 23U);
         const std::int32_t exponent = own > minExponent ? own : minExponent;

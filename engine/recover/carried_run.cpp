@@ -113,7 +113,7 @@ GraphFile CarriedRun::fileOf(const std::set<std::size_t>& nodes)
     return file;
 }
 
-bool CarriedRun::tryToLoad(const std::set<std::size_t>& nodes)
+bool CarriedRun::tryToLoad(const std::set<std::size_t>& nodes, const Job& job)
 {
     std::map<std::string, std::size_t> reads;
     for (const std::size_t place : nodes) {
@@ -128,7 +128,7 @@ bool CarriedRun::tryToLoad(const std::set<std::size_t>& nodes)
                                                   : m_readersLeft[name] > reads[name];
             });
     }
-    m_session.emplace(fileOf(nodes), m_execution, m_outputs);
+    m_session.emplace(fileOf(nodes), m_execution, m_outputs, job);
     bool isHeld = true;
     for (const std::string& name : m_outputs) {
         if (!isConvertible(m_session->outputType(name))
@@ -145,13 +145,13 @@ bool CarriedRun::tryToLoad(const std::set<std::size_t>& nodes)
     return true;
 }
 
-void CarriedRun::aimAt(const std::vector<std::string>& stops)
+void CarriedRun::aimAt(const std::vector<std::string>& stops, const Job& job)
 {
     m_wanted = inputsOf(stops);
     m_session.reset();
     const std::set<std::size_t> nodes = nodesFor(m_wanted);
     for (bool isLoaded = nodes.empty(); !isLoaded;)
-        isLoaded = tryToLoad(nodes);
+        isLoaded = tryToLoad(nodes, job);
     for (const std::string& name : m_wanted)
         --m_readersLeft[name];
 }

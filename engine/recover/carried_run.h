@@ -17,7 +17,7 @@ public:
                std::vector<std::vector<NamedTensor>> feeds);
 
     /// Loads the stretch up to the nodes with these results. Every feed must then be advanced.
-    void aimAt(const std::vector<std::string>& stops);
+    void aimAt(const std::vector<std::string>& stops, const Job& job);
 
     /// Gives the first input of each of those nodes. Several feeds may advance at once.
     [[nodiscard]] std::vector<Tensor> advance(std::size_t feed, const Job& job);
@@ -44,7 +44,7 @@ private:
     [[nodiscard]] std::set<std::size_t> nodesFor(std::vector<std::string> names) const;
 
     /// Returns whether all that the stretch leaves can be held. If not, asking again gets further.
-    [[nodiscard]] bool tryToLoad(const std::set<std::size_t>& nodes);
+    [[nodiscard]] bool tryToLoad(const std::set<std::size_t>& nodes, const Job& job);
     [[nodiscard]] GraphFile fileOf(const std::set<std::size_t>& nodes);
 
     GraphIndex m_index;

@@ -56,10 +56,11 @@ InputMoments measureInputMoments(const Model& model, const SampleSource& source,
     if (wanted.empty())
         return {};
     const std::vector<std::string> names(wanted.begin(), wanted.end());
-    const Session session(model.file(), Execution::Deployed, names);
+    const Session session(model.file(), Execution::Deployed, names, job);
     std::vector<ChannelSums> totals(names.size());
     forEachFeed(source, "Measuring the channels", job,
                 [&](std::size_t /*index*/, const Feed& feed) {
+                    model.requireUnchanged();
                     std::vector<ChannelSums> sums;
                     for (const Tensor& value : session.run(feed.inputs, names, job))
                         sums.push_back(channelSumsOf(value));

@@ -28,7 +28,7 @@ Session gemmFor(Transposed transposed)
           {"transB", std::int64_t{transposed == Transposed::Left ? 1 : 0}}}});
     file.graph.inputs = {{"right", DType::Float32}, {"left", DType::Float32}};
     file.graph.outputs = {{"product", DType::Float32}};
-    return {std::move(file), Execution::Exact};
+    return Session::onCpu(file, Execution::Exact);
 }
 
 /// `spare` holds the copy, where the columns do not follow one another.

@@ -234,7 +234,7 @@ std::vector<InputSample> InputSampler::sample(std::span<const std::size_t> layer
         return inputs;
     };
     for (CarriedRun& run : m_runs)
-        run.aimAt(resultsOf(layers));
+        run.aimAt(resultsOf(layers), job);
     const Inputs first = advance(0);
     const std::size_t step =
         stepFor(m_heldOut.size(), m_runs.size() * m_runs.back().bytesHeldFor(0));

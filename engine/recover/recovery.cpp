@@ -1,5 +1,6 @@
 #include "engine/recover/recovery.h"
 
+#include "engine/base/cancellable_lock.h"
 #include "engine/data/derived_source.h"
 #include "engine/recover/rescaling_trial.h"
 
@@ -9,15 +10,6 @@ namespace quantscope {
 namespace {
 
 constexpr std::size_t keptResults = 3;
-
-/// Another thread may hold it for minutes.
-std::unique_lock<std::timed_mutex> lockUnlessCancelled(std::timed_mutex& mutex, const Job& job)
-{
-    std::unique_lock lock(mutex, std::defer_lock);
-    while (!lock.try_lock_for(std::chrono::milliseconds(20)))
-        job.throwIfCancelled();
-    return lock;
-}
 
 Overrides overridesOf(const LayerFits& fits, std::size_t layers)
 {

@@ -17,7 +17,7 @@ std::vector<std::string> describeAnswers(const Comparison& comparison)
     if (!comparison.answers || comparison.task.kind != TaskKind::Classification)
         return {};
     const Answers& answers = *comparison.answers;
-    if (!comparison.top1)
+    if (!comparison.top1 || !comparison.doubtOfLabels.empty())
         return {concat("The highest score is the float model's in ", shareOf(answers, answers.same),
                        " of the samples, with 95% confidence.")};
     const double p = answers.pValue();

@@ -96,7 +96,13 @@ std::string renderInspection(const Workspace& workspace, const Inspection& inspe
         add(Part::Input, Role::Activation, inspection.activations);
         layers.push_back(std::move(json));
     }
-    return style == Style::Json ? dumped({{"layers", layers}}, workspace) : table.text();
+    Json result{{"layers", layers}};
+    std::string text = table.text();
+    if (workspace.hasData()) {
+        putRuntime(result);
+        text += concat("\nThe activations come from ", describeRuntime(), ".\n");
+    }
+    return style == Style::Json ? dumped(std::move(result), workspace) : text;
 }
 
 } // namespace quantscope

@@ -81,9 +81,17 @@ std::string renderDevices(const Backend& inUse, Style style)
              {"available", device.isAvailable()},
              {"reason", device.isAvailable() ? Json() : Json(device.unavailableBecause)}});
     }
-    if (style == Style::Json)
-        return dumped({{"devices", list}, {"in_use", inUse.description()}});
-    return concat(table.text(), "\nIn use: ", inUse.description(), '\n');
+    if (style == Style::Json) {
+        Json json{{"devices", list}, {"in_use", inUse.description()}};
+        putRuntime(json);
+        return dumped(json);
+    }
+    return concat(table.text(), "\nIn use: ", inUse.description(), "\nModels are run by ",
+                  describeRuntime(), ".\n",
+                  usesBundledRuntime() && runtimeHasAmxFault()
+                      ? "It runs without AMX, on which it computes some 8-bit layers wrongly. To "
+                        "time an export with AMX, choose version 1.25 or newer with --runtime.\n"
+                      : "");
 }
 
 } // namespace quantscope

@@ -38,7 +38,8 @@ std::string describeProfile(const Outcome& outcome)
     if (nodes.size() > mostRows)
         table.add({formatFixed(rest.floatMs, 3), formatFixed(rest.quantizedMs, 3), "", "",
                    countOf(nodes.size() - mostRows, "other node")});
-    return concat(describeLatency(outcome.latency.value_or(Latency())), '\n', table.text(),
+    return concat("Run by ", describeRuntime(), ".\n",
+                  describeLatency(outcome.latency.value_or(Latency())), '\n', table.text(),
                   "\nThe profiler adds a little to each node's time, so these sum to more than "
                   "the latency.\n");
 }
@@ -65,6 +66,8 @@ std::string describe(const Outcome& outcome, const Path& output)
     }
     if (outcome.comparison)
         text += '\n' + describeComparison(*outcome.comparison);
+    else if (outcome.latency || (outcome.kernels && !outcome.kernels->empty()))
+        text += concat("\nRun by ", describeRuntime(), ".\n");
     if (outcome.latency)
         text += describeLatency(*outcome.latency);
     else if (!outcome.whyNotTimed.empty())
@@ -106,6 +109,7 @@ Json outcomeAsJson(const Outcome& outcome)
         json["why_not_timed"] = outcome.whyNotTimed;
     if (outcome.comparison)
         putComparison(json, *outcome.comparison);
+    putRuntime(json);
     putVerdict(json, outcome.verdict());
     return json;
 }

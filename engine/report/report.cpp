@@ -25,6 +25,10 @@ Report makeReport(const Workspace& workspace, const Recipe& recipe, const Job& j
         report.unrecovered = evaluateExport(workspace, plain, job).comparison;
     }
 
+    report.outline = std::make_shared<Outline>(outlineOf(workspace.model()));
+    report.layout = layOut(*report.outline, Folding::usualFor(*report.outline), job);
+    report.formats = formatsOf(workspace.model(), *report.outline, report.outcome.plan);
+
     const Workspace recovered = workspace.recovered(recipe, job);
     std::vector<std::pair<double, std::size_t>> ranked;
     const std::vector<Layer>& layers = workspace.model().layers();

@@ -1,5 +1,7 @@
 #pragma once
 
+#include "engine/outline/graph_figures.h"
+#include "engine/outline/graph_layout.h"
 #include "engine/workspace/overview.h"
 
 namespace quantscope {
@@ -25,6 +27,11 @@ struct Report {
 
     /// Of the same recipe without its steps of recovery, if it has any and there is data.
     std::optional<Comparison> unrecovered;
+
+    /// The model's graph, with its repeated blocks folded.
+    std::shared_ptr<const Outline> outline;
+    GraphLayout layout;
+    GraphFormats formats;
 };
 
 /// Builds the export in memory, and runs it where there is data.

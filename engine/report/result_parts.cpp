@@ -76,6 +76,12 @@ void putSqnr(Json& object, const Sqnr& sqnr)
     object["status"] = sqnr.statusName();
 }
 
+void putRuntime(Json& object)
+{
+    object["runtime_version"] = runtimeVersion();
+    object["provider"] = nameOf(providerInUse());
+}
+
 void putComparison(Json& object, const Comparison& comparison)
 {
     object["execution"] = nameOf(comparison.execution);
@@ -100,11 +106,15 @@ void putComparison(Json& object, const Comparison& comparison)
                                               {"unmatched_samples", output.unmatchedSamples},
                                               {"constant", output.isConstant}});
     object["task"] = toJson(comparison.task);
-    object["runtime_version"] = runtimeVersion();
+    putRuntime(object);
     if (comparison.top1) {
         object["top1_float"] = comparison.top1->floatModel;
         object["top1_quantized"] = comparison.top1->quantized;
     }
+    if (const std::string& fault =
+            comparison.top1 ? comparison.doubtOfLabels : comparison.whyNoTop1;
+        comparison.hasLabels && !fault.empty())
+        object["label_warning"] = fault;
     object["own_state"] = comparison.onOwnState;
     putAnswers(object, comparison);
     object["worst_samples"] = Json::array();
@@ -122,8 +132,8 @@ std::string describeComparison(const Comparison& comparison)
     for (const DiscreteAgreement& output : comparison.discreteOutputs)
         table.add({output.name, describeOutput(output), "-"});
     std::string text =
-        concat("Run ", describe(comparison.execution), ", by ONNX Runtime ", runtimeVersion(),
-               ", on ", countOf(comparison.samples, "sample"),
+        concat("Run ", describe(comparison.execution), ", by ", describeRuntime(), ", on ",
+               countOf(comparison.samples, "sample"),
                comparison.onOwnState ? ", each model on its own state:\n" : ":\n",
                comparison.outputs.empty() ? "The model has no float output to compare.\n" : "",
                comparison.outputs.empty() && comparison.discreteOutputs.empty() ? "" : table.text(),
@@ -173,9 +183,10 @@ Json toJson(const Latency& latency)
 std::string describeLatency(const Latency& latency)
 {
     const auto linesOf = [](const Latency& part, const char* subject) {
-        return concat("Latency", subject, " on one thread: ", formatFixed(part.floatModel, 3),
-                      " ms float, ", formatFixed(part.quantized, 3),
-                      " ms quantized: ", describeSpeed(part), '\n',
+        return concat("Latency", subject,
+                      providerInUse() == Provider::Cpu ? " on one thread: " : " on the GPU: ",
+                      formatFixed(part.floatModel, 3), " ms float, ",
+                      formatFixed(part.quantized, 3), " ms quantized: ", describeSpeed(part), '\n',
                       part.madeUpInputs.empty()
                           ? ""
                           : concat("That was timed on made-up inputs: ", part.madeUpInputs, '\n'));

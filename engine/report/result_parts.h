@@ -4,6 +4,7 @@
 
 #include "engine/report/results.h"
 #include "engine/report/text_table.h"
+#include "engine/runtime/runtime_choice.h"
 
 #include <nlohmann/json.hpp>
 
@@ -18,6 +19,9 @@ using Json = nlohmann::ordered_json;
 
 /// Sets `sqnr_db`, which is null unless finite, and `status`.
 void putSqnr(Json& object, const Sqnr& sqnr);
+
+/// The version of ONNX Runtime that has made the figures, and its provider.
+void putRuntime(Json& object);
 
 void putComparison(Json& object, const Comparison& comparison);
 [[nodiscard]] std::string describeComparison(const Comparison& comparison);

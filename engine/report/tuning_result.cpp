@@ -74,6 +74,7 @@ std::string renderTuning(const Workspace& workspace, const Tuning& tuning, const
         Json json = toJson(tuning);
         if (check)
             putComparison(json, *check);
+        putRuntime(json);
         putVerdict(json, verdict);
         return dumped(json, workspace);
     }
@@ -84,8 +85,9 @@ std::string renderTuning(const Workspace& workspace, const Tuning& tuning, const
     return concat(describeSearch(tuning), "\nWrote ", shown(output), ": ",
                   formatBytes(tuning.floatBytes), " -> ", formatBytes(answer.bytes), ".\n",
                   mix.text(),
-                  check ? "\nChecked on other samples. " + describeComparison(*check) : "", '\n',
-                  describeVerdict(verdict), '\n');
+                  check ? "\nChecked on other samples. " + describeComparison(*check)
+                        : concat("\nRun by ", describeRuntime(), ".\n"),
+                  '\n', describeVerdict(verdict), '\n');
 }
 
 } // namespace quantscope

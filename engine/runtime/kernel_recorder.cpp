@@ -31,9 +31,9 @@ std::unordered_map<std::string, std::vector<double>> readTrace(const Path& path)
 
 } // namespace
 
-KernelRecorder::KernelRecorder(const GraphFile& file)
+KernelRecorder::KernelRecorder(const GraphFile& file, const Job& job)
     : m_scratch(std::filesystem::temp_directory_path() / "quantscope-profile.onnx")
-    , m_session(Session::recording(file, m_scratch.stagedPath()))
+    , m_session(Session::recording(file, m_scratch.stagedPath(), job))
 {
 }
 

@@ -14,7 +14,7 @@ struct RecordedKernel {
 /// Runs a model as deployed, and finds the time of each kernel.
 class KernelRecorder {
 public:
-    explicit KernelRecorder(const GraphFile& file);
+    KernelRecorder(const GraphFile& file, const Job& job);
 
     /// Returns the milliseconds that the whole run took.
     double run(const std::vector<NamedTensor>& inputs, const Job& job);

@@ -63,7 +63,7 @@ Tensor adopt(Ort::Value value)
     const auto type = static_cast<DType>(info.GetElementType());
     return type == DType::String
         ? adoptTexts(*owner, info.GetShape())
-        : Tensor::view(type, info.GetShape(), owner->GetTensorRawData(), owner);
+        : Tensor::view(type, info.GetShape(), owner->GetTensorMutableRawData(), owner);
 }
 
 DType elementTypeOf(const Ort::TypeInfo& type)

@@ -1,8 +1,7 @@
 #pragma once
 
+#include "engine/runtime/ort_api.h"
 #include "engine/tensor/tensor.h"
-
-#include <onnxruntime_cxx_api.h>
 
 namespace quantscope {
 

@@ -19,7 +19,7 @@ bool probe()
                   .outputs = {{"y", DType::Int32, Shape{side, side}}}};
     const Tensor input = Tensor::from({side, terms}, std::vector<std::uint8_t>(terms * side, 255));
     const std::vector<Tensor> sums =
-        Session(std::move(file), Execution::Deployed).run({{"x", input}}, {"y"});
+        Session::onCpu(file, Execution::Deployed).run({{"x", input}}, {"y"});
     return sums.front().values<std::int32_t>().front() != terms * 255 * 127;
 }
 

@@ -3,11 +3,13 @@
 #include "engine/base/parallel.h"
 #include "engine/model/onnx_reader.h"
 #include "engine/model/onnx_writer.h"
+#include "engine/runtime/abandonable.h"
+#include "engine/runtime/cuda_provider.h"
+#include "engine/runtime/ort_messages.h"
 #include "engine/runtime/ort_values.h"
 #include "engine/runtime/packed_values.h"
 #include "engine/runtime/pinned_draws.h"
-
-#include <onnxruntime_cxx_api.h>
+#include "engine/runtime/runtime_choice.h"
 
 #include <array>
 #include <ctime>
@@ -16,15 +18,11 @@
 namespace quantscope {
 namespace {
 
-const Ort::Env& environment()
-{
-    // Its log would repeat on standard error what the exceptions already say.
-    static const Ort::Env instance(ORT_LOGGING_LEVEL_FATAL, "quantscope");
-    return instance;
-}
+constexpr std::uint32_t firstApiThatCancelsLoading = 22;
 
 Ort::SessionOptions optionsFor(Execution execution)
 {
+    environment();
     Ort::SessionOptions options;
     options.SetIntraOpNumThreads(1);
     options.SetGraphOptimizationLevel(execution == Execution::Deployed ? ORT_ENABLE_ALL
@@ -48,29 +46,90 @@ Ort::SessionOptions optionsFor(Execution execution, const Graph& graph)
     return options;
 }
 
-std::string oneLine(const Ort::Exception& error)
+/// Whether it holds a type that came after opset 21, which every library that can be used runs.
+bool holdsNewCodes(const Graph& graph)
 {
-    std::string text(trimmed(error.what()));
-    std::ranges::replace(text, '\n', ' ');
-    return printable(text);
+    return std::ranges::any_of(graph.initializers, [](const NamedTensor& each) {
+        return each.tensor.dtype() > DType::Int4;
+    });
 }
 
-/// The session reads the model's tensors for as long as it lives.
-Ort::Session load(const SplitModel& model, Ort::SessionOptions options)
+/// A model on its way into ONNX Runtime. It owns all that is read, so that it can be abandoned.
+struct Loading {
+    Ort::SessionOptions options;
+    decltype(GraphFile::opsets) opsets;
+    bool hasNewCodes = false;
+    SplitModel model; ///< The session reads its tensors for as long as it lives.
+    Path path;        ///< Where the model is a file instead.
+    Provider provider = providerInUse();
+    Ort::Session session{nullptr};
+
+    [[nodiscard]] static Loading of(const GraphFile& file, Ort::SessionOptions options)
+    {
+        return {std::move(options), file.opsets, holdsNewCodes(file.graph), encodeSplit(file)};
+    }
+
+    void createSession()
+    {
+        session = path.empty()
+            ? Ort::Session(environment(), model.encoded.data(), model.encoded.size(), options)
+            : Ort::Session(environment(), path.c_str(), options);
+    }
+};
+
+/// ONNX Runtime looks at the tensors' types and the file format's version first, but a new opset is
+/// what brought those, and what the user can choose. So it is asked about the opsets alone.
+std::optional<std::string> whyTooNew(const Ort::Exception& error, const Loading& loading)
 {
+    const auto explain = [&](const Ort::Exception& refusal) {
+        return explainTooNew(refusal.what(), libraryInUse().title(), loading.hasNewCodes);
+    };
+    GraphFile file{.irVersion = 7, .opsets = loading.opsets};
+    file.graph.name = "opsets";
     try {
-        const Ort::Env& env = environment();
+        Loading::of(file, optionsFor(Execution::Exact)).createSession();
+    } catch (const Ort::Exception& other) {
+        if (std::optional<std::string> reason = explain(other))
+            return reason;
+    }
+    return explain(error);
+}
+
+Loading load(Loading request, const Job& job)
+{
+    const auto loading = std::make_shared<Loading>(std::move(request));
+    try {
         std::vector<std::string> names;
         std::vector<Ort::Value> values;
-        for (const auto& [name, tensor] : model.tensors) {
+        for (const auto& [name, tensor] : loading->model.tensors) {
             names.push_back(name);
             values.push_back(borrow(tensor));
         }
-        options.AddExternalInitializers(names, values);
-        return {env, model.encoded.data(), model.encoded.size(), options};
+        if (!names.empty())
+            loading->options.AddExternalInitializers(names, values);
+        if (loading->provider == Provider::Cuda)
+            appendCudaProvider(Ort::GetApi(), loading->options);
+        // ONNX Runtime heeds this only between the steps of loading, and one can take a minute.
+        const std::stop_callback onStop(job.stop, [&] {
+            if (libraryInUse().apiVersion >= firstApiThatCancelsLoading)
+                loading->options.SetLoadCancellationFlag(true);
+        });
+        runOrAbandon([loading] { loading->createSession(); }, job);
     } catch (const Ort::Exception& error) {
-        throw badInput("ONNX Runtime cannot load the model: ", oneLine(error));
+        if (const std::optional<std::string> reason = whyTooNew(error, *loading))
+            throw loading->path.empty() ? badInput(*reason)
+                                        : badInput(shown(loading->path.filename()), ": ", *reason);
+        throw badInput(libraryInUse().title(), " cannot load ",
+                       loading->path.empty() ? "the model" : shown(loading->path.filename()), ". ",
+                       plainMessage(error.what()));
     }
+    return std::move(*loading);
+}
+
+Error runFailure(const Ort::Exception& error)
+{
+    return badInput(libraryInUse().title(), " cannot run the model on this data. ",
+                    plainMessage(error.what()));
 }
 
 void saveOptimizedAs(const Path& path, Ort::SessionOptions& options)
@@ -88,7 +147,7 @@ double millisecondsOn(clockid_t clock)
 
 } // namespace
 
-std::vector<Node> fusedNodes(const GraphFile& file)
+std::vector<Node> fusedNodes(const GraphFile& file, const Job& job)
 {
     // It tells only by writing the model. That file is never committed.
     const StagedOutput scratch(std::filesystem::temp_directory_path() / "quantscope-fused.onnx");
@@ -96,14 +155,21 @@ std::vector<Node> fusedNodes(const GraphFile& file)
     options.SetGraphOptimizationLevel(ORT_ENABLE_EXTENDED);
     saveOptimizedAs(scratch.stagedPath(), options);
     options.AddConfigEntry("session.disable_prepacking", "1");
-    load(encodeSplit(file), std::move(options));
+    load(Loading::of(file, std::move(options)), job);
     return readOnnx(scratch.stagedPath()).content.graph.nodes;
 }
 
 struct Session::State {
     std::vector<NamedTensor> borrowed;
     Ort::Session session{nullptr};
-    bool usesPool = false; ///< Whether other threads than the caller's do the work.
+    bool worksElsewhere = false; ///< On a GPU, or on other threads than the caller's.
+
+    void keep(Loading loaded, bool usesPool)
+    {
+        borrowed = std::move(loaded.model.tensors);
+        session = std::move(loaded.session);
+        worksElsewhere = usesPool || loaded.provider != Provider::Cpu;
+    }
 
     /// Also gives the milliseconds that the run itself has taken.
     [[nodiscard]] std::pair<std::vector<Ort::Value>, double> run(
@@ -122,7 +188,7 @@ struct Session::State {
 
             Ort::RunOptions options;
             const std::stop_callback onStop(job.stop, [&] { options.SetTerminate(); });
-            const clockid_t clock = usesPool ? CLOCK_MONOTONIC : CLOCK_THREAD_CPUTIME_ID;
+            const clockid_t clock = worksElsewhere ? CLOCK_MONOTONIC : CLOCK_THREAD_CPUTIME_ID;
             const double start = millisecondsOn(clock);
             std::vector<Ort::Value> results =
                 session.Run(options, inputNames.data(), values.data(), values.size(),
@@ -130,7 +196,7 @@ struct Session::State {
             return {std::move(results), millisecondsOn(clock) - start};
         } catch (const Ort::Exception& error) {
             job.throwIfCancelled();
-            throw badInput("ONNX Runtime cannot run the model on this data: ", oneLine(error));
+            throw runFailure(error);
         }
     }
 };
@@ -149,7 +215,7 @@ std::string_view describe(Execution execution)
 
 std::string runtimeVersion()
 {
-    return Ort::GetVersionString();
+    return libraryInUse().version;
 }
 
 Session::Session()
@@ -157,7 +223,8 @@ Session::Session()
 {
 }
 
-Session::Session(GraphFile file, Execution execution, const std::vector<std::string>& observed)
+Session::Session(GraphFile file, Execution execution, const std::vector<std::string>& observed,
+                 const Job& job)
     : Session()
 {
     std::unordered_set<std::string> outputs;
@@ -169,31 +236,32 @@ Session::Session(GraphFile file, Execution execution, const std::vector<std::str
     }
 
     pinDraws(file);
-    SplitModel model = encodeSplit(file);
-    m_state->session = load(model, optionsFor(execution, file.graph));
-    m_state->borrowed = std::move(model.tensors);
-    m_state->usesPool = computesPackedValues(file.graph);
+    m_state->keep(load(Loading::of(file, optionsFor(execution, file.graph)), job),
+                  computesPackedValues(file.graph));
 }
 
-Session::Session(const Path& path, Execution execution)
+Session::Session(const Path& path, Execution execution, const Job& job)
     : Session()
 {
-    try {
-        const Ort::Env& env = environment();
-        Ort::SessionOptions options{nullptr};
-        {
-            GraphFile file = readOnnx(path).content;
-            if (drawsAtRandom(file.graph)) {
-                *this = Session(std::move(file), execution);
-                return;
-            }
-            m_state->usesPool = computesPackedValues(file.graph);
-            options = optionsFor(execution, file.graph);
-        }
-        m_state->session = Ort::Session(env, path.c_str(), options);
-    } catch (const Ort::Exception& error) {
-        throw badInput("ONNX Runtime cannot load ", shown(path.filename()), ": ", oneLine(error));
+    GraphFile file = readOnnx(path).content;
+    if (drawsAtRandom(file.graph)) {
+        *this = Session(std::move(file), execution, {}, job);
+        return;
     }
+    const bool usesPool = computesPackedValues(file.graph);
+    Loading loading{
+        optionsFor(execution, file.graph), file.opsets, holdsNewCodes(file.graph), {}, path};
+    file = {};
+    m_state->keep(load(std::move(loading), job), usesPool);
+}
+
+Session Session::onCpu(const GraphFile& file, Execution execution)
+{
+    Loading loading = Loading::of(file, optionsFor(execution, file.graph));
+    loading.provider = Provider::Cpu;
+    Session result;
+    result.m_state->keep(load(std::move(loading), {}), computesPackedValues(file.graph));
+    return result;
 }
 
 DType Session::outputType(const std::string& name) const
@@ -227,7 +295,7 @@ std::vector<Tensor> Session::run(const std::vector<NamedTensor>& inputs,
         for (Ort::Value& value : values)
             results.push_back(adopt(std::move(value)));
     } catch (const Ort::Exception& error) {
-        throw badInput("ONNX Runtime cannot run the model on this data: ", oneLine(error));
+        throw runFailure(error);
     }
     return results;
 }
@@ -237,15 +305,17 @@ double Session::timeRun(const std::vector<NamedTensor>& inputs, const Job& job) 
     return m_state->run(inputs, m_state->session.GetOutputNames(), job).second;
 }
 
-Session Session::recording(const GraphFile& file, const Path& optimized)
+Session Session::recording(const GraphFile& file, const Path& optimized, const Job& job)
 {
+    // The record would hold the time that it takes to queue each kernel.
+    if (providerInUse() != Provider::Cpu)
+        throw badInput("Single nodes can be timed only on the CPU. Choose the provider 'cpu'.");
     Ort::SessionOptions options = optionsFor(Execution::Deployed, file.graph);
     saveOptimizedAs(optimized, options);
     options.EnableProfiling(optimized.c_str());
-    SplitModel model = encodeSplit(file);
     Session result;
-    *result.m_state = {{}, load(model, std::move(options)), computesPackedValues(file.graph)};
-    result.m_state->borrowed = std::move(model.tensors);
+    result.m_state->keep(load(Loading::of(file, std::move(options)), job),
+                         computesPackedValues(file.graph));
     return result;
 }
 

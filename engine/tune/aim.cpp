@@ -117,6 +117,11 @@ bool Aim::goesBySqnr() const
     return std::ranges::count(m_quality, Goal::Kind::MinSqnr, &Goal::kind) > 0;
 }
 
+bool Aim::goesByDrop() const
+{
+    return std::ranges::count(m_quality, Goal::Kind::MaxDrop, &Goal::kind) > 0;
+}
+
 void Aim::requireJudgeable(const Comparison& figures) const
 {
     if (goesBySqnr() && !figures.worstSqnr())

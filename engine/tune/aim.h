@@ -43,6 +43,8 @@ public:
     /// Throws if figures like these cannot say whether the goals are met.
     void requireJudgeable(const Comparison& figures) const;
 
+    [[nodiscard]] bool goesByDrop() const;
+
     /// With a margin for chance, since a search stops where a few samples happen to be lucky.
     [[nodiscard]] bool isAccurate(const TradeOff& point) const;
 

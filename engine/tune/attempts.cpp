@@ -54,7 +54,15 @@ void Attempts::holdSamplesOut()
     if (Evaluator quick = m_judge.forTrials(job);
         2 * quick.samples()->feedCount() < heldOut->feedCount())
         m_judge = std::move(quick);
-    m_judge.fillCache(job);
+    if (!m_aim.hasQualityGoal()) {
+        m_judge.fillCache(job);
+        return;
+    }
+    const Comparison rehearsal = m_judge.rehearse(job);
+    m_aim.requireJudgeable(rehearsal);
+    // A few samples may be near chance by bad luck, so all of them decide.
+    if (m_aim.goesByDrop() && !rehearsal.doubtOfLabels.empty())
+        static_cast<void>(missedThresholds(m_whole.evaluator().rehearse(job), {.maxDrop = 0}));
 }
 
 void Attempts::measure(Attempt& attempt)
@@ -88,8 +96,6 @@ const TradeOff& Attempts::run(const Strategy& strategy, const Manner& manner)
     }
     Attempt attempt{{.recipe = strategy.recipe, .name = strategy.name}, manner};
     measure(attempt);
-    if (m_attempts.empty() && m_judge.samples())
-        m_aim.requireJudgeable(attempt.point.figures);
     m_attempts.push_back(std::move(attempt));
     // The export will do the answer's work again, on more samples.
     const Attempt& leader = attemptOf(*best().point);

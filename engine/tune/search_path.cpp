@@ -207,6 +207,8 @@ std::vector<LayerChoices> choicesFor(const std::vector<Layer>& layers, const Rec
     std::vector<LayerChoices> choices;
     for (std::size_t i = 0; i < layers.size(); ++i) {
         const LayerSchemes own = asked[i].relevantTo(layers[i]);
+        if (!layers[i].feeds.empty() && own.isFloat())
+            isPinned[i] = {true, true};
         choices.push_back(
             {own.form,
              {isPinned[i].first || layers[i].weights.empty() ? std::vector{own.weights} : weights,

@@ -7,11 +7,12 @@
 namespace quantscope {
 namespace {
 
-/// What each slot starts with. The second is what a recipe does by default.
+/// What each slot starts with. The second is what a recipe does by default, and the first differs
+/// from it in one thing.
 Card starterCard(int slot)
 {
     constexpr std::array<std::pair<const char*, const char*>, mostCards> starters{{
-        {"int8:tensor", "uint8:p99.9"},
+        {"int8:tensor", "uint8"},
         {"int8:channel", "uint8"},
         {"int4:channel:mse", "uint8:mse"},
         {"int4:block32", "uint8:entropy"},

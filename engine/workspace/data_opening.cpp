@@ -8,6 +8,7 @@
 #include "engine/measure/stateful_samples.h"
 
 #include <algorithm>
+#include <future>
 
 namespace quantscope {
 namespace {
@@ -47,10 +48,23 @@ TaskRequest taskRequestOf(const Model& model, const DataSettings& settings)
                         settings.classes.empty() ? classNamesOf(modelPathOf(model))
                                                  : readClassNames(settings.classes),
                         {}};
-    if (isTextFile(settings.calibration))
-        request.tokenText = [path = tokenizerOf(model, settings)](std::int64_t id) {
-            return Tokenizer(path).textOf(static_cast<TokenId>(id));
+    if (const Path path = tokenizerOf(model, settings);
+        !path.empty() && std::ranges::count(model.graph().inputs, InputRole::Tokens, roleOf) > 0) {
+        // It is read when it is first needed. Arrays can be run without a tokenizer that we can
+        // read.
+        const std::shared_future<std::optional<Tokenizer>> tokenizer =
+            std::async(std::launch::deferred, [path]() -> std::optional<Tokenizer> {
+                try {
+                    return Tokenizer(path);
+                } catch (const Error&) {
+                    return std::nullopt;
+                }
+            });
+        request.tokenText = [tokenizer](std::int64_t id) {
+            const std::optional<Tokenizer>& loaded = tokenizer.get();
+            return loaded ? loaded->textOf(static_cast<TokenId>(id)) : "";
         };
+    }
     return request;
 }
 
@@ -66,7 +80,8 @@ std::shared_ptr<const SampleSource> openData(const Evaluator& evaluator,
                         labels,
                         settings.preprocessing,
                         {tokenizerOf(model, settings), settings.text.context},
-                        isTextFile(path) && readsRunningText(evaluator, job)};
+                        isTextFile(path) && readsRunningText(evaluator, job),
+                        taskRequestOf(model, settings).classNames};
     return openSamplesWithState(spec, evaluator.model(), settings.state, job);
 }
 

@@ -1,5 +1,6 @@
 #include "engine/workspace/exporting.h"
 
+#include "engine/base/while_unchanged.h"
 #include "engine/export/converted_nodes.h"
 #include "engine/export/model_export.h"
 #include "engine/measure/evaluator.h"
@@ -7,6 +8,7 @@
 #include "engine/model/onnx_writer.h"
 #include "engine/plan/target_profile.h"
 #include "engine/recover/recovery.h"
+#include "engine/runtime/runtime_choice.h"
 
 namespace quantscope {
 namespace {
@@ -23,13 +25,21 @@ bool isStreamed(const Model& model)
     return model.paths().size() > 1 && model.bytesOnDisk() > minStreamedBytes;
 }
 
-/// The float model has loaded by now, so a refusal is not the user's doing.
-Session loadExport(const Path& path, Execution execution)
+/// The float model has loaded by now, so a refusal is the user's doing only if they chose the
+/// runtime.
+Session loadExport(const Path& path, const Job& job, Execution execution)
 {
     try {
-        return {path, execution};
+        return {path, execution, job};
     } catch (const Error& error) {
-        throw failure("The export was not written. ", error.what());
+        job.throwIfCancelled();
+        const std::string message = concat("The export was not written. ", error.what());
+        if (usesBundledRuntime())
+            throw failure(message);
+        throw badInput(message,
+                       message.find("--runtime") == std::string::npos
+                           ? " Choose another scheme or form, or another library with --runtime."
+                           : "");
     }
 }
 
@@ -63,6 +73,7 @@ public:
                                         ? keep(tensor)
                                         : tensor;
                                 });
+        m_source.model().requireUnchanged();
         // The nodes that recovery has added stand for the layers that read them.
         if (&m_source.model() != &m_workspace.model()) {
             const ConvertedNodes added =
@@ -105,7 +116,7 @@ public:
         const bool isDeployed = executionOf(outcome.plan) == Execution::Deployed;
         if (m_workspace.canEvaluate()) {
             if (const auto session =
-                    measure(m_workspace.evaluator(), std::bind_front(loadExport, written)))
+                    measure(m_workspace.evaluator(), std::bind_front(loadExport, written, m_job)))
                 outcome.latency = m_workspace.evaluator().time(*session, m_job);
         } else if (isDeployed) {
             timeWithoutData(written);
@@ -117,7 +128,7 @@ public:
         try {
             const GraphFile file = readOnnx(written).content;
             m_job.report("Finding the kernels");
-            outcome.kernels = findKernels(m_source.model(), outcome.plan, file);
+            outcome.kernels = findKernels(m_source.model(), outcome.plan, file, m_job);
             if (!outcome.slownessWarning().empty() && !whyNotTimedUnasked(m_workspace.model()))
                 profile(file);
         } catch (const Error& error) {
@@ -140,9 +151,18 @@ private:
         if (!outcome.whyNotTimed.empty())
             return;
         const Evaluator& evaluator = m_workspace.evaluator();
+        tryTimingStep([&] { static_cast<void>(evaluator.timedInputs(m_job)); });
+        if (!outcome.whyNotTimed.empty())
+            return;
+        const Session session = loadExport(written, m_job, Execution::Deployed);
+        tryTimingStep([&] { outcome.latency = evaluator.time(session, m_job); });
+    }
+
+    /// Bad input becomes the reason why the export is not timed.
+    void tryTimingStep(const std::function<void()>& step)
+    {
         try {
-            static_cast<void>(evaluator.timedInputs(m_job));
-            outcome.latency = evaluator.time(loadExport(written, Execution::Deployed), m_job);
+            step();
         } catch (const Error& error) {
             if (error.kind() != Error::Kind::BadInput)
                 throw;
@@ -181,8 +201,9 @@ Outcome evaluateExport(const Workspace& workspace, const Recipe& recipe, const J
     exporter.outcome.outputBytes = encodedSize(file, exporter.inlineLimit());
     if (onSize)
         onSize(exporter.outcome);
-    exporter.measure(workspace.evaluator(),
-                     [&file](Execution execution) { return Session(std::move(file), execution); });
+    exporter.measure(workspace.evaluator(), [&](Execution execution) {
+        return Session(std::move(file), execution, {}, job);
+    });
     return std::move(exporter.outcome);
 }
 
@@ -193,7 +214,7 @@ Outcome tryExport(const Workspace& workspace, const Recipe& recipe, const Evalua
     GraphFile file = exporter.build({});
     exporter.outcome.outputBytes = encodedSize(file, exporter.inlineLimit());
     const std::optional<Session> session = exporter.measure(
-        judge, [&file](Execution execution) { return Session(std::move(file), execution); });
+        judge, [&](Execution execution) { return Session(std::move(file), execution, {}, job); });
     if (session && isTimed)
         exporter.outcome.latency = judge.time(*session, job, false);
     return std::move(exporter.outcome);
@@ -215,11 +236,24 @@ Outcome profileExport(const Workspace& workspace, const Recipe& recipe, const Jo
         throw badInput("ONNX Runtime has no kernels for these schemes, so they cannot be timed.");
     const GraphFile file = exporter.build({});
     exporter.outcome.outputBytes = encodedSize(file, exporter.inlineLimit());
-    exporter.outcome.latency = evaluator.time(Session(file, Execution::Deployed), job);
+    exporter.outcome.latency = evaluator.time(Session(file, Execution::Deployed, {}, job), job);
     if (onLatency)
         onLatency(exporter.outcome);
     exporter.profile(file);
     return std::move(exporter.outcome);
+}
+
+std::vector<SampleAnswer> answersOfExport(const Workspace& workspace, const Recipe& recipe,
+                                          const Job& job)
+{
+    if (!workspace.canEvaluate())
+        throw badInput("The answers come from running the model, so they need data.");
+    const Workspace source = workspace.recovered(recipe, job);
+    const Plan plan = source.plan(recipe, job);
+    return whileUnchanged(workspace.model(), [&] {
+        return workspace.evaluator().answersOf(
+            Candidate{source.model(), plan, source.backend()}.load(job), job);
+    });
 }
 
 std::optional<std::string> whyNotTimedUnasked(const Model& model)
@@ -247,7 +281,7 @@ Outcome writeExport(const Workspace& workspace, const Recipe& recipe, const Expo
             complaint && !workspace.model().checkerWarning())
             throw failure("The quantized model fails ONNX's checker, so it was not written: ",
                           *complaint);
-        writeOnnx(file, output, exporter.inlineLimit());
+        whileUnchanged(workspace.model(), [&] { writeOnnx(file, output, exporter.inlineLimit()); });
     }
     exporter.outcome.outputBytes = output.bytesWritten();
     if (options.verify)

@@ -2,6 +2,7 @@
 
 // A recipe's export, in several degrees. Each runs the recipe's steps of recovery first.
 
+#include "engine/metrics/sample_answer.h"
 #include "engine/workspace/workspace.h"
 
 namespace quantscope {
@@ -26,6 +27,11 @@ namespace quantscope {
 [[nodiscard]] Outcome profileExport(const Workspace& workspace, const Recipe& recipe,
                                     const Job& job = {},
                                     const std::function<void(const Outcome&)>& onLatency = {});
+
+/// What the export and the float model answer for the worst samples and for typical ones. Throws
+/// unless the workspace can evaluate.
+[[nodiscard]] std::vector<SampleAnswer> answersOfExport(const Workspace& workspace,
+                                                        const Recipe& recipe, const Job& job = {});
 
 /// Why loading the model only to time it would take too much memory or time to do unasked, as
 /// sentences.

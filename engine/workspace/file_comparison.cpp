@@ -1,11 +1,33 @@
 #include "engine/workspace/file_comparison.h"
 
+#include "engine/base/while_unchanged.h"
+#include "engine/data/derived_source.h"
 #include "engine/measure/evaluator.h"
 #include "engine/measure/verdict.h"
 
 namespace quantscope {
+namespace {
 
-FileComparison compareFile(const Workspace& workspace, const Path& quantized, const Job& job)
+/// The first feed shows all but whether the labels are right, and whether any box is found.
+void requireJudgeable(const Evaluator& evaluator, const Thresholds& thresholds, const Job& job)
+{
+    if (!thresholds.minSqnrDb && !thresholds.maxDrop && !thresholds.minAgreement
+        && !thresholds.minCosine && !thresholds.maxKl)
+        return;
+    const std::shared_ptr<const SampleSource>& samples = evaluator.samples();
+    Comparison first = evaluator.on(holdFeeds(samples, {samples->read()()})).rehearse(job);
+    first.doubtOfLabels.clear();
+    if (evaluator.task(job).boxes)
+        first.task.agreement = 100;
+    static_cast<void>(missedThresholds(first, thresholds));
+    if (thresholds.maxDrop)
+        static_cast<void>(missedThresholds(evaluator.rehearse(job), thresholds));
+}
+
+} // namespace
+
+FileComparison compareFile(const Workspace& workspace, const Path& quantized, const Job& job,
+                           const Thresholds& thresholds)
 {
     const Evaluator& evaluator = workspace.evaluator();
     const Model& model = workspace.model();
@@ -16,14 +38,23 @@ FileComparison compareFile(const Workspace& workspace, const Path& quantized, co
     std::uint64_t bytes = loaded.stamp.size;
     for (const FileStamp& data : loaded.dataFiles)
         bytes += data.size;
-    FileComparison result{about(shown(quantized), [&] {
-        return std::make_shared<Audit>(evaluator.model(), std::move(loaded.content));
-    })};
+    if (workspace.canEvaluate())
+        requireJudgeable(evaluator, thresholds, job);
+    const std::shared_ptr<Audit> audit = about(shown(quantized), [&] {
+        return std::make_shared<Audit>(evaluator.model(), loaded.content);
+    });
+    audit->watch(loaded.dataFiles);
+    audit->requireUnchanged();
+    FileComparison result{audit};
+    result.bytes = bytes;
     if (!workspace.canEvaluate())
         return result;
     static_cast<void>(evaluator.outputs(job)); // A fault of the float model is reported first.
     {
-        const Session session(quantized, Execution::Deployed);
+        // The runtime would map external data itself, and die if that were cut short.
+        const Session session = loaded.dataFiles.empty()
+            ? Session(quantized, Execution::Deployed, job)
+            : Session(std::move(loaded.content), Execution::Deployed, {}, job);
         result.outputs = evaluator.measure(session, Execution::Deployed, job);
         result.latency = evaluator.time(session, job);
     }
@@ -31,10 +62,19 @@ FileComparison compareFile(const Workspace& workspace, const Path& quantized, co
     result.layers =
         evaluator.compareValues(result.audit->file(), probedValues(model, *result.audit), job);
     result.sqnrByLayer = ChannelSeries(model.layers().size());
-    auto measured = result.layers.begin();
-    for (std::size_t i = 0; i < model.layers().size(); ++i) {
-        if (result.audit->probeFor(i))
-            result.sqnrByLayer.add(i, measured++->agreement.sqnr().rank());
+    for (std::size_t i = 0; const std::optional<Sqnr>& sqnr : sqnrByLayer(model, result))
+        result.sqnrByLayer.add(i++, sqnr ? sqnr->rank() : NAN);
+    audit->requireUnchanged();
+    return result;
+}
+
+std::vector<std::optional<Sqnr>> sqnrByLayer(const Model& model, const FileComparison& compared)
+{
+    std::vector<std::optional<Sqnr>> result(model.layers().size());
+    auto measured = compared.layers.begin();
+    for (std::size_t i = 0; i < result.size() && measured != compared.layers.end(); ++i) {
+        if (compared.audit->probeFor(i))
+            result[i] = measured++->agreement.sqnr();
     }
     return result;
 }
@@ -42,11 +82,12 @@ FileComparison compareFile(const Workspace& workspace, const Path& quantized, co
 LayerAnalysis analyzeAudited(const Workspace& workspace, std::size_t layer, const Audit& audit,
                              Detail detail, const Job& job)
 {
-    workspace.model().requireUnchanged();
-    LayerAnalysis result = audit.analyze(layer, detail);
-    result[Part::Input] =
-        audit.analyzeInput(layer, workspace.calibration(job), detail, workspace.backend());
-    return result;
+    return whileUnchanged(audit, [&] {
+        LayerAnalysis result = audit.analyze(layer, detail);
+        result[Part::Input] =
+            audit.analyzeInput(layer, workspace.calibration(job), detail, workspace.backend());
+        return result;
+    });
 }
 
 std::vector<ValuePair> probedValues(const Model& model, const Audit& audit)

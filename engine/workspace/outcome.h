@@ -58,6 +58,7 @@ struct FileComparison {
 
     std::optional<Latency> latency; ///< Both are unset without data.
     std::optional<Verdict> verdict;
+    std::uint64_t bytes = 0; ///< Of the file and its external data.
 };
 
 } // namespace quantscope

@@ -54,6 +54,16 @@ std::vector<std::string> sensibleSchemes()
 
 } // namespace
 
+std::uint64_t storedBytesOf(const LayerAnalysis& analysis)
+{
+    double bits = 0;
+    for (const Part part : {Part::Weight, Part::SecondWeight}) {
+        if (const std::optional<TensorAnalysis>& weight = analysis[part].analysis)
+            bits += weight->bitsPerElement * static_cast<double>(weight->stats.count);
+    }
+    return std::llround(bits / 8);
+}
+
 LayerGlance glanceAt(const Workspace& workspace, std::size_t layer, const LayerSchemes& schemes,
                      const Destination& destination, const Job& job)
 {
@@ -70,12 +80,7 @@ LayerGlance glanceAt(const Workspace& workspace, std::size_t layer, const LayerS
             tryAnalyzing(workspace, layer, schemes, destination, job)) {
         describe((*analysis)[Part::Weight], glance.weight);
         describe((*analysis)[Part::Input], glance.input);
-        double bits = 0;
-        for (const Part part : {Part::Weight, Part::SecondWeight}) {
-            if (const std::optional<TensorAnalysis>& weight = (*analysis)[part].analysis)
-                bits += weight->bitsPerElement * static_cast<double>(weight->stats.count);
-        }
-        glance.storedBytes = std::llround(bits / 8);
+        glance.storedBytes = storedBytesOf(*analysis);
     }
     return glance;
 }

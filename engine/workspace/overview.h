@@ -49,4 +49,7 @@ struct SweepPoint {
                                                  const Destination& destination,
                                                  const Job& job = {});
 
+/// The bytes of the layer's weights and their scales, as `analysis` has them stored.
+[[nodiscard]] std::uint64_t storedBytesOf(const LayerAnalysis& analysis);
+
 } // namespace quantscope

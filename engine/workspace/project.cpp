@@ -33,6 +33,28 @@ ArrayFile openArchive(const Path& path)
     throw badInput(shown(path), " is not a QuantScope project.");
 }
 
+ProjectHeader headerOf(const ArrayFile& file, const Path& path)
+{
+    return about("The project " + shown(path),
+                 [&] { return parseProjectHeader(textOf(file, "project"), path); });
+}
+
+/// Data that is missing too is looked for where it would be if it had moved with the model.
+void followModel(const Path& model, ProjectHeader& header)
+{
+    DataSettings& data = header.data;
+    for (Path* path :
+         {&data.calibration, &data.evaluation, &data.labels, &data.classes, &data.text.tokenizer}) {
+        const Path moved =
+            (model.parent_path() / path->lexically_relative(header.model.parent_path()))
+                .lexically_normal();
+        if (std::error_code ignored; path->is_absolute() && !std::filesystem::exists(*path, ignored)
+            && std::filesystem::exists(moved, ignored))
+            *path = moved;
+    }
+    header.model = model;
+}
+
 void dropRulesThatMatchNothing(const Model& model, Recipe& recipe,
                                std::vector<std::string>& notices)
 {
@@ -61,11 +83,43 @@ bool coversEveryLayer(const Calibration& calibration, const Model& model)
     });
 }
 
-void addData(const DataSettings& data, std::optional<Calibration> calibration,
+/// Drops whatever was computed from samples that have changed since.
+void noticeChangedData(const ProjectHeader& header, std::optional<Calibration>& calibration,
+                       OpenedProject& opened, const Job& job)
+{
+    const std::string now = opened.workspace.dataFingerprint(job);
+    if (header.dataFingerprint.empty() || header.dataFingerprint == now)
+        return;
+    opened.choices.figures.reset();
+    const bool holds = split(now, ' ').front() == split(header.dataFingerprint, ' ').front();
+    if (!holds)
+        calibration.reset();
+    const Path& changed =
+        holds && !header.data.evaluation.empty() ? header.data.evaluation : header.data.calibration;
+    opened.notices.push_back(concat("The data ", shown(changed),
+                                    header.data.labels.empty() ? "" : " or its labels",
+                                    " has changed since the project was saved, so the model is ",
+                                    holds ? "measured again." : "calibrated again."));
+}
+
+/// A project from before version 3 has the figures of its recipe, which become its first run.
+void addRunOfSavedFigures(OpenedProject& opened)
+{
+    Choices& choices = opened.choices;
+    if (!choices.figures || !choices.runs.runs.empty())
+        return;
+    RecipeRun run = runOf(opened.workspace, choices.recipe);
+    run.adopt(*choices.figures);
+    choices.runs.record(std::move(run));
+}
+
+void addData(const ProjectHeader& header, std::optional<Calibration> calibration,
              OpenedProject& opened, const Job& job)
 {
+    const DataSettings& data = header.data;
     try {
         opened.workspace = opened.workspace.withData(data, job);
+        noticeChangedData(header, calibration, opened, job);
         if (calibration && !coversEveryLayer(*calibration, opened.workspace.model())) {
             calibration.reset();
             opened.choices.figures.reset();
@@ -95,8 +149,10 @@ void saveProject(const Workspace& workspace, const Choices& choices, const Path&
         throw badInput("A model that is in no file cannot be saved in a project.");
     StagedOutput output(path, workspace.inputPaths());
     job.report("Saving the project");
-    const std::string header = toJson(
-        {modelPaths.front(), workspace.fingerprint(job), workspace.dataSettings(), choices}, path);
+    const std::string header =
+        toJson({modelPaths.front(), workspace.fingerprint(job), workspace.dataSettings(), choices,
+                workspace.dataFingerprint(job)},
+               path);
     std::vector<NamedTensor> arrays{{"project", asBytes(header)}};
     std::string encoded;
     if (const Calibration* calibration = withCalibration ? workspace.calibration(job) : nullptr) {
@@ -107,12 +163,24 @@ void saveProject(const Workspace& workspace, const Choices& choices, const Path&
     output.commit();
 }
 
+Path modelOfProject(const Path& path)
+{
+    return headerOf(openArchive(path), path).model;
+}
+
 OpenedProject openProject(const Path& path, std::shared_ptr<const Backend> backend, const Job& job)
+{
+    return openProjectWith(path, {}, std::move(backend), job);
+}
+
+OpenedProject openProjectWith(const Path& path, const Path& model,
+                              std::shared_ptr<const Backend> backend, const Job& job)
 {
     const std::string subject = "The project " + shown(path);
     const ArrayFile file = openArchive(path);
-    const ProjectHeader header =
-        about(subject, [&] { return parseProjectHeader(textOf(file, "project"), path); });
+    ProjectHeader header = headerOf(file, path);
+    if (!model.empty())
+        followModel(model, header);
     OpenedProject opened{
         about(subject, [&] { return Workspace::open(header.model, std::move(backend), job); }),
         header.choices,
@@ -124,6 +192,10 @@ OpenedProject openProject(const Path& path, std::shared_ptr<const Backend> backe
             shown(header.model.filename()), " has changed since the project was saved.",
             header.data.calibration.empty() ? "" : " The saved calibration does not hold for it."));
         opened.choices.figures.reset();
+        for (RecipeRun& run : opened.choices.runs.runs) {
+            run.data = "another model";
+            run.sqnrByLayer.clear();
+        }
     } else if (file.contains("calibration")) {
         calibration =
             about(subject, [&] { return decodeCalibration(textOf(file, "calibration")); });
@@ -132,7 +204,9 @@ OpenedProject openProject(const Path& path, std::shared_ptr<const Backend> backe
     if (!calibration)
         opened.choices.figures.reset();
     if (!header.data.calibration.empty())
-        addData(header.data, std::move(calibration), opened, job);
+        addData(header, std::move(calibration), opened, job);
+    opened.workspace.dataFingerprint(job);
+    addRunOfSavedFigures(opened);
     return opened;
 }
 

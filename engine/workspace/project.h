@@ -1,7 +1,7 @@
 #pragma once
 
 #include "engine/workspace/cards.h"
-#include "engine/workspace/workspace.h"
+#include "engine/workspace/runs.h"
 
 namespace quantscope {
 
@@ -13,6 +13,7 @@ struct Choices {
     std::vector<Card> cards;
     std::size_t currentLayer = 0;
     std::optional<Comparison> figures; ///< Of the recipe on the data, if they are up to date.
+    RunLog runs;
 };
 
 /// Writes the choices, the workspace's data settings, and the path and fingerprint of its model;
@@ -31,5 +32,13 @@ struct OpenedProject {
 /// a newer version, or the model cannot be opened.
 [[nodiscard]] OpenedProject openProject(const Path& path, std::shared_ptr<const Backend> backend,
                                         const Job& job = {});
+
+/// Where the project expects its model, which may no longer be there.
+[[nodiscard]] Path modelOfProject(const Path& path);
+
+/// As `openProject()`, for a model that has moved to `model`.
+[[nodiscard]] OpenedProject openProjectWith(const Path& path, const Path& model,
+                                            std::shared_ptr<const Backend> backend,
+                                            const Job& job = {});
 
 } // namespace quantscope

@@ -1,7 +1,9 @@
 #include "engine/workspace/project_json.h"
 
+#include "engine/base/choice.h"
 #include "engine/data/text/text_records.h"
 #include "engine/plan/recipe_file.h"
+#include "engine/runtime/runtime_choice.h"
 
 #include <nlohmann/json.hpp>
 
@@ -13,7 +15,7 @@ namespace {
 namespace fs = std::filesystem;
 using Json = nlohmann::ordered_json;
 
-constexpr int currentVersion = 2;
+constexpr int currentVersion = 3;
 constexpr int maxNesting = 8;
 
 Path folderOf(const Path& project)
@@ -65,14 +67,15 @@ Json dataToJson(const DataSettings& data, const Path& folder)
             {"classes", pathToJson(data.classes, folder)}};
 }
 
-/// A project that needs nothing of version 2 is written as version 1, which older releases read
-/// too.
+/// A project is written in the oldest version that holds all of it, which older releases may read.
 int oldestVersionFor(const ProjectHeader& header)
 {
     const DataSettings& data = header.data;
     const bool isNew = data.preprocessing.cropShare != 1 || data.text != TextSettings() || data.task
         || !data.classes.empty() || isTextFile(data.calibration) || isTextFile(data.evaluation);
-    return isNew ? currentVersion : 1;
+    if (header.choices.runs != RunLog())
+        return 3;
+    return isNew ? 2 : 1;
 }
 
 DataSettings dataFrom(const Json& json, const Path& folder)
@@ -105,7 +108,8 @@ DataSettings dataFrom(const Json& json, const Path& folder)
 /// Null where the format could not hold them whole.
 Json figuresToJson(const Comparison& figures)
 {
-    if (!figures.discreteOutputs.empty() || !figures.task.note.empty())
+    if (!figures.discreteOutputs.empty() || !figures.task.note.empty()
+        || !figures.doubtOfLabels.empty())
         return nullptr;
     Json json{{"samples", figures.samples},
               {"labels", figures.hasLabels},
@@ -152,6 +156,74 @@ Comparison figuresFrom(const Json& json)
     return figures;
 }
 
+constexpr std::array<std::string_view, 7> figureKeys{"sqnr_db", "drop", "bytes", "agreement",
+                                                     "cosine",  "kl",   "speed"};
+constexpr std::array<std::string_view, 3> originNames{"hand", "search", "file"};
+constexpr std::array<std::string_view, 3> gradeNames{"good", "fair", "poor"};
+
+Json runFiguresToJson(const RunFigures& figures)
+{
+    Json json = Json::object();
+    for (const auto& [figure, value] : figures)
+        json[figureKeys.at(static_cast<std::size_t>(figure))] = value;
+    return json;
+}
+
+RunFigures runFiguresFrom(const Json& json)
+{
+    RunFigures figures;
+    for (const auto& item : json.items())
+        figures[parseChoice<RunFigure>(item.key(), figureKeys, "figure")] =
+            item.value().get<double>();
+    return figures;
+}
+
+Json runToJson(const RecipeRun& run, const Path& folder)
+{
+    Json byLayer = Json::array();
+    for (const std::optional<double>& sqnr : run.sqnrByLayer)
+        byLayer.push_back(sqnr ? Json(*sqnr) : Json());
+    return {{"number", run.number},
+            {"name", run.name},
+            {"named", run.isNamed},
+            {"origin", originNames.at(static_cast<std::size_t>(run.origin))},
+            {"recipe", Json::parse(toJson(run.recipe))},
+            {"file", pathToJson(run.file, folder)},
+            {"data", run.data},
+            {"runtime", run.runtime},
+            {"samples", run.samples},
+            {"on_part", run.isOnPart},
+            {"figures", runFiguresToJson(run.figures)},
+            {"task", nameOf(run.task)},
+            {"headline", run.headline},
+            {"quality", run.quality ? nameOf(*run.quality) : ""},
+            {"sqnr_by_layer", byLayer}};
+}
+
+RecipeRun runFrom(const Json& json, const Path& folder)
+{
+    const auto text = [&json](const char* key) { return json.at(key).get<std::string>(); };
+    RecipeRun run{.number = json.at("number").get<int>(),
+                  .name = text("name"),
+                  .isNamed = json.at("named").get<bool>(),
+                  .origin = parseChoice<RecipeRun::Origin>(text("origin"), originNames, "origin"),
+                  .recipe = parseRecipe(json.at("recipe").dump()),
+                  .file = pathFrom(json.at("file"), folder),
+                  .data = text("data"),
+                  .runtime = json.value("runtime", ""),
+                  .samples = json.at("samples").get<std::size_t>(),
+                  .isOnPart = json.at("on_part").get<bool>(),
+                  .figures = runFiguresFrom(json.at("figures")),
+                  .task = parseTask(text("task")),
+                  .headline = text("headline")};
+    if (!text("quality").empty())
+        run.quality = parseChoice<Grade>(text("quality"), gradeNames, "grade");
+    for (const Json& sqnr : json.at("sqnr_by_layer"))
+        run.sqnrByLayer.push_back(sqnr.is_null() ? std::nullopt
+                                                 : std::optional(sqnr.get<double>()));
+    return run;
+}
+
 } // namespace
 
 std::string toJson(const ProjectHeader& header, const Path& project)
@@ -170,6 +242,12 @@ std::string toJson(const ProjectHeader& header, const Path& project)
         json["cards"].push_back({{"slot", slot},
                                  {"weights", toString(schemes.weights, Role::Weight)},
                                  {"activations", toString(schemes.activations, Role::Activation)}});
+    json["runtime"] = describeRuntime();
+    json["data_fingerprint"] = header.dataFingerprint;
+    json["goals"] = runFiguresToJson(choices.runs.goals);
+    json["runs"] = Json::array();
+    for (const RecipeRun& run : choices.runs.runs)
+        json["runs"].push_back(runToJson(run, folder));
     try {
         return json.dump(2) + '\n';
     } catch (const Json::type_error&) {
@@ -201,11 +279,29 @@ ProjectHeader parseProjectHeader(std::string_view text, const Path& project)
                 {card.at("slot").get<int>(),
                  {parseScheme(card.at("weights").get<std::string>(), Role::Weight),
                   parseScheme(card.at("activations").get<std::string>(), Role::Activation)}});
-        if (!json.at("figures").is_null())
+        // The runtime is only named, and never chosen. Figures from another one are measured again.
+        if (!json.at("figures").is_null()
+            && json.value("runtime", describeRuntime()) == describeRuntime())
             header.choices.figures = figuresFrom(json["figures"]);
+        header.dataFingerprint = json.value("data_fingerprint", "");
+        header.choices.runs.goals = runFiguresFrom(json.value("goals", Json::object()));
+        for (const Json& each : json.value("runs", Json::array())) {
+            const RecipeRun run = runFrom(each, folder);
+            if (run.number < 1 || run.number == std::numeric_limits<int>::max())
+                throw badInput("it is damaged: a run has the number ", run.number, '.');
+            header.choices.runs.replace(run.number, run);
+        }
         return header;
-    } catch (const Json::exception& error) {
-        throw badInput("it is damaged: ", printable(error.what()));
+    } catch (const Json::parse_error& error) {
+        throw badInput("it is damaged: its settings stop making sense at byte ", error.byte, '.');
+    } catch (const Json::out_of_range& error) {
+        // The library names a missing key between single quotes.
+        const std::vector<std::string_view> parts = split(error.what(), '\'');
+        throw badInput("it is damaged: ",
+                       parts.size() == 3 ? concat("the entry ", inQuotes(parts[1]), " is missing.")
+                                         : "an entry is too short, or a number is out of range.");
+    } catch (const Json::exception&) {
+        throw badInput("it is damaged: an entry is not of the kind that the format has there.");
     }
 }
 

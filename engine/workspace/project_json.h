@@ -10,6 +10,7 @@ struct ProjectHeader {
     std::string fingerprint;
     DataSettings data;
     Choices choices;
+    std::string dataFingerprint; ///< Empty in a project that was saved without its data.
 };
 
 /// `project` is the file that the text is for. Each path is kept both as seen from there and in

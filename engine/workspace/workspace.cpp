@@ -1,5 +1,7 @@
 #include "engine/workspace/workspace.h"
 
+#include "engine/base/while_unchanged.h"
+#include "engine/data/fingerprint.h"
 #include "engine/data/model_folder.h"
 #include "engine/recover/recovery.h"
 #include "engine/workspace/data_opening.h"
@@ -31,6 +33,8 @@ struct Workspace::Contents {
 
     std::mutex hashing;
     std::optional<std::string> fingerprint;
+    std::mutex hashingData;
+    std::string dataFingerprint;
 };
 
 Workspace Workspace::open(const Path& path, std::shared_ptr<const Backend> backend, const Job& job)
@@ -120,6 +124,20 @@ std::string Workspace::fingerprint(const Job& job) const
     return *cached;
 }
 
+std::string Workspace::dataFingerprint(const Job& job) const
+{
+    const std::scoped_lock lock(m_contents->hashingData);
+    std::string& cached = m_contents->dataFingerprint;
+    if (cached.empty() && canEvaluate()) {
+        const std::string first = fingerprintOf(*calibrationSource(), m_settings.calibration, job);
+        cached = concat(first, ' ',
+                        evaluationSource() == calibrationSource()
+                            ? first
+                            : fingerprintOf(*evaluationSource(), m_settings.evaluation, job));
+    }
+    return cached;
+}
+
 Magnitudes Workspace::weightMagnitudes(std::size_t layer) const
 {
     std::unique_lock lock(m_contents->lookingUp);
@@ -127,11 +145,10 @@ Magnitudes Workspace::weightMagnitudes(std::size_t layer) const
         found != m_contents->magnitudes.end())
         return found->second;
     lock.unlock();
-    model().requireUnchanged();
     ValueSummary summary;
     if (const std::vector<LayerWeight>& weights = model().layers().at(layer).weights;
         !weights.empty())
-        m_backend->summarize(weights.front().values, summary);
+        whileUnchanged(model(), [&] { m_backend->summarize(weights.front().values, summary); });
     lock.lock();
     return m_contents->magnitudes[layer] = Magnitudes::of(summary);
 }
@@ -218,8 +235,8 @@ Workspace Workspace::recovered(const Recipe& recipe, const Job& job) const
         return *this;
     if (m_unrecovered)
         return m_unrecovered->withBackend(m_backend).recovered(recipe, job);
-    std::shared_ptr<const Recovery> recovery =
-        m_contents->recoverer.recover(recipe, *m_backend, job);
+    std::shared_ptr<const Recovery> recovery = whileUnchanged(
+        model(), [&] { return m_contents->recoverer.recover(recipe, *m_backend, job); });
     Workspace result = recovery->subject() == m_contents->subject
         ? *this
         : Workspace(recovery->subject(), evaluationSource(), *this);
@@ -236,8 +253,11 @@ Plan Workspace::plan(const Recipe& recipe, const Job& job) const
 Plan Workspace::plan(const std::vector<LayerSchemes>& schemes, const Destination& destination,
                      const Job& job) const
 {
-    return makePlan(*m_contents->subject, schemes, destination, *m_backend, job,
-                    m_recovery ? m_recovery->overridesFor(schemes, *m_backend, job) : Overrides());
+    return whileUnchanged(model(), [&] {
+        return makePlan(*m_contents->subject, schemes, destination, *m_backend, job,
+                        m_recovery ? m_recovery->overridesFor(schemes, *m_backend, job)
+                                   : Overrides());
+    });
 }
 
 LayerAnalysis Workspace::analyze(std::size_t layer, const LayerSchemes& schemes, const Scope& scope,
@@ -258,10 +278,10 @@ LayerAnalysis Workspace::analyze(std::size_t layer, const LayerSchemes& schemes,
             found != m_contents->figures.end() && found->second.schemes == schemes)
             return found->second;
     }
-    model().requireUnchanged();
-    LayerAnalysis result =
-        analyzeLayer(model(), model().layers().at(layer), schemes, calibration(job), scope,
-                     *m_backend, job, destination, fitted);
+    LayerAnalysis result = whileUnchanged(model(), [&] {
+        return analyzeLayer(model(), model().layers().at(layer), schemes, calibration(job), scope,
+                            *m_backend, job, destination, fitted);
+    });
     for (PartAnalysis& part : result.parts) {
         if (part.needsData && model().isCheckpoint())
             part = {.absence = "A checkpoint holds only weights, so it has no activations."};

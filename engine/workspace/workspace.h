@@ -62,6 +62,10 @@ public:
     /// `Model::fingerprint()`, as it was the first time.
     [[nodiscard]] std::string fingerprint(const Job& job = {}) const;
 
+    /// Tells the calibration samples and the evaluation samples from any others, with a space
+    /// between the two parts. It reads them the first time, and is empty unless `canEvaluate()`.
+    std::string dataFingerprint(const Job& job = {}) const; // NOLINT(modernize-use-nodiscard)
+
     /// Of the first weight of the layer at that place.
     [[nodiscard]] Magnitudes weightMagnitudes(std::size_t layer) const;
 

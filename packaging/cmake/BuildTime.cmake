@@ -67,7 +67,7 @@ endif()
 
 quantscope_optimize(-Og quantscope_report quantscope_compat quantscope-cli ${windows})
 quantscope_optimize(-O1 quantscope_text quantscope_runtime quantscope_plan quantscope_workspace
-                    quantscope_search quantscope_viewers)
+                    quantscope_search quantscope_outline quantscope_viewers)
 quantscope_optimize(-O2 quantscope_model quantscope_data quantscope_export quantscope_measure)
 
 # Names must therefore differ between the files of a library, even in unnamed namespaces.

@@ -6,6 +6,10 @@ option(QUANTSCOPE_ALL_GPUS "Build native code for every supported GPU architectu
 
 include(CheckLanguage)
 if(QUANTSCOPE_CUDA)
+    # check_language() remembers that it found none, and nvcc may have been installed since.
+    if(NOT CMAKE_CUDA_COMPILER)
+        unset(CMAKE_CUDA_COMPILER CACHE)
+    endif()
     check_language(CUDA)
 else()
     set(CMAKE_CUDA_COMPILER NOTFOUND)
@@ -16,10 +20,17 @@ if(NOT CMAKE_CUDA_COMPILER)
 endif()
 
 # The driver compiles PTX for the GPU at hand when it first loads it. What is installed or packaged
-# also has native code for each architecture, which takes five times as long to build.
+# also has native code for each architecture, which takes several times as long to build.
 if(NOT DEFINED CACHE{CMAKE_CUDA_ARCHITECTURES})
     if(QUANTSCOPE_ALL_GPUS OR QUANTSCOPE_KERNELS_ONLY)
         set(CMAKE_CUDA_ARCHITECTURES 75-real 80-real 86-real 89-real 90)
+        execute_process(COMMAND "${CMAKE_CUDA_COMPILER}" --list-gpu-code
+                        OUTPUT_VARIABLE known_gpus ERROR_QUIET)
+        foreach(architecture IN ITEMS 100 120)
+            if(known_gpus MATCHES "sm_${architecture}")
+                list(APPEND CMAKE_CUDA_ARCHITECTURES ${architecture}-real)
+            endif()
+        endforeach()
     else()
         set(CMAKE_CUDA_ARCHITECTURES 75-virtual)
     endif()

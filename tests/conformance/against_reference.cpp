@@ -182,6 +182,26 @@ void checkSpecialValues(const Backend& backend, DType type)
     }
 }
 
+/// The codes are those of ONNX's casts: all ones below the sign, but for E5M2's lowest bit.
+void checkSignOfNan(const Backend& backend, DType type)
+{
+    constexpr float infinity = std::numeric_limits<float>::infinity();
+    const Tensor tensor =
+        convert(Tensor::from({4}, std::vector<float>{NAN, -NAN, infinity, -infinity}), type);
+    for (const auto& [scheme, code] :
+         {std::pair("fp8e4m3:tensor", 0x7f), std::pair("fp8e5m2:tensor", 0x7e)}) {
+        QuantParams params =
+            Quantizer::fit(parseScheme(scheme, Role::Weight), Role::Weight, tensor.shape(), {})
+                .blankParams();
+        params.roundBy(Rounding::Multiply);
+        params.multipliers = {0}; // Which makes NaN of the infinities too.
+        const Tensor codes = backend.quantize(tensor, params).codes;
+        const std::span<const std::uint8_t> bytes = codes.values<std::uint8_t>();
+        requireEqual("codes of NaN", std::vector<int>(bytes.begin(), bytes.end()),
+                     std::vector{code, code | 0x80, code, code | 0x80});
+    }
+}
+
 /// Every bit pattern of a byte, and for wider formats random ones with zero points far from them.
 void checkEveryCode(const Backend& backend, const FormatInfo& info)
 {
@@ -317,6 +337,8 @@ std::vector<Check> againstReference()
                           }});
         checks.push_back({concat("special values of ", nameOf(type)),
                           [type](const Backend& backend) { checkSpecialValues(backend, type); }});
+        checks.push_back({concat("the sign of NaN in ", nameOf(type)),
+                          [type](const Backend& backend) { checkSignOfNan(backend, type); }});
     }
     for (const float magnitude : {1e-25F, 1e25F})
         checks.push_back({concat("values around ", magnitude), [magnitude](const Backend& backend) {

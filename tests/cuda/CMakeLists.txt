@@ -7,7 +7,8 @@ if(NOT TARGET Boost::context)
 endif()
 
 file(GLOB kernels CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/engine/backends/cuda/*.cu")
-set_source_files_properties(${kernels} PROPERTIES LANGUAGE CXX)
+set_source_files_properties(${kernels} PROPERTIES LANGUAGE CXX
+    COMPILE_OPTIONS "-include;${CMAKE_CURRENT_SOURCE_DIR}/host/device_arithmetic.h")
 get_property(host_code GLOBAL PROPERTY QUANTSCOPE_CUDA_HOST_SOURCES)
 add_library(quantscope_emulated_cuda STATIC
     ${kernels} ${host_code} emulated_grid.cpp emulated_runtime.cpp)

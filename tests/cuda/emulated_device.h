@@ -4,11 +4,15 @@
 // - Queued work runs only when it is waited for, so a result that is read early is wrong.
 // - New memory holds junk, and under AddressSanitizer the host cannot touch the device's.
 // - Copies must be between device and pinned memory, or they would not be asynchronous.
+// - A computed NaN is CUDA's, and not x86's: see host/device_arithmetic.h.
 
 #include <cuda_runtime_api.h>
 
+#include <cstdint>
 #include <functional>
+#include <map>
 #include <optional>
+#include <set>
 
 namespace quantscope::emulation {
 
@@ -30,6 +34,7 @@ struct Device {
     std::size_t bytesInUse = 0;
     std::size_t peakBytes = 0;
     std::size_t handles = 0; ///< Allocations and streams that are yet to be released.
+    std::map<std::uintptr_t, std::set<unsigned>> blockSizes; ///< Of each kernel that has started.
 };
 
 extern Device device;

@@ -2,6 +2,7 @@
 #include "engine/backends/cpu/cpu_backend.h"
 #include "engine/backends/cuda/cuda_backend.h"
 #include "engine/backends/cuda/group_map.h"
+#include "engine/backends/self_check.h"
 #include "tests/support/conformance.h"
 
 using namespace quantscope;
@@ -169,6 +170,18 @@ private slots:
                         "supports CUDA 12.4, and this build needs 13.0");
         VERIFY_CONTAINS(reasonWith({.count = 0}), "no NVIDIA GPU");
         VERIFY_CONTAINS(reasonWith({.capability = 61}), "compute capability 6.1");
+    }
+
+    void theSelfCheckReachesEveryKernel()
+    {
+        checkAgainst(*makeCpuBackend(), *makeCudaBackend());
+        // Decoding; and for each of three types, ranges, measuring, the summary, two ways to encode
+        // and four to search.
+        QCOMPARE(device.blockSizes.size(), 1U + (3 * 9));
+        // Only rows that several warps encode together get such blocks.
+        QCOMPARE(std::ranges::count_if(device.blockSizes,
+                                       [](const auto& each) { return each.second.contains(512); }),
+                 3);
     }
 
     void autoLeavesTheGpuAloneUntilItPays()

@@ -52,9 +52,9 @@ inline void readRecipe(std::string_view bytes)
 
 inline void readLabelText(std::string_view bytes)
 {
-    for (const LabelRow& row : parseLabelTable(bytes)) {
-        if (row.label < 0)
-            throw std::logic_error("a label is negative");
+    for (const LabelRow& row : parseLabelTable(bytes).rows) {
+        if (row.label.empty())
+            throw std::logic_error("a label is empty");
     }
 }
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+from onnx import TensorProto, helper
 from support import node, normal, save_feeds, save_model
 
 
@@ -113,7 +114,7 @@ def unusual_layers(folder):
     return finish(folder, nodes, [{"x": normal(rng, 2, 6, 8)} for _ in range(8)], weights)
 
 
-def every_operator(folder):
+def every_operator(folder, dtype="float32"):
     """Small enough for ONNX's reference evaluator, with rows that whole blocks of 128 fill."""
     rng = np.random.default_rng(4)
     nodes = [
@@ -138,8 +139,79 @@ def every_operator(folder):
         "w4": normal(rng, 50, 128, scale=0.1),
         "b4": normal(rng, 50, scale=0.3),
     }
-    feeds = [{"x": normal(rng, 6, 3, 4, 4), "tokens": rng.integers(0, 10, 6)} for _ in range(3)]
+    feeds = [
+        {"x": normal(rng, 6, 3, 4, 4).astype(dtype), "tokens": rng.integers(0, 10, 6)}
+        for _ in range(3)
+    ]
+    return finish(folder, nodes, feeds, {name: x.astype(dtype) for name, x in weights.items()})
+
+
+def recurrent(folder):
+    """A GRU, an LSTM and an RNN, each on the input, and a product of two of their results."""
+    rng = np.random.default_rng(5)
+    nodes, weights = [], {"w": normal(rng, 128, 8, scale=0.1)}
+    for op, gates in (("GRU", 3), ("LSTM", 4), ("RNN", 1)):
+        nodes.append(node(op, f"x {op}_w {op}_r", op.lower(), hidden_size=128))
+        weights |= {f"{op}_{k}": normal(rng, 1, gates * 128, 128, scale=0.05) for k in "wr"}
+    nodes += [
+        node("Sum", "gru lstm rnn", "all"),
+        node("Transpose", "gru", "keys", perm=[0, 1, 3, 2]),
+        node("MatMul", "all keys", "scores"),
+        node("MatMul", "scores all", "mixed"),
+        node("MatMul", "mixed w", "head"),
+    ]
+    return finish(folder, nodes, [{"x": normal(rng, 4, 2, 128)} for _ in range(3)], weights)
+
+
+def subgraphs(folder):
+    """One weight that both branches of an If read, and another that a Scan reads at every step."""
+    rng = np.random.default_rng(7)
+
+    def body(name, nodes, inputs, outputs):
+        declared = [
+            [helper.make_tensor_value_info(each, TensorProto.FLOAT, [2, 128]) for each in names]
+            for names in (inputs, outputs)
+        ]
+        return helper.make_graph(nodes, name, *declared)
+
+    cell = [node("MatMul", "state w1", "kept"), node("Add", "kept step", "next")]
+    branches = {
+        side: body(side, [node("MatMul", "last w2", side)], [], [side])
+        for side in ("then_branch", "else_branch")
+    }
+    nodes = [
+        node(
+            "Scan",
+            "start x",
+            "last",
+            body=body("cell", cell, ["state", "step"], ["next"]),
+            num_scan_inputs=1,
+        ),
+        node("If", "flag", "chosen", **branches),
+        node("MatMul", "chosen w3", "head"),
+    ]
+    weights = {f"w{i}": normal(rng, 128, 128, scale=0.05) for i in (1, 2, 3)}
+    feeds = [
+        {"start": normal(rng, 2, 128), "x": normal(rng, 3, 2, 128), "flag": np.array([flag])}
+        for flag in (True, False)
+    ]
     return finish(folder, nodes, feeds, weights)
+
+
+def upsampling(folder):
+    """A plain, a grouped and two depthwise ConvTransposes, one with two outputs for each input."""
+    rng = np.random.default_rng(6)
+    nodes = [
+        node("ConvTranspose", "x w1", "plain"),
+        node("ConvTranspose", "plain w2", "grouped", group=4),
+        node("ConvTranspose", "grouped w3", "depthwise", group=16),
+        node("ConvTranspose", "depthwise w4", "doubling", group=16),
+        node("Flatten", "doubling", "flat"),
+        node("MatMul", "flat w5", "head"),
+    ]
+    shapes = [(4, 32, 1, 1), (32, 4, 2, 2), (16, 1, 2, 2), (16, 2, 2, 2), (512, 8)]
+    weights = {f"w{i + 1}": normal(rng, *shape, scale=0.4) for i, shape in enumerate(shapes)}
+    return finish(folder, nodes, [{"x": normal(rng, 2, 4, 1, 1)} for _ in range(8)], weights)
 
 
 ALL = (residual_cnn, attention, unusual_layers)

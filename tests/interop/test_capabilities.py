@@ -48,12 +48,15 @@ def mixed(tmp_path_factory):
 
 def by_reference(path, feeds):
     model = onnx.load(path)
-    # The evaluator lacks DequantizeLinear's output_dtype, so it is given float scales in its place.
+    # TensorRT's own operator is a DequantizeLinear whose scales are E8M0: 2 to the byte less 127.
     scales = {tensor.name: tensor for tensor in model.graph.initializer}
     for each in model.graph.node:
-        if each.attribute and each.attribute[-1].name == "output_dtype":
-            each.attribute.pop()
-            widened = onnx.numpy_helper.to_array(scales[each.input[1]]).astype(np.float32)
+        if (each.domain, each.op_type) == ("trt", "TRT_MXFP8DequantizeLinear"):
+            assert each.attribute.pop().name == "output_dtype"
+            each.domain, each.op_type = "", "DequantizeLinear"
+            exponents = onnx.numpy_helper.to_array(scales[each.input[1]])
+            assert exponents.dtype == np.uint8
+            widened = np.ldexp(np.float32(1), exponents.astype(np.int32) - 127)
             scales[each.input[1]].CopyFrom(onnx.numpy_helper.from_array(widened, each.input[1]))
     evaluator = ReferenceEvaluator(model)
     results = [evaluator.run(None, feed) for feed in feeds]

@@ -33,6 +33,7 @@ def test_integer_answer(case):
     assert case.report["verdict"]["grade"] != "good"
     compared = ["compare", case.path, case.export, *case.data]
     assert "constants" in cli(*compared, "--min-sqnr", 60, expect=1).stderr
+    cli("compare", case.path, case.path, *case.data, "--min-sqnr", 60, expect=1)
     cli(*compared, "--min-agreement", 95, expect=1)
     cli(*compared, "--min-agreement", agreement - 1)
     tuned = ["tune", case.path, *case.data, "-o", case.export.with_suffix(".json")]

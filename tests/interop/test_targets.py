@@ -304,6 +304,61 @@ def test_tensorrt_placement(cnn, weights, dtype, out):
     }
 
 
+@pytest.mark.parametrize(
+    "choices",
+    [
+        "--target tensorrt",
+        "--target tensorrt --weights fp8e4m3",
+        "--target onnx",
+        "--target onnx --activations int8:token",
+    ],
+)
+def test_a_float16_model_gets_the_quantizers_of_a_float32_one(choices, tmp_path, out):
+    counts, decibels = [], []
+    for dtype in ("float32", "float16"):
+        network = networks.every_operator(tmp_path, dtype)
+        report, model = export(network, out, choices)
+        counts.append(operators(model.graph)["QuantizeLinear"])
+        decibels.append(
+            sqnr(run(network.model, network.feeds)[0], run(out, network.feeds, exact=True)[0])
+        )
+        assert report["outputs"][0]["sqnr_db"] == pytest.approx(decibels[-1], abs=0.5)
+    assert counts[1] == counts[0] >= 4
+    assert decibels[1] == pytest.approx(decibels[0], abs=1.5)
+
+
+@pytest.mark.parametrize("choices", ["--target ort", "--target onnx --form qoperator"])
+def test_float16_activations_that_cannot_be_rounded_say_why(choices, tmp_path, out):
+    report, model = export(networks.every_operator(tmp_path, "float16"), out, choices)
+    assert "QuantizeLinear" not in operators(model.graph)
+    assert "float16 activations" in str(report["notes"])
+
+
+def test_tensorrt_gets_no_codes_in_a_subgraph(tmp_path, out):
+    network = networks.subgraphs(tmp_path)
+    report, model = export(network, out, "--target tensorrt")
+    assert len(report["quantized"]) == 4
+    inner = [k for each in model.graph.node for part in each.attribute for k in part.g.node]
+    assert {each.op_type for each in inner} == {"MatMul", "Add"}
+    assert sqnr(run(network.model, network.feeds)[0], run(out, network.feeds, exact=True)[0]) > 30
+
+
+def test_tensorrt_gets_no_stages_that_it_fails_to_build(dense, out):
+    report, _ = export(dense, out, "--target tensorrt --weights int8+fp8e4m3 --activations int8")
+    assert "same format" in report["skipped"][0]["reason"]
+    choices = ["--target", "tensorrt", "--weights", "mxfp8+int8"]
+    assert "second rounding" in refusal("quantize", dense.model, "-o", out, *choices)
+
+
+def test_tensorrt_gets_no_int8_gru(tmp_path, out):
+    network = networks.recurrent(tmp_path)
+    report, _ = export(network, out, "--target tensorrt")
+    (gru,) = report["skipped"]
+    assert "fails to build a GRU" in gru["reason"]
+    assert export(network, out, "--target tensorrt --only gru")[0]["quantized"] == []
+    assert "gru" in export(network, out, "--target tensorrt --weights fp8e4m3")[0]["quantized"]
+
+
 def test_tensorrt_leaves_out_blocks_that_it_cannot_take(tmp_path, out):
     report, model = export(
         networks.every_operator(tmp_path), out, "--target tensorrt --weights int4:block64"
@@ -326,7 +381,7 @@ def test_tensorrt_leaves_out_blocks_that_it_cannot_take(tmp_path, out):
         ("--activations int32", "--activations", "int16"),
         ("--activations int8:block32", "--activations", "int8:block32:dynamic"),
         ("--target tensorrt --weights uint8", "--weights", "int8:channel"),
-        ("--target tensorrt --weights int4:block32:mse", "--weights", "int4:block64:mse"),
+        ("--target tensorrt --weights int4:block16:mse", "--weights", "int4:block32:mse"),
         ("--target tensorrt --weights fp8e5m2", "--weights", "fp8e4m3:channel"),
         ("--target tensorrt --activations uint8", "--activations", "int8"),
         ("--target tensorrt --weights int4:block64 --activations int8", "--activations", "none"),

@@ -172,7 +172,9 @@ struct FloatLanes {
 
     [[nodiscard]] HWY_INLINE Floats unclamped(Floats values, const LaneParams& group) const
     {
-        return multiplies ? hn::Mul(values, group.multiplier) : hn::Div(values, group.scale);
+        const Floats wanted =
+            multiplies ? hn::Mul(values, group.multiplier) : hn::Div(values, group.scale);
+        return hn::IfThenElse(hn::IsNaN(wanted), hn::CopySign(wanted, values), wanted);
     }
 
     [[nodiscard]] HWY_INLINE Mask clips(Floats wanted) const

@@ -19,6 +19,17 @@ constexpr unsigned threadsPerBlock = 256;
 
 using Pack = std::array<float, packSize>;
 
+/// The number in the low 16 bits.
+template <DType Type>
+__device__ inline float widen(unsigned bits)
+{
+    if constexpr (Type == DType::BFloat16)
+        return __uint_as_float(bits << 16U);
+    // The conversion drops a NaN's sign, which its float8 code keeps.
+    const float value = __half2float(__ushort_as_half(static_cast<unsigned short>(bits)));
+    return __uint_as_float(__float_as_uint(value) | ((bits & 0x8000U) << 16U));
+}
+
 /// One 16-byte or 8-byte load.
 template <DType Type>
 __device__ inline Pack loadPack(const void* values, std::size_t pack)
@@ -28,12 +39,8 @@ __device__ inline Pack loadPack(const void* values, std::size_t pack)
         return {loaded.x, loaded.y, loaded.z, loaded.w};
     } else {
         const uint2 loaded = static_cast<const uint2*>(values)[pack];
-        const auto widen = [](unsigned bits) {
-            return Type == DType::BFloat16
-                ? __uint_as_float(bits << 16U)
-                : __half2float(__ushort_as_half(static_cast<unsigned short>(bits)));
-        };
-        return {widen(loaded.x), widen(loaded.x >> 16U), widen(loaded.y), widen(loaded.y >> 16U)};
+        return {widen<Type>(loaded.x), widen<Type>(loaded.x >> 16U), widen<Type>(loaded.y),
+                widen<Type>(loaded.y >> 16U)};
     }
 }
 
@@ -42,9 +49,7 @@ __device__ inline float loadValue(const void* values, std::size_t index)
 {
     if constexpr (Type == DType::Float32)
         return static_cast<const float*>(values)[index];
-    const unsigned short bits = static_cast<const unsigned short*>(values)[index];
-    return Type == DType::BFloat16 ? __uint_as_float(unsigned{bits} << 16U)
-                                   : __half2float(__ushort_as_half(bits));
+    return widen<Type>(static_cast<const unsigned short*>(values)[index]);
 }
 
 __device__ inline bool isFinite(float value)

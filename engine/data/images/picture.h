@@ -16,6 +16,9 @@ struct Picture {
 /// Upright by its EXIF orientation, and without alpha. Throws, with a clause, if it cannot be read.
 [[nodiscard]] Picture readPicture(const Path& path, std::int64_t channels);
 
+/// Whether the file starts as a picture of a format that can be read does.
+[[nodiscard]] bool startsAsPicture(const Path& path);
+
 /// Resized as Pillow's bilinear filter does it. Cropping keeps the middle; padding is black.
 [[nodiscard]] Picture fitted(const Picture& picture, Preprocessing::Size size,
                              Preprocessing::Fit fit, double cropShare = 1);

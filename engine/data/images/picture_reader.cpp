@@ -27,6 +27,9 @@ QImage upright(const QImage& image, int orientation)
 
 QImage decode(const Path& path)
 {
+    // Opening a pipe would wait for a writer.
+    if (std::error_code ignored; std::filesystem::is_other(path, ignored))
+        throw badInput("it is not a regular file");
     QFile file(path);
     if (!file.open(QIODevice::ReadOnly))
         throw badInput(file.errorString().toStdString());
@@ -54,6 +57,14 @@ QImage decode(const Path& path)
 }
 
 } // namespace
+
+bool startsAsPicture(const Path& path)
+{
+    QFile file(path);
+    std::error_code ignored;
+    return std::filesystem::is_regular_file(path, ignored) && file.open(QIODevice::ReadOnly)
+        && !QImageReader::imageFormat(&file).isEmpty();
+}
 
 Picture readPicture(const Path& path, std::int64_t channels)
 {

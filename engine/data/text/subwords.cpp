@@ -89,8 +89,10 @@ std::string Subwords::textOf(TokenId id) const
 {
     const auto found =
         std::ranges::find(m_vocabulary, id, [](const auto& entry) { return entry.second; });
-    if (found == m_vocabulary.end() || !m_isBpe)
-        return found == m_vocabulary.end() ? "" : found->first;
+    if (found == m_vocabulary.end())
+        return {};
+    if (const std::string& piece = found->first; !m_isBpe)
+        return piece.starts_with(m_prefix) ? piece.substr(m_prefix.size()) : ' ' + piece;
     QByteArray bytes;
     for (const QChar c : QString::fromStdString(found->first))
         bytes += static_cast<char>(std::ranges::find(byteSpellings(), QString(c).toStdString())

@@ -19,7 +19,8 @@ public:
 
     [[nodiscard]] std::optional<TokenId> find(const std::string& token) const;
 
-    /// Empty for an id that it does not have. It goes through the whole vocabulary.
+    /// With a space before it if it starts a word, and empty for an id that it does not have. It
+    /// goes through the whole vocabulary.
     [[nodiscard]] std::string textOf(TokenId id) const;
 
     /// "WordPiece", "BPE" or "Unigram"; older files do not say.

@@ -30,7 +30,8 @@ bool namesText(const std::string& heading)
 
 bool namesLabel(const std::string& heading)
 {
-    static const std::set<std::string> names{"label", "labels", "class", "category", "target"};
+    static const std::set<std::string> names{"label",    "labels",   "label_id", "class",
+                                             "class_id", "category", "target"};
     return names.contains(lowerCase(heading));
 }
 
@@ -134,7 +135,11 @@ std::size_t textColumnOf(const TextTableRows& table)
 /// The one that is headed as labels or, of two columns without headings, the other one.
 std::optional<std::size_t> labelColumnOf(const TextTableRows& table, std::size_t textColumn)
 {
-    if (const auto found = std::ranges::find_if(table.headings, namesLabel);
+    const auto saysLabel = [](const std::string& heading) {
+        return namesLabel(heading) && lowerCase(heading).starts_with("label");
+    };
+    const bool hasLabel = std::ranges::any_of(table.headings, saysLabel);
+    if (const auto found = std::ranges::find_if(table.headings, hasLabel ? +saysLabel : namesLabel);
         found != table.headings.end())
         return found - table.headings.begin();
     if (!table.headings.empty() || table.rows.front().cells.size() != 2)
@@ -151,26 +156,31 @@ std::vector<TextRecord> recordsOf(const TextTableRows& table, std::vector<std::s
     if (table.rows.empty())
         return {};
     const std::size_t textColumn = textColumnOf(table);
-    std::optional<std::size_t> labelColumn = labelColumnOf(table, textColumn);
+    const std::size_t labelColumn = labelColumnOf(table, textColumn).value_or(SIZE_MAX);
+    bool isLabelled = labelColumn != SIZE_MAX;
+    const bool isNumbered = std::ranges::any_of(table.rows, [labelColumn](const CsvRow& row) {
+        return isNumberCell(TextTableRows::cellOf(row, labelColumn));
+    });
     std::vector<TextRecord> records;
     for (const CsvRow& row : table.rows) {
         const std::string& text = TextTableRows::cellOf(row, textColumn);
         if (trimmed(text).empty())
             continue;
         TextRecord& record = records.emplace_back(TextRecord{row.line, text, {}});
-        if (!labelColumn)
+        if (!isLabelled)
             continue;
-        const std::string& cell = TextTableRows::cellOf(row, *labelColumn);
+        const std::string& cell = TextTableRows::cellOf(row, labelColumn);
         const double number = parseReal(cell).value_or(-1);
-        if (number >= 0 && number < 0x1p31 && number == std::floor(number)) {
-            record.label = static_cast<std::int64_t>(number);
+        if (isNumbered ? number >= 0 && number < 0x1p31 && number == std::floor(number)
+                       : !cell.empty()) {
+            record.label = cell;
             continue;
         }
         remarks.push_back(concat("The labels beside the texts are not used: line ", row.line,
-                                 " has ", inQuotes(cell), ", which is no class number."));
-        labelColumn.reset();
+                                 " has ", inQuotes(cell), ", which is no class."));
+        isLabelled = false;
         for (TextRecord& earlier : records)
-            earlier.label.reset();
+            earlier.label.clear();
     }
     return records;
 }

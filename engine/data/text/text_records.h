@@ -12,7 +12,7 @@ namespace quantscope {
 struct TextRecord {
     std::size_t line = 1;
     std::string text;
-    std::optional<std::int64_t> label;
+    std::string label; ///< A class number or a name; empty if there is none.
 };
 
 /// Whether the name ends in .txt, .jsonl, .csv or .tsv.

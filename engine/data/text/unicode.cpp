@@ -17,6 +17,7 @@ std::string readTextFile(const Path& path)
     QStringDecoder decoder(QStringDecoder::encodingForData(bytes).value_or(QStringDecoder::Utf8),
                            QStringDecoder::Flag::Stateless);
     QString text = decoder(bytes);
+    file.stamp().requireUnchanged();
     if (decoder.hasError() || text.contains(QChar::Null))
         throw badInput(shown(path), " is not UTF-8 text. Save it again as UTF-8.");
     return text.replace("\r\n", "\n").replace('\r', '\n').toStdString();

@@ -1,6 +1,6 @@
 #include "engine/plan/result_quantizers.h"
 #include "engine/targets/onnx/offers.h"
-#include "engine/targets/ort/kernels.h"
+#include "engine/targets/ort/amx_widths.h"
 #include "engine/targets/ort/saturation.h"
 #include "engine/targets/profiles.h"
 
@@ -25,16 +25,14 @@ std::vector<Capability> onnxCapabilities()
 
 TargetProfile onnxProfile()
 {
-    // Its exports are measured in ONNX Runtime, so they keep to the limits of its kernels.
     return {.name = "onnx",
             .title = "Standard ONNX",
             .capabilities = onnxCapabilities(),
             .usualActivations = Format::UInt8,
             .dialect = {.foldsConstants = true},
-            .whyFloatInputs = whyOrtKeepsInputsFloat,
             .placements = {{"required results", quantizeRequiredResults},
                            {"saturation", guardAgainstSaturation}},
-            .warnings = {{"saturation", warnOfSaturation}}};
+            .warnings = {{"saturation", warnOfSaturation}, {"AMX", warnOfAmxFault}}};
 }
 
 } // namespace quantscope

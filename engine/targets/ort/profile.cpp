@@ -1,5 +1,6 @@
 #include "engine/model/operators.h"
 #include "engine/targets/onnx/offers.h"
+#include "engine/targets/ort/amx_widths.h"
 #include "engine/targets/ort/kernels.h"
 #include "engine/targets/ort/regions.h"
 #include "engine/targets/ort/saturation.h"
@@ -64,7 +65,9 @@ TargetProfile ortProfile()
                             {"inputs of float layers", fenceInputsOfFloatLayers},
                             {"MatMul before Add", keepMatMulsApartFromAdds},
                             {"unwanted MatMulNBits", keepWeightsOutOfMatMulNBits}},
-            .warnings = {{"saturation", warnOfSaturation}, {"slow kernels", warnOfSlowKernels}}};
+            .warnings = {{"saturation", warnOfSaturation},
+                         {"AMX", warnOfAmxFault},
+                         {"slow kernels", warnOfSlowKernels}}};
 }
 
 } // namespace quantscope

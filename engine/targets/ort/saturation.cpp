@@ -85,6 +85,59 @@ bool mightSaturate(const Model& model, const Layer& layer, const LayerPlan& plan
     return summary == nullptr || shareOfHighCodes(summary->values(), input->params) > harmlessShare;
 }
 
+/// The values from which the layer's codes are made, or null if they could not be guarded. A
+/// transposed copy of a table counts as that table.
+const Tensor* sourceOfCodes(const Model& model, const Layer& layer, const LayerPlan& plan)
+{
+    if (layer.weights.size() != 1 || !plan.quantizesWeights()
+        || plan.asked.weights.format != Format::Int8)
+        return nullptr;
+    const std::string& name = layer.weights.front().name;
+    const auto tied = model.tiedWeights().find(name);
+    return model.index().constant(tied != model.tiedWeights().end() ? tied->second : name);
+}
+
+/// Whether `other` can read the codes that `guarded` has of the same values.
+bool canShareCodes(const LayerPlan& guarded, const LayerPlan& other)
+{
+    return other.asked.weights == guarded.asked.weights
+        && (other.arithmetic != Arithmetic::Integer
+            || (other.form == guarded.form
+                && other.asked.activations == guarded.asked.activations));
+}
+
+/// A weight would be stored twice, as uint8 and as int8, unless all its readers are guarded.
+void guardOtherReaders(const Model& model, Plan& plan)
+{
+    struct Reader {
+        std::string_view bytes;
+        LayerPlan* plan;
+    };
+    constexpr std::size_t keyBytes = 256;
+    std::unordered_multimap<std::string_view, Reader> guarded;
+    std::vector<Reader> others;
+    for (std::size_t i = 0; i < plan.layers.size(); ++i) {
+        const Tensor* values = sourceOfCodes(model, model.layers()[i], plan.layers[i]);
+        if (values == nullptr)
+            continue;
+        const Reader reader{{static_cast<const char*>(values->data()), values->byteSize()},
+                            &plan.layers[i]};
+        if (reader.plan->saturation == Saturation::Guarded)
+            guarded.emplace(reader.bytes.substr(0, keyBytes), reader);
+        else
+            others.push_back(reader);
+    }
+    for (const Reader& other : others) {
+        const auto [first, end] = guarded.equal_range(other.bytes.substr(0, keyBytes));
+        if (std::any_of(first, end, [&](const auto& entry) {
+                const auto& [bytes, own] = entry.second;
+                return canShareCodes(*own, *other.plan)
+                    && (bytes.data() == other.bytes.data() || bytes == other.bytes);
+            }))
+            other.plan->saturation = Saturation::Guarded;
+    }
+}
+
 } // namespace
 
 void guardAgainstSaturation(const PassInput& input, Plan& plan)
@@ -97,6 +150,8 @@ void guardAgainstSaturation(const PassInput& input, Plan& plan)
             cpu == TargetCpu::Any || (cpu == TargetCpu::This && byteProductsSaturateHere());
         plan.layers[i].saturation = guards ? Saturation::Guarded : Saturation::Possible;
     }
+    if (std::ranges::count(plan.layers, Saturation::Guarded, &LayerPlan::saturation) > 0)
+        guardOtherReaders(input.model, plan);
 }
 
 void warnOfSaturation(const PassInput& /*input*/, Plan& plan)

@@ -1,5 +1,4 @@
 #include "engine/model/operators.h"
-#include "engine/targets/ort/kernels.h"
 #include "engine/targets/profiles.h"
 #include "engine/targets/tensorrt/rules.h"
 
@@ -21,9 +20,11 @@ std::vector<Capability> tensorRtCapabilities()
             {.formats = {format}, .granularities = {Tensor, Channel}, .symmetric = true}};
         row.activations = {{.formats = {format}, .granularities = {Tensor}, .symmetric = true}};
     }
-    rows.back().weights = {
-        {.formats = {Int4}, .granularities = {Block}, .blockSizes = {128, 64}, .symmetric = true},
-        {.formats = {NvFp4, MxFp8}, .granularities = {Block}}};
+    rows.back().weights = {{.formats = {Int4},
+                            .granularities = {Block},
+                            .blockSizes = {128, 64, 32},
+                            .symmetric = true},
+                           {.formats = {NvFp4, MxFp8}, .granularities = {Block}}};
     return rows;
 }
 
@@ -33,6 +34,8 @@ void requireALayerThatTakesBlocks(const PassInput& input, Plan& plan)
         return;
     for (std::size_t i = 0; i < plan.layers.size(); ++i) {
         const Layer& layer = input.model.layers()[i];
+        if (plan.layers[i].asked.weights.granularity != Granularity::Block)
+            continue;
         if (const std::optional<std::string> reason = whyTensorRtRefuses(layer, plan.layers[i]))
             throw badInput("No layer can take these blocks. For ", inQuotes(layer.id), ", ",
                            *reason, ". The nearest scheme that works is 'int8:channel'.");
@@ -52,9 +55,9 @@ TargetProfile tensorRtProfile()
     return {.name = "tensorrt",
             .title = "TensorRT",
             .capabilities = tensorRtCapabilities(),
-            .dialect = {.readsE8M0Scales = true, .spellsOutSingleBlocks = true},
-            // Its exports are measured in ONNX Runtime, which would get these inputs wrong.
-            .whyFloatInputs = whyOrtKeepsInputsFloat,
+            .dialect = {.powerOfTwoDequantizer = "TRT_MXFP8DequantizeLinear",
+                        .ownDomain = "trt",
+                        .spellsOutSingleBlocks = true},
             .whyFloatLayer = whyTensorRtRefuses,
             .placements = {{"some layer takes the blocks", requireALayerThatTakesBlocks},
                            {"shortcuts", quantizeShortcuts}}};

@@ -20,12 +20,28 @@ std::vector<std::size_t> depthsOf(const Model& model)
     return depths;
 }
 
+std::optional<std::string> whyNoStages(const LayerPlan& plan)
+{
+    const Scheme& weights = plan.asked.weights;
+    if (!weights.laterStages.empty() && infoOf(weights.format).scaleKind != ScaleKind::Float32)
+        return concat("TensorRT fails to build a second rounding of ", infoOf(weights.format).name,
+                      " weights");
+    if (plan.quantizesWeights() && plan.quantizesInputs()
+        && weights.stages().back().format != plan.asked.activations.stages().back().format)
+        return "TensorRT needs the last stages of its weights and inputs in the same format";
+    return std::nullopt;
+}
+
 } // namespace
 
 std::optional<std::string> whyTensorRtRefuses(const Layer& layer, const LayerPlan& plan)
 {
+    if (std::optional<std::string> reason = whyNoStages(plan))
+        return reason;
     for (const LayerWeight& weight : layer.weights) {
         for (const Scheme& stage : plan.asked.weights.stages()) {
+            if (layer.op == "GRU" && stage.format == Format::Int8)
+                return "TensorRT fails to build a GRU with int8 weights, though it takes 'fp8e4m3'";
             const Grouping grouping = groupingFor(stage, weight.values.shape(), weight.axes);
             if (!grouping.isBlocked())
                 continue;
@@ -66,7 +82,8 @@ ResidualInputs placeResidualQuantizers(const Model& model, const std::vector<Lay
         const Scheme& scheme = layers[i].asked.activations;
         if (const ActivationSummary* summary = calibration.find(add.input(other));
             !whyNotQuantizable(summary, scheme)) {
-            residuals[add.output()] = {other, chooseActivationParams(*summary, scheme, backend)};
+            residuals[add.output()] = {other, chooseActivationParams(*summary, scheme, backend),
+                                       layer.dtype};
             mainDepths[add.output()] = depths[layer.node];
         }
     }

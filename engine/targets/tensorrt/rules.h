@@ -2,11 +2,12 @@
 
 #include "engine/plan/plan.h"
 
-// What TensorRT asks of a graph besides its schemes, by NVIDIA's documentation and ONNX parser.
+// What TensorRT asks of a graph besides its schemes, by NVIDIA's documentation and by what its
+// parser and builder accept. tests/interop/test_tensorrt.py puts them to the test.
 
 namespace quantscope {
 
-/// Why its parser would refuse the layer's weights as planned, as a clause; nothing if it would
+/// Why it would refuse the layer's weights as planned, as a clause; nothing if it would
 /// not.
 [[nodiscard]] std::optional<std::string> whyTensorRtRefuses(const Layer& layer,
                                                             const LayerPlan& plan);

@@ -97,6 +97,8 @@ template <typename Arguments>
 cudaError_t cudaLaunchKernel(void (*kernel)(Arguments), dim3 blocks, dim3 threads, void** arguments,
                              std::size_t /*sharedBytes*/, cudaStream_t stream)
 {
+    quantscope::emulation::device.blockSizes[reinterpret_cast<std::uintptr_t>(kernel)].insert(
+        threads.x);
     return quantscope::emulation::queueKernel(
         stream, blocks.x, threads.x,
         [kernel, copy = *static_cast<const Arguments*>(*arguments)] { kernel(copy); });

@@ -1,0 +1,163 @@
+#include "engine/data/class_numbers.h"
+
+#include "engine/data/input_matching.h"
+
+#include <algorithm>
+#include <cmath>
+#include <set>
+
+namespace quantscope {
+namespace {
+
+std::string looseSpelling(std::string_view name)
+{
+    std::string text = lowerCase(trimmed(name));
+    std::ranges::replace(text, '_', ' ');
+    return text;
+}
+
+/// A WordNet id, such as n01440764.
+bool isSynset(std::string_view word)
+{
+    return word.size() == 9 && word.front() == 'n' && parseInteger(word.substr(1));
+}
+
+/// Numbers below `leastName` are classes whatever the list holds.
+Labels numbered(const std::vector<std::string>& names, const std::vector<std::string>& classNames,
+                const std::vector<std::string>& absent, std::int64_t leastName)
+{
+    std::map<std::string, std::int64_t> classes;
+    for (const std::string& name : names)
+        classes.try_emplace(name);
+    const ClassIndex index(classNames);
+    const auto every = [&classes](const auto& holds) {
+        return std::ranges::all_of(classes, [&](const auto& entry) { return holds(entry.first); });
+    };
+    const bool isNumbered = every([](const auto& name) { return classNumberIn(name).has_value(); })
+        && (every([&](const auto& name) { return classNumberIn(name) < leastName; })
+            || !every([&](const auto& name) { return index.find(name).has_value(); }));
+    std::vector<std::string> unknown;
+    for (auto& [name, number] : classes) {
+        if (const auto found = isNumbered ? classNumberIn(name) : index.find(name))
+            number = *found;
+        else
+            unknown.push_back(name);
+    }
+    if (!unknown.empty() && unknown.size() < classes.size())
+        return Labels::unusable(concat("the model's class names lack ", quotedList(unknown),
+                                       ", or have more than one line for it"));
+
+    Labels labels{.listedClasses = isNumbered || !unknown.empty() ? 0 : classNames.size(),
+                  .missList = !unknown.empty() && !classNames.empty()};
+    if (!unknown.empty()) {
+        for (const std::string& name : absent)
+            classes.try_emplace(name);
+        for (auto& [name, number] : classes) {
+            number = std::ssize(labels.namesInOrder);
+            labels.namesInOrder.push_back(name);
+        }
+    }
+    for (const std::string& name : names)
+        labels.numbers.push_back(classes.at(name));
+    return labels;
+}
+
+} // namespace
+
+Labels Labels::unusable(const std::string& clause)
+{
+    return {.whyUnusable = clause, .remarks = {concat("The labels are not used: ", clause, '.')}};
+}
+
+LabelFacts Labels::facts() const
+{
+    return {numbers.empty() ? 0 : std::ranges::max(numbers), namesInOrder, whyUnusable,
+            listedClasses};
+}
+
+std::optional<std::int64_t> classNumberIn(std::string text)
+{
+    std::ranges::replace(text, ',', '.');
+    const double value = parseReal(text).value_or(-1);
+    if (value >= 0 && value < 0x1p53 && value == std::floor(value))
+        return static_cast<std::int64_t>(value);
+    return std::nullopt;
+}
+
+ClassIndex::ClassIndex(const std::vector<std::string>& classNames)
+{
+    const auto firstWordOf = [](std::string_view line) {
+        return line.substr(0, line.find_first_of(" \t,;:"));
+    };
+    const bool countsFromOne = !classNames.empty() && firstWordOf(classNames.front()) == "1";
+    for (std::int64_t number = 0; number < std::ssize(classNames); ++number) {
+        const auto add = [&](std::size_t level, const std::string& spelling) {
+            if (const auto entry = m_spellings.at(level).emplace(spelling, number).first;
+                entry->second != number)
+                entry->second.reset();
+        };
+        std::string_view line = classNames[number];
+        add(0, std::string(line));
+        add(1, looseSpelling(line));
+        if (const std::string_view first = firstWordOf(line); first.size() < line.size()
+            && (isSynset(first) || parseInteger(first) == number + (countsFromOne ? 1 : 0))) {
+            add(1, looseSpelling(first));
+            line.remove_prefix(first.size() + 1);
+            add(1, looseSpelling(line));
+        }
+        for (const std::string_view part : split(line, ','))
+            add(2, looseSpelling(part));
+    }
+}
+
+std::optional<std::int64_t> ClassIndex::find(const std::string& name) const
+{
+    for (std::size_t level = 0; level < m_spellings.size(); ++level) {
+        const auto& known = m_spellings.at(level);
+        if (const auto found = known.find(level == 0 ? name : looseSpelling(name));
+            found != known.end())
+            return found->second;
+    }
+    return std::nullopt;
+}
+
+Labels numberClasses(const std::vector<std::string>& names,
+                     const std::vector<std::string>& classNames)
+{
+    return numbered(names, classNames, {}, std::ssize(classNames));
+}
+
+Labels numberClassFolders(const std::vector<std::string>& names,
+                          const std::vector<std::string>& classNames,
+                          const std::vector<std::string>& empty)
+{
+    return numbered(names, classNames, empty, 0);
+}
+
+void remarkOnOrder(Labels& labels)
+{
+    if (!labels.namesInOrder.empty())
+        labels.remarks.push_back(concat(
+            "The classes are numbered in the sorted order of their names: ",
+            listOf(labels.namesInOrder, 4),
+            labels.missList ? ". The model's list of class names has none of them."
+                            : ". If the model has another order, give it a list of class names."));
+}
+
+std::vector<std::string> remarksOnFirstSamples(std::span<const std::int64_t> labels,
+                                               std::size_t used)
+{
+    if (used >= labels.size())
+        return {};
+    std::vector<std::int64_t> runs;
+    std::ranges::unique_copy(labels, std::back_inserter(runs));
+    const auto met =
+        static_cast<std::size_t>(std::ranges::find(runs, labels[used - 1]) - runs.begin()) + 1;
+    if (met == runs.size() || std::set(runs.begin(), runs.end()).size() < runs.size()
+        || runs.size() == labels.size())
+        return {};
+    return {concat("The data is ordered by class, so the samples that are used hold only ", met,
+                   " of its ", runs.size(), " classes. Shuffle the data, or use all of it.")};
+}
+
+} // namespace quantscope

@@ -1,0 +1,113 @@
+#include "engine/outline/graph_figures.h"
+
+#include "engine/model/operators.h"
+
+#include <unordered_map>
+
+namespace quantscope {
+namespace {
+
+void addToItemAndBlocks(const Outline& outline, std::size_t item, double value,
+                        ItemFigures& figures)
+{
+    for (bool isRoot = false; !isRoot; item = outline.items[item].parent) {
+        figures[item] = figures[item].value_or(0) + value;
+        isRoot = item == 0;
+    }
+}
+
+bool runsOnIntegers(const Model& model, const OutlineItem& item, const Plan& plan)
+{
+    if (!item.layers.empty()) {
+        // That layout is an integer kernel for every runtime but the one that runs it here.
+        const Arithmetic arithmetic = plan.layers[item.layers.front()].arithmetic;
+        return arithmetic == Arithmetic::Integer
+            || (arithmetic == Arithmetic::IntegerForm && executionOf(plan) != Execution::Deployed);
+    }
+    const std::optional<std::size_t> place = model.index().producer(item.result);
+    if (!place || !plan.coded.contains(item.result))
+        return false;
+    const Node& node = model.graph().nodes[*place];
+    const OperatorInfo& info = operatorOf(node);
+    return info.runsOnCodes
+        || ((info.passesCodes || info.clamps) && plan.coded.contains(node.input(0)));
+}
+
+/// Null if the reader gets the value unrounded.
+const ActivationParams* roundingOf(const OutlineEdge& edge, const OutlineItem& reader,
+                                   const Plan& plan)
+{
+    const auto node = plan.nodes.find(reader.result);
+    const EdgePlan* planned =
+        node != plan.nodes.end() && edge.input ? node->second.edgeAt(*edge.input) : nullptr;
+    if (planned != nullptr && planned->group)
+        return &plan.groups[*planned->group].params;
+    if (!reader.layers.empty() && edge.input == 0) {
+        if (const std::optional<ActivationParams>& hidden =
+                plan.layers[reader.layers.front()].hiddenInput)
+            return &*hidden;
+    }
+    const auto coded = plan.coded.find(edge.value);
+    return coded == plan.coded.end() ? nullptr : &coded->second;
+}
+
+} // namespace
+
+GraphFormats formatsOf(const Model& model, const Outline& outline, const Plan& plan)
+{
+    GraphFormats formats;
+    ItemFigures counts(outline.items.size());
+    formats.kernels.resize(outline.items.size());
+    for (std::size_t i = 0; i < outline.items.size(); ++i) {
+        const OutlineItem& item = outline.items[i];
+        if (item.kind != OutlineItem::Kind::Node)
+            continue;
+        if (runsOnIntegers(model, item, plan))
+            addToItemAndBlocks(outline, i, 1, counts);
+        if (const auto node = plan.nodes.find(item.result); node != plan.nodes.end())
+            formats.kernels[i] = node->second.kernel;
+    }
+    for (const std::optional<double>& count : counts)
+        formats.integerNodes.push_back(static_cast<std::size_t>(count.value_or(0)));
+
+    for (const OutlineEdge& edge : outline.edges) {
+        EdgeFormat& format = formats.edges.emplace_back();
+        const ActivationParams* rounding = roundingOf(edge, outline.items[edge.to], plan);
+        if (rounding == nullptr)
+            continue;
+        const auto made = plan.coded.find(edge.value);
+        format.codes = infoOf(rounding->scheme.format).name;
+        format.quantizes = !counts[edge.from] || made == plan.coded.end()
+            || made->second.params != rounding->params;
+        format.dequantizes = !counts[edge.to];
+    }
+    return formats;
+}
+
+ItemFigures sumOverBlocks(const Outline& outline, const std::vector<std::optional<double>>& byLayer)
+{
+    ItemFigures figures(outline.items.size());
+    for (std::size_t layer = 0; layer < byLayer.size(); ++layer) {
+        if (const std::optional<double>& value = byLayer[layer])
+            addToItemAndBlocks(outline, outline.itemOfLayer[layer], *value, figures);
+    }
+    return figures;
+}
+
+ItemFigures sumOverBlocks(const Outline& outline, const std::vector<NodeTime>& times,
+                          double NodeTime::* member)
+{
+    std::unordered_map<std::string_view, double> byId;
+    for (const NodeTime& time : times)
+        byId[time.id] += time.*member;
+    ItemFigures figures(outline.items.size());
+    for (std::size_t i = 0; i < outline.items.size(); ++i) {
+        if (outline.items[i].kind != OutlineItem::Kind::Node)
+            continue;
+        if (const auto found = byId.find(outline.items[i].id); found != byId.end())
+            addToItemAndBlocks(outline, i, found->second, figures);
+    }
+    return figures;
+}
+
+} // namespace quantscope
