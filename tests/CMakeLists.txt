@@ -44,6 +44,7 @@ quantscope_tests(metrics quantscope_measure)
 quantscope_tests(measure quantscope_workspace)
 quantscope_tests(analysis quantscope_workspace)
 quantscope_tests(tune quantscope_search)
+quantscope_tests(outline quantscope_outline)
 quantscope_tests(workspace quantscope_compat)
 quantscope_tests(compat quantscope_compat)
 quantscope_tests(viewers quantscope_viewers)
@@ -54,6 +55,12 @@ add_dependencies(tst_recover_button quantscope-cli)
 add_executable(take_screenshots ui/take_screenshots.cpp)
 target_link_libraries(take_screenshots PRIVATE Qt6::Test quantscope_ui)
 target_compile_definitions(take_screenshots PRIVATE SOURCE_FOLDER="${PROJECT_SOURCE_DIR}")
+
+# Run by hand on real models; see docs/contributing.md.
+add_executable(tour EXCLUDE_FROM_ALL ui/tour.cpp)
+set_target_properties(tour PROPERTIES AUTOMOC OFF)
+target_link_libraries(tour PRIVATE Qt6::Test quantscope_ui)
+target_compile_definitions(tour PRIVATE SOURCE_FOLDER="${PROJECT_SOURCE_DIR}")
 
 add_test(NAME includes_point_one_way
          COMMAND "${CMAKE_COMMAND}" "-DROOT=${PROJECT_SOURCE_DIR}"

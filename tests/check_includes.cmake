@@ -6,7 +6,7 @@ set(folders
     engine/base engine/tensor engine/quant engine/backends engine/frameworks engine/model engine/data
     engine/runtime engine/calibrate engine/plan engine/targets engine/export engine/metrics
     engine/measure engine/analysis engine/audit engine/recover engine/workspace engine/diagnose
-    engine/tune engine/report engine/compat viewers ui app)
+    engine/tune engine/outline engine/report engine/compat viewers ui app)
 
 # A library's headers, and the folders that may include them.
 set(fences

@@ -119,6 +119,21 @@ int main(int argc, char** argv) // NOLINT(bugprone-exception-escape)
     meter.measure("zooming the overview", 12,
                   [&](int i) { zoomVisiblePlot(window, i < 6 ? Qt::Key_Plus : Qt::Key_Minus); });
     meter.measure("sweeping", 1, [&](int) { trigger("showSweep"); });
+
+    // Harm would start a diagnosis, which on the deepest model takes longer than all the rest.
+    auto* colouring = window.findChild<QComboBox*>("colouring");
+    colouring->setCurrentIndex(2);
+    emit colouring->activated(2);
+    const auto pressInGraph = [graph = window.findChild<QWidget*>("graph")](int key) {
+        QKeyEvent press(QEvent::KeyPress, key, {});
+        QApplication::sendEvent(graph, &press);
+    };
+    meter.measure("laying out the graph", 1, [&](int) { trigger("showGraph"); });
+    meter.measure("opening all of its blocks", 1, [&](int) { trigger("openAll"); });
+    meter.measure("moving through the graph", 60,
+                  [&](int i) { pressInGraph(i < 30 ? Qt::Key_Down : Qt::Key_PageDown); });
+    meter.measure("zooming the graph", 36,
+                  [&](int i) { pressInGraph(i < 18 ? Qt::Key_Minus : Qt::Key_Plus); });
     std::cout << meter.json().toStdString() << '\n';
     return 0;
 }

@@ -186,11 +186,11 @@ def window(build: Path, folder: Path) -> None:
 def stalls(build: Path, folder: Path) -> None:
     """Find the longest that the window's thread is kept from its events."""
     large_models.write_transformer(folder / "transformer.onnx", folder / "tokens.npy")
-    large_models.write_deep(folder / "deep.onnx", 4000)
+    large_models.write_deep(folder / "deep.onnx", 5000)
     jobs: dict[str, Command] = {
         "ResNet-50": [folder / "model.onnx", folder / "32.npy"],
         "Transformer": [folder / "transformer.onnx", folder / "tokens.npy"],
-        "2,000 layers": [folder / "deep.onnx", "random"],
+        "5,000 nodes": [folder / "deep.onnx", "random"],
     }
     found = [output_of([build / "bin/bench_stalls", *job]) for job in jobs.values()]
     rows = [[step, *(f"{dict(each)[step]:.0f} ms" for each in found)] for step in dict(found[0])]

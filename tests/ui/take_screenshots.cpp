@@ -29,7 +29,7 @@ int main(int argc, char** argv) // NOLINT(bugprone-exception-escape)
     };
     take("welcome");
     user.trigger("openSample");
-    take("window");
+    take("compare");
     user.trigger("showOverview");
     take("overview");
     user.trigger("auto");
@@ -75,6 +75,10 @@ int main(int argc, char** argv) // NOLINT(bugprone-exception-escape)
     take("proof");
     take("tune", user.tune(0, 30));
     user.find<QDialog>()->close();
+    for (const QString page : {"Graph", "Answers", "Runs"}) {
+        user.trigger("show" + page);
+        take(page.toLower());
+    }
     user.trigger("showCompare");
     user.trigger("overlay");
     user.document().setRecoverySteps(parseRecoverySteps("equalize,gptq"));

@@ -4,6 +4,7 @@
 #include "viewers/kit/theme.h"
 
 #include <QRegularExpression>
+#include <QTreeWidget>
 
 using namespace quantscope;
 using namespace quantscope::test;
@@ -54,7 +55,11 @@ private slots:
         QVERIFY(builtUp.at(brokenLayer) > 5 * builtUp.at(brokenLayer - 1));
         const auto* proof = user.find<QTextBrowser>("proof");
         VERIFY_CONTAINS(proof->toPlainText(), "Of 48 answers");
-        QCOMPARE(proof->toHtml().count("<img"), 8);
+        QCOMPARE(user.find<QTreeView>("ranking")->model()->headerData(2, Qt::Horizontal),
+                 "Only its\nweights\n(dB)");
+        QVERIFY(!user.table()->isColumnHidden(Column::Harm));
+        QVERIFY(user.cell(brokenLayer, Column::Harm).chopped(1).toDouble() > 90);
+        QVERIFY(user.cell(brokenLayer, Column::InputQuality).chopped(3).toDouble() < 10);
 
         const QString promise = user.text("findings/clipping/gain");
         user.press("findings/clipping/applyFix");
@@ -96,14 +101,20 @@ private slots:
         QVERIFY(user.find<PathField>()->isVisible());
     }
 
-    void aClickOnAPointAppliesItsRecipeAndKeepsWhatIsPinned()
+    void aSearchKeepsWhatIsPinnedAndItsRecipesBecomeRuns()
     {
         WindowDriver user;
         openBrokenSample(user);
         const Recipe before = user.document().recipe();
         user.tune(0, 25);
         VERIFY_CONTAINS(user.text("tuneOutcome"), "No quantized model was found");
-        user.press("applyPoint");
+        // The rows' order depends on timings, and one of them is the recipe as it stands.
+        auto* table = user.find<QTreeWidget>("tradeOffs");
+        for (int row = 0; user.document().recipe() == before; ++row) {
+            QVERIFY(row < table->topLevelItemCount());
+            table->setCurrentItem(table->topLevelItem(row));
+            user.press("applyPoint");
+        }
         QCOMPARE(user.document().appliedTo(brokenLayer).activations,
                  before.rules.at(0).activations);
         user.find<QDialog>()->close();
@@ -113,12 +124,20 @@ private slots:
         user.document().setRecipe({}, "Mend");
         user.tune(0, 25);
         VERIFY_CONTAINS(user.text("tuneOutcome"), "Found");
+        user.press("toRuns");
+        user.choose("xAxis", "against size");
         const auto* plot = user.find<PlotView>("tradeOffPlot");
-        for (const PlotPoint& point : {plot->plot().points.front(), plot->plot().points.back()}) {
+        QCOMPARE(plot->plot().rules.back().name, "goal");
+        QCOMPARE(plot->plot().rules.back().position, 25.0);
+        const auto [smallest, largest] =
+            std::ranges::minmax(plot->plot().points, {}, &PlotPoint::x);
+        QVERIFY(smallest.isHollow);
+        for (const PlotPoint& point : {smallest, largest}) {
             user.clickOn(*plot, point.x, point.y);
+            user.trigger("restoreRun");
             const auto bytes =
                 user.document().workspace().forecast(user.document().recipe()).outputBytes;
-            VERIFY_NEAR(static_cast<double>(bytes) / 1000, point.x, 0.1);
+            VERIFY_NEAR(static_cast<double>(bytes) / 1e6, point.x, 1e-3);
         }
     }
 

@@ -172,7 +172,7 @@ private slots:
 
         user.answer("layers/saveCsv", folder / "layers.csv");
         const QStringList layers = linesOf(folder / "layers.csv");
-        QCOMPARE(layers.at(0), "#,Layer,Op,Size (bytes),Scheme,SQNR (dB)");
+        QCOMPARE(layers.at(0), "#,Layer,Op,Size (bytes),Scheme,SQNR (dB),Input SQNR (dB),Harm (%)");
         QVERIFY2(layers.at(1).startsWith("1,\"'=cmd|\"\"a,b\"\"\",Gemm,24,int8:channel,54.3"),
                  qPrintable(layers.at(1)));
     }

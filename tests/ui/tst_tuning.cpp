@@ -253,7 +253,8 @@ private slots:
         user.type("block?.dw");
         QCOMPARE(user.document().selection(), (std::vector<std::size_t>{1, 3, 5, 7, 9, 11}));
         user.trigger("card0/applyToSelection");
-        QCOMPARE(user.document().recipe().rules.size(), 6U);
+        QCOMPARE(user.document().recipe().rules.size(), 1U);
+        QCOMPARE(user.document().recipe().rules.front().match, "*.dw");
         const QList<QAction*> operators = user.find<QMenu>("selectByOperator")->actions();
         QCOMPARE(operators.front()->text(), "Conv (13)");
         operators.front()->trigger();
@@ -361,7 +362,7 @@ private slots:
                                                  || widget->objectName() == name;
                                          }),
                      name);
-        user.key(QKeySequence("Alt+2"));
+        user.key(QKeySequence("Alt+3"));
         QVERIFY(user.find<OverviewView>()->isVisible());
         user.key(QKeySequence("Ctrl+E"));
         QVERIFY(user.find<ExportDialog>()->isVisible());

@@ -404,7 +404,7 @@ private slots:
         user.drop({models / "model.onnx", models / "calib.npz", models / "eval.npz"});
         QTEST(user.table()->model()->rowCount(), "layers");
         const QString report = user.exportTo(folder / "q.onnx");
-        VERIFY_CONTAINS(report, "Verified");
+        VERIFY_CONTAINS(report, "by ONNX Runtime");
     }
 };
 

@@ -34,18 +34,23 @@ inline Path sample(const char* name)
     return sourceFile("resources/sample") / name;
 }
 
+inline Path saveModel(const Path& path, const GraphFile& file)
+{
+    StagedOutput output(path);
+    writeOnnx(file, output);
+    output.commit();
+    return path;
+}
+
 /// One Gemm whose three channels have the greatest magnitudes 127, 254 and 63.5.
 inline Path saveTinyModel(const Path& path, const std::string& name = "dense",
                           const std::vector<float>& weights = {127, 0.25F, -254, 3.5F, 63.5F, 1})
 {
     const Tensor weight = Tensor::from({3, 2}, weights);
-    StagedOutput output(path);
-    writeOnnx(graphOf({1, 2},
-                      {{"Gemm", {"x", name + ".w"}, {"y"}, {{"transB", std::int64_t{1}}}, name}},
-                      {{name + ".w", weight}}),
-              output);
-    output.commit();
-    return path;
+    return saveModel(
+        path,
+        graphOf({1, 2}, {{"Gemm", {"x", name + ".w"}, {"y"}, {{"transB", std::int64_t{1}}}, name}},
+                {{name + ".w", weight}}));
 }
 
 /// Gives the windows that follow empty folders for their settings and their unsaved work.
@@ -83,7 +88,7 @@ public:
 
     void settle()
     {
-        if (!QTest::qWaitFor([this] { return !window.isBusy(); }, 120'000))
+        if (!QTest::qWaitFor([this] { return !window.isBusy(); }, patienceMs))
             throw failure("The window stays busy.");
     }
 
@@ -144,9 +149,9 @@ public:
     }
 
     [[nodiscard]] QTreeView* table() const { return find<QTreeView>("layers"); }
-    [[nodiscard]] QString cell(int row, int column) const
+    [[nodiscard]] QString cell(int row, int column, const char* view = "layers") const
     {
-        return table()->model()->index(row, column).data().toString();
+        return find<QTreeView>(view)->model()->index(row, column).data().toString();
     }
 
     /// Column 0 is clicked on its tick box.
@@ -219,17 +224,21 @@ public:
     }
 
     /// Returns the dialog's report, and closes it.
-    QString exportTo(const Path& path)
+    QString exportTo(const Path& path, const char* action = "export")
     {
-        trigger("export");
+        trigger(action);
         auto* dialog = find<ExportDialog>();
         find<QLineEdit>("exportPath")->setText(fromPath(path));
         QTest::mouseClick(find<QPushButton>("startExport"), Qt::LeftButton);
         if (!dialog->lane().isBusy())
             find<QPushButton>("replace")->click();
-        if (!QTest::qWaitFor([dialog] { return !dialog->lane().isBusy(); }, 120'000))
+        if (!QTest::qWaitFor([dialog] { return !dialog->lane().isBusy(); }, patienceMs))
             throw failure("The export does not end.");
-        const QString report = find<QTextBrowser>("exportReport")->toPlainText();
+        find<QAbstractButton>("listNames")->click();
+        const QString report =
+            QStringList{text("exportVerdict"), text("exportReason"), text("exportWarnings"),
+                        find<QTextBrowser>("exportReport")->toPlainText()}
+                .join('\n');
         dialog->close();
         return report;
     }
@@ -248,7 +257,7 @@ public:
     TuneDialog* awaitSearch() const // NOLINT(modernize-use-nodiscard)
     {
         auto* dialog = find<TuneDialog>();
-        if (!QTest::qWaitFor([dialog] { return !dialog->lane().isBusy(); }, 120'000))
+        if (!QTest::qWaitFor([dialog] { return !dialog->lane().isBusy(); }, patienceMs))
             throw failure("The search does not end.");
         return dialog;
     }
@@ -266,6 +275,7 @@ public:
     }
 
     MainWindow window;
+    int patienceMs = 120'000;
 };
 
 } // namespace quantscope::test

@@ -84,6 +84,61 @@ private slots:
         }
     }
 
+    void version3HasItsRuns()
+    {
+        const auto [workspace, choices, notices] =
+            open(sourceFile("tests/fixtures/project_v3/work.qscope"));
+        QVERIFY(notices.empty());
+        QVERIFY(choices.runs.goals == (RunFigures{{RunFigure::Sqnr, 30}}));
+        QCOMPARE(choices.runs.runs.size(), 2U);
+        QCOMPARE(choices.runs.runs[0].sqnrByLayer.size(), 1U);
+        const RecipeRun& run = choices.runs.runs[1];
+        QCOMPARE(run.name, "four bits");
+        QVERIFY(run.isNamed && run.isOnPart && run.origin == RecipeRun::Origin::Search);
+        QCOMPARE(run.recipe.weights, parseScheme("int4:tensor", Role::Weight));
+        QCOMPARE(run.figures.at(RunFigure::Speed), 1.25);
+        QCOMPARE(run.data, workspace.dataFingerprint());
+    }
+
+    void theFiguresOfVersion1BecomeItsFirstRun()
+    {
+        const Scratch folder;
+        const auto [workspace, choices, notices] = open(fixture());
+        QCOMPARE(choices.runs.runs.size(), 1U);
+        QCOMPARE(choices.runs.runs[0].recipe, choices.recipe);
+        QCOMPARE(choices.runs.runs[0].figures.at(RunFigure::Sqnr),
+                 present(present(choices.figures).worstSqnr()).db);
+        saveProject(workspace, choices, folder / "again.qscope");
+        VERIFY_CONTAINS(QString::fromStdString(entryOf(folder / "again.qscope", "project")),
+                        R"("version": 3)");
+        QVERIFY(open(folder / "again.qscope").choices.runs == choices.runs);
+    }
+
+    void changedDataIsNoticedAndMovedFilesAreFollowed()
+    {
+        const Scratch folder;
+        std::filesystem::copy(sourceFile("tests/fixtures/project_v3"), folder / "old");
+        const Workspace first = Workspace::open(folder / "old/model.onnx", backendFor("cpu"));
+        saveProject(first.withData({folder / "old/samples.npy"}), {}, folder / "work.qscope");
+        std::filesystem::rename(folder / "old", folder / "new");
+        const auto reopen = [&] {
+            return openProjectWith(folder / "work.qscope", folder / "new/model.onnx",
+                                   backendFor("cpu"));
+        };
+        QVERIFY(reopen().notices.empty() && reopen().workspace.canEvaluate());
+
+        // The last value, 102, becomes 1024.
+        writeWholeFile(
+            folder / "new/samples.npy",
+            (contentOf(folder / "new/samples.npy").chopped(4) + QByteArray::fromHex("00008044"))
+                .toStdString());
+        const OpenedProject opened = reopen();
+        VERIFY_CONTAINS(QString::fromStdString(opened.notices.at(0)), "samples.npy' has changed");
+        const LayerAnalysis found =
+            opened.workspace.analyze(0, {{}, usualActivations()}, Detail::Figures);
+        QCOMPARE(present(found[Part::Input].analysis).range.upper, 1024.F);
+    }
+
     void badProjectsAreRefusedByName()
     {
         const Scratch folder;
@@ -94,8 +149,10 @@ private slots:
             output.commit();
             return errorOf([&] { return open(folder / "p.qscope"); });
         };
-        VERIFY_CONTAINS(refusalOf(R"({"version": 3})"), "version 3");
-        VERIFY_CONTAINS(refusalOf(R"({"version": 1})"), "damaged");
+        VERIFY_CONTAINS(refusalOf(R"({"version": 4})"), "version 4");
+        VERIFY_CONTAINS(refusalOf(R"({"version": 1, x)"), "stop making sense at byte 16");
+        VERIFY_CONTAINS(refusalOf(R"({"version": "one"})"), "not of the kind");
+        VERIFY_CONTAINS(refusalOf(R"({"version": 1})"), "the entry 'model' is missing");
         VERIFY_CONTAINS(refusalOf(entryOf(fixture(), "project")), "model.onnx");
         writeWholeFile(folder / "cut.qscope", contentOf(fixture()).left(300).toStdString());
         VERIFY_CONTAINS(errorOf([&] { return open(folder / "cut.qscope"); }), "cut short");

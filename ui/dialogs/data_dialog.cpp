@@ -68,7 +68,9 @@ DataDialog::DataDialog(const Document& document, const DataSettings& start, QWid
     setWindowTitle(tr("Choose Data"));
     setMinimumWidth(680);
     addButtons(document.modelPath().parent_path());
-    m_samples->setPrefix(tr("the first "));
+    m_samples->setPrefix(tr("only "));
+    m_samples->setToolTip(
+        tr("The first so many. Of pictures in class folders, they are spread over the classes."));
     m_context->setSuffix(tr(" tokens"));
     m_task->setObjectName("task");
     m_task->setSizePolicy(QSizePolicy::Fixed, QSizePolicy::Fixed);
@@ -112,7 +114,7 @@ void DataDialog::addButtons(const Path& folder)
     const QString samples = tr("Text and arrays (*.txt *.jsonl *.csv *.tsv *.npz *.npy)");
     for (const auto& [field, filter] : {std::pair(m_calibration, samples),
                                         {m_evaluation, samples},
-                                        {m_labels, tr("Labels (*.npy *.csv *.tsv *.txt)")},
+                                        {m_labels, tr("Labels (*.npy *.csv *.tsv *.txt *.json)")},
                                         {m_tokenizer, tr("Tokenizers (*.json)")},
                                         {m_classes, tr("Class names (*.txt *.names)")}})
         field->addButton(

@@ -1,12 +1,15 @@
 #include "ui/dialogs/export_dialog.h"
 
 #include "engine/report/answer_text.h"
+#include "engine/runtime/runtime_choice.h"
 #include "engine/workspace/exporting.h"
+#include "ui/dialogs/verdict_banner.h"
 #include "ui/shell/outcome_strip.h"
 #include "ui/shell/progress_strip.h"
 #include "ui/widgets/labels.h"
 #include "ui/widgets/path_field.h"
 #include "ui/widgets/rich_text.h"
+#include "viewers/kit/colors.h"
 #include "viewers/kit/words.h"
 
 #include <QBoxLayout>
@@ -20,8 +23,9 @@ namespace {
 
 void describe(const Comparison& comparison, RichText& text)
 {
-    text.addHeading(ExportDialog::tr("Verified: run %1, by ONNX Runtime %2, on %3")
-                        .arg(toQString(describe(comparison.execution)), toQString(runtimeVersion()),
+    text.addHeading(ExportDialog::tr("Run %1, by %2, on %3")
+                        .arg(toQString(describe(comparison.execution)),
+                             toQString(describeRuntime()),
                              toQString(countOf(comparison.samples, "sample"))));
     for (const auto& [name, agreement] : comparison.outputs) {
         QString figures = ExportDialog::tr("SQNR %1").arg(toQString(describeOutput(agreement)));
@@ -41,31 +45,60 @@ void describe(const Comparison& comparison, RichText& text)
             ExportDialog::tr("There is no top-1: %1.").arg(toQString(comparison.whyNoTop1)));
 }
 
-void describe(const QString& heading, const std::vector<Skipped>& entries, RichText& text)
+/// With `listsNames` a paragraph for each entry, and otherwise one for each of the commonest
+/// reasons.
+void describe(const QString& heading, const std::vector<Skipped>& entries, bool listsNames,
+              RichText& text)
 {
+    constexpr std::size_t mostReasons = 4;
     if (!entries.empty())
         text.addHeading(heading);
-    for (const auto& [id, reason] : entries)
-        text.addParagraph(toQString(concat(id, ": ", reason, '.')));
+    std::vector<std::pair<Skipped, std::size_t>> rows;
+    for (const Skipped& entry : entries) {
+        const auto same =
+            std::ranges::find(rows, entry.reason, [](const auto& row) { return row.first.reason; });
+        ++(listsNames || same == rows.end() ? rows.emplace_back(entry, 0) : *same).second;
+    }
+    std::ranges::stable_sort(rows, std::greater(), [](const auto& row) { return row.second; });
+    for (std::size_t i = 0; i < rows.size() && (listsNames || i < mostReasons); ++i) {
+        const auto& [entry, count] = rows[i];
+        text.addParagraph(toQString(
+            concat(count == 1 ? entry.id : concat(count, " of them"), ": ", entry.reason, '.')));
+    }
+    if (!listsNames && rows.size() > mostReasons)
+        text.addParagraph(
+            ExportDialog::tr("The list by name has %1 more.").arg(rows.size() - mostReasons));
 }
 
 } // namespace
 
 ExportDialog::ExportDialog(const Document& document, const LiveResults& results, const Path& start,
-                           QWidget* parent)
+                           const std::optional<RecipeRun>& run, QWidget* parent)
     : QDialog(parent)
     , m_document(document)
     , m_results(results)
+    , m_recipe(run ? run->recipe : document.recipe())
     , m_path(new PathField("exportPath", tr("The .onnx file to write")))
     , m_verify(new QCheckBox(tr("&Run the written file against the float model")))
-    , m_size(strong(plainLabel({}, "exportSize"), 1.6))
+    , m_banner(new VerdictBanner)
+    , m_warnings(yielding(wrapped(plainLabel({}, "exportWarnings"))))
+    , m_listsNames(new QCheckBox(tr("&List the layers by name")))
 
     , m_report(new QTextBrowser)
     , m_export(new QPushButton(tr("Export")))
     , m_close(new QPushButton(tr("Close")))
 {
     setWindowTitle(tr("Export Model"));
-    resize(700, 500);
+    resize(760, 560);
+    QPalette colours = palette();
+    colours.setColor(QPalette::WindowText, gradeColor(static_cast<int>(Grade::Fair), palette()));
+    m_warnings->setPalette(colours);
+    m_warnings->hide();
+    m_listsNames->setObjectName("listNames");
+    connect(m_listsNames, &QCheckBox::toggled, this, [this] {
+        if (m_showDetails)
+            m_showDetails();
+    });
     m_path->addButton(
         tr("Browse…"),
         {FileQuestion::Kind::SaveFile, windowTitle(), tr("ONNX models (*.onnx)"), start});
@@ -86,8 +119,11 @@ ExportDialog::ExportDialog(const Document& document, const LiveResults& results,
     buttons->addWidget(m_export);
     auto* layout = new QVBoxLayout(this);
     layout->setContentsMargins(16, 16, 16, 16);
-    layout->addWidget(m_size);
+    layout->addWidget(m_banner);
+    layout->addWidget(m_warnings);
+    layout->addSpacing(4);
     layout->addWidget(m_report, 1);
+    layout->addWidget(m_listsNames);
     layout->addSpacing(4);
     layout->addWidget(m_path);
 
@@ -103,6 +139,14 @@ ExportDialog::ExportDialog(const Document& document, const LiveResults& results,
             [this](const QString& message) { showProblem(tr("Nothing was written"), message); });
     connect(&results, &LiveResults::outcomeChanged, this, &ExportDialog::showForecast);
     connect(&results, &LiveResults::speedChanged, this, &ExportDialog::showForecast);
+    if (run && m_recipe != document.recipe()) {
+        m_started = true; // The forecast is of another recipe.
+        m_banner->setFigures(
+            run->quality ? std::optional(Verdict{*run->quality, "That is by its quality alone."})
+                         : std::nullopt,
+            *run, document.workspace().model().bytesOnDisk());
+        showProblem(tr("Ready to export run #%1").arg(run->number), toQString(run->name));
+    }
     showForecast();
     updateControls();
 }
@@ -118,7 +162,7 @@ void ExportDialog::showForecast()
     if (m_started)
         return;
     const Live<Outcome>& outcome = m_results.outcome();
-    m_size->setText(bytesText(m_document.workspace().model().bytesOnDisk()) + " → …");
+    m_banner->setFigures(std::nullopt, {}, m_document.workspace().model().bytesOnDisk());
     m_report->clear();
     const Live<Outcome>& speed = m_results.speed();
     if (outcome.isFresh && outcome.value) {
@@ -134,13 +178,30 @@ void ExportDialog::showForecast()
 
 void ExportDialog::showOutcome(const Outcome& outcome, const QString& heading)
 {
-    m_size->setText(sizeText(outcome));
+    RecipeRun figures;
+    figures.adopt(outcome);
+    // While the data is being run, a verdict would only say that the quality is unmeasured.
+    const bool isAwaited = !m_started && !m_results.comparison().isFresh;
+    m_banner->setFigures(isAwaited ? std::nullopt : std::optional(outcome.verdict()), figures,
+                         outcome.inputBytes);
+
+    QStringList warnings;
+    for (const std::vector<std::string>& each :
+         {m_document.workspace().dataWarnings(), outcome.warnings()}) {
+        for (const std::string& warning : each)
+            warnings << "⚠ " + toQString(warning);
+    }
+    m_warnings->setText(warnings.join('\n'));
+    m_warnings->setVisible(!warnings.isEmpty());
+    m_showDetails = [this, outcome, heading] { showDetails(outcome, heading); };
+    m_showDetails();
+}
+
+void ExportDialog::showDetails(const Outcome& outcome, const QString& heading)
+{
+    const bool listsNames = m_listsNames->isChecked();
     RichText text(palette());
     text.addHeading(heading);
-    const Verdict verdict = outcome.verdict();
-    text.addRow(gradeText(verdict.grade), toQString(verdict.reason));
-    if (verdict.grade != Grade::Good)
-        text.addRow({}, tr("Auto, in the Analyze menu, searches for a better recipe."));
     text.addRow(
         tr("Quantized"),
         tr("%1 of the %2 of weights, in %3 of %4")
@@ -155,24 +216,22 @@ void ExportDialog::showOutcome(const Outcome& outcome, const QString& heading)
         text.addRow(tr("Recovery"), toQString(summaryOf(outcome.recovery)));
     for (const auto& [kernel, ids] :
          layersByKernel(outcome.kernels.value_or(std::vector<LayerKernel>())))
-        text.addRow(tr("Run as %1").arg(toQString(kernel)), toQString(listOf(ids, 6)));
+        text.addRow(tr("Run as %1").arg(toQString(kernel)),
+                    toQString(listsNames ? listOf(ids, ids.size()) : countOf(ids.size(), "layer")));
     if (outcome.latency)
         text.addRow(tr("Latency"), latencyText(*outcome.latency));
     else if (!outcome.whyNotTimed.empty())
         text.addRow(tr("Not timed"), toQString(outcome.whyNotTimed));
     if (outcome.comparison)
         describe(*outcome.comparison, text);
-    for (const std::string& warning : m_document.workspace().dataWarnings())
-        text.addParagraph(toQString(warning));
-    for (const std::string& warning : outcome.warnings())
-        text.addParagraph(toQString(warning));
-    describe(tr("Left in float"), outcome.plan.skipped, text);
-    describe(tr("Notes"), outcome.plan.notes, text);
+    describe(tr("Left in float"), outcome.plan.skipped, listsNames, text);
+    describe(tr("Notes"), outcome.plan.notes, listsNames, text);
     m_report->setHtml(text.html());
 }
 
 void ExportDialog::showProblem(const QString& heading, const QString& message)
 {
+    m_showDetails = nullptr;
     RichText text(palette());
     text.addHeading(heading);
     text.addParagraph(message);
@@ -214,7 +273,7 @@ void ExportDialog::startExport()
 {
     m_started = true;
     const ExportOptions options{m_path->path(), m_verify->isChecked(), {m_document.recipePath()}};
-    m_lane.start([this, options, recipe = m_document.recipe(), workspace = m_document.workspace()](
+    m_lane.start([this, options, recipe = m_recipe, workspace = m_document.workspace()](
                      const Job& job, const JobLane::Deliver& deliver) {
         deliver(
             [this, path = options.output, outcome = writeExport(workspace, recipe, options, job)] {

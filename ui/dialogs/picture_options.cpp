@@ -4,7 +4,7 @@
 #include "engine/data/image_folder.h"
 #include "engine/tensor/tensor_ops.h"
 #include "ui/widgets/labels.h"
-#include "ui/widgets/picture_image.h"
+#include "viewers/kit/picture_image.h"
 #include "viewers/kit/words.h"
 
 #include <QCheckBox>

@@ -1,13 +1,11 @@
 #include "ui/dialogs/tune_dialog.h"
 
 #include "engine/diagnose/trials.h"
+#include "engine/report/run_text.h"
 #include "ui/shell/progress_strip.h"
 #include "ui/widgets/labels.h"
 #include "ui/widgets/saving.h"
-#include "viewers/kit/plot_frame.h"
-#include "viewers/kit/plot_view.h"
 #include "viewers/kit/words.h"
-#include "viewers/model/accuracy_plots.h"
 
 #include <QBoxLayout>
 #include <QCheckBox>
@@ -39,13 +37,12 @@ TuneDialog::TuneDialog(Document& document, Purpose purpose, AppliedSearch& last,
           tr("&Keep what the rules set (%1)").arg(toQString(countOf(m_base.rules.size(), "rule")))))
     , m_search(new QPushButton(tr("&Search")))
     , m_apply(new QPushButton(tr("&Apply")))
-    , m_plot(new PlotView)
     , m_table(new QTreeWidget)
     , m_outcome(yielding(wrapped(plainLabel({}, "tuneOutcome"))))
 {
     const bool isAuto = purpose == Purpose::Auto;
     setWindowTitle(isAuto ? tr("Auto") : tr("Tune"));
-    resize(980, 660);
+    resize(860, 500);
     m_preference->setObjectName("preference");
     m_preference->setAccessibleName(tr("Preference"));
     m_preference->addItems({tr("Prefer speed"), tr("Prefer size")});
@@ -68,8 +65,7 @@ TuneDialog::TuneDialog(Document& document, Purpose purpose, AppliedSearch& last,
     m_search->setObjectName("search");
     m_search->setDefault(true);
     m_apply->setObjectName("applyPoint");
-    m_apply->setToolTip(tr("Make the selected point the recipe"));
-    m_plot->setObjectName("tradeOffPlot");
+    m_apply->setToolTip(tr("Make the selected row the recipe"));
     m_table->setObjectName("tradeOffs");
     m_table->setAccessibleName(tr("Recipes that were run"));
     m_table->setHeaderLabels({tr("Size"), tr("Speed"), tr("SQNR"), tr("Task"), tr("Recipe")});
@@ -82,14 +78,16 @@ TuneDialog::TuneDialog(Document& document, Purpose purpose, AppliedSearch& last,
 
     connect(m_kind, &QComboBox::currentIndexChanged, this, &TuneDialog::offerValues);
     connect(m_search, &QPushButton::clicked, this, &TuneDialog::search);
-    connect(m_plot, &PlotView::pointPicked, this, &TuneDialog::applyPoint);
     connect(m_table, &QTreeWidget::activated, this,
             [this](const QModelIndex& index) { applyPoint(index.row()); });
     connect(m_table, &QTreeWidget::currentItemChanged, m_apply,
             [this](const QTreeWidgetItem* item) { m_apply->setEnabled(item != nullptr); });
     connect(m_apply, &QPushButton::clicked, this,
             [this] { applyPoint(m_table->currentIndex().row()); });
-    connect(&document, &Document::workspaceChanged, this, &QDialog::reject);
+    connect(&document, &Document::workspaceChanged, this, [this] {
+        m_tuning = {}; // Its figures are not those of the new workspace.
+        reject();
+    });
     connect(&m_lane, &JobLane::failed, m_outcome, &QLabel::setText);
     connect(&m_lane, &JobLane::changed, this, [this] {
         if (!m_lane.isBusy())
@@ -112,14 +110,22 @@ void TuneDialog::arrange()
     goal->addWidget(m_keepRules);
     goal->addStretch();
     goal->addWidget(m_search);
-    auto* frame = new PlotFrame(tr("The recipes that were tried"));
-    frame->header()->addWidget(quiet(plainLabel(tr("Click a point to apply its recipe"))));
-    frame->row()->addWidget(m_plot);
+    auto* showRuns = new QPushButton(tr("Show in &Runs"));
+    showRuns->setObjectName("toRuns");
+    showRuns->setToolTip(tr("Close this dialog, and plot these recipes beside all others"));
+    connect(showRuns, &QPushButton::clicked, this, [this] {
+        emit runsRequested();
+        reject();
+    });
+    connect(&m_lane, &JobLane::changed, showRuns,
+            [this, showRuns] { showRuns->setEnabled(!m_lane.isBusy()); });
+
     auto* close = new QPushButton(tr("Close"));
     connect(close, &QPushButton::clicked, this, &QDialog::reject);
     auto* buttons = new QHBoxLayout;
     buttons->addWidget(new ProgressStrip({&m_lane}), 1);
     buttons->addSpacing(12);
+    buttons->addWidget(showRuns);
     buttons->addWidget(close);
     buttons->addWidget(m_apply);
     m_outcome->setMinimumHeight(3 * fontMetrics().lineSpacing());
@@ -127,14 +133,18 @@ void TuneDialog::arrange()
     layout->setContentsMargins(16, 16, 16, 16);
     layout->setSpacing(8);
     layout->addLayout(goal);
-    layout->addWidget(frame, 3);
-    layout->addWidget(m_table, 2);
+    layout->addWidget(m_table, 1);
+    layout->addWidget(yielding(wrapped(quiet(plainLabel(
+        tr("These figures are from the samples that the search holds out. A recipe is measured on "
+           "all of the data once it is applied."))))));
     layout->addWidget(m_outcome);
     layout->addLayout(buttons);
 }
 
 void TuneDialog::done(int result)
 {
+    if (m_lane.isBusy())
+        recordRuns();
     m_lane.abandon();
     QDialog::done(result);
 }
@@ -202,14 +212,27 @@ void TuneDialog::search()
 void TuneDialog::finish(const Tuning& tuning)
 {
     m_tuning = tuning;
+    recordRuns();
     if (m_purpose == Purpose::Auto && tuning.answer)
         applyPoint(*tuning.answer);
 }
 
+void TuneDialog::recordRuns()
+{
+    std::vector<RecipeRun> runs;
+    runs.reserve(m_tuning.points.size());
+    for (const TradeOff& point : m_tuning.points)
+        runs.push_back(runOf(m_document.workspace(), point));
+    if (!runs.empty())
+        m_document.recordSearch(runs, figuresOf(m_request.goals));
+}
+
 QString TuneDialog::outcome() const
 {
+    if (!m_tuning.answer && m_tuning.points.empty() && m_lane.isBusy())
+        return tr("Trying the first recipe…");
     if (!m_tuning.answer)
-        return {};
+        return m_tuning.points.empty() ? tr("Set a goal, and press Search.") : QString();
     const TradeOff& answer = m_tuning.points.at(*m_tuning.answer);
     if (m_lane.isBusy())
         return tr("The best so far is %1. Cancel stops the search and keeps it.")
@@ -231,12 +254,6 @@ QString TuneDialog::outcome() const
 
 void TuneDialog::showTuning()
 {
-    PlotData plot = tradeOffPlot(m_tuning, m_request);
-    if (m_tuning.points.empty())
-        plot.placeholder =
-            m_lane.isBusy() ? tr("Trying the first recipe…") : tr("Set a goal, and press Search.");
-    m_plot->setPlot(std::move(plot));
-    m_plot->setZoom({});
     m_table->clear();
     for (const TradeOff& point : m_tuning.points) {
         auto* item = new QTreeWidgetItem(

@@ -13,15 +13,14 @@ class QTreeWidget;
 
 namespace quantscope {
 
-class PlotView;
-
 /// The last recipe that a search has applied, and the one that the search started from.
 struct AppliedSearch {
     Recipe start;
     Recipe applied;
 };
 
-/// Searches for a recipe that meets a goal, plots the trade-off, and applies any point.
+/// Searches for a recipe that meets a goal, lists those that it tries, and applies any of them.
+/// They all become runs of the document.
 class TuneDialog : public QDialog {
     Q_OBJECT
 public:
@@ -34,6 +33,9 @@ public:
     [[nodiscard]] JobLane& lane() { return m_lane; }
     void done(int result) override;
 
+signals:
+    void runsRequested();
+
 private:
     void arrange();
     void offerValues();
@@ -41,6 +43,7 @@ private:
     void search();
     void finish(const Tuning& tuning);
     void showTuning();
+    void recordRuns();
     void applyPoint(std::size_t point);
     [[nodiscard]] QString outcome() const;
 
@@ -54,7 +57,6 @@ private:
     QCheckBox* m_keepRules;
     QPushButton* m_search;
     QPushButton* m_apply;
-    PlotView* m_plot;
     QTreeWidget* m_table;
     QLabel* m_outcome;
     SearchRequest m_request;

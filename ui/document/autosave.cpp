@@ -55,6 +55,10 @@ Autosave::Autosave(Document& document, QObject* parent)
     connect(&m_delay, &QTimer::timeout, this, &Autosave::write);
     connect(&document.history(), &QUndoStack::indexChanged, this, &Autosave::follow);
     connect(&document.history(), &QUndoStack::cleanChanged, this, &Autosave::follow);
+    connect(&document, &Document::runsChanged, this, [this] {
+        if (m_document.isModified())
+            follow();
+    });
     // A copy that does not open is kept for another try.
     connect(&document, &Document::failed, this, [this] { m_recovering.clear(); });
 }
@@ -76,8 +80,8 @@ void Autosave::write()
     m_lane->start([workspace = m_document.workspace(), file = m_file,
                    project = m_document.projectPath(), older = m_recovering,
                    choices = Choices{m_document.recipe(), m_document.cards(),
-                                     m_document.currentLayer().value_or(0)}](
-                      const Job& job, const JobLane::Deliver&) {
+                                     m_document.currentLayer().value_or(0), std::nullopt,
+                                     m_document.runs()}](const Job& job, const JobLane::Deliver&) {
         preferences().setValue(
             keyOf(file),
             QStringList{fromPath(workspace.model().paths().front()),

@@ -16,6 +16,7 @@ Workspace calibrated(const Workspace& workspace, const DataSettings& data, const
 {
     Workspace result = workspace.withData(data, job);
     result.calibration(job);
+    result.dataFingerprint(job);
     return result;
 }
 
@@ -41,6 +42,10 @@ public:
             present.cards = m_document.m_cards;
         if (m_other.workspace)
             present.workspace = m_document.workspace();
+        for (const auto& [number, run] : m_other.runs) {
+            const RecipeRun* now = m_document.m_runs.find(number);
+            present.runs[number] = now != nullptr ? std::optional(*now) : std::nullopt;
+        }
         m_document.adopt(std::exchange(m_other, std::move(present)));
     }
 
@@ -85,9 +90,9 @@ void Document::open(const Path& model, const DataSettings& data, std::size_t fir
                      backend = m_backend](const Job& job, const JobLane::Deliver& deliver) {
         const Workspace opened = Workspace::open(model, backend, job);
         job.throwIfCancelled();
-        deliver([this, opened, firstLayer] {
+        deliver([this, opened, firstLayer, names = nameLayers(opened.model())] {
             m_projectPath.clear();
-            adoptModel(opened, opened.model().paths().front(), {{}, m_cards, firstLayer});
+            adoptModel(opened, {{}, m_cards, firstLayer}, names);
         });
         if (!data.calibration.empty())
             deliver([this,
@@ -96,16 +101,25 @@ void Document::open(const Path& model, const DataSettings& data, std::size_t fir
     });
 }
 
-void Document::openProject(const Path& path, const std::optional<Path>& recoveredFor)
+void Document::openProject(const Path& path, const std::optional<Path>& recoveredFor,
+                           const Path& movedModel)
 {
-    m_loading.start([this, path, recoveredFor,
+    m_loading.start([this, path, recoveredFor, movedModel,
                      backend = m_backend](const Job& job, const JobLane::Deliver& deliver) {
-        const OpenedProject opened = quantscope::openProject(path, backend, job);
+        const Path model = movedModel.empty() ? modelOfProject(path) : movedModel;
+        if (std::error_code ignored; !std::filesystem::exists(model, ignored)) {
+            deliver([this, path, model, recoveredFor] {
+                emit modelMissing(path, model, recoveredFor);
+            });
+            return;
+        }
+        const OpenedProject opened = openProjectWith(path, movedModel, backend, job);
         job.throwIfCancelled();
-        deliver([this, opened, path, recoveredFor] {
+        deliver([this, opened, path, recoveredFor, movedModel,
+                 names = nameLayers(opened.workspace.model())] {
             m_projectPath = recoveredFor.value_or(path);
-            adoptModel(opened.workspace, opened.workspace.model().paths().front(), opened.choices);
-            if (recoveredFor)
+            adoptModel(opened.workspace, opened.choices, names);
+            if (recoveredFor || !movedModel.empty())
                 m_history.resetClean();
             QStringList notices;
             for (const std::string& notice : opened.notices)
@@ -136,11 +150,13 @@ void Document::setAudited(const Path& path)
 {
     m_loading.start([this, path, workspace = workspace()](const Job& job,
                                                           const JobLane::Deliver& deliver) {
-        deliver([this, path,
+        deliver([this, path, workspace,
                  compared = path.empty() ? FileComparison() : compareFile(workspace, path, job)] {
             m_auditedPath = path;
             m_audited = compared;
             emit auditedChanged();
+            if (!path.empty())
+                recordRun(runOf(workspace, path, compared));
         });
     });
 }
@@ -165,10 +181,13 @@ void Document::setDevice(const std::string& name)
     });
 }
 
-void Document::adoptModel(const Workspace& workspace, const Path& path, const Choices& choices)
+void Document::adoptModel(const Workspace& workspace, const Choices& choices,
+                          std::vector<LayerName> names)
 {
     m_workspace = std::make_shared<Workspace>(workspace.withBackend(m_backend));
-    m_modelPath = path;
+    m_modelPath = workspace.model().paths().front();
+    m_names = std::move(names);
+    m_runs = choices.runs;
     m_auditedPath.clear();
     m_audited = {};
     m_recipe = choices.recipe;
@@ -184,6 +203,7 @@ void Document::adoptModel(const Workspace& workspace, const Path& path, const Ch
     m_history.clear();
     emit modelChanged();
     emit workspaceChanged();
+    emit runsChanged();
     emit projectPathChanged();
 }
 
@@ -193,7 +213,8 @@ void Document::edit(const QString& name, Change change, bool goesOn)
         change.recipe.reset();
     if (change.recipe) // It throws before anything has changed.
         std::ignore = schemesByLayer(*change.recipe, workspace().model().layers(), hasData());
-    if (change.recipe || change.workspace || (change.cards && change.cards != m_cards))
+    if (change.recipe || change.workspace || !change.runs.empty()
+        || (change.cards && change.cards != m_cards))
         m_history.push(new Step(*this, name, std::move(change), goesOn));
 }
 
@@ -208,6 +229,10 @@ void Document::adopt(const Change& change)
         m_savedFigures.reset();
         m_applied = schemesByLayer(m_recipe, m_workspace->model().layers(), hasData());
     }
+    for (const auto& [number, run] : change.runs)
+        m_runs.replace(number, run);
+    if (!change.runs.empty())
+        emit runsChanged();
     if (change.workspace)
         emit workspaceChanged();
     if (change.cards)
@@ -350,6 +375,43 @@ LayerSchemes Document::usable(LayerSchemes schemes) const
     if (!hasData() && !(schemes.activations.dynamic && needsNoCalibration(schemes.activations)))
         schemes.activations = {};
     return schemes;
+}
+
+void Document::recordRun(const RecipeRun& run)
+{
+    const RunLog before = m_runs;
+    m_runs.record(run);
+    if (m_runs != before)
+        emit runsChanged();
+}
+
+void Document::recordSearch(const std::vector<RecipeRun>& runs, const RunFigures& goals)
+{
+    for (const RecipeRun& run : runs)
+        m_runs.record(run);
+    m_runs.goals = goals;
+    ++m_revision;
+    m_history.resetClean();
+    emit runsChanged();
+}
+
+void Document::renameRun(int number, const std::string& name)
+{
+    const RecipeRun* found = m_runs.find(number);
+    if (found == nullptr || name.empty())
+        return;
+    RecipeRun run = *found;
+    run.name = name;
+    run.isNamed = true;
+    edit(tr("Name Run"), {.runs = {{number, run}}});
+}
+
+void Document::removeRuns(const std::vector<int>& numbers)
+{
+    Change change;
+    for (const int number : numbers)
+        change.runs[number] = std::nullopt;
+    edit(tr("Remove Runs"), std::move(change));
 }
 
 void Document::setCurrentLayer(std::size_t layer)

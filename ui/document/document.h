@@ -1,5 +1,6 @@
 #pragma once
 
+#include "engine/outline/layer_names.h"
 #include "engine/workspace/project.h"
 #include "ui/document/job_lane.h"
 
@@ -25,7 +26,9 @@ public:
     void setData(const DataSettings& data);
 
     /// With `recoveredFor`, the file holds unsaved work on that project, or on none if it is empty.
-    void openProject(const Path& path, const std::optional<Path>& recoveredFor = {});
+    /// `movedModel` is where its model is now, if the user has had to say so.
+    void openProject(const Path& path, const std::optional<Path>& recoveredFor = {},
+                     const Path& movedModel = {});
 
     /// Empty until a project is opened or saved.
     [[nodiscard]] const Path& projectPath() const { return m_projectPath; }
@@ -66,6 +69,7 @@ public:
     [[nodiscard]] const SharedWorkspace& sharedWorkspace() const { return m_workspace; }
     [[nodiscard]] const Path& modelPath() const { return m_modelPath; }
     [[nodiscard]] std::span<const Layer> layers() const;
+    [[nodiscard]] const std::vector<LayerName>& layerNames() const { return m_names; }
 
     [[nodiscard]] const Recipe& recipe() const { return m_recipe; }
     [[nodiscard]] const Path& recipePath() const { return m_recipePath; }
@@ -105,6 +109,17 @@ public:
     /// quantized.
     [[nodiscard]] LayerSchemes usable(LayerSchemes schemes) const;
 
+    [[nodiscard]] const RunLog& runs() const { return m_runs; }
+
+    /// What is measured along the way is no edit, and is not asked about on closing. What a search
+    /// has found is, since that took long.
+    void recordRun(const RecipeRun& run);
+    void recordSearch(const std::vector<RecipeRun>& runs, const RunFigures& goals);
+
+    /// These two are steps of the history.
+    void renameRun(int number, const std::string& name);
+    void removeRuns(const std::vector<int>& numbers);
+
     /// Unset where the model has no layers.
     [[nodiscard]] std::optional<std::size_t> currentLayer() const { return m_current; }
     [[nodiscard]] const std::vector<std::size_t>& selection() const { return m_selection; }
@@ -119,10 +134,14 @@ signals:
     void recipeChanged();
     void cardsChanged();
     void auditedChanged();
+    void runsChanged();
     void currentLayerChanged();
     void selectionChanged();
     void projectPathChanged();
 
+    /// The project has not opened, since there is no file where it expects its model.
+    void modelMissing(const quantscope::Path& project, const quantscope::Path& model,
+                      const std::optional<quantscope::Path>& recoveredFor);
     /// Of a project that has opened, but not as it was saved.
     void noticed(const QString& message);
     void failed(const QString& message);
@@ -134,12 +153,14 @@ private:
         std::optional<Recipe> recipe;
         std::optional<std::vector<Card>> cards;
         std::optional<Workspace> workspace;
+        std::map<int, std::optional<RecipeRun>> runs; ///< By number; unset for one that is gone.
     };
     class Step;
 
     void edit(const QString& name, Change change, bool goesOn = false);
     void adopt(const Change& change);
-    void adoptModel(const Workspace& workspace, const Path& path, const Choices& choices);
+    void adoptModel(const Workspace& workspace, const Choices& choices,
+                    std::vector<LayerName> names);
     [[nodiscard]] std::shared_ptr<const Backend> makeBackend(const std::string& device);
 
     std::string m_device = "auto";
@@ -152,6 +173,8 @@ private:
     Path m_recipePath;
     std::vector<LayerSchemes> m_applied;
     std::vector<Card> m_cards;
+    std::vector<LayerName> m_names;
+    RunLog m_runs;
     std::optional<std::size_t> m_current;
     std::vector<std::size_t> m_selection;
     Path m_projectPath;

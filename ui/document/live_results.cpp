@@ -3,8 +3,10 @@
 #include "engine/measure/verdict.h"
 #include "engine/plan/target_profile.h"
 #include "engine/recover/recovery.h"
+#include "engine/runtime/runtime_choice.h"
 #include "engine/workspace/exporting.h"
 #include "engine/workspace/file_comparison.h"
+#include "engine/workspace/overview.h"
 #include "viewers/kit/colors.h"
 
 #include <utility>
@@ -16,7 +18,14 @@ LayerFigures measureLayer(const LayerKey& key, const Job& job)
 {
     const LayerAnalysis analysis =
         key.workspace->analyze(key.layer, key.schemes, Detail::Figures, job, key.destination);
-    return {analysis.applied, analysis.whyFloat, analysis.sqnr()};
+    LayerFigures figures{analysis.applied, analysis.whyFloat};
+    if (!analysis.applied.weights.isNone())
+        figures.weights = analysis.sqnr();
+    if (const std::optional<TensorAnalysis>& input = analysis[Part::Input].analysis;
+        input && !analysis.applied.activations.isNone())
+        figures.input = input->stats.sqnr();
+    figures.storedBytes = storedBytesOf(analysis);
+    return figures;
 }
 
 bool isRotated(const Workspace& recovered, std::size_t layer)
@@ -43,12 +52,15 @@ Outcome timeExport(const RecipeKey& key, const Job& job,
 {
     if (const std::optional<std::string> reason = whyNotTimedUnasked(key.workspace->model()))
         throw badInput(*reason);
+    // Only the CPU's kernels can be timed one by one.
+    if (providerInUse() != Provider::Cpu)
+        return tryExport(*key.workspace, key.recipe, key.workspace->evaluator(), true, job);
     return profileExport(*key.workspace, key.recipe, job, onLatency);
 }
 
 } // namespace
 
-LiveResults::LiveResults(const Document& document, QObject* parent)
+LiveResults::LiveResults(Document& document, QObject* parent)
     : QObject(parent)
     , m_document(document)
     , m_cards([](const CardKey& key, const Job& job, const auto&) { return analyzeCard(key, job); },
@@ -71,7 +83,19 @@ LiveResults::LiveResults(const Document& document, QObject* parent)
           },
           [this](std::size_t, std::size_t) { followExport(); })
     , m_speed(timeExport, [this](std::size_t, std::size_t) { emit speedChanged(); })
+    , m_diagnosis(
+          [](const RecipeKey& key, const Job& job, const auto& publish) {
+              return diagnose(*key.workspace, key.recipe, job, publish);
+          },
+          [this](std::size_t, std::size_t) { followDiagnosis(); })
 {
+    m_diagnosis.setWatched(false);
+    connect(&document.loading(), &JobLane::changed, this, [this] {
+        if (m_document.isOpen() && !m_document.hasData())
+            recordRun();
+    });
+    for (const auto signal : {&LiveResults::outcomeChanged, &LiveResults::speedChanged})
+        connect(this, signal, this, &LiveResults::recordRun);
     connect(&document, &Document::modelChanged, this, &LiveResults::reset);
     for (const auto signal : {&Document::workspaceChanged, &Document::recipeChanged})
         connect(&document, signal, this, &LiveResults::followRecipe);
@@ -110,6 +134,7 @@ void LiveResults::reset()
     m_layers.want({});
     m_export.want({});
     m_speed.want({});
+    m_diagnosis.want({});
     m_audited.reset();
     m_outcome = {};
     m_comparison = {};
@@ -175,6 +200,7 @@ void LiveResults::followRecipe()
     const RecipeKey key{m_document.sharedWorkspace(), m_document.recipe()};
     m_recovery.want(key.recipe.recover.any() ? std::vector{key} : std::vector<RecipeKey>());
     followRecovery();
+    m_diagnosis.want(key.workspace->canEvaluate() ? std::vector{key} : std::vector<RecipeKey>());
     m_export.want({{key, m_document.savedFigures()}});
     const bool canBeTimed = profileOf(key.recipe.target).execution == Execution::Deployed;
     m_speed.want(canBeTimed ? std::vector{key} : std::vector<RecipeKey>());
@@ -210,6 +236,42 @@ void LiveResults::followCards()
                         slot == Document::auditedSlot ? m_audited : nullptr});
     }
     m_cards.want(std::move(keys));
+}
+
+void LiveResults::watchDiagnosis(const QObject* page, bool isWatching)
+{
+    if (isWatching)
+        m_diagnosisWatchers.insert(page);
+    else
+        m_diagnosisWatchers.erase(page);
+    m_diagnosis.setWatched(!m_diagnosisWatchers.empty());
+}
+
+void LiveResults::followDiagnosis()
+{
+    std::vector<std::optional<double>> harm;
+    if (const std::optional<Diagnosis>& found = diagnosis().value)
+        harm = harmShares(*found, m_document.layers().size());
+    emit diagnosisChanged();
+    const bool hasMoved = std::exchange(m_harm, harm) != harm;
+    if (std::exchange(m_wasHarmOutdated, isHarmOutdated()) != isHarmOutdated() || hasMoved)
+        emit harmChanged();
+}
+
+void LiveResults::recordRun()
+{
+    const Live<Outcome>& result = m_export.only();
+    const Workspace& workspace = m_document.workspace();
+    // Figures that a project came with cannot be told from others' while its data is missing.
+    if (!result.isFresh || !result.value || workspace.hasData() != workspace.canEvaluate())
+        return;
+    if (!workspace.hasData() && m_document.loading().isBusy())
+        return; // Its data is on the way.
+    RecipeRun run = runOf(workspace, m_document.recipe());
+    run.adopt(*result.value);
+    if (const Live<Outcome>& timed = speed(); (timed.isFresh || timed.isPartial) && timed.value)
+        run.adopt(*timed.value);
+    m_document.recordRun(run);
 }
 
 void LiveResults::followExport()

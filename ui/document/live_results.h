@@ -1,5 +1,6 @@
 #pragma once
 
+#include "engine/diagnose/diagnosis.h"
 #include "ui/document/derived.h"
 #include "ui/document/document.h"
 #include "viewers/layer/layer_plots.h"
@@ -27,15 +28,18 @@ struct LayerKey {
 /// What the export does to one layer.
 struct LayerFigures {
     LayerSchemes applied;
-    std::string whyFloat; ///< A clause, where nothing of the layer is quantized.
-    Sqnr sqnr;            ///< Of its weights; of its input, if those stay float or it has none.
+    std::string whyFloat;        ///< A clause, where nothing of the layer is quantized.
+    std::optional<Sqnr> weights; ///< These two are unset for what stays float.
+    std::optional<Sqnr> input;
+    std::uint64_t storedBytes = 0;
 };
 
-/// What is computed from a Document for the parts of the window that are always on show.
+/// What is computed from a Document for several parts of the window, or for those that are always
+/// on show. It records each recipe that it has measured as a run.
 class LiveResults : public QObject {
     Q_OBJECT
 public:
-    explicit LiveResults(const Document& document, QObject* parent = nullptr);
+    explicit LiveResults(Document& document, QObject* parent = nullptr);
 
     /// The document's cards; then the recovered layer, once there is one; then the audited file.
     [[nodiscard]] std::vector<Card> shownCards() const;
@@ -63,10 +67,24 @@ public:
     /// comparison is fresh, and without data.
     [[nodiscard]] std::optional<Verdict> verdict() const;
 
-    [[nodiscard]] std::array<JobLane*, 5> lanes()
+    /// It starts only while a page watches it, and grows as results come.
+    [[nodiscard]] const Live<Diagnosis>& diagnosis() const { return m_diagnosis.only(); }
+    [[nodiscard]] JobLane& diagnosisLane() { return m_diagnosis.lane(); }
+    void watchDiagnosis(const QObject* page, bool isWatching);
+    /// Starts again, unless a diagnosis of the present recipe is complete or under way.
+    void refreshDiagnosis() { m_diagnosis.refresh(); }
+
+    /// `harmShares()` of the last diagnosis, which may be outdated. It is empty before the first.
+    [[nodiscard]] const std::vector<std::optional<double>>& harm() const { return m_harm; }
+    [[nodiscard]] bool isHarmOutdated() const
     {
-        return {&m_cards.lane(), &m_recovery.lane(), &m_export.lane(), &m_layers.lane(),
-                &m_speed.lane()};
+        return !diagnosis().isFresh && !diagnosis().isPartial;
+    }
+
+    [[nodiscard]] std::array<JobLane*, 6> lanes()
+    {
+        return {&m_diagnosis.lane(), &m_cards.lane(),  &m_recovery.lane(),
+                &m_export.lane(),    &m_layers.lane(), &m_speed.lane()};
     }
 
     /// The further views take several times as long, so each is made only while a plot shows it.
@@ -81,6 +99,8 @@ signals:
     void recoveryChanged();
     void outcomeChanged();
     void speedChanged();
+    void diagnosisChanged();
+    void harmChanged();
 
 private:
     struct CardKey {
@@ -107,17 +127,23 @@ private:
     void followCards();
     void followRecovery();
     void followExport();
+    void followDiagnosis();
+    void recordRun();
 
-    const Document& m_document;
+    Document& m_document;
     Scope m_cardScope = Detail::Plots;
     std::shared_ptr<const FileComparison> m_audited;
     Live<Outcome> m_outcome;
     Live<Comparison> m_comparison;
+    std::set<const QObject*> m_diagnosisWatchers;
+    std::vector<std::optional<double>> m_harm;
+    bool m_wasHarmOutdated = true;
     Derived<CardKey, CardResult> m_cards;
     Derived<LayerKey, LayerFigures> m_layers;
     Derived<RecipeKey, SharedWorkspace> m_recovery;
     Derived<ExportKey, Outcome> m_export;
     Derived<RecipeKey, Outcome> m_speed;
+    Derived<RecipeKey, Diagnosis> m_diagnosis;
 };
 
 } // namespace quantscope

@@ -34,6 +34,19 @@ void setPreferredTheme(Theme theme)
                            QStringList{"system", "light", "dark"}.at(static_cast<int>(theme)));
 }
 
+RuntimeChoice preferredRuntime()
+{
+    return {toPath(preferences().value("runtime/library").toString()),
+            preferences().value("runtime/provider") == "cuda" ? Provider::Cuda : Provider::Cpu};
+}
+
+void setPreferredRuntime(const RuntimeChoice& choice)
+{
+    preferences().setValue("runtime/library",
+                           choice.library.empty() ? QString() : fromPath(absolute(choice.library)));
+    preferences().setValue("runtime/provider", choice.provider == Provider::Cuda ? "cuda" : "cpu");
+}
+
 std::vector<Path> recentFiles()
 {
     std::vector<Path> paths;

@@ -2,6 +2,7 @@
 
 // What is remembered from one run to the next, and where the user's files go by default.
 
+#include "engine/runtime/runtime_choice.h"
 #include "engine/workspace/sample.h"
 #include "viewers/kit/theme.h"
 
@@ -13,6 +14,9 @@ namespace quantscope {
 
 [[nodiscard]] Theme preferredTheme();
 void setPreferredTheme(Theme theme);
+
+[[nodiscard]] RuntimeChoice preferredRuntime();
+void setPreferredRuntime(const RuntimeChoice& choice);
 
 /// Models and projects that still exist, the latest first.
 [[nodiscard]] std::vector<Path> recentFiles();

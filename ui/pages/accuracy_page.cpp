@@ -20,9 +20,10 @@
 
 namespace quantscope {
 
-AccuracyPage::AccuracyPage(Document& document, QWidget* parent)
+AccuracyPage::AccuracyPage(Document& document, LiveResults& results, QWidget* parent)
     : QWidget(parent)
     , m_document(document)
+    , m_results(results)
     , m_auto(new QAction(tr("&Auto"), this))
     , m_tune(new QAction(tr("&Tune…"), this))
     , m_verdict(yielding(wrapped(plainLabel({}, "verdict"))))
@@ -31,13 +32,7 @@ AccuracyPage::AccuracyPage(Document& document, QWidget* parent)
     , m_ranking(new RankingTable)
     , m_findings(new FindingsPane)
     , m_proof(new ProofPane)
-    , m_diagnosis(
-          [](const RecipeKey& key, const Job& job, const auto& publish) {
-              return diagnose(*key.workspace, key.recipe, job, publish);
-          },
-          [this](std::size_t, std::size_t) { showResult(); })
 {
-    m_diagnosis.setWatched(false);
     m_auto->setObjectName("auto");
     m_auto->setShortcut(tr("Ctrl+Shift+A"));
     m_auto->setToolTip(tr("Find the fastest recipe that keeps the model's answers, and apply it"));
@@ -52,7 +47,7 @@ AccuracyPage::AccuracyPage(Document& document, QWidget* parent)
     connect(&m_redraw, &QTimer::timeout, this, &AccuracyPage::draw);
     connect(m_auto, &QAction::triggered, this, [this] { openSearch(TuneDialog::Purpose::Auto); });
     connect(m_tune, &QAction::triggered, this, [this] { openSearch(TuneDialog::Purpose::Tune); });
-    connect(m_again, &QPushButton::clicked, this, &AccuracyPage::refresh);
+    connect(m_again, &QPushButton::clicked, &results, &LiveResults::refreshDiagnosis);
     connect(m_ranking, &RankingTable::layerPicked, this, [this](std::size_t layer, bool toOpen) {
         m_document.setCurrentLayer(layer);
         if (toOpen)
@@ -74,14 +69,14 @@ AccuracyPage::AccuracyPage(Document& document, QWidget* parent)
         m_document.attempt([&] { m_document.setRecipe(recipe, tr("Apply Remedy")); });
     });
     connect(&document, &Document::modelChanged, this, [this] { m_lastSearch = {}; });
-    for (const auto signal : {&Document::workspaceChanged, &Document::recipeChanged})
-        connect(&document, signal, this, &AccuracyPage::follow);
+    connect(&document, &Document::workspaceChanged, this, &AccuracyPage::redrawSoon);
+    connect(&results, &LiveResults::diagnosisChanged, this, &AccuracyPage::showResult);
     connect(&document, &Document::currentLayerChanged, this, [this] {
         if (isVisible())
             drawPlots();
     });
-    connect(&lane(), &JobLane::changed, this, [this] {
-        if (!lane().isBusy())
+    connect(&results.diagnosisLane(), &JobLane::changed, this, [this] {
+        if (!m_results.diagnosisLane().isBusy())
             redrawSoon();
     });
 }
@@ -127,8 +122,8 @@ void AccuracyPage::arrange()
         2, 1);
     grid->setRowStretch(1, 2);
     grid->setRowStretch(2, 3);
-    grid->setColumnStretch(0, 1);
-    grid->setColumnStretch(1, 1);
+    grid->setColumnStretch(0, 5);
+    grid->setColumnStretch(1, 4);
 }
 
 bool AccuracyPage::canEvaluate() const
@@ -138,25 +133,15 @@ bool AccuracyPage::canEvaluate() const
 
 const Diagnosis* AccuracyPage::current() const
 {
-    const Live<Diagnosis>& result = m_diagnosis.only();
+    const Live<Diagnosis>& result = m_results.diagnosis();
     return (result.isFresh || result.isPartial) && result.value ? &*result.value : nullptr;
-}
-
-void AccuracyPage::follow()
-{
-    std::vector<RecipeKey> keys;
-    if (canEvaluate())
-        keys.push_back({m_document.sharedWorkspace(), m_document.recipe()});
-    m_diagnosis.want(std::move(keys));
-    redrawSoon();
 }
 
 void AccuracyPage::showResult()
 {
     const Diagnosis* diagnosis = current();
     if (std::exchange(m_showsProof, diagnosis != nullptr) != (diagnosis != nullptr))
-        m_proof->setProof(diagnosis != nullptr ? &diagnosis->proof : nullptr,
-                          m_document.workspace().dataSettings().preprocessing.bgr);
+        m_proof->setProof(diagnosis != nullptr ? &diagnosis->proof : nullptr);
     // An outdated diagnosis goes at once, so that nothing of it can be clicked.
     if (diagnosis == nullptr && isVisible())
         draw();
@@ -171,9 +156,10 @@ void AccuracyPage::openSearch(TuneDialog::Purpose purpose)
         return;
     }
     // The search needs the cores.
-    lane().cancel();
+    m_results.diagnosisLane().cancel();
     auto* dialog = new TuneDialog(m_document, purpose, m_lastSearch, window());
     dialog->setAttribute(Qt::WA_DeleteOnClose);
+    connect(dialog, &TuneDialog::runsRequested, this, &AccuracyPage::runsRequested);
     dialog->open();
 }
 
@@ -189,20 +175,21 @@ QString AccuracyPage::status() const
         return checkpointHasNoGraph;
     if (!canEvaluate())
         return tr("A diagnosis runs the model, so it needs data.");
-    const Live<Diagnosis>& result = m_diagnosis.only();
+    const Live<Diagnosis>& result = m_results.diagnosis();
     if (result.isFresh)
         return result.value ? toQString(verdictOn(*result.value)) : result.problem;
-    return m_diagnosis.lane().isBusy() ? tr("Diagnosing…") : tr("The diagnosis was cancelled.");
+    return m_results.diagnosisLane().isBusy() ? tr("Diagnosing…")
+                                              : tr("The diagnosis was cancelled.");
 }
 
 void AccuracyPage::draw()
 {
     const Diagnosis none;
     const Diagnosis& diagnosis = current() != nullptr ? *current() : none;
-    const bool isComplete = m_diagnosis.only().isFresh && current() != nullptr;
+    const bool isComplete = m_results.diagnosis().isFresh && current() != nullptr;
     m_verdict->setText(status());
-    m_again->setVisible(canEvaluate() && !isComplete && !lane().isBusy());
-    m_ranking->setLayers(diagnosis.layers);
+    m_again->setVisible(canEvaluate() && !isComplete && !m_results.diagnosisLane().isBusy());
+    m_ranking->setLayers(diagnosis.layers, m_document.layerNames());
     m_findings->setFindings(diagnosis,
                             isComplete ? tr("No layer shows any of the usual faults.")
                                        : tr("Causes are looked for once the layers are ranked."));
@@ -211,9 +198,7 @@ void AccuracyPage::draw()
 
 void AccuracyPage::drawPlots()
 {
-    QStringList names;
-    for (const Layer& layer : m_document.layers())
-        names << toQString(layer.id);
+    const QStringList names = briefNames(m_document.layerNames());
     const Diagnosis none;
     const Diagnosis& diagnosis = current() != nullptr ? *current() : none;
     std::array plots{harmPlot(diagnosis, names), buildUpPlot(diagnosis, names)};
@@ -241,14 +226,14 @@ void AccuracyPage::resetZoom()
 void AccuracyPage::showEvent(QShowEvent* event)
 {
     QWidget::showEvent(event);
-    m_diagnosis.setWatched(true);
+    m_results.watchDiagnosis(this, true);
     m_redraw.start(0);
 }
 
 void AccuracyPage::hideEvent(QHideEvent* event)
 {
     QWidget::hideEvent(event);
-    m_diagnosis.setWatched(false);
+    m_results.watchDiagnosis(this, false);
 }
 
 } // namespace quantscope

@@ -21,19 +21,17 @@ class RankingTable;
 class AccuracyPage : public QWidget {
     Q_OBJECT
 public:
-    explicit AccuracyPage(Document& document, QWidget* parent = nullptr);
+    explicit AccuracyPage(Document& document, LiveResults& results, QWidget* parent = nullptr);
 
-    [[nodiscard]] JobLane& lane() { return m_diagnosis.lane(); }
     [[nodiscard]] bool isBusy() const { return m_redraw.isActive(); }
     [[nodiscard]] QList<QAction*> searchActions() const { return {m_auto, m_tune}; }
 
-    /// Starts, unless a diagnosis of the present recipe is complete or under way.
-    void refresh() { m_diagnosis.refresh(); }
     void resetZoom();
 
 signals:
     void dataRequested();
     void layerOpened();
+    void runsRequested();
 
 protected:
     void showEvent(QShowEvent* event) override;
@@ -41,7 +39,6 @@ protected:
 
 private:
     void arrange();
-    void follow();
     void showResult();
     void openSearch(TuneDialog::Purpose purpose);
     void redrawSoon();
@@ -54,6 +51,7 @@ private:
     [[nodiscard]] const Diagnosis* current() const;
 
     Document& m_document;
+    LiveResults& m_results;
     QAction* m_auto;
     QAction* m_tune;
     AppliedSearch m_lastSearch;
@@ -65,7 +63,6 @@ private:
     ProofPane* m_proof;
     bool m_showsProof = false;
     QTimer m_redraw;
-    Derived<RecipeKey, Diagnosis> m_diagnosis;
 };
 
 } // namespace quantscope

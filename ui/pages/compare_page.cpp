@@ -2,6 +2,7 @@
 
 #include "ui/pages/scheme_card.h"
 #include "ui/widgets/action_button.h"
+#include "ui/widgets/labels.h"
 #include "viewers/kit/colors.h"
 #include "viewers/kit/legend.h"
 #include "viewers/kit/words.h"
@@ -34,6 +35,17 @@ ComparePage::ComparePage(Document& document, LiveResults& results, QWidget* pare
     auto* layout = new QVBoxLayout(this);
     layout->setContentsMargins({});
     layout->setSpacing(8);
+    QLabel* title = yielding(strong(plainLabel({}, "layerTitle"), 1.1));
+    for (const auto signal : {&Document::modelChanged, &Document::currentLayerChanged})
+        connect(&document, signal, title, [this, title] {
+            const std::optional<std::size_t> layer = m_document.currentLayer();
+            title->setText(layer ? tr("Layer %1: %2  ·  %3")
+                                       .arg(QString::number(*layer + 1),
+                                            toQString(m_document.layerNames()[*layer].brief),
+                                            toQString(m_document.layers()[*layer].op))
+                                 : QString());
+        });
+    layout->addWidget(title);
     layout->addLayout(cards);
     layout->addLayout(makeControls());
     layout->addWidget(m_view, 1);

@@ -12,38 +12,43 @@
 namespace quantscope {
 namespace {
 
-QWidget* cardFor(const LayerDiagnosis& layer, const Finding& finding, QPushButton* apply)
+/// A card that says what is wrong in `evidence`, and then how to fix it and what that gains.
+QWidget* cardWith(const QString& title, const QList<QLabel*>& evidence, QLabel* fix,
+                  QPushButton* apply, QLabel* gain)
 {
-    auto* card = new PlotFrame(toQString(titleOf(finding.evidence.cause)));
-    card->setObjectName(toQString(nameOf(finding.evidence.cause)));
-    auto* fix = new QHBoxLayout;
-    fix->addWidget(yielding(wrapped(plainLabel(toQString(finding.fixText), "fix"))), 1);
-    fix->addWidget(apply);
+    auto* offer = new QHBoxLayout;
+    offer->addWidget(yielding(wrapped(fix)), 1);
+    offer->addWidget(apply);
     auto* body = new QVBoxLayout;
     body->setContentsMargins(8, 0, 6, 6);
     body->setSpacing(4);
-    body->addWidget(yielding(quiet(plainLabel(toQString(layer.id), "layer"))));
-    body->addWidget(yielding(wrapped(plainLabel(toQString(finding.evidence.text)))));
-    body->addLayout(fix);
-    body->addWidget(yielding(wrapped(quiet(plainLabel(toQString(describeGain(finding)), "gain")))));
+    for (QLabel* label : evidence)
+        body->addWidget(yielding(label));
+    body->addLayout(offer);
+    body->addWidget(yielding(wrapped(quiet(gain))));
+    auto* card = new PlotFrame(title);
     card->row()->addLayout(body);
+    return card;
+}
+
+QWidget* cardFor(const LayerDiagnosis& layer, const Finding& finding, QPushButton* apply)
+{
+    QWidget* card = cardWith(toQString(titleOf(finding.evidence.cause)),
+                             {quiet(plainLabel(toQString(layer.id), "layer")),
+                              wrapped(plainLabel(toQString(finding.evidence.text)))},
+                             plainLabel(toQString(finding.fixText), "fix"), apply,
+                             plainLabel(toQString(describeGain(finding)), "gain"));
+    card->setObjectName(toQString(nameOf(finding.evidence.cause)));
     return card;
 }
 
 QWidget* cardFor(const Diagnosis& diagnosis, const TradeOff& remedy, QPushButton* apply)
 {
-    auto* card = new PlotFrame(FindingsPane::tr("A change to the whole model"));
+    QWidget* card =
+        cardWith(FindingsPane::tr("A change to the whole model"), {},
+                 plainLabel(FindingsPane::tr("Use %1.").arg(toQString(remedy.name))), apply,
+                 plainLabel(toQString(describeRemedy(diagnosis, remedy)), "remedyGain"));
     card->setObjectName("remedy");
-    auto* fix = new QHBoxLayout;
-    fix->addWidget(
-        yielding(wrapped(plainLabel(FindingsPane::tr("Use %1.").arg(toQString(remedy.name))))), 1);
-    fix->addWidget(apply);
-    auto* body = new QVBoxLayout;
-    body->setContentsMargins(8, 0, 6, 6);
-    body->addLayout(fix);
-    body->addWidget(yielding(
-        wrapped(quiet(plainLabel(toQString(describeRemedy(diagnosis, remedy)), "remedyGain")))));
-    card->row()->addLayout(body);
     return card;
 }
 

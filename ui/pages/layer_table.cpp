@@ -2,12 +2,14 @@
 
 #include "engine/plan/layer_patterns.h"
 #include "ui/pages/layer_table_model.h"
+#include "ui/widgets/airy_rows.h"
 #include "ui/widgets/saving.h"
 #include "ui/widgets/text_question.h"
 #include "viewers/kit/words.h"
 
 #include <QAction>
 #include <QBoxLayout>
+#include <QComboBox>
 #include <QHeaderView>
 #include <QKeyEvent>
 #include <QLineEdit>
@@ -25,28 +27,22 @@ namespace {
 
 using Columns = LayerTableModel;
 
-/// Gives the rows some air, and draws a bar behind each SQNR.
-class LayerDelegate : public QStyledItemDelegate {
+/// Draws a bar behind each figure.
+class LayerDelegate : public AiryRows {
 public:
-    using QStyledItemDelegate::QStyledItemDelegate;
-
-    [[nodiscard]] QSize sizeHint(const QStyleOptionViewItem& option,
-                                 const QModelIndex& index) const override
-    {
-        return {QStyledItemDelegate::sizeHint(option, index).width(),
-                option.fontMetrics.height() + 9};
-    }
+    using AiryRows::AiryRows;
 
     void paint(QPainter* painter, const QStyleOptionViewItem& option,
                const QModelIndex& index) const override
     {
         QStyledItemDelegate::paint(painter, option, index);
         const double share = index.data(Columns::BarRole).toDouble();
-        if (index.column() != Columns::Quality || share <= 0)
+        if (share <= 0)
             return;
-        const QColor color = option.palette.color(option.state.testFlag(QStyle::State_Selected)
-                                                      ? QPalette::HighlightedText
-                                                      : QPalette::Link);
+        QColor color = index.column() == Columns::Harm ? gradeColor(2, option.palette)
+                                                       : option.palette.color(QPalette::Link);
+        if (option.state.testFlag(QStyle::State_Selected))
+            color = option.palette.color(QPalette::HighlightedText);
         QRect bar = option.rect.adjusted(0, 3, -4, -3);
         painter->fillRect(bar, withAlpha(color, 14));
         bar.setWidth(qRound(share * bar.width()));
@@ -63,9 +59,11 @@ protected:
         option->textElideMode = column == Columns::Name ? Qt::ElideLeft : Qt::ElideRight;
         if (column == Columns::Size)
             option->text += "  ";
-        if (column == Columns::Quality && index.data(Columns::OutdatedRole).toBool())
+        if (column == Columns::Name && index.model()->hasChildren(index.siblingAtColumn(0)))
+            option->font.setWeight(QFont::DemiBold);
+        if (column >= Columns::Quality && index.data(Columns::OutdatedRole).toBool())
             option->palette.setColor(QPalette::Text, inkColor(option->palette, 0.4));
-        else if (column != Columns::Name && column != Columns::Quality)
+        else if (column != Columns::Name && column < Columns::Quality)
             option->palette.setColor(QPalette::Text, inkColor(option->palette, 0.68));
     }
 };
@@ -75,11 +73,15 @@ protected:
 LayerTable::LayerTable(Document& document, const LiveResults& results, QWidget* parent)
     : QWidget(parent)
     , m_document(document)
+    , m_results(results)
     , m_filter(new QLineEdit)
+    , m_grouping(new QComboBox)
+    , m_model(new LayerTableModel(document, results, this))
     , m_proxy(new QSortFilterProxyModel(this))
     , m_view(new QTreeView)
 {
-    m_proxy->setSourceModel(new LayerTableModel(document, results, this));
+    m_proxy->setSourceModel(m_model);
+    m_proxy->setRecursiveFilteringEnabled(true);
     m_proxy->setSortRole(Columns::SortRole);
     m_proxy->setFilterRole(Columns::FilterRole);
     m_filter->setObjectName("layerFilter");
@@ -90,36 +92,34 @@ LayerTable::LayerTable(Document& document, const LiveResults& results, QWidget* 
         // Names are full of brackets and slashes, so only * and ? are special.
         const QString pattern =
             QRegularExpression::escape(text.trimmed()).replace("\\*", ".*").replace("\\?", ".");
+        const QRegularExpression filter(pattern, QRegularExpression::CaseInsensitiveOption);
         m_filtering = true;
-        m_proxy->setFilterRegularExpression(
-            QRegularExpression(pattern, QRegularExpression::CaseInsensitiveOption));
+        m_model->setFilter(filter);
+        m_proxy->setFilterRegularExpression(filter);
+        if (!pattern.isEmpty())
+            m_view->expandAll();
         m_filtering = false;
         showCurrent();
     });
-
-    m_view->setObjectName("layers");
-    m_view->setMinimumWidth(380);
-    m_view->setAccessibleName(tr("Layers"));
-    m_view->setModel(m_proxy);
-    m_view->setItemDelegate(new LayerDelegate(this));
-    m_view->setRootIsDecorated(false);
-    m_view->setUniformRowHeights(true);
-    m_view->setAlternatingRowColors(true);
-    m_view->setSelectionMode(QAbstractItemView::ExtendedSelection);
-    m_view->setSortingEnabled(true);
-    m_view->sortByColumn(Columns::Number, Qt::AscendingOrder);
-    m_view->header()->setStretchLastSection(false);
-    m_view->header()->setSectionsMovable(false);
-    m_view->header()->setSectionResizeMode(Columns::Name, QHeaderView::Stretch);
-    m_view->installEventFilter(this);
+    m_grouping->setObjectName("grouping");
+    m_grouping->setAccessibleName(tr("Grouping of the layers"));
+    m_grouping->addItems({tr("By module"), tr("By role"), tr("No groups")});
+    connect(m_grouping, &QComboBox::activated, this, &LayerTable::regroup);
+    setUpView();
     addSelectionActions();
 
+    auto* top = new QHBoxLayout;
+    top->addWidget(m_filter, 1);
+    top->addWidget(m_grouping);
     auto* layout = new QVBoxLayout(this);
     layout->setContentsMargins({});
-    layout->addWidget(m_filter);
+    layout->addLayout(top);
     layout->addWidget(m_view);
 
     connect(&document, &Document::modelChanged, this, &LayerTable::startOver);
+    connect(&document, &Document::workspaceChanged, this, &LayerTable::fitColumns);
+    connect(&results, &LiveResults::harmChanged, this, &LayerTable::fitColumns);
+    connect(&document, &Document::selectionChanged, this, &LayerTable::showSelection);
     connect(&document, &Document::currentLayerChanged, this, [this] {
         if (!m_choosing)
             showCurrent();
@@ -129,9 +129,71 @@ LayerTable::LayerTable(Document& document, const LiveResults& results, QWidget* 
     connect(m_view->selectionModel(), &QItemSelectionModel::currentRowChanged, this,
             [this](const QModelIndex& current) {
                 const QScopedValueRollback choosing(m_choosing, true);
-                if (current.isValid() && !m_filtering)
-                    m_document.setCurrentLayer(m_proxy->mapToSource(current).row());
+                if (!current.isValid() || m_filtering)
+                    return;
+                if (const auto layers = m_model->layersAt(m_proxy->mapToSource(current));
+                    !layers.empty())
+                    m_document.setCurrentLayer(layers.front());
             });
+}
+
+void LayerTable::setUpView()
+{
+    m_view->setObjectName("layers");
+    m_view->setMinimumWidth(380);
+    m_view->setAccessibleName(tr("Layers"));
+    m_view->setModel(m_proxy);
+    m_view->setItemDelegate(new LayerDelegate(this));
+    m_view->setTreePosition(Columns::Name);
+    m_view->setIndentation(12);
+    m_view->setUniformRowHeights(true);
+    m_view->setAlternatingRowColors(true);
+    m_view->setSelectionMode(QAbstractItemView::ExtendedSelection);
+    m_view->setSortingEnabled(true);
+    m_view->sortByColumn(Columns::Number, Qt::AscendingOrder);
+    m_view->installEventFilter(this);
+
+    QHeaderView* header = m_view->header();
+    header->setStretchLastSection(false);
+    header->setSectionsMovable(false);
+    header->setSectionResizeMode(Columns::Name, QHeaderView::Stretch);
+    header->setContextMenuPolicy(Qt::ActionsContextMenu);
+    for (int column = Columns::Operator; column < Columns::ColumnCount; ++column) {
+        QAction* action = header->addAction(
+            m_model->headerData(column, Qt::Horizontal, Qt::DisplayRole).toString());
+        action->setCheckable(true);
+        connect(action, &QAction::triggered, this, [this, column](bool isShown) {
+            m_chosenColumns[column] = isShown;
+            fitColumns();
+        });
+    }
+}
+
+/// Columns come in the order of their use, for as long as they leave the names enough room.
+void LayerTable::fitColumns()
+{
+    int room = m_view->width() - m_view->columnWidth(Columns::Number)
+        - (26 * fontMetrics().averageCharWidth());
+    const bool isWide = room > 50 * fontMetrics().averageCharWidth();
+    for (const auto& [column, sample] :
+         {std::pair(Columns::Applied, isWide ? "int8:channel:reduced" : "int8:channel"),
+          {Columns::Quality, "00.0 dB "},
+          {Columns::InputQuality, "00.0 dB "},
+          {Columns::Harm, "<0.1%  "},
+          {Columns::Size, "00.0 MB "},
+          {Columns::Operator, "00 layers"}}) {
+        const int width = fontMetrics().horizontalAdvance(sample) + 10;
+        bool isShown = column >= Columns::Applied || width <= room;
+        if (column == Columns::InputQuality)
+            isShown = m_document.hasData();
+        if (column == Columns::Harm)
+            isShown = !m_results.harm().empty();
+        isShown = m_chosenColumns.contains(column) ? m_chosenColumns[column] : isShown;
+        m_view->setColumnHidden(column, !isShown);
+        m_view->setColumnWidth(column, width);
+        m_view->header()->actions().at(column - Columns::Operator)->setChecked(isShown);
+        room -= isShown ? width : 0;
+    }
 }
 
 QList<QAction*> LayerTable::layerActions() const
@@ -144,22 +206,27 @@ void LayerTable::select(const std::string& pattern)
     const std::vector<std::size_t> layers =
         LayerPatterns(m_document.workspace().model().layers()).match(pattern);
     m_filter->clear();
-    std::vector<int> rows;
-    rows.reserve(layers.size());
-    for (const std::size_t layer : layers)
-        rows.push_back(
-            m_proxy->mapFromSource(m_proxy->sourceModel()->index(static_cast<int>(layer), 0))
-                .row());
-    std::ranges::sort(rows);
-    QItemSelection chosen;
-    for (const int row : rows) {
-        const bool follows = !chosen.isEmpty() && chosen.back().bottom() == row - 1;
-        chosen.select(m_proxy->index(follows ? chosen.takeLast().top() : row, 0),
-                      m_proxy->index(row, Columns::ColumnCount - 1));
-    }
-    m_view->setCurrentIndex(chosen.front().topLeft());
-    m_view->selectionModel()->select(chosen, QItemSelectionModel::ClearAndSelect);
+    m_document.setCurrentLayer(layers.front());
+    m_document.setSelection(layers);
     m_view->setFocus();
+}
+
+void LayerTable::showSelection()
+{
+    if (m_choosing)
+        return;
+    QItemSelection chosen;
+    for (const std::size_t layer : m_document.selection()) {
+        const QModelIndex row = m_proxy->mapFromSource(m_model->indexOf(layer));
+        if (!row.isValid())
+            continue;
+        const bool follows = !chosen.isEmpty() && chosen.back().parent() == row.parent()
+            && chosen.back().bottom() == row.row() - 1;
+        chosen.select(follows ? QModelIndex(chosen.takeLast().topLeft()) : row,
+                      row.siblingAtColumn(Columns::ColumnCount - 1));
+    }
+    const QScopedValueRollback following(m_following, true);
+    m_view->selectionModel()->select(chosen, QItemSelectionModel::ClearAndSelect);
 }
 
 void LayerTable::addSelectionActions()
@@ -206,6 +273,8 @@ void LayerTable::focusFilter()
 
 bool LayerTable::eventFilter(QObject* watched, QEvent* event)
 {
+    if (event->type() == QEvent::Resize)
+        fitColumns();
     // The space bar ticks the row, whichever of its cells was clicked last.
     if (event->type() == QEvent::KeyPress
         && static_cast<QKeyEvent*>(event)->key() == Qt::Key_Space) {
@@ -219,33 +288,58 @@ bool LayerTable::eventFilter(QObject* watched, QEvent* event)
 
 void LayerTable::startOver()
 {
+    // A short list is clearer without groups.
+    constexpr std::size_t mostLayersUngrouped = 20;
+    m_grouping->setCurrentIndex(static_cast<int>(m_document.layers().size() > mostLayersUngrouped
+                                                     ? Columns::Grouping::ByModule
+                                                     : Columns::Grouping::None));
+    m_model->setFilter({});
+    regroup();
     m_filter->clear();
-    const auto fit = [this](int column, const QString& sample, int extra) {
-        m_view->setColumnWidth(column, fontMetrics().horizontalAdvance(sample) + extra);
-    };
-    fit(Columns::Number, QString(QString::number(m_proxy->rowCount()).size(), '0'), 31);
-    fit(Columns::Operator, "MatMul", 9);
-    fit(Columns::Size, "00.0 MB", 16);
-    fit(Columns::Applied, "int8:channel", 12);
-    fit(Columns::Quality, "00.0 dB", 20);
-    showCurrent();
+    m_view->setColumnWidth(Columns::Number,
+                           fontMetrics().horizontalAdvance(
+                               QString(QString::number(m_document.layers().size()).size(), '0'))
+                               + 31);
+    fitColumns();
     m_view->setFocus();
+}
+
+void LayerTable::regroup()
+{
+    constexpr std::size_t mostLayersUnfolded = 40;
+    m_model->setGrouping(static_cast<Columns::Grouping>(m_grouping->currentIndex()));
+    m_view->setRootIsDecorated(std::cmp_less(m_model->rowCount(), m_document.layers().size()));
+    if (m_document.layers().size() <= mostLayersUnfolded || !m_filter->text().isEmpty())
+        m_view->expandAll();
+    showCurrent();
 }
 
 void LayerTable::showCurrent()
 {
-    const auto current = static_cast<int>(m_document.currentLayer().value_or(0));
-    const QModelIndex row = m_proxy->mapFromSource(m_proxy->sourceModel()->index(current, 0));
-    if (!m_view->selectionModel()->isSelected(row))
-        m_view->setCurrentIndex(row);
+    const QModelIndex row =
+        m_proxy->mapFromSource(m_model->indexOf(m_document.currentLayer().value_or(0)));
+    if (m_view->selectionModel()->isSelected(row))
+        m_view->selectionModel()->setCurrentIndex(row, QItemSelectionModel::NoUpdate);
+    else
+        m_view->selectionModel()->setCurrentIndex(
+            row, QItemSelectionModel::ClearAndSelect | QItemSelectionModel::Rows);
+    m_view->scrollTo(row);
 }
 
 void LayerTable::publishSelection()
 {
-    std::vector<std::size_t> layers;
-    for (const QModelIndex& row : m_view->selectionModel()->selectedRows())
-        layers.push_back(m_proxy->mapToSource(row).row());
-    m_document.setSelection(std::move(layers));
+    if (m_following)
+        return;
+    std::set<std::size_t> layers;
+    for (const QItemSelectionRange& range : m_view->selectionModel()->selection()) {
+        for (int row = range.top(); row <= range.bottom(); ++row) {
+            for (const std::size_t layer :
+                 m_model->layersAt(m_proxy->mapToSource(m_proxy->index(row, 0, range.parent()))))
+                layers.insert(layer);
+        }
+    }
+    const QScopedValueRollback choosing(m_choosing, true);
+    m_document.setSelection({layers.begin(), layers.end()});
 }
 
 } // namespace quantscope

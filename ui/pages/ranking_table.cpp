@@ -29,17 +29,17 @@ RankingTable::RankingTable(QWidget* parent)
 {
     const std::array<std::pair<QString, QString>, 7> columns{
         {{tr("Layer"), tr("Those in bold have findings. Press Enter to open one in Compare.")},
-         {tr("Alone"),
+         {tr("Only this\nlayer\n(dB)"),
           tr("The output SQNR in dB with this layer quantized and no other. It sorts by the harm "
              "to the model's task, the greatest first.")},
-         {tr("W"), tr("The same with only its weights quantized.")},
-         {tr("A"), tr("The same with only its activations quantized.")},
-         {tr("All but"),
+         {tr("Only its\nweights\n(dB)"), tr("The same with only its weights quantized.")},
+         {tr("Only its\ninputs\n(dB)"), tr("The same with only its activations quantized.")},
+         {tr("Everything\nelse\n(dB)"),
           tr("The output SQNR in dB with every layer quantized but this one. The highest gains the "
              "most.")},
-         {tr("but W"),
+         {tr("All but its\nweights\n(dB)"),
           tr("The same with only its weights left in float; for the most harmful layers.")},
-         {tr("but A"),
+         {tr("All but its\ninputs\n(dB)"),
           tr("The same with only its activations left in float; for the most harmful layers.")}}};
     for (int column = 0; const auto& [title, meaning] : columns) {
         auto* heading = new QStandardItem(title);
@@ -50,6 +50,9 @@ RankingTable::RankingTable(QWidget* parent)
     }
     m_model->setSortRole(sortRole);
     setModel(m_model);
+    QFont small = font();
+    small.setPointSizeF(small.pointSizeF() * 0.85);
+    header()->setFont(small);
     setObjectName("ranking");
     setAccessibleName(tr("Layers by their harm"));
     setRootIsDecorated(false);
@@ -62,10 +65,10 @@ RankingTable::RankingTable(QWidget* parent)
     header()->setStretchLastSection(false);
     header()->setSectionResizeMode(0, QHeaderView::Stretch);
     for (int column = 1; column < m_model->columnCount(); ++column)
-        header()->resizeSection(column,
-                                std::max(fontMetrics().horizontalAdvance(columns.at(column).first),
-                                         fontMetrics().horizontalAdvance("100.0"))
-                                    + (column % 3 == 1 ? 28 : 14));
+        header()->resizeSection(
+            column, header()->fontMetrics().size(0, columns.at(column).first).width() + 10);
+    header()->setSortIndicatorShown(false); // Its arrow would cover the words.
+    header()->setMinimumSectionSize(40);
 
     const auto pick = [this](const QModelIndex& index, bool toOpen) {
         if (index.isValid() && !m_isFilling)
@@ -77,19 +80,20 @@ RankingTable::RankingTable(QWidget* parent)
             [pick](const QModelIndex& index) { pick(index, true); });
 }
 
-void RankingTable::setLayers(const std::vector<LayerDiagnosis>& layers)
+void RankingTable::setLayers(const std::vector<LayerDiagnosis>& layers,
+                             const std::vector<LayerName>& names)
 {
     const QScopedValueRollback filling(m_isFilling, true);
     m_model->setRowCount(static_cast<int>(layers.size()));
     QSignalBlocker perCell(m_model); // Sorting tells the view of them all at once.
     for (int row = 0; const LayerDiagnosis& layer : layers) {
-        auto* name = new QStandardItem(toQString(layer.id));
+        auto* name = new QStandardItem(toQString(names.at(layer.layer).brief));
         name->setData(static_cast<qulonglong>(layer.layer), sortRole);
         name->setData(static_cast<qulonglong>(layer.layer), layerRole);
         name->setToolTip(asToolTip(
-            layer.task.loss
-                ? tr("%1: alone it leaves %2").arg(name->text(), toQString(layer.task.headline))
-                : name->text()));
+            layer.task.loss ? tr("%1: alone it leaves %2")
+                                  .arg(toQString(layer.id), toQString(layer.task.headline))
+                            : toQString(layer.id)));
         name->setSizeHint({0, fontMetrics().height() + 7});
         QFont weighted = font();
         weighted.setWeight(layer.findings.empty() ? QFont::Normal : QFont::DemiBold);

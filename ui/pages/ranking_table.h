@@ -1,6 +1,7 @@
 #pragma once
 
 #include "engine/diagnose/diagnosis.h"
+#include "engine/outline/layer_names.h"
 
 #include <QTreeView>
 
@@ -15,7 +16,7 @@ public:
     explicit RankingTable(QWidget* parent = nullptr);
 
     /// These two emit nothing.
-    void setLayers(const std::vector<LayerDiagnosis>& layers);
+    void setLayers(const std::vector<LayerDiagnosis>& layers, const std::vector<LayerName>& names);
     void setCurrentLayer(std::optional<std::size_t> layer);
 
 signals:

@@ -1,6 +1,8 @@
 #include "ui/pages/rules_pane.h"
 
+#include "ui/pages/recipe_choices.h"
 #include "ui/pages/rules_model.h"
+#include "ui/widgets/airy_rows.h"
 #include "ui/widgets/labels.h"
 #include "ui/widgets/saving.h"
 #include "ui/widgets/text_question.h"
@@ -30,7 +32,7 @@ RulesPane::RulesPane(Document& document, QWidget* parent)
     m_view->setSelectionBehavior(QAbstractItemView::SelectItems);
     m_view->setEditTriggers(QAbstractItemView::DoubleClicked | QAbstractItemView::EditKeyPressed
                             | QAbstractItemView::AnyKeyPressed);
-    m_view->setStyleSheet("QTreeView::item { height: 22px }");
+    m_view->setItemDelegate(new AiryRows(this));
     m_view->header()->setStretchLastSection(false);
     m_view->header()->setSectionResizeMode(QHeaderView::Stretch);
     m_view->header()->setSectionResizeMode(RulesModel::Count, QHeaderView::Fixed);
@@ -65,6 +67,7 @@ RulesPane::RulesPane(Document& document, QWidget* parent)
     row->addWidget(tools);
     auto* layout = new QVBoxLayout(this);
     layout->setContentsMargins({});
+    layout->addWidget(new RecipeChoices(document));
     layout->addLayout(row, 1);
     layout->addWidget(problem);
 }

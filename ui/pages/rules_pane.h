@@ -8,7 +8,7 @@ class QTreeView;
 
 namespace quantscope {
 
-/// The recipe's rules, to edit, add, remove and put in order.
+/// The recipe's expert choices over its rules, to edit, add, remove and put in order.
 class RulesPane : public QWidget {
     Q_OBJECT
 public:

@@ -83,8 +83,8 @@ void SweepPage::showResult()
     fillTable();
     const std::optional<std::size_t> layer = m_document.currentLayer();
     m_frame->title()->setText(
-        layer ? fontMetrics().elidedText(toQString(m_document.layers()[*layer].id), Qt::ElideLeft,
-                                         400)
+        layer ? fontMetrics().elidedText(toQString(m_document.layerNames()[*layer].brief),
+                                         Qt::ElideLeft, 400)
               : QString());
     if (!layer)
         draw(tr("The model has no layers."));

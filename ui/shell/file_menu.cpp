@@ -60,6 +60,7 @@ FileMenu::FileMenu(Document& document, LiveResults& results, QWidget* window)
     });
     for (const auto signal : {&Document::failed, &Document::noticed, &Document::deviceFellBack})
         connect(&document, signal, this, &FileMenu::showError);
+    connect(&document, &Document::modelMissing, this, &FileMenu::offerToLocate);
     for (const JobLane* lane : lanes())
         connect(lane, &JobLane::failed, this, &FileMenu::showError);
 }
@@ -213,7 +214,7 @@ void FileMenu::saveTo(const Path& path, const std::function<void()>& then)
     const Live<Comparison>& figures = m_results.comparison();
     const Choices choices{m_document.recipe(), m_document.cards(),
                           m_document.currentLayer().value_or(0),
-                          figures.isFresh ? figures.value : std::nullopt};
+                          figures.isFresh ? figures.value : std::nullopt, m_document.runs()};
     m_saveLane.start(
         [this, path, then, choices, workspace = m_document.workspace(),
          revision = m_document.revision()](const Job& job, const JobLane::Deliver& deliver) {
@@ -232,11 +233,30 @@ void FileMenu::saveTo(const Path& path, const std::function<void()>& then)
         });
 }
 
-void FileMenu::showExportDialog()
+void FileMenu::offerToLocate(const Path& project, const Path& model,
+                             const std::optional<Path>& recoveredFor)
+{
+    const auto locate = [this, project, model, recoveredFor] {
+        FileQuestion{Kind::OpenFile, tr("Locate %1").arg(toQString(model.filename().string())),
+                     tr("Models (*.onnx *.safetensors *.safetensors.index.json);;All files (*)"),
+                     project.parent_path()}
+            .ask(parentWidget(), [this, project, recoveredFor](const Path& moved) {
+                m_document.openProject(project, recoveredFor, moved);
+            });
+    };
+    askQuestion(parentWidget(),
+                tr("The project's model is no longer at %1. If it has moved, you can locate it.")
+                    .arg(toQString(model.string())),
+                {{"locate", tr("&Locate…"), QMessageBox::AcceptRole, locate},
+                 {"stay", tr("Cancel"), QMessageBox::RejectRole, {}}},
+                QMessageBox::Warning);
+}
+
+void FileMenu::showExportDialog(const std::optional<RecipeRun>& run)
 {
     if (!m_results.outcome().isFresh)
         m_results.refresh();
-    auto* dialog = new ExportDialog(m_document, m_results, m_exportPath, parentWidget());
+    auto* dialog = new ExportDialog(m_document, m_results, m_exportPath, run, parentWidget());
     dialog->setAttribute(Qt::WA_DeleteOnClose);
     connect(dialog, &ExportDialog::exported, this,
             [this](const Path& path) { m_exportPath = path; });

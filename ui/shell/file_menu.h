@@ -18,6 +18,7 @@ public:
 
     void setData(const DataSettings& settings);
     void chooseData();
+    void exportRun(const RecipeRun& run) { showExportDialog(run); }
 
     /// Calls `proceed` once there is no unsaved work, or the user has given it up.
     void whenSaved(const std::function<void()>& proceed);
@@ -37,7 +38,9 @@ private:
     void addExports();
     void save(bool asksForPath, const std::function<void()>& then = {});
     void saveTo(const Path& path, const std::function<void()>& then);
-    void showExportDialog();
+    void showExportDialog(const std::optional<RecipeRun>& run = {});
+    void offerToLocate(const Path& project, const Path& model,
+                       const std::optional<Path>& recoveredFor);
     void exportReport(const Path& path);
 
     Document& m_document;

@@ -2,14 +2,15 @@
 
 #include "engine/workspace/data_opening.h"
 #include "ui/dialogs/about_dialog.h"
+#include "ui/dialogs/runtime_dialog.h"
 #include "ui/document/preferences.h"
 #include "ui/pages/layer_table.h"
-#include "ui/shell/destination_bar.h"
 #include "ui/shell/device_box.h"
 #include "ui/shell/dropped_files.h"
 #include "ui/shell/file_menu.h"
 #include "ui/shell/outcome_strip.h"
 #include "ui/shell/progress_strip.h"
+#include "ui/shell/target_box.h"
 #include "ui/shell/welcome_page.h"
 #include "ui/shell/work_page.h"
 #include "ui/widgets/action_button.h"
@@ -78,6 +79,7 @@ MainWindow::MainWindow(QWidget* parent)
     });
     connect(welcome, &WelcomePage::chosen, this, [this](const Path& path) { open(path); });
     connect(m_work, &WorkPage::dataRequested, m_files, &FileMenu::chooseData);
+    connect(m_work, &WorkPage::exportRequested, m_files, &FileMenu::exportRun);
     connect(m_files, &FileMenu::written, this,
             [this](const QString& sentence) { statusBar()->showMessage("  " + sentence, 2500); });
     showDocument();
@@ -130,6 +132,14 @@ void MainWindow::addEditMenu()
                                    &LayerTable::focusFilter);
     menu->addActions(m_work->table().layerActions());
     m_needModel << m_work->table().layerActions();
+    menu->addSeparator();
+    menu->addAction(tr("Runti&me…"), this,
+                    [this] {
+                        auto* dialog = new RuntimeDialog(this);
+                        dialog->setAttribute(Qt::WA_DeleteOnClose);
+                        dialog->open();
+                    })
+        ->setObjectName("chooseRuntime");
 }
 
 void MainWindow::addViewMenu()
@@ -164,39 +174,41 @@ void MainWindow::addTopBar()
 {
     QToolBar* bar = addToolBar(tr("Main"));
     bar->setMovable(false);
-    bar->setIconSize({20, 20});
     bar->setContentsMargins(6, 2, 0, 0);
     bar->toggleViewAction()->setVisible(false);
-    for (const auto& [name, icon] : {std::pair("open", "open"),
-                                     {"chooseData", "data"},
-                                     {"save", "save"},
-                                     {"undo", "undo"},
-                                     {"redo", "redo"},
-                                     {"report", "report"}}) {
-        action(name)->setIcon(themedIcon(icon));
-        action(name)->setIconVisibleInMenu(false);
-        bar->addAction(action(name));
-    }
-
-    for (const auto& [name, text] : {std::pair("open", tr("Open")), {"chooseData", tr("Data")}}) {
-        action(name)->setIconText(text);
-        qobject_cast<QToolButton*>(bar->widgetForAction(action(name)))
-            ->setToolButtonStyle(Qt::ToolButtonTextBesideIcon);
-    }
-    QPushButton* exportButton = buttonFor(action("export"), tr("Export…"));
-    exportButton->setIcon(themedIcon("export"));
     auto* content = new QWidget;
     content->setSizePolicy(QSizePolicy::Expanding, QSizePolicy::Preferred);
     auto* row = new QHBoxLayout(content);
-    row->setContentsMargins(6, 0, 6, 0);
+    row->setContentsMargins(2, 0, 6, 0);
+    // A newcomer's way through the job, from left to right.
+    for (const auto& [name, text, icon] : {std::tuple("open", tr("Open"), "open"),
+                                           {"chooseData", tr("Data"), "data"},
+                                           {"auto", tr("Auto"), "auto"},
+                                           {"export", tr("Export"), "export"}}) {
+        if (row->count() > 0)
+            row->addWidget(quiet(plainLabel("›")));
+        auto* step = m_work->findChild<QAction*>(name);
+        QPushButton* button = buttonFor(step != nullptr ? step : action(name), text);
+        button->setObjectName(QString("step%1").arg(1 + (row->count() / 2)));
+        button->setIcon(themedIcon(icon));
+        row->addWidget(button);
+    }
+    row->addSpacing(18);
+    for (const char* name : {"save", "undo", "redo", "report"}) {
+        action(name)->setIcon(themedIcon(name));
+        action(name)->setIconVisibleInMenu(false);
+        auto* button = new QToolButton;
+        button->setDefaultAction(action(name));
+        button->setAutoRaise(true);
+        button->setIconSize({20, 20});
+        row->addWidget(button);
+    }
     row->addStretch();
-    row->addWidget(new DestinationBar(m_document));
+    row->addWidget(quiet(plainLabel(tr("Target"))));
+    row->addWidget(new TargetBox(m_document));
     row->addSpacing(6);
     row->addWidget(quiet(plainLabel(tr("Device"))));
     row->addWidget(new DeviceBox(m_document));
-    row->addSpacing(12);
-    row->addWidget(buttonFor(m_work->findChild<QAction*>("auto"), tr("Auto")));
-    row->addWidget(exportButton);
     bar->addWidget(content);
 }
 
@@ -208,6 +220,16 @@ void MainWindow::open(const Path& model, const DataSettings& settings)
 void MainWindow::openSample()
 {
     m_files->openSample();
+}
+
+void MainWindow::usePreferredRuntime()
+{
+    try {
+        useRuntime(preferredRuntime());
+    } catch (const Error& error) {
+        m_files->showError(tr("%1 Until you choose another in Edit > Runtime, %2 is used.")
+                               .arg(QString::fromUtf8(error.what()), toQString(describeRuntime())));
+    }
 }
 
 void MainWindow::startAutoOnceOpen()

@@ -29,6 +29,9 @@ public:
     void open(const Path& model, const DataSettings& settings = {});
     void openSample();
 
+    /// For the whole process, before anything is opened. If it is refused, a message says why.
+    void usePreferredRuntime();
+
     /// For the model that is being opened.
     void startAutoOnceOpen();
 

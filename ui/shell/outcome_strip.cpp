@@ -1,6 +1,7 @@
 #include "ui/shell/outcome_strip.h"
 
 #include "engine/report/answer_text.h"
+#include "engine/runtime/runtime_choice.h"
 #include "ui/widgets/labels.h"
 #include "viewers/kit/words.h"
 
@@ -27,9 +28,11 @@ QString gradeText(Grade grade)
 QString latencyText(const Latency& latency)
 {
     const auto sentencesOf = [](const Latency& part) {
-        const QString text = OutcomeStrip::tr("%1 ms → %2 ms on one thread: %3.")
-                                 .arg(shortNumber(part.floatModel), shortNumber(part.quantized),
-                                      toQString(describeSpeed(part)));
+        const QString text =
+            (providerInUse() == Provider::Cpu ? OutcomeStrip::tr("%1 ms → %2 ms on one thread: %3.")
+                                              : OutcomeStrip::tr("%1 ms → %2 ms on the GPU: %3."))
+                .arg(shortNumber(part.floatModel), shortNumber(part.quantized),
+                     toQString(describeSpeed(part)));
         return part.madeUpInputs.empty()
             ? text
             : OutcomeStrip::tr("%1 That was timed on made-up inputs: %2.")
@@ -132,11 +135,13 @@ void OutcomeStrip::refresh()
     else if (!m_document.hasData())
         remark = tr("Choose data to quantize activations and to measure the outputs.");
     else if (comparison.value)
-        remark = tr("run %1, by ONNX Runtime, on %2")
-                     .arg(toQString(describe(found.execution)),
+        remark = tr("run %1, by %2, on %3")
+                     .arg(toQString(describe(found.execution)), toQString(describeRuntime()),
                           toQString(countOf(found.samples, "sample")));
     if (m_document.workspace().hasRandomData() && comparison.problem.isEmpty())
         remark = tr("from random noise, which says little about real inputs");
+    if (comparison.isFresh && !found.doubtOfLabels.empty())
+        remark = tr("Top-1 says nothing here: %1.").arg(toQString(found.doubtOfLabels));
     m_remark->setText(remark);
     m_remark->setToolTip(asToolTip(remark));
 }

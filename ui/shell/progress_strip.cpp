@@ -49,6 +49,7 @@ void ProgressStrip::refresh()
         m_delay.stop();
         m_stage->clear();
         hide();
+        layout()->activate(); // A hidden widget would keep the room of its last text.
         return;
     }
     const Progress& progress = (*busy)->progress();

@@ -1,11 +1,14 @@
 #include "ui/shell/work_page.h"
 
 #include "ui/pages/accuracy_page.h"
+#include "ui/pages/answers_page.h"
 #include "ui/pages/compare_page.h"
 #include "ui/pages/details_pane.h"
+#include "ui/pages/graph_page.h"
 #include "ui/pages/layer_table.h"
 #include "ui/pages/overview_page.h"
 #include "ui/pages/rules_pane.h"
+#include "ui/pages/runs_page.h"
 #include "ui/pages/sweep_page.h"
 #include "ui/widgets/labels.h"
 #include "ui/widgets/path_field.h"
@@ -37,9 +40,12 @@ WorkPage::WorkPage(Document& document, LiveResults& results, QWidget* parent)
     , m_results(results)
     , m_table(new LayerTable(document, results))
     , m_compare(new ComparePage(document, results))
+    , m_graph(new GraphPage(document, results))
     , m_overview(new OverviewPage(document, results))
     , m_sweep(new SweepPage(document))
-    , m_accuracy(new AccuracyPage(document))
+    , m_accuracy(new AccuracyPage(document, results))
+    , m_answers(new AnswersPage(document))
+    , m_runs(new RunsPage(document))
     , m_side(new QSplitter(Qt::Vertical))
     , m_pages(new QTabBar)
     , m_panes(new QTabBar)
@@ -48,44 +54,59 @@ WorkPage::WorkPage(Document& document, LiveResults& results, QWidget* parent)
     m_pages->setObjectName("pages");
     m_pages->setAccessibleName(tr("Pages"));
     m_panes->setObjectName("panes");
-    m_panes->setAccessibleName(tr("Details and rules"));
-    split(*m_side, m_table,
-          tabbed(
-              m_panes,
-              {{tr("Details"), tr("The tensors of this layer"), new DetailsPane(document, results)},
-               {tr("Rules"), tr("Which layers get which schemes in the export"),
-                new RulesPane(document)}}),
-          {420, 220});
+    m_panes->setAccessibleName(tr("Details and recipe"));
+    split(
+        *m_side, m_table,
+        tabbed(
+            m_panes,
+            {{tr("Details"), tr("The tensors of this layer"), new DetailsPane(document, results)},
+             {tr("Recipe"), tr("The form, the rounding, the recovery and the rules of the export"),
+              new RulesPane(document)}}),
+        {410, 230});
     split(*this, m_side,
           tabbed(m_pages,
                  {{tr("Compare"), tr("This layer under each card"), m_compare},
+                  {tr("Graph"), tr("The whole network, with its harm, time and formats"), m_graph},
                   {tr("Overview"), tr("Every layer at once"), m_overview},
                   {tr("Sweep"), tr("This layer's weights under every sensible scheme"), m_sweep},
-                  {tr("Accuracy"), tr("Which layers lose the accuracy, and why"), m_accuracy}},
+                  {tr("Accuracy"), tr("Which layers lose the accuracy, and why"), m_accuracy},
+                  {tr("Answers"), tr("What the float and the quantized model answer"), m_answers},
+                  {tr("Runs"), tr("Every recipe that has been measured"), m_runs}},
                  m_summary),
-          {436, 914});
+          {450, 900});
+    // A wider window gives the names of layers room too.
+    setStretchFactor(0, 1);
     setContentsMargins(8, 4, 8, 2);
 
     connect(m_compare, &ComparePage::dataRequested, this, &WorkPage::dataRequested);
     connect(m_accuracy, &AccuracyPage::dataRequested, this, &WorkPage::dataRequested);
-    connect(m_accuracy, &AccuracyPage::layerOpened, this, [this] { m_pages->setCurrentIndex(0); });
+    connect(m_accuracy, &AccuracyPage::layerOpened, this,
+            [this] { m_pages->setCurrentIndex(Compare); });
+    connect(m_accuracy, &AccuracyPage::runsRequested, this,
+            [this] { m_pages->setCurrentIndex(Runs); });
+    connect(m_graph, &GraphPage::layerOpened, this, [this] { m_pages->setCurrentIndex(Compare); });
+    connect(m_graph, &GraphPage::dataRequested, this, &WorkPage::dataRequested);
+    connect(m_answers, &AnswersPage::dataRequested, this, &WorkPage::dataRequested);
+    connect(m_runs, &RunsPage::dataRequested, this, &WorkPage::dataRequested);
+    connect(m_runs, &RunsPage::exportRequested, this, &WorkPage::exportRequested);
     connect(m_overview, &OverviewView::dataRequested, this, &WorkPage::dataRequested);
     connect(m_overview, &OverviewView::layerPicked, this, [this](std::size_t, bool byClick) {
         if (byClick)
-            m_pages->setCurrentIndex(0);
+            m_pages->setCurrentIndex(Compare);
     });
-    connect(m_sweep, &SweepPage::cardMade, this, [this] { m_pages->setCurrentIndex(0); });
+    connect(m_sweep, &SweepPage::cardMade, this, [this] { m_pages->setCurrentIndex(Compare); });
     connect(&document, &Document::workspaceChanged, this, &WorkPage::showSummary);
 }
 
 std::vector<JobLane*> WorkPage::lanes() const
 {
-    return {&m_overview->lane(), &m_sweep->lane(), &m_accuracy->lane()};
+    return {&m_overview->lane(), &m_sweep->lane(),    &m_answers->lane(),
+            &m_runs->lane(),     m_graph->lanes()[0], m_graph->lanes()[1]};
 }
 
 bool WorkPage::isBusy() const
 {
-    return m_overview->isBusy() || m_accuracy->isBusy();
+    return m_overview->isBusy() || m_accuracy->isBusy() || m_graph->isBusy() || m_runs->isBusy();
 }
 
 void WorkPage::addViewActions(QMenu& menu)
@@ -95,12 +116,15 @@ void WorkPage::addViewActions(QMenu& menu)
         menu.addAction(text, key, bar, [bar, index] { bar->setCurrentIndex(index); })
             ->setObjectName(name);
     };
-    addTab("showCompare", tr("Com&pare"), tr("Alt+1"), m_pages, 0);
-    addTab("showOverview", tr("O&verview"), tr("Alt+2"), m_pages, 1);
-    addTab("showSweep", tr("&Sweep"), tr("Alt+3"), m_pages, 2);
-    addTab("showAccuracy", tr("&Accuracy"), tr("Alt+4"), m_pages, 3);
-    addTab("showDetails", tr("&Details"), tr("Alt+5"), m_panes, 0);
-    addTab("showRules", tr("R&ules"), tr("Alt+6"), m_panes, 1);
+    addTab("showCompare", tr("Com&pare"), tr("Alt+1"), m_pages, Compare);
+    addTab("showGraph", tr("&Graph"), tr("Alt+2"), m_pages, Graph);
+    addTab("showOverview", tr("O&verview"), tr("Alt+3"), m_pages, Overview);
+    addTab("showSweep", tr("&Sweep"), tr("Alt+4"), m_pages, Sweep);
+    addTab("showAccuracy", tr("Accurac&y"), tr("Alt+5"), m_pages, Accuracy);
+    addTab("showAnswers", tr("A&nswers"), tr("Alt+6"), m_pages, Answers);
+    addTab("showRuns", tr("R&uns"), tr("Alt+7"), m_pages, Runs);
+    addTab("showDetails", tr("&Details"), tr("Alt+8"), m_panes, 0);
+    addTab("showRules", tr("R&ecipe"), tr("Alt+9"), m_panes, 1);
     menu.addSeparator();
     menu.addActions(m_compare->viewActions());
     menu.addAction(tr("Reset &Zoom"), tr("Ctrl+0"), this,
@@ -109,6 +133,8 @@ void WorkPage::addViewActions(QMenu& menu)
                        m_overview->resetZoom();
                        m_sweep->resetZoom();
                        m_accuracy->resetZoom();
+                       m_graph->resetZoom();
+                       m_runs->resetZoom();
                    })
         ->setObjectName("resetZoom");
     menu.addAction(tr("&Refresh Figures"), QKeySequence::Refresh, this,
@@ -116,7 +142,9 @@ void WorkPage::addViewActions(QMenu& menu)
                        m_results.refresh();
                        m_overview->refresh();
                        m_sweep->refresh();
-                       m_accuracy->refresh();
+                       m_answers->refresh();
+                       m_runs->refresh();
+                       m_results.refreshDiagnosis();
                    })
         ->setObjectName("refresh");
 }
@@ -125,8 +153,8 @@ void WorkPage::addAnalyzeActions(QMenu& menu)
 {
     menu.addAction(tr("&Diagnose"), tr("Ctrl+Shift+D"), this,
                    [this] {
-                       m_pages->setCurrentIndex(3);
-                       m_accuracy->refresh();
+                       m_pages->setCurrentIndex(Accuracy);
+                       m_results.refreshDiagnosis();
                    })
         ->setObjectName("diagnose");
     menu.addActions(m_accuracy->searchActions());

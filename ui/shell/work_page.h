@@ -11,9 +11,12 @@ class QTabBar;
 namespace quantscope {
 
 class AccuracyPage;
+class AnswersPage;
 class ComparePage;
+class GraphPage;
 class LayerTable;
 class OverviewPage;
+class RunsPage;
 class SweepPage;
 
 /// The window once a model is open: the layers over their details and rules, beside the plots.
@@ -33,17 +36,23 @@ public:
 
 signals:
     void dataRequested();
+    void exportRequested(const quantscope::RecipeRun& run);
 
 private:
+    enum Page { Compare, Graph, Overview, Sweep, Accuracy, Answers, Runs };
+
     void showSummary();
 
     Document& m_document;
     LiveResults& m_results;
     LayerTable* m_table;
     ComparePage* m_compare;
+    GraphPage* m_graph;
     OverviewPage* m_overview;
     SweepPage* m_sweep;
     AccuracyPage* m_accuracy;
+    AnswersPage* m_answers;
+    RunsPage* m_runs;
     QSplitter* m_side;
     QTabBar* m_pages;
     QTabBar* m_panes;

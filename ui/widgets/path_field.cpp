@@ -43,6 +43,7 @@ PathField::PathField(const char* objectName, const QString& placeholder, QWidget
     auto* row = new QHBoxLayout(this);
     row->setContentsMargins({});
     row->addWidget(m_edit, 1);
+    setFocusPolicy(Qt::ClickFocus); // A label's shortcut passes over a widget that takes no focus.
     setFocusProxy(m_edit);
     connect(m_edit, &QLineEdit::textChanged, this, &PathField::changed);
 }

@@ -14,15 +14,21 @@
 namespace quantscope {
 namespace {
 
-std::string toCsv(const QAbstractItemModel& table)
+/// Of a tree, only the rows without children are written.
+std::string toCsv(const QAbstractItemModel& table, const QModelIndex& parent = {})
 {
     std::string text;
-    for (int row = -1; row < table.rowCount(); ++row) {
+    for (int row = parent.isValid() ? 0 : -1; row < table.rowCount(parent); ++row) {
+        if (const QModelIndex group = table.index(row, 0, parent);
+            row >= 0 && table.hasChildren(group)) {
+            text += toCsv(table, group);
+            continue;
+        }
         std::vector<std::string> cells;
         for (int column = 0; column < table.columnCount(); ++column) {
             const auto read = [&](int role) {
                 return row < 0 ? table.headerData(column, Qt::Horizontal, role)
-                               : table.index(row, column).data(role);
+                               : table.index(row, column, parent).data(role);
             };
             cells.push_back(
                 read(read(csvRole).isValid() ? csvRole : Qt::DisplayRole).toString().toStdString());
@@ -30,19 +36,6 @@ std::string toCsv(const QAbstractItemModel& table)
         text += csvLine(cells);
     }
     return text;
-}
-
-/// `content` is taken first, since what is on screen may move on while the dialog is open.
-void askAndWrite(QWidget* parent, Document& document, const QString& title, const QString& ending,
-                 std::string content)
-{
-    const QString suffix = ending.section('.', -1);
-    FileQuestion{FileQuestion::Kind::SaveFile, title,
-                 PlotMenu::tr("%1 files (*.%2)").arg(suffix.toUpper(), suffix),
-                 besideModel(document.modelPath(), ending.toStdString())}
-        .ask(parent, [&document, content = std::move(content)](const Path& path) {
-            document.attempt([&] { writeForUser(document, path, content); });
-        });
 }
 
 PlotView* plotAround(QWidget* widget)
@@ -66,6 +59,18 @@ void writeForUser(const Document& document, const Path& path, const std::string&
     StagedOutput output(path, std::move(inputs));
     output.write([&content](std::ostream& stream) { stream << content; });
     output.commit();
+}
+
+void askAndWrite(QWidget* parent, Document& document, const QString& title, const QString& ending,
+                 std::string content)
+{
+    const QString suffix = ending.section('.', -1);
+    FileQuestion{FileQuestion::Kind::SaveFile, title,
+                 PlotMenu::tr("%1 files (*.%2)").arg(suffix.toUpper(), suffix),
+                 besideModel(document.modelPath(), ending.toStdString())}
+        .ask(parent, [&document, content = std::move(content)](const Path& path) {
+            document.attempt([&] { writeForUser(document, path, content); });
+        });
 }
 
 void offerAsCsv(QAbstractItemView& table, const QString& text, Document& document)

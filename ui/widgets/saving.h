@@ -23,6 +23,11 @@ void offerAsCsv(QAbstractItemView& table, const QString& text, Document& documen
 /// Writes the whole file or none of it, and never over the document's model, data or project.
 void writeForUser(const Document& document, const Path& path, const std::string& content);
 
+/// Asks for a file, which is named after the model and has `ending`. `content` is taken first,
+/// since what is on screen may move on while the dialog is open.
+void askAndWrite(QWidget* parent, Document& document, const QString& title, const QString& ending,
+                 std::string content);
+
 /// Saves or copies the plot of `window` that has the focus, or else the first on show.
 class PlotMenu : public QMenu {
     Q_OBJECT

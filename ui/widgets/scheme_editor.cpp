@@ -69,10 +69,10 @@ SchemeEditor::SchemeEditor(Role role, QWidget* parent)
     m_more->setText("…");
     m_more->setAccessibleName(tr("More of the scheme"));
     m_more->setAutoRaise(true);
-    m_more->setPopupMode(QToolButton::InstantPopup);
-    m_more->setStyleSheet("QToolButton::menu-indicator { image: none }");
     m_more->setSizePolicy(QSizePolicy::Fixed, QSizePolicy::Preferred);
-    m_more->setMenu(m_menu);
+    // A menu of its own would give the button an arrow, for which there is no room.
+    connect(m_more, &QToolButton::clicked, this,
+            [this] { m_menu->popup(m_more->mapToGlobal(m_more->rect().bottomLeft())); });
     m_grid->setContentsMargins({});
     m_grid->setSpacing(4);
     setFolded(false);

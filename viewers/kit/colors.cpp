@@ -42,6 +42,13 @@ QColor inkColor(const QPalette& palette, double share)
     return {mix(from.red(), to.red()), mix(from.green(), to.green()), mix(from.blue(), to.blue())};
 }
 
+QColor gradeColor(int grade, const QPalette& palette)
+{
+    constexpr std::array<QRgb, 3> onLight{0x00795a, 0xa96400, 0xc0283a};
+    constexpr std::array<QRgb, 3> onDark{0x3fcf9f, 0xf0b13a, 0xff7b85};
+    return (isDark(palette) ? onDark : onLight).at(static_cast<std::size_t>(grade));
+}
+
 QColor withAlpha(QColor color, int alpha)
 {
     color.setAlpha(alpha);

@@ -24,6 +24,9 @@ constexpr int recipeSlot = -2;
 /// `share` of the way from the palette's background for content to its text colour.
 [[nodiscard]] QColor inkColor(const QPalette& palette, double share);
 
+/// For good, fair and poor, in that order.
+[[nodiscard]] QColor gradeColor(int grade, const QPalette& palette);
+
 [[nodiscard]] QColor withAlpha(QColor color, int alpha);
 
 } // namespace quantscope

@@ -27,15 +27,31 @@ QCPRange spanOf(const PlotData& plot)
         return {plot.heat->whole.channels.first, plot.heat->whole.channels.end};
     if (plot.series.empty() && !plot.points.empty()) {
         // With room for the labels.
-        const auto [left, right] = std::ranges::minmax(plot.points, {}, &PlotPoint::x);
-        const double width = right.x > left.x ? right.x - left.x : 1;
-        return {left.x - (0.06 * width), right.x + (0.2 * width)};
+        QCPRange span(plot.points.front().x, plot.points.front().x);
+        for (const PlotPoint& point : plot.points)
+            span.expand(point.x);
+        for (const PlotRule& rule : plot.rules)
+            span.expand(rule.isLevel ? span.lower : rule.position);
+        const double width = span.size() > 0 ? span.size() : 1;
+        return {span.lower - (0.06 * width), span.upper + (0.2 * width)};
     }
     if (plot.series.empty())
         return {0, 1};
     QCPRange span(plot.series.front().start, plot.series.front().end());
     for (const PlotSeries& series : plot.series)
         span.expand(QCPRange(series.start, series.end()));
+    if (!plot.xIsExponent)
+        return span;
+    const double floor = std::log10(plot.floorOfBulk());
+    double first = span.upper;
+    for (const PlotSeries& series : plot.series) {
+        forVisible(series, {std::max(floor, span.lower), span.upper}, [&](std::size_t i) {
+            if (series.values[i] > 0)
+                first =
+                    std::min(first, series.start + (series.step * (static_cast<double>(i) - 1)));
+        });
+    }
+    span.lower = floor > span.lower && first < span.upper ? first : span.lower;
     return span;
 }
 
@@ -46,6 +62,44 @@ double binsFor(const PlotSeries& histogram, const QCPRange& range, int pixels)
     forVisible(histogram, range, [&](std::size_t i) { visible += histogram.values[i]; });
     return std::clamp(3 * std::sqrt(visible), 48.0,
                       std::max(48.0, 32 * std::floor(pixels / 128.0)));
+}
+
+/// What the y axis must reach. `least` is the greater where there is nothing.
+struct Heights {
+    double least = HUGE_VAL;
+    double greatest = -HUGE_VAL;
+    bool hasStragglers = false; ///< Whether values far below the bulk have been left out.
+
+    void add(double value)
+    {
+        least = std::min(least, value);
+        greatest = std::max(greatest, value);
+    }
+};
+
+Heights heightsOf(const PlotData& plot, const std::vector<PlotSeries>& drawn, const QCPRange& range)
+{
+    Heights heights;
+    const double floor = plot.xIsExponent ? 0 : plot.floorOfBulk();
+    const auto consider = [&](double value) {
+        heights.hasStragglers = heights.hasStragglers || (value > 0 && value <= floor);
+        if (std::isfinite(value) && (value > floor || !plot.logY))
+            heights.add(value);
+    };
+    for (const PlotSeries& series : drawn) {
+        forVisible(series, range, [&](std::size_t i) {
+            consider(series.values[i]);
+            if (!series.least.empty())
+                consider(series.least[i]);
+        });
+    }
+    for (const PlotPoint& point : plot.points)
+        heights.add(point.y);
+    for (const PlotRule& rule : plot.rules) {
+        if (rule.isLevel)
+            heights.add(rule.position);
+    }
+    return heights;
 }
 
 } // namespace
@@ -210,23 +264,7 @@ void PlotCanvas::redraw()
 
 void PlotCanvas::fitYAxis()
 {
-    double least = std::numeric_limits<double>::infinity();
-    double greatest = -least;
-    for (const PlotSeries& series : m_drawn) {
-        forVisible(series, xAxis->range(), [&](std::size_t i) {
-            for (const double value :
-                 {series.values[i], series.least.empty() ? series.values[i] : series.least[i]}) {
-                if (std::isfinite(value) && (value > 0 || !m_plot.logY)) {
-                    least = std::min(least, value);
-                    greatest = std::max(greatest, value);
-                }
-            }
-        });
-    }
-    for (const PlotPoint& point : m_plot.points) {
-        least = std::min(least, point.y);
-        greatest = std::max(greatest, point.y);
-    }
+    auto [least, greatest, hasStragglers] = heightsOf(m_plot, m_drawn, xAxis->range());
     if (const std::optional<PlotHeat>& heat = m_plot.heat) {
         fitHeatAxis(*heat, least, greatest);
         return;
@@ -234,15 +272,17 @@ void PlotCanvas::fitYAxis()
     if (least > greatest)
         least = greatest = 1;
     if (m_plot.kind == PlotData::Kind::Histogram || m_plot.startsAtZero) {
-        greatest = std::max(greatest, 2.0);
+        greatest = std::max(greatest, m_plot.startsAtZero ? 0.01 : 2.0);
         yAxis->setRange(m_plot.logY ? 0.5 : 0,
                         greatest * (m_plot.logY ? std::pow(2 * greatest, 0.06) : 1.06));
     } else if (m_plot.logY) {
         const double margin = std::max(std::pow(greatest / least, 0.1), 1.1);
-        yAxis->setRange(least / margin, greatest * margin);
+        // The note on what is left out needs room at the top.
+        yAxis->setRange(least / margin, greatest * std::pow(margin, hasStragglers ? 2.5 : 1));
     } else {
-        const double margin =
-            std::max({0.08 * (greatest - least), 0.02 * std::abs(greatest), 1e-30});
+        const double margin = std::max(
+            {0.08 * (greatest - least),
+             (m_plot.kind == PlotData::Kind::Scatter ? 2e-4 : 0.02) * std::abs(greatest), 1e-30});
         yAxis->setRange(least - margin, greatest + margin);
     }
 }

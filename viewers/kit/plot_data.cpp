@@ -62,6 +62,38 @@ float PlotHeat::greatest() const
     return map.cells.empty() ? 0 : std::ranges::max(map.cells);
 }
 
+double PlotData::floorOfBulk() const
+{
+    // It goes by the upper tenth, since most of a pruned layer's channels may be dead.
+    constexpr double upperShare = 0.1;
+    constexpr double reach = 300;
+    if (!xIsExponent && (!logY || kind != Kind::PerChannel))
+        return 0;
+    std::optional<double> least;
+    for (const PlotSeries& each : series) {
+        std::vector<std::pair<double, double>> weighted;
+        double total = 0;
+        for (std::size_t i = 0; i < each.values.size(); ++i) {
+            const double value = each.values[i];
+            const double x = each.start + (each.step * static_cast<double>(i));
+            if (value > 0 && std::isfinite(value))
+                total += weighted
+                             .emplace_back(xIsExponent ? std::pow(10, x) : value,
+                                           xIsExponent ? value : 1)
+                             .second;
+        }
+        std::ranges::sort(weighted, std::greater());
+        for (double seen = 0; const auto& [value, count] : weighted) {
+            seen += count;
+            if (seen > upperShare * total) {
+                least = std::min(least.value_or(value), value);
+                break;
+            }
+        }
+    }
+    return least.value_or(0) / reach;
+}
+
 double PlotData::positionOf(std::size_t index) const
 {
     if (order.empty())

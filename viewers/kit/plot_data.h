@@ -59,6 +59,14 @@ struct PlotPoint {
     bool isLabelled = false;
 };
 
+/// A named line across a plot, which the axes make room for.
+struct PlotRule {
+    int slot = floatSlot;
+    double position = 0;
+    bool isLevel = false; ///< Whether `position` is on the y axis.
+    QString name;
+};
+
 struct PlotHeat {
     int slot = floatSlot;
     HeatMap map;
@@ -99,6 +107,11 @@ struct PlotData {
     std::vector<std::size_t>
         order; ///< If not empty: which step of the unsorted series stands at each place.
     QStringList stepNames; ///< If not empty, for the cursor and a saved table.
+    std::vector<PlotRule> rules;
+
+    /// On a logarithmic axis, values under this lie so far below the bulk that the axis leaves
+    /// them out. Dead channels have such scales and errors. It is 0 for any other plot.
+    [[nodiscard]] double floorOfBulk() const;
 
     /// Between a channel, or a layer's number, and where it is drawn.
     [[nodiscard]] double positionOf(std::size_t index) const;

@@ -74,10 +74,14 @@ void addSeries(QCustomPlot& canvas, const PlotData& plot, const PlotSeries& whol
     // Antialiased pens wider than a pixel take Qt long to stroke.
     const bool dense = canvas.xAxis->range().size() / series.step > canvas.width() / 3.0;
     const bool isFloat = series.slot == floatSlot;
-    top->setPen(isFloat ? QPen(Qt::NoPen)
-                        : QPen(withAlpha(color, dense ? 190 : 235), dense ? 1 : 1.4,
-                               series.dashed ? Qt::DotLine : Qt::SolidLine, Qt::FlatCap,
-                               Qt::BevelJoin));
+    top->setPen(QPen(withAlpha(color, dense ? 190 : 235), dense ? 1 : 1.4,
+                     series.dashed ? Qt::DotLine : Qt::SolidLine, Qt::FlatCap, Qt::BevelJoin));
+    // A fill alone would hide a single channel that stands out.
+    const QPen outline = plot.kind == PlotData::Kind::PerChannel
+        ? QPen(inkColor(canvas.palette(), 0.75), 1)
+        : QPen(withAlpha(color, 150), 1);
+    if (isFloat)
+        top->setPen(outline);
     if (isFloat)
         top->setBrush(withAlpha(color, series.least.empty() ? 85 : 130));
     else if (plot.startsAtZero
@@ -86,7 +90,7 @@ void addSeries(QCustomPlot& canvas, const PlotData& plot, const PlotSeries& whol
     if (series.least.empty())
         return;
     QCPGraph* bottom = addLine(canvas, plot, series, series.least);
-    bottom->setPen(isFloat ? QPen(Qt::NoPen) : QPen(withAlpha(color, plot.heat ? 235 : 110), 1));
+    bottom->setPen(isFloat ? outline : QPen(withAlpha(color, plot.heat ? 235 : 110), 1));
     if (!isFloat)
         top->setBrush(withAlpha(color, plot.heat ? 22 : 45));
     top->setChannelFillGraph(bottom);
@@ -182,6 +186,11 @@ void PlotUnderlay::drawNames(QCPPainter& painter) const
     };
     std::vector<QRectF> taken;
     std::ranges::transform(m_plot.points, std::back_inserter(taken), dotOf);
+    for (const PlotRule& rule : m_plot.rules) {
+        if (!rule.isLevel) // Its name is at the foot of the line.
+            taken.emplace_back(parentPlot()->xAxis->coordToPixel(rule.position),
+                               clipRect().bottom() - 16, 36, 16);
+    }
     const auto isFree = [&](const QRectF& place) {
         return QRectF(clipRect()).contains(place)
             && std::ranges::none_of(taken,
@@ -207,8 +216,65 @@ void PlotUnderlay::drawNames(QCPPainter& painter) const
     }
 }
 
+void PlotUnderlay::drawRules(QCPPainter& painter) const
+{
+    const QRectF area = clipRect();
+    painter.setFont(parentPlot()->xAxis->tickLabelFont());
+    for (const PlotRule& rule : m_plot.rules) {
+        painter.setPen(QPen(slotColor(rule.slot, parentPlot()->palette()), 1, Qt::DashLine));
+        if (rule.isLevel) {
+            const double y = parentPlot()->yAxis->coordToPixel(rule.position);
+            painter.drawLine(QLineF(area.left(), y, area.right(), y));
+            const bool fitsAbove = y - area.top() > painter.fontMetrics().height();
+            painter.drawText(
+                QRectF(area.left() + 3, y - (fitsAbove ? 20 : 0), area.width() - 3, 20),
+                Qt::AlignHCenter | (fitsAbove ? Qt::AlignBottom : Qt::AlignTop), rule.name);
+        } else {
+            const double x = parentPlot()->xAxis->coordToPixel(rule.position);
+            painter.drawLine(QLineF(x, area.top(), x, area.bottom()));
+            painter.drawText(QPointF(x + 4, area.bottom() - 4), rule.name);
+        }
+    }
+}
+
+void PlotUnderlay::drawStragglers(QCPPainter& painter) const
+{
+    const double floor = m_plot.floorOfBulk();
+    if (floor <= 0)
+        return;
+    const QRectF area = clipRect();
+    double most = 0;
+    for (const PlotSeries& series : m_plot.series) {
+        double count = 0;
+        for (std::size_t i = 0; i < series.values.size() && !series.hidden; ++i) {
+            const double x = series.start + (series.step * (static_cast<double>(i) + 0.5));
+            const double value = series.least.empty() ? series.values[i] : series.least[i];
+            if (m_plot.xIsExponent) {
+                count += x + series.step < std::log10(floor) ? value : 0;
+            } else if (value > 0 && value < std::min(floor, parentPlot()->yAxis->range().lower)) {
+                ++count;
+                const QPointF tip(parentPlot()->xAxis->coordToPixel(x), area.bottom());
+                painter.setPen(Qt::NoPen);
+                painter.setBrush(slotColor(series.slot, parentPlot()->palette()));
+                painter.drawPolygon(QPolygonF({tip, tip + QPointF(-4, -7), tip + QPointF(4, -7)}));
+            }
+        }
+        most = std::max(most, count);
+    }
+    if (most == 0)
+        return;
+    painter.setFont(parentPlot()->xAxis->tickLabelFont());
+    painter.setPen(inkColor(parentPlot()->palette(), 0.7));
+    painter.drawText(
+        area.adjusted(3, 0, -3, 0),
+        Qt::AlignTop | (m_plot.xIsExponent ? Qt::AlignLeft : Qt::AlignRight),
+        (m_plot.xIsExponent ? tr("◀ %1 far smaller") : tr("▼ %1 far below the axis")).arg(most));
+}
+
 void PlotUnderlay::draw(QCPPainter* painter)
 {
+    drawRules(*painter);
+    drawStragglers(*painter);
     drawNames(*painter);
     if (const std::optional<PlotHeat>& heat = m_plot.heat)
         drawHeat(*painter, *heat);

@@ -33,6 +33,10 @@ private:
     /// Those that find room at the present zoom; the cards' first.
     void drawNames(QCPPainter& painter) const;
 
+    void drawRules(QCPPainter& painter) const;
+    /// Marks and counts what the axes leave out because it lies far below the bulk.
+    void drawStragglers(QCPPainter& painter) const;
+
     const PlotData& m_plot;
 };
 

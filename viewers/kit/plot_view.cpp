@@ -236,6 +236,11 @@ PlotView::Zoom PlotView::zoom() const
     return m_canvas->isZoomed() ? Zoom({range.lower, range.upper}) : std::nullopt;
 }
 
+std::pair<double, double> PlotView::heights() const
+{
+    return {m_canvas->yAxis->range().lower, m_canvas->yAxis->range().upper};
+}
+
 const std::vector<PlotSeries>& PlotView::drawn() const
 {
     return m_canvas->drawn();

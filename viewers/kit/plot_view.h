@@ -31,6 +31,9 @@ public:
     [[nodiscard]] const PlotData& plot() const { return m_plot; }
     [[nodiscard]] Zoom zoom() const;
 
+    /// The span of the y axis.
+    [[nodiscard]] std::pair<double, double> heights() const;
+
     /// The series as they are drawn at the present zoom.
     [[nodiscard]] const std::vector<PlotSeries>& drawn() const;
     [[nodiscard]] QStringList readout() const;

@@ -28,7 +28,7 @@ public:
             drawButton(*option, *painter);
         else if (element == PE_Frame)
             drawBox(*painter, option->rect, Qt::transparent, inkColor(option->palette, 0.14), 0);
-        else if (element == PE_IndicatorCheckBox)
+        else if (element == PE_IndicatorCheckBox || element == PE_IndicatorItemViewItemCheck)
             drawCheckBox(*option, *painter);
         else if (element != PE_FrameStatusBarItem && element != PE_FrameFocusRect
                  && element != PE_FrameTabBarBase && element != PE_FrameTabWidget)
@@ -96,6 +96,8 @@ private:
     static void drawCheckBox(const QStyleOption& option, QPainter& painter)
     {
         drawBox(painter, option.rect, inkColor(option.palette, 0), edgeOf(option, 0.45), 3);
+        if (option.state.testFlag(State_NoChange))
+            painter.fillRect(option.rect.adjusted(4, 4, -4, -4), inkColor(option.palette, 0.6));
         if (!option.state.testFlag(State_On))
             return;
         const auto at = [&](double x, double y) {

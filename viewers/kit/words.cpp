@@ -1,6 +1,7 @@
 #include "viewers/kit/words.h"
 
 #include "engine/base/text.h"
+#include "engine/outline/layer_names.h"
 
 namespace quantscope {
 
@@ -48,6 +49,21 @@ QString sizeText(std::uint64_t before, std::uint64_t after)
 QString top1Text(double before, double after)
 {
     return QString("%1% → %2%").arg(before, 0, 'f', 2).arg(after, 0, 'f', 2);
+}
+
+QStringList briefNames(const std::vector<LayerName>& names)
+{
+    QStringList texts;
+    for (const LayerName& name : names)
+        texts << toQString(name.brief);
+    return texts;
+}
+
+QString percentText(double share)
+{
+    if (share > 0 && share < 0.001)
+        return "<0.1%";
+    return QString::number(100 * share, 'f', share > 0 && share < 0.0995 ? 1 : 0) + '%';
 }
 
 QString bytesText(std::uint64_t bytes)

@@ -7,8 +7,11 @@
 #include "engine/quant/scheme.h"
 
 #include <QString>
+#include <QStringList>
 
 namespace quantscope {
+
+struct LayerName;
 
 /// Any text from the engine or a model, with control characters spelled out.
 [[nodiscard]] QString toQString(std::string_view text);
@@ -22,6 +25,11 @@ namespace quantscope {
 [[nodiscard]] QString toQString(const Sqnr& sqnr);
 [[nodiscard]] QString toQString(const Scheme& scheme, Role role);
 [[nodiscard]] QString toQString(Range range);
+[[nodiscard]] QStringList briefNames(const std::vector<LayerName>& names);
+
+/// Of a share from 0 to 1: "38%", "2.4%", "<0.1%".
+[[nodiscard]] QString percentText(double share);
+
 [[nodiscard]] QString bytesText(std::uint64_t bytes);
 
 /// Each from before to after: "13.6 MB → 3.6 MB".

@@ -1,17 +1,15 @@
 #pragma once
 
 #include "engine/diagnose/diagnosis.h"
-#include "engine/tune/tuning.h"
 #include "viewers/kit/plot_data.h"
 
 namespace quantscope {
 
+/// The RMS of the error, in percent of the signal's. Anything worse than no signal counts as that.
+[[nodiscard]] double errorPercent(double sqnrDb);
+
 /// These two have a step for each of `names`, the model's layers.
 [[nodiscard]] PlotData harmPlot(const Diagnosis& diagnosis, const QStringList& names);
 [[nodiscard]] PlotData buildUpPlot(const Diagnosis& diagnosis, const QStringList& names);
-
-/// Accuracy against speed or size, whichever is preferred, with a point for each of the tuning's,
-/// in their order.
-[[nodiscard]] PlotData tradeOffPlot(const Tuning& tuning, const SearchRequest& request);
 
 } // namespace quantscope

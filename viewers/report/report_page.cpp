@@ -2,6 +2,9 @@
 
 #include "engine/plan/recipe_file.h"
 #include "engine/report/answer_text.h"
+#include "engine/runtime/runtime_choice.h"
+#include "viewers/graph/graph_picture.h"
+#include "viewers/kit/theme.h"
 #include "viewers/kit/words.h"
 #include "viewers/report/plot_picture.h"
 
@@ -32,6 +35,8 @@ th { font-weight: 500; white-space: nowrap }
 td { border-top: 1px solid #eceef0 }
 .number { text-align: right; white-space: nowrap }
 img { display: block; width: 100% }
+.graph { max-height: 80vh; overflow: auto }
+.graph img { width: auto; margin: auto }
 )";
 
 QString escaped(const QString& text)
@@ -63,10 +68,10 @@ QString table(const QStringList& headings, const QList<QStringList>& rows)
     return html + "</table></div>\n";
 }
 
-QString image(const QByteArray& png, const QString& description)
+QString image(const QByteArray& file, const QString& description, const QString& type = "png")
 {
-    return "<img alt=\"" + escaped(description) + "\" src=\"data:image/png;base64," + png.toBase64()
-        + "\">\n";
+    return "<img alt=\"" + escaped(description) + "\" src=\"data:image/" + type + ";base64,"
+        + file.toBase64() + "\">\n";
 }
 
 QString summary(const Report& report)
@@ -96,8 +101,8 @@ QString summary(const Report& report)
     html += "</div>\n"
         + element("p class=\"quiet\"",
                   outcome.comparison
-                      ? Page::tr("Run %1, by ONNX Runtime %2, on %3.")
-                            .arg(toQString(describe(found.execution)), toQString(runtimeVersion()),
+                      ? Page::tr("Run %1, by %2, on %3.")
+                            .arg(toQString(describe(found.execution)), toQString(describeRuntime()),
                                  toQString(countOf(found.samples, "sample")))
                       : Page::tr("There was no data, so the outputs were not measured."));
     html +=
@@ -171,6 +176,29 @@ QString recovery(const Report& report)
                 rows);
 }
 
+QString graphSection(const Report& report)
+{
+    constexpr std::size_t mostBoxes = 3000;
+    const QString heading = element("h2", Page::tr("The graph"));
+    if (report.layout.items.size() > mostBoxes)
+        return heading
+            + element("p",
+                      Page::tr("It has too many nodes to be drawn here. The window's Graph page "
+                               "shows it."));
+    std::vector<std::optional<double>> bytes;
+    bytes.reserve(report.layers.size());
+    for (const ReportedLayer& layer : report.layers)
+        bytes.push_back(layer.glance.storedBytes > 0
+                            ? std::optional<double>(layer.glance.storedBytes)
+                            : std::nullopt);
+    const GraphScene scene{std::make_shared<LaidOutGraph>(report.outline, report.layout),
+                           report.formats, Colouring::Bytes, sumOverBlocks(*report.outline, bytes)};
+    return heading + "<div class=\"box graph\">"
+        + image(graphSvg(scene, paletteFor(false)),
+                Page::tr("The model's graph, with the format of each edge"), "svg+xml")
+        + "</div>\n";
+}
+
 QString plots(const Report& report)
 {
     if (report.layers.empty())
@@ -209,8 +237,9 @@ std::string reportPage(const Report& report)
                       Page::tr("Quantized by QuantScope for %1, with %2")
                           .arg(toQString(titleOf(destination.target)),
                                toQString(titleOf(destination.form))))
-            + summary(report) + plots(report) + element("h2", Page::tr("Layers"))
-            + layerTable(report) + remarks(Page::tr("Left in float"), report.outcome.plan.skipped)
+            + summary(report) + graphSection(report) + plots(report)
+            + element("h2", Page::tr("Layers")) + layerTable(report)
+            + remarks(Page::tr("Left in float"), report.outcome.plan.skipped)
             + remarks(Page::tr("Notes"), report.outcome.plan.notes) + recovery(report)
             + element("h2", Page::tr("Recipe"))
             + element("pre", QString::fromStdString(toJson(report.recipe)))

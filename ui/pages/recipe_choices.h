@@ -8,11 +8,11 @@ namespace quantscope {
 
 class ChoiceBox;
 
-/// Chooses the recipe's target, form, convention and steps of recovery.
-class DestinationBar : public QWidget {
+/// Chooses the recipe's form, convention and steps of recovery.
+class RecipeChoices : public QWidget {
     Q_OBJECT
 public:
-    explicit DestinationBar(Document& document, QWidget* parent = nullptr);
+    explicit RecipeChoices(Document& document, QWidget* parent = nullptr);
 
 private:
     ChoiceBox* addBox(const char* name, const QString& title, const QStringList& choices,
@@ -21,7 +21,6 @@ private:
     void apply();
 
     Document& m_document;
-    ChoiceBox* m_target;
     ChoiceBox* m_form;
     ChoiceBox* m_convention;
 };

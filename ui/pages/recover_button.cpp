@@ -1,4 +1,4 @@
-#include "ui/shell/recover_button.h"
+#include "ui/pages/recover_button.h"
 
 #include "viewers/kit/words.h"
 

@@ -1,0 +1,71 @@
+#include "ui/dialogs/runtime_dialog.h"
+
+#include "ui/document/preferences.h"
+#include "ui/widgets/labels.h"
+#include "ui/widgets/path_field.h"
+#include "viewers/kit/words.h"
+
+#include <QComboBox>
+#include <QDialogButtonBox>
+#include <QFormLayout>
+#include <QPushButton>
+
+namespace quantscope {
+
+RuntimeDialog::RuntimeDialog(QWidget* parent)
+    : QDialog(parent)
+    , m_library(new PathField("runtimePath", tr("The one that comes with QuantScope")))
+    , m_provider(new QComboBox)
+    , m_result(yielding(wrapped(plainLabel({}, "runtimeResult"))))
+{
+    setWindowTitle(tr("Runtime"));
+    setMinimumWidth(640);
+    m_library->addButton(tr("File…"),
+                         {FileQuestion::Kind::OpenFile,
+                          windowTitle(),
+                          tr("ONNX Runtime (libonnxruntime.so*);;All files (*)"),
+                          {}});
+    m_library->addButton(tr("Folder…"), {FileQuestion::Kind::OpenFolder, windowTitle(), {}, {}});
+    m_library->setPath(preferredRuntime().library);
+    m_provider->setObjectName("provider");
+    m_provider->addItems({tr("CPU"), tr("CUDA")});
+    m_provider->setCurrentIndex(static_cast<int>(preferredRuntime().provider));
+    m_result->setAlignment(Qt::AlignTop);
+    m_result->setMinimumHeight(4 * fontMetrics().lineSpacing());
+
+    auto* buttons = new QDialogButtonBox(QDialogButtonBox::Close);
+    QPushButton* keep = buttons->addButton(tr("Check and &Use"), QDialogButtonBox::ApplyRole);
+    keep->setObjectName("useRuntime");
+    keep->setDefault(true);
+    connect(keep, &QPushButton::clicked, this, &RuntimeDialog::checkAndKeep);
+    connect(&m_lane, &JobLane::failed, m_result, &QLabel::setText);
+    connect(buttons, &QDialogButtonBox::rejected, this, &QDialog::reject);
+
+    auto* form = new QFormLayout(this);
+    form->setContentsMargins(16, 16, 16, 16);
+    form->setSpacing(8);
+    form->addRow(wrapped(quiet(plainLabel(tr(
+        "To measure exports on the runtime that you deploy, give its libonnxruntime, or a Python "
+        "environment that has the package onnxruntime.")))));
+    form->addRow(tr("In use"), plainLabel(toQString(describeRuntime())));
+    form->addRow(tr("&Library"), m_library);
+    form->addRow(tr("&Provider"), m_provider);
+    form->addRow(m_result);
+    form->addRow(buttons);
+}
+
+void RuntimeDialog::checkAndKeep()
+{
+    const RuntimeChoice choice{m_library->path(),
+                               static_cast<Provider>(m_provider->currentIndex())};
+    m_result->setText(tr("Checking…"));
+    // The check starts the GPU, which can take seconds.
+    m_lane.start([this, choice](const Job&, const JobLane::Deliver& deliver) {
+        deliver([this, choice, found = toQString(checkRuntime(choice))] {
+            setPreferredRuntime(choice);
+            m_result->setText(tr("QuantScope will use %1 from its next start.").arg(found));
+        });
+    });
+}
+
+} // namespace quantscope

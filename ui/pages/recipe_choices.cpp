@@ -1,0 +1,71 @@
+#include "ui/pages/recipe_choices.h"
+
+#include "ui/pages/recover_button.h"
+#include "ui/widgets/choice_box.h"
+#include "ui/widgets/labels.h"
+
+#include <QBoxLayout>
+
+namespace quantscope {
+RecipeChoices::RecipeChoices(Document& document, QWidget* parent)
+    : QWidget(parent)
+    , m_document(document)
+{
+    (new QHBoxLayout(this))->setContentsMargins({});
+    m_form = addBox(
+        "form", tr("Form"), {tr("QDQ"), tr("QOperator"), tr("NBits"), tr("Storage")},
+        tr("The operators that the export is written with: QuantizeLinear and DequantizeLinear "
+           "around float ones, integer ones, or MatMulNBits for packed weights. Storage expands "
+           "the weights once, at load: it is as fast as float, and saves file size but not memory. "
+           "A "
+           "rule can give some layers another form."));
+    QStringList conventions;
+    for (const Convention convention : allConventions)
+        conventions << toQString(titleOf(convention));
+    m_convention = addBox("convention", tr("Rounding"), conventions,
+                          tr("Whose arithmetic turns the weights into codes. They differ only near "
+                             "ties; the Error plot can show where."));
+    layout()->addWidget(new RecoverButton(document));
+    follow();
+    connect(&document, &Document::modelChanged, this, &RecipeChoices::follow);
+    connect(&document, &Document::recipeChanged, this, &RecipeChoices::follow);
+}
+
+ChoiceBox* RecipeChoices::addBox(const char* name, const QString& title, const QStringList& choices,
+                                 const QString& meaning)
+{
+    auto* box = new ChoiceBox;
+    box->setObjectName(name);
+    box->setAccessibleName(title);
+    box->setToolTip(asToolTip(meaning));
+    box->addItems(choices);
+    // It shrinks in a narrow pane.
+    box->setMinimumWidth(12 * fontMetrics().averageCharWidth());
+    QLabel* label = quiet(plainLabel(title));
+    layout()->addWidget(label);
+    layout()->addWidget(box);
+    connect(box, &QComboBox::activated, this, &RecipeChoices::apply);
+    return box;
+}
+
+void RecipeChoices::follow()
+{
+    const Destination destination = m_document.recipe().destination();
+    setEnabled(m_document.isOpen());
+    m_form->setCurrentIndex(static_cast<int>(destination.form));
+    m_convention->setCurrentIndex(static_cast<int>(destination.convention));
+    for (int row = 0; row < m_form->count(); ++row)
+        m_form->setObjection(
+            row, toQString(whyNoForm(destination.target, static_cast<Form>(row)).value_or("")),
+            false);
+}
+
+void RecipeChoices::apply()
+{
+    Destination destination = m_document.recipe().destination();
+    destination.form = static_cast<Form>(m_form->currentIndex());
+    destination.convention = static_cast<Convention>(m_convention->currentIndex());
+    m_document.setDestination(destination);
+}
+
+} // namespace quantscope
