@@ -103,8 +103,7 @@ std::vector<std::string> missedThresholds(const Comparison& comparison,
         throw badInput("Only a language model has a KL divergence to judge, and ", ofTask);
 
     std::vector<std::string> missed;
-    if (thresholds.minSqnrDb || thresholds.maxDrop || thresholds.minAgreement
-        || thresholds.minCosine || thresholds.maxKl)
+    if (thresholds.any())
         addMissedOutputs(comparison, thresholds, missed);
     if (thresholds.minAgreement && task.agreement < thresholds.minAgreement)
         missed.push_back(concat("The agreement is ", formatFixed(task.agreement.value_or(0), 2),

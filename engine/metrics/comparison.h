@@ -95,6 +95,11 @@ struct Thresholds {
     std::optional<double> minAgreement; ///< In percent; see `TaskResult::agreement`.
     std::optional<double> minCosine;
     std::optional<double> maxKl;
+
+    [[nodiscard]] bool any() const
+    {
+        return minSqnrDb || maxDrop || minAgreement || minCosine || maxKl;
+    }
 };
 
 /// A sentence for each threshold that is missed. Throws if one cannot be judged.

@@ -11,8 +11,7 @@ namespace {
 /// The first feed shows all but whether the labels are right, and whether any box is found.
 void requireJudgeable(const Evaluator& evaluator, const Thresholds& thresholds, const Job& job)
 {
-    if (!thresholds.minSqnrDb && !thresholds.maxDrop && !thresholds.minAgreement
-        && !thresholds.minCosine && !thresholds.maxKl)
+    if (!thresholds.any())
         return;
     const std::shared_ptr<const SampleSource>& samples = evaluator.samples();
     Comparison first = evaluator.on(holdFeeds(samples, {samples->read()()})).rehearse(job);
