@@ -91,12 +91,15 @@ NumberedName withNumberFirst(std::string_view line)
     return {parseInteger(bareName(line.substr(start, end - start))).value_or(-1), bareName(name)};
 }
 
-/// As in "dress,3". A bare space does not set the number apart, since a name may end in one.
+/// As in "dress,3", "dress: 3" or "dress 3". The space is tried last, since it may pad the others.
 NumberedName withNumberLast(std::string_view line)
 {
-    const std::size_t start = line.find_last_of(aroundClassNumber.substr(1)) + 1;
-    return {parseInteger(bareName(line.substr(start))).value_or(-1),
-            bareName(line.substr(0, std::max<std::size_t>(start, 1) - 1))};
+    for (const std::string_view separators : {aroundClassNumber.substr(1), aroundClassNumber}) {
+        const std::size_t start = line.find_last_of(separators) + 1;
+        if (const std::optional<std::int64_t> number = parseInteger(bareName(line.substr(start))))
+            return {*number, bareName(line.substr(0, std::max<std::size_t>(start, 1) - 1))};
+    }
+    return {};
 }
 
 /// Unset unless each line has a number and a name of its own, unlike "4 stars" and "5 stars". The

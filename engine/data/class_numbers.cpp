@@ -96,17 +96,22 @@ ClassIndex::ClassIndex(const std::vector<std::string>& classNames)
                 entry->second != number)
                 entry->second.reset();
         };
+        const std::int64_t listedNumber = number + (countsFromOne ? 1 : 0);
+        const auto addLoosely = [&](std::size_t level, std::string_view name) {
+            add(level, looseSpelling(name));
+            add(3, concat(looseSpelling(name), ' ', listedNumber));
+        };
         std::string_view line = classNames[number];
         add(0, std::string(line));
-        add(1, looseSpelling(line));
+        addLoosely(1, line);
         if (const std::string_view first = firstWordOf(line); first.size() < line.size()
-            && (isSynset(first) || parseInteger(first) == number + (countsFromOne ? 1 : 0))) {
+            && (isSynset(first) || parseInteger(first) == listedNumber)) {
             add(1, looseSpelling(first));
             line.remove_prefix(first.size() + 1);
-            add(1, looseSpelling(line));
+            addLoosely(1, line);
         }
         for (const std::string_view part : split(line, ','))
-            add(2, looseSpelling(part));
+            addLoosely(2, part);
     }
 }
 

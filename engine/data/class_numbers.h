@@ -33,11 +33,12 @@ public:
 
     /// A line such as "n01440764 tench, Tinca tinca" is found by all of it or by any of its three
     /// parts, in any letter case and with underscores for spaces. Unset unless one line fits best.
+    /// The class's own number may follow, since the name in a list's "dress 3" may include it.
     [[nodiscard]] std::optional<std::int64_t> find(const std::string& name) const;
 
 private:
     /// From the strictest spelling to the loosest. Unset where lines share one.
-    std::array<std::map<std::string, std::optional<std::int64_t>>, 3> m_spellings;
+    std::array<std::map<std::string, std::optional<std::int64_t>>, 4> m_spellings;
 };
 
 /// The number of each of `names`. They are looked up in `classNames` or, if none is found there,

@@ -141,6 +141,9 @@ LISTS = {
     "table": lines(lambda c, name: f"{c},{name}", "id,name", NUMBERED),
     "from 1": lines(lambda c, name: f"{c + 1} {name}", None, NUMBERED),
     "number last": lines(lambda c, name: f"{name}\t{c}", None, NUMBERED),
+    "number after a space": lines(lambda c, name: f"{name} {c}", None, NUMBERED),
+    "number after a colon": lines(lambda c, name: f"{name}: {c}", None, NUMBERED),
+    "aliases and a number from 1": lines(lambda c, n: f"x{c}, {n} {c + 1}", "name id", NUMBERED),
     "Python": pprint.pformat(dict(NUMBERED), width=20),
     "JSON list": json.dumps(NAMES, indent=1),
     "JSON from Keras": json.dumps({c: [f"n0900000{c}", name] for c, name in NUMBERED}),
@@ -171,6 +174,21 @@ def test_numbers_can_be_names(tmp_path):
     assert top1(folder, "--classes", "c") == TOP1
 
 
+@pytest.mark.parametrize(
+    "names",
+    [
+        [f"grade {4 - c}" for c in range(CLASSES)],
+        [f"{name} {c}" for c, name in enumerate(NAMES)],
+        [f"{name} {c + 1}" for c, name in enumerate(NAMES)],
+    ],
+    ids=["grades", "its class", "its class from 1"],
+)
+def test_a_name_can_end_in_a_number(names, tmp_path):
+    (tmp_path / "c").write_text("\n".join(names))
+    np.savez("x.npz", image=IMAGES, labels=[names[c] for c in LABELS])
+    assert top1("x.npz", "--classes", "c") == TOP1
+
+
 def test_an_unknown_heading_is_no_class(tmp_path):
     (tmp_path / "t").write_text(lines(lambda i, c: f"img{i},{NAMES[c]}", "id,breed", AS_TEXT))
     folder = pictures(tmp_path / "p", lambda i, c: f"img{i}.png")
@@ -184,6 +202,7 @@ REFUSED = {
     "any of the columns 1, 2": lines(lambda i, c: f"{NAMES[c]},{i % 3}"),
     "out of order": lines(lambda i, c: f"{3 * i},{c}", "id,label", AS_TEXT),
     "lack 'sandal'": lines(lambda i, c: NAMES[c] if i else "sandal"),
+    "lack 'dress 2'": lines(lambda i, c: NAMES[c] if i else "dress 2"),
     "a label is 5": lines(lambda i, c: f"{c + 1}"),
     "the data has 4 classes": lines(lambda i, c: f"c{min(c, 3)}"),
     "near chance": lines(lambda i, c: f"{(c + 2) % CLASSES}"),
