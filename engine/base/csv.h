@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -16,7 +17,11 @@ struct CsvRow {
 };
 
 /// Quotes work as in RFC 4180, but only those around a whole cell; others are part of its text.
-/// Cells are trimmed, empty ones at the end of a row are dropped, and so are rows with no cell.
-[[nodiscard]] std::vector<CsvRow> readCsv(std::string_view text, char separator);
+/// So are two stray quotes, between which the lines are whole rows like the others. Cells are
+/// trimmed, empty ones at the end of a row are dropped, and so are rows with no cell.
+///
+/// Throws if a row has more than `mostCells`, or if nothing tells whether two quotes are stray.
+[[nodiscard]] std::vector<CsvRow> readCsv(std::string_view text, char separator,
+                                          std::size_t mostCells = SIZE_MAX);
 
 } // namespace quantscope
