@@ -21,7 +21,7 @@ quantscope_library(model model
     PUBLIC quantscope_quant PRIVATE ONNX::onnx ONNX::onnx_proto protobuf::libprotobuf z nlohmann_json::nlohmann_json)
 quantscope_library(images data/images PUBLIC quantscope_base PRIVATE Qt6::Gui)
 quantscope_library(text data/text
-    PUBLIC quantscope_base PRIVATE Qt6::Core nlohmann_json::nlohmann_json)
+    PUBLIC quantscope_base PRIVATE Qt6::Core PkgConfig::oniguruma nlohmann_json::nlohmann_json)
 quantscope_library(data data
     PUBLIC quantscope_model quantscope_images quantscope_text
     PRIVATE PkgConfig::libzip nlohmann_json::nlohmann_json)

@@ -1,5 +1,7 @@
 #include "engine/data/array_sources.h"
+#include "engine/data/cache_sizes.h"
 #include "engine/data/input_matching.h"
+#include "engine/data/input_roles.h"
 #include "engine/tensor/tensor_ops.h"
 
 #include <cmath>
@@ -44,10 +46,41 @@ Tensor noiseFor(const ValueInfo& input, std::mt19937& generator)
     return convert(Tensor::from(shape, values), input.dtype);
 }
 
+/// Makes a decoder's growing caches empty, so that its noise is a prompt. Returns whether it has
+/// any.
+bool emptyCaches(std::vector<ValueInfo>& inputs)
+{
+    if (!isDecoder(inputs))
+        return false;
+    bool hasAny = false;
+    for (ValueInfo& input : inputs) {
+        Shape shape = input.shape.value_or(Shape());
+        if (roleOf(input) != InputRole::Cache || mentions(input.name, {"encoder"})
+            || shape[shape.size() - 2] >= 0)
+            continue;
+        shape[shape.size() - 2] = 0;
+        input.shape = shape;
+        hasAny = true;
+    }
+    return hasAny;
+}
+
+/// A prompt masks nothing, and takes a merged decoder's branch that has no cache.
+Tensor promptNoiseFor(const ValueInfo& input, std::mt19937& generator)
+{
+    const InputRole role = roleOf(input);
+    if (role != InputRole::Mask && role != InputRole::CacheSwitch)
+        return noiseFor(input, generator);
+    const Shape shape = noiseShapeOf(input);
+    const std::vector<float> values(elementCount(shape), role == InputRole::Mask ? 1 : 0);
+    return convert(Tensor::from(shape, values), input.dtype);
+}
+
 class RandomSource final : public SampleSource {
 public:
     RandomSource(const DataSpec& spec, std::vector<ValueInfo> inputs)
         : m_inputs(std::move(inputs))
+        , m_isPrompt(emptyCaches(m_inputs))
         , m_samples(spec.samples.value_or(usualSamples))
     {
         if (!spec.labels.empty())
@@ -79,11 +112,14 @@ private:
         std::mt19937 generator(index);
         Feed feed;
         for (const ValueInfo& input : m_inputs)
-            feed.inputs.push_back({input.name, noiseFor(input, generator)});
+            feed.inputs.push_back(
+                {input.name,
+                 m_isPrompt ? promptNoiseFor(input, generator) : noiseFor(input, generator)});
         return feed;
     }
 
     std::vector<ValueInfo> m_inputs;
+    bool m_isPrompt;
     std::size_t m_samples;
 };
 

@@ -2,6 +2,7 @@
 
 #include "engine/base/parallel.h"
 #include "engine/data/array_sources.h"
+#include "engine/data/cache_sizes.h"
 #include "engine/data/folder_listing.h"
 #include "engine/data/image_folder.h"
 #include "engine/data/text/text_records.h"
@@ -38,6 +39,14 @@ std::shared_ptr<const SampleSource> openFolder(const DataSpec& spec,
                    "as JPEG, PNG or TIFF.");
 }
 
+/// Returns the inputs for a source that has to fill in the caches itself.
+std::vector<ValueInfo> inputsToFill(const DataSpec& spec, const std::vector<ValueInfo>& inputs)
+{
+    const std::vector<ValueInfo> sized = spec.model ? withCacheSizes(inputs, *spec.model) : inputs;
+    requireCacheSizes(sized);
+    return sized;
+}
+
 } // namespace
 
 std::shared_ptr<const SampleSource> openSamples(const DataSpec& spec,
@@ -49,9 +58,9 @@ std::shared_ptr<const SampleSource> openSamples(const DataSpec& spec,
     if (spec.samples == 0)
         throw badInput("The number of samples must be 1 or more.");
     if (spec.path == "random")
-        return openRandom(spec, inputs);
+        return openRandom(spec, inputsToFill(spec, inputs));
     if (isTextFile(spec.path) && !isFolder(spec.path))
-        return openText(spec, inputs, job);
+        return openText(spec, inputsToFill(spec, inputs), job);
     return isFolder(spec.path) ? openFolder(spec, inputs, job) : openArrayFile(spec, inputs);
 }
 

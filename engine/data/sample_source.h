@@ -7,6 +7,8 @@
 
 namespace quantscope {
 
+class Model;
+
 /// The inputs of one run of a model.
 struct Feed {
     std::vector<NamedTensor> inputs;
@@ -76,12 +78,14 @@ struct TextSettings {
 /// See docs/data.md.
 struct DataSpec {
     Path path;                          ///< A NumPy or text file, a folder, or the word `random`.
-    std::optional<std::size_t> samples; ///< The first so many; of pictures, from each folder.
+    std::optional<std::size_t> samples; ///< How many to draw from the whole set.
     Path labels; ///< A .npy or text file. Empty: whatever labels the data has itself.
     Preprocessing preprocessing; ///< For a folder of pictures.
     TextSettings text;
     bool isRunningText = false; ///< Whether text is cut into windows, and not into its lines.
     std::vector<std::string> classNames; ///< The model's, for labels that are names. May be empty.
+    /// Its graph and its folder say what text and noise need beyond the inputs. It may be null.
+    std::shared_ptr<const Model> model;
 };
 
 /// Opens data for a model with these inputs. Throws if names, types or shapes do not suit it.

@@ -9,9 +9,48 @@
 namespace quantscope {
 namespace {
 
-/// A vector for each row of the batch. Of [batch, tokens, width] it is the sum over the text's
+/// Returns the weight of each of the `places` that hold text, in any mode but the maximum.
+std::vector<double> poolingWeights(PoolingMode mode, const std::vector<std::size_t>& places)
+{
+    std::vector<double> weights(places.size(), 1);
+    if (mode == PoolingMode::FirstToken || mode == PoolingMode::LastToken) {
+        std::ranges::fill(weights, 0);
+        (mode == PoolingMode::FirstToken ? weights.front() : weights.back()) = 1;
+    } else if (mode == PoolingMode::MeanWeightedByPosition) {
+        std::ranges::transform(places, weights.begin(),
+                               [](std::size_t place) { return place + 1; });
+    }
+    const double sum = std::accumulate(weights.begin(), weights.end(), 0.0);
+    for (double& weight : weights)
+        weight /= mode == PoolingMode::SumByRootOfLength ? std::sqrt(sum) : sum;
+    return weights;
+}
+
+/// Appends the pooled vector of one row, which has `width` values for each token.
+void appendPooled(PoolingMode mode, std::span<const double> row, std::size_t width,
+                  const std::vector<std::size_t>& places, std::vector<double>& vector)
+{
+    const std::size_t first = vector.size();
+    vector.resize(first + width);
+    if (places.empty())
+        return;
+    const std::vector<double> weights = poolingWeights(mode, places);
+    for (std::size_t token = 0; token < places.size(); ++token) {
+        for (std::size_t i = 0; i < width; ++i) {
+            const double value = row[(places[token] * width) + i];
+            double& pooled = vector[first + i];
+            if (mode != PoolingMode::Max)
+                pooled += weights[token] * value;
+            else if (token == 0 || value > pooled || std::isnan(value))
+                pooled = value;
+        }
+    }
+}
+
+/// Returns a vector for each row of the batch. [batch, tokens, width] is pooled over the text's
 /// tokens.
-std::vector<std::vector<double>> pooledVectors(const Tensor& output, const Feed& feed)
+std::vector<std::vector<double>> pooledVectors(const Tensor& output, const Feed& feed,
+                                               const Pooling& pooling)
 {
     const Tensor kept = withoutPadding(output, feed);
     if (kept.size() == 0)
@@ -22,10 +61,16 @@ std::vector<std::vector<double>> pooledVectors(const Tensor& output, const Feed&
     const std::vector<bool> isText =
         kept.rank() == 3 ? textPositions(feed, rows, tokens) : std::vector(rows, true);
     const std::vector<double> values = toVector<double>(kept);
-    std::vector vectors(rows, std::vector<double>(width));
-    for (std::size_t i = 0; i < values.size(); ++i) {
-        if (isText[i / width])
-            vectors[i / (tokens * width)][i % width] += values[i];
+    std::vector<std::vector<double>> vectors(rows);
+    for (std::size_t row = 0; row < rows; ++row) {
+        std::vector<std::size_t> places;
+        for (std::size_t token = 0; token < tokens; ++token) {
+            if (isText[(row * tokens) + token])
+                places.push_back(token);
+        }
+        for (const PoolingMode mode : pooling.modes)
+            appendPooled(mode, std::span(values).subspan(row * tokens * width), width, places,
+                         vectors[row]);
     }
     return vectors;
 }
@@ -48,8 +93,10 @@ public:
         const Tensor& actual = observation.actual[m_task.lead];
         if (expected.shape() != actual.shape())
             return;
-        const std::vector<std::vector<double>> before = pooledVectors(expected, observation.feed);
-        const std::vector<std::vector<double>> after = pooledVectors(actual, observation.feed);
+        const std::vector<std::vector<double>> before =
+            pooledVectors(expected, observation.feed, m_task.pooling);
+        const std::vector<std::vector<double>> after =
+            pooledVectors(actual, observation.feed, m_task.pooling);
         for (std::size_t i = 0; i < before.size(); ++i) {
             const double ratio = dotOf(before[i], after[i])
                 / std::sqrt(dotOf(before[i], before[i]) * dotOf(after[i], after[i]));
@@ -88,7 +135,8 @@ public:
     [[nodiscard]] std::string describeAnswer(const Feed& feed,
                                              const std::vector<Tensor>& outputs) const override
     {
-        const std::vector<std::vector<double>> vectors = pooledVectors(outputs[m_task.lead], feed);
+        const std::vector<std::vector<double>> vectors =
+            pooledVectors(outputs[m_task.lead], feed, m_task.pooling);
         return vectors.empty()
             ? ""
             : concat("It gives an embedding of ", countOf(vectors.front().size(), "number"), '.');

@@ -282,6 +282,7 @@ private:
             break;
         case TaskKind::Embedding:
             require(isFloat && lead().rank() > 0, "vectors of floats");
+            settlePooling();
             break;
         case TaskKind::Language:
             require(isFloat && (lead().rank() == 2 || lead().rank() == 3), "logits for each token");
@@ -304,6 +305,19 @@ private:
         case TaskKind::None:
             break;
         }
+    }
+
+    void settlePooling()
+    {
+        if (lead().rank() != 3)
+            return;
+        m_task.pooling = m_request.pooling();
+        if (!m_task.pooling.unapplied.empty())
+            m_task.note =
+                concat("The cosine is that of the pooled vectors, without ",
+                       listOf(m_task.pooling.unapplied),
+                       " from the model's modules.json. Export the model with all its modules to "
+                       "have its final embedding judged.");
     }
 
     void settleBoxes()

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "engine/data/pooling.h"
 #include "engine/metrics/boxes.h"
 #include "engine/metrics/task.h"
 
@@ -22,6 +23,8 @@ struct TaskRequest {
     std::optional<TaskKind> kind; ///< Unset: it is inferred.
     std::vector<std::string> classNames;
     Namer tokenText; ///< With the space before it, if it starts a word. May be empty.
+    /// It is asked only if the model gives a vector for each token.
+    std::function<Pooling()> pooling = [] { return Pooling(); };
 };
 
 /// A task, with all that its Metric needs to read the model's outputs.
@@ -42,6 +45,7 @@ struct TaskSpec {
     bool isChannelsLast = false;  ///< Of a segmentation's scores.
     bool isProbabilities = false; ///< Whether the lead lies between 0 and 1.
     std::optional<BoxLayout> boxes; ///< Unset for a detector whose heads cannot be decoded.
+    Pooling pooling;                ///< Of an embedding that has a vector for each token.
 
     [[nodiscard]] std::vector<std::string> outputNames() const;
 

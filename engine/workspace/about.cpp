@@ -3,6 +3,7 @@
 #include "engine/backends/devices.h"
 #include "engine/backends/versions.h"
 #include "engine/data/images/versions.h"
+#include "engine/data/text/versions.h"
 #include "engine/data/versions.h"
 #include "engine/model/versions.h"
 #include "engine/recover/versions.h"
@@ -32,7 +33,7 @@ std::vector<LibraryVersion> engineLibraries()
 {
     std::vector<LibraryVersion> all{{"ONNX Runtime", runtimeVersion()}};
     for (const auto& some : {modelLibraries(), backendLibraries(), baseLibraries(), dataLibraries(),
-                             imageLibraries(), recoveryLibraries()})
+                             textLibraries(), imageLibraries(), recoveryLibraries()})
         std::ranges::copy(some, std::back_inserter(all));
     all.push_back({"nlohmann/json",
                    concat(NLOHMANN_JSON_VERSION_MAJOR, '.', NLOHMANN_JSON_VERSION_MINOR, '.',

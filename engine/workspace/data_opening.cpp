@@ -3,8 +3,10 @@
 #include "engine/data/folder_listing.h"
 #include "engine/data/input_roles.h"
 #include "engine/data/model_folder.h"
+#include "engine/data/pooling.h"
 #include "engine/data/text/text_records.h"
 #include "engine/data/text/tokenizer.h"
+#include "engine/data/text_config.h"
 #include "engine/measure/stateful_samples.h"
 
 #include <algorithm>
@@ -12,12 +14,6 @@
 
 namespace quantscope {
 namespace {
-
-Path modelPathOf(const Model& model)
-{
-    const std::vector<Path> paths = model.paths();
-    return paths.empty() ? Path() : paths.front();
-}
 
 Path tokenizerOf(const Model& model, const DataSettings& settings)
 {
@@ -28,7 +24,8 @@ Path tokenizerOf(const Model& model, const DataSettings& settings)
 bool readsRunningText(const Evaluator& evaluator, const Job& job)
 {
     const std::vector<ValueInfo>& inputs = evaluator.model()->graph().inputs;
-    if (std::ranges::count(inputs, InputRole::Tokens, roleOf) != 1)
+    if (std::ranges::count(inputs, InputRole::Tokens, roleOf) != 1
+        || !poolingFileOf(modelPathOf(*evaluator.model())).empty())
         return false;
     try {
         return hasCache(inputs) || evaluator.on(nullptr).withTask({}).task(job).isCausal;
@@ -48,6 +45,7 @@ TaskRequest taskRequestOf(const Model& model, const DataSettings& settings)
                         settings.classes.empty() ? classNamesOf(modelPathOf(model))
                                                  : readClassNames(settings.classes),
                         {}};
+    request.pooling = [path = modelPathOf(model)] { return poolingOf(path); };
     if (const Path path = tokenizerOf(model, settings);
         !path.empty() && std::ranges::count(model.graph().inputs, InputRole::Tokens, roleOf) > 0) {
         // It is read when it is first needed. Arrays can be run without a tokenizer that we can
@@ -81,7 +79,8 @@ std::shared_ptr<const SampleSource> openData(const Evaluator& evaluator,
                         settings.preprocessing,
                         {tokenizerOf(model, settings), settings.text.context},
                         isTextFile(path) && readsRunningText(evaluator, job),
-                        taskRequestOf(model, settings).classNames};
+                        taskRequestOf(model, settings).classNames,
+                        evaluator.model()};
     return openSamplesWithState(spec, evaluator.model(), settings.state, job);
 }
 

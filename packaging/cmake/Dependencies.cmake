@@ -14,6 +14,7 @@ find_package(Eigen3 3.4 REQUIRED NO_MODULE)
 find_package(nlohmann_json 3.11 REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(libzip REQUIRED IMPORTED_TARGET libzip)
+pkg_check_modules(oniguruma REQUIRED IMPORTED_TARGET oniguruma>=6.9)
 
 list(APPEND CMAKE_PREFIX_PATH "${QUANTSCOPE_PREFIX}")
 find_package(hwy 1.3 CONFIG REQUIRED)

@@ -23,6 +23,13 @@ auto readJsonFile(const Path& path, const Reader& read)
     });
 }
 
+/// Returns the value under the key, or null if there is none or `json` is no object.
+inline const nlohmann::json& partOf(const nlohmann::json& json, const char* key)
+{
+    static const nlohmann::json none;
+    return json.contains(key) ? json[key] : none;
+}
+
 /// `fallback` also where the key holds null.
 template <typename T>
 T valueOr(const nlohmann::json& object, const char* key, T fallback)

@@ -2,7 +2,7 @@
 
 #include "engine/data/text/tokenizer.h"
 
-#include <map>
+#include <array>
 #include <nlohmann/json_fwd.hpp>
 #include <unordered_map>
 
@@ -14,8 +14,8 @@ public:
     /// Throws on any other kind. `isByteLevel` is what the pre-tokenizer says.
     Subwords(const nlohmann::json& model, bool isByteLevel);
 
-    /// Appends the tokens of a UTF-8 word.
-    void encode(const std::string& word, TokenIds& ids) const;
+    /// Hands over the tokens of a UTF-8 word.
+    void encode(std::string_view word, const TokenSink& take) const;
 
     [[nodiscard]] std::optional<TokenId> find(const std::string& token) const;
 
@@ -33,16 +33,21 @@ private:
     };
 
     void readMerges(const nlohmann::json& model);
-    void encodeLongestFirst(const std::string& word, TokenIds& ids) const;
-    void encodeByMerging(const std::string& word, TokenIds& ids) const;
+    void encodeLongestFirst(std::string_view word, const TokenSink& take) const;
+    void encodeByMerging(std::string_view word, const TokenSink& take) const;
+
+    /// Merges the tokens in place. A token that has merged into an earlier one becomes negative.
+    void merge(TokenIds& ids) const;
 
     bool m_isBpe;
     std::unordered_map<std::string, TokenId> m_vocabulary;
     std::optional<TokenId> m_unknown;
     std::string m_prefix; ///< Of a WordPiece that continues a word.
     std::size_t m_longestWord;
-    bool m_takesWholeWords; ///< Whether BPE leaves a word alone that is a token already.
-    std::map<std::pair<TokenId, TokenId>, Merge> m_merges;
+    bool m_takesWholeWords;         ///< Whether BPE leaves a word alone that is a token already.
+    std::size_t m_longestToken = 0; ///< In bytes.
+    std::array<std::optional<TokenId>, 256> m_byteTokens;
+    std::unordered_map<std::uint64_t, Merge> m_merges; ///< By the two ids, side by side.
 };
 
 } // namespace quantscope

@@ -1,189 +1,115 @@
 #include "engine/data/text/text_records.h"
 
-#include "engine/base/csv.h"
-#include "engine/data/text/json_file.h"
+#include "engine/base/error.h"
+#include "engine/data/text/text_columns.h"
+#include "engine/data/text/unicode.h"
 
 #include <algorithm>
+#include <cmath>
 #include <set>
+#include <utility>
 
 namespace quantscope {
 namespace {
 
-/// Rows of cells under headings, which may be missing.
-struct TextTableRows {
-    std::vector<std::string> headings;
-    std::vector<CsvRow> rows;
-
-    [[nodiscard]] static const std::string& cellOf(const CsvRow& row, std::size_t column)
+/// Takes the texts out of a table's rows, and keeps account of what it leaves behind.
+class RecordReader {
+public:
+    RecordReader(TextTable table, bool wantsLabels)
+        : m_table(std::move(table))
+        , m_layouts(layoutsOf(m_table))
+        , m_labelColumn(wantsLabels ? labelColumnOf(m_table, m_layouts.front()).value_or(SIZE_MAX)
+                                    : SIZE_MAX)
     {
-        static const std::string blank;
-        return column < row.cells.size() ? row.cells[column] : blank;
     }
-};
 
-bool namesText(const std::string& heading)
-{
-    static const std::set<std::string> names{"text",   "sentence", "content", "prompt",
-                                             "review", "query",    "question"};
-    return names.contains(lowerCase(heading));
-}
+    std::vector<TextRecord> read(const std::string& file, std::vector<std::string>& remarks) &&
+    {
+        std::vector<TextRecord> records;
+        for (CsvRow& row : m_table.rows) {
+            TextRecord record{.line = row.line,
+                              .texts = takeTexts(row),
+                              .label = TextTable::cellOf(row, m_labelColumn)};
+            for (std::size_t column = 0; column < row.cells.size(); ++column) {
+                if (column != m_labelColumn && holdsWords(m_table, row, column))
+                    m_unused.insert(column);
+            }
+            if (!record.texts.empty())
+                records.push_back(std::move(record));
+        }
+        if (m_labelColumn != SIZE_MAX)
+            checkLabels(records, remarks);
+        if (!m_unused.empty())
+            remarks.push_back(concat(
+                "The words under ", namesOf(m_unused), " in ", file,
+                " are not used. To feed a pair of texts, name them 'text' and 'text_pair'."));
+        if (!m_joined.empty())
+            remarks.push_back(
+                concat("The texts under ", namesOf(m_joined), " in ", file,
+                       " are joined, without the model's chat template. To measure with a "
+                       "template, apply it and save the result under 'text'."));
+        return records;
+    }
 
-bool namesLabel(const std::string& heading)
-{
-    static const std::set<std::string> names{"label",    "labels",   "label_id", "class",
-                                             "class_id", "category", "target"};
-    return names.contains(lowerCase(heading));
-}
-
-bool isNumberCell(const std::string& cell)
-{
-    return parseReal(cell).has_value();
-}
-
-TextTableRows readJsonLines(const std::string& text)
-{
-    TextTableRows table;
-    std::size_t line = 0;
-    for (const std::string_view content : split(text, '\n')) {
-        ++line;
-        if (trimmed(content).empty())
-            continue;
-        nlohmann::json json = nlohmann::json::parse(content, nullptr, false);
-        if (json.is_string())
-            json = {{"text", json}};
-        if (!json.is_object())
-            throw badInput("line ", line, " is not one JSON object or string.");
-        CsvRow& row = table.rows.emplace_back(CsvRow{line, {}});
-        for (const auto& item : json.items()) {
-            const nlohmann::json& value = item.value();
-            if (!value.is_string() && !value.is_number())
+private:
+    /// Empties the cells that it uses.
+    std::vector<std::string> takeTexts(CsvRow& row)
+    {
+        const auto isFilled = [&row](std::size_t column) {
+            return !trimmed(TextTable::cellOf(row, column)).empty();
+        };
+        // A row gets the first layout whose last column it fills, or else what it has of the best.
+        const auto fitting = std::ranges::find_if(
+            m_layouts, [&](const TextLayout& layout) { return isFilled(layout.columns.back()); });
+        const TextLayout& layout = fitting != m_layouts.end() ? *fitting : m_layouts.front();
+        std::vector<std::string> texts;
+        for (const std::size_t column : layout.columns) {
+            if (!isFilled(column))
                 continue;
-            const std::size_t column =
-                std::ranges::find(table.headings, item.key()) - table.headings.begin();
-            constexpr std::size_t mostKeys = 256;
-            if (column >= mostKeys)
-                throw badInput("its lines have more than ", mostKeys, " different keys.");
-            if (column == table.headings.size())
-                table.headings.push_back(item.key());
-            row.cells.resize(std::max(row.cells.size(), column + 1));
-            row.cells[column] = value.is_string() ? value.get<std::string>() : value.dump();
+            if (m_table.lists.contains(column) || (!layout.isPair && layout.columns.size() > 1))
+                m_joined.insert(column);
+            std::string cell = std::exchange(row.cells[column], {});
+            if (layout.isPair || texts.empty())
+                texts.push_back(std::move(cell));
+            else
+                texts.front().append(1, '\n').append(cell);
         }
+        return texts;
     }
-    return table;
-}
 
-TextTableRows readDelimited(std::string_view text, bool isTabbed)
-{
-    char separator = isTabbed ? '\t' : ',';
-    const std::string_view start = trimmed(text);
-    const std::string_view first = start.substr(0, start.find('\n'));
-    if (first.size() == 5 && first.starts_with("sep=")) { // As Excel reads it.
-        separator = first.back();
-        text = start.substr(first.size());
-    } else if (!isTabbed) {
-        for (const char other : {';', '\t'}) {
-            if (std::ranges::count(first, other) > std::ranges::count(first, separator))
-                separator = other;
-        }
+    static void checkLabels(std::vector<TextRecord>& records, std::vector<std::string>& remarks)
+    {
+        const bool isNumbered = std::ranges::any_of(
+            records, [](const TextRecord& record) { return parseReal(record.label).has_value(); });
+        const auto odd = std::ranges::find_if_not(records, [isNumbered](const TextRecord& record) {
+            const double number = parseReal(record.label).value_or(-1);
+            return isNumbered ? number >= 0 && number < 0x1p31 && number == std::floor(number)
+                              : !record.label.empty();
+        });
+        if (odd == records.end())
+            return;
+        remarks.push_back(concat("The labels beside the texts are not used: line ", odd->line,
+                                 " has ", inQuotes(odd->label), ", which is no class."));
+        for (TextRecord& record : records)
+            record.label.clear();
     }
-    TextTableRows table{{}, readCsv(text, separator)};
-    // A title may stand above the headings.
-    const auto end = table.rows.begin() + std::min<std::ptrdiff_t>(5, std::ssize(table.rows));
-    auto top = std::find_if(table.rows.begin(), end, [](const CsvRow& row) {
-        return std::ranges::any_of(row.cells, namesText)
-            || std::ranges::any_of(row.cells, namesLabel);
-    });
-    if (top == end && table.rows.size() > 1
-        && std::ranges::none_of(table.rows[0].cells, isNumberCell)
-        && std::ranges::any_of(table.rows[1].cells, isNumberCell))
-        top = table.rows.begin();
-    if (top != end) {
-        table.headings = top->cells;
-        table.rows.erase(table.rows.begin(), top + 1);
-    }
-    const std::size_t width = !table.headings.empty() || table.rows.empty()
-        ? table.headings.size()
-        : table.rows.front().cells.size();
-    for (const CsvRow& row : table.rows) {
-        if (row.cells.size() > width)
-            throw badInput("line ", row.line, " has ", row.cells.size(),
-                           " cells, and the first row has ", width,
-                           ". Put quotes around each text, or save the texts as a .txt file.");
-    }
-    return table;
-}
 
-/// The one that is headed as text, or else the only one that is not numbers.
-std::size_t textColumnOf(const TextTableRows& table)
-{
-    if (std::ranges::count_if(table.headings, namesText) == 1)
-        return std::ranges::find_if(table.headings, namesText) - table.headings.begin();
-    std::set<std::size_t> wordy;
-    for (const CsvRow& row : table.rows) {
-        for (std::size_t i = 0; i < row.cells.size(); ++i) {
-            if (!row.cells[i].empty() && !isNumberCell(row.cells[i])
-                && (i >= table.headings.size() || !namesLabel(table.headings[i])))
-                wordy.insert(i);
-        }
+    [[nodiscard]] std::string namesOf(const std::set<std::size_t>& columns) const
+    {
+        std::vector<std::string> names;
+        names.reserve(columns.size());
+        for (const std::size_t column : columns)
+            names.push_back(column < m_table.headings.size() ? inQuotes(m_table.headings[column])
+                                                             : concat("column ", column + 1));
+        return listOf(names);
     }
-    if (wordy.size() != 1)
-        throw badInput(wordy.size(),
-                       " of its columns or keys hold words. Name the one to use 'text'.");
-    return *wordy.begin();
-}
 
-/// The one that is headed as labels or, of two columns without headings, the other one.
-std::optional<std::size_t> labelColumnOf(const TextTableRows& table, std::size_t textColumn)
-{
-    const auto saysLabel = [](const std::string& heading) {
-        return namesLabel(heading) && lowerCase(heading).starts_with("label");
-    };
-    const bool hasLabel = std::ranges::any_of(table.headings, saysLabel);
-    if (const auto found = std::ranges::find_if(table.headings, hasLabel ? +saysLabel : namesLabel);
-        found != table.headings.end())
-        return found - table.headings.begin();
-    if (!table.headings.empty() || table.rows.front().cells.size() != 2)
-        return std::nullopt;
-    // Numbers that all differ count the rows.
-    std::set<std::string> different;
-    for (const CsvRow& row : table.rows)
-        different.insert(TextTableRows::cellOf(row, 1 - textColumn));
-    return different.size() < table.rows.size() ? std::optional(1 - textColumn) : std::nullopt;
-}
-
-std::vector<TextRecord> recordsOf(const TextTableRows& table, std::vector<std::string>& remarks)
-{
-    if (table.rows.empty())
-        return {};
-    const std::size_t textColumn = textColumnOf(table);
-    const std::size_t labelColumn = labelColumnOf(table, textColumn).value_or(SIZE_MAX);
-    bool isLabelled = labelColumn != SIZE_MAX;
-    const bool isNumbered = std::ranges::any_of(table.rows, [labelColumn](const CsvRow& row) {
-        return isNumberCell(TextTableRows::cellOf(row, labelColumn));
-    });
-    std::vector<TextRecord> records;
-    for (const CsvRow& row : table.rows) {
-        const std::string& text = TextTableRows::cellOf(row, textColumn);
-        if (trimmed(text).empty())
-            continue;
-        TextRecord& record = records.emplace_back(TextRecord{row.line, text, {}});
-        if (!isLabelled)
-            continue;
-        const std::string& cell = TextTableRows::cellOf(row, labelColumn);
-        const double number = parseReal(cell).value_or(-1);
-        if (isNumbered ? number >= 0 && number < 0x1p31 && number == std::floor(number)
-                       : !cell.empty()) {
-            record.label = cell;
-            continue;
-        }
-        remarks.push_back(concat("The labels beside the texts are not used: line ", row.line,
-                                 " has ", inQuotes(cell), ", which is no class."));
-        isLabelled = false;
-        for (TextRecord& earlier : records)
-            earlier.label.clear();
-    }
-    return records;
-}
+    TextTable m_table;
+    std::vector<TextLayout> m_layouts;
+    std::size_t m_labelColumn; ///< SIZE_MAX if there is none.
+    std::set<std::size_t> m_unused;
+    std::set<std::size_t> m_joined;
+};
 
 std::string extensionOf(const Path& path)
 {
@@ -203,15 +129,18 @@ bool isTextFile(const Path& path)
     return isPlainText(path) || extension == ".jsonl" || extension == ".csv" || extension == ".tsv";
 }
 
-std::vector<TextRecord> readTextRecords(const Path& path, std::vector<std::string>& remarks)
+std::vector<TextRecord> readTextRecords(const Path& path, bool wantsLabels,
+                                        std::vector<std::string>& remarks)
 {
     const std::string text = readTextFile(path);
     if (!isPlainText(path)) {
         return about(shown(path), [&] {
-            return recordsOf(extensionOf(path) == ".jsonl"
-                                 ? readJsonLines(text)
-                                 : readDelimited(text, extensionOf(path) == ".tsv"),
-                             remarks);
+            TextTable table = extensionOf(path) == ".jsonl"
+                ? readJsonLines(text)
+                : readDelimited(text, extensionOf(path) == ".tsv");
+            return table.rows.empty()
+                ? std::vector<TextRecord>()
+                : RecordReader(std::move(table), wantsLabels).read(shown(path.filename()), remarks);
         });
     }
     std::vector<TextRecord> records;
@@ -219,7 +148,7 @@ std::vector<TextRecord> readTextRecords(const Path& path, std::vector<std::strin
     for (const std::string_view content : split(text, '\n')) {
         ++line;
         if (!trimmed(content).empty())
-            records.push_back({line, std::string(trimmed(content)), {}});
+            records.emplace_back(TextRecord{.line = line}).texts.emplace_back(trimmed(content));
     }
     return records;
 }

@@ -1,8 +1,9 @@
 #include "engine/data/text/text_steps.h"
 
 #include "engine/data/text/json_file.h"
+#include "engine/data/text/pattern.h"
 
-#include <QRegularExpression>
+#include <QStringDecoder>
 #include <algorithm>
 
 namespace quantscope {
@@ -73,7 +74,7 @@ QString withoutMarks(const QString& text, std::initializer_list<Category> marks)
     });
 }
 
-Normalizer bertNormalizer(const Json& json)
+Normalizer::Step bertNormalizer(const Json& json)
 {
     const bool lowers = valueOr(json, "lowercase", true);
     return [lowers, cleans = valueOr(json, "clean_text", true),
@@ -98,50 +99,48 @@ Normalizer bertNormalizer(const Json& json)
     };
 }
 
-using Splitter = std::function<void(const QString&, QStringList&)>;
-
 /// Each match is a word, and so is what lies between them unless `keepsOnlyMatches`.
-Splitter byPattern(const QString& pattern, bool keepsOnlyMatches)
+PreTokenizer::Step byPattern(const std::string& source, bool keepsOnlyMatches)
 {
-    const QRegularExpression expression(pattern, QRegularExpression::UseUnicodePropertiesOption);
-    if (!expression.isValid())
-        refuseTokenizerPart("the pattern " + inQuotes(pattern.toStdString()));
-    return [expression, keepsOnlyMatches](const QString& text, QStringList& words) {
-        qsizetype done = 0;
-        for (const QRegularExpressionMatch& match : expression.globalMatch(text)) {
+    return
+        [pattern = Pattern(source), keepsOnlyMatches](std::string_view text, const TextSink& take) {
+            std::size_t done = 0;
+            pattern.forEachMatch(text, [&](Pattern::Match match) {
+                if (!keepsOnlyMatches)
+                    take(text.substr(done, match.start - done));
+                take(text.substr(match.start, match.end - match.start));
+                done = match.end;
+            });
             if (!keepsOnlyMatches)
-                words << text.mid(done, match.capturedStart() - done);
-            words << match.captured();
-            done = match.capturedEnd();
-        }
-        if (!keepsOnlyMatches)
-            words << text.mid(done);
-    };
+                take(text.substr(done));
+        };
 }
 
-void splitAsBert(const QString& text, QStringList& words)
+void splitAsBert(std::string_view text, const TextSink& take)
 {
-    words << mapped(text, [](char32_t c, std::u32string& result) {
-                 if (isBertPunctuation(c))
-                     result += {U' ', c, U' '};
-                 else
-                     result += QChar::isSpace(c) ? U' ' : c;
-             }).split(' ');
+    std::size_t done = 0;
+    for (std::size_t at = 0; at < text.size();) {
+        const auto [c, bytes] = characterAt(text, at);
+        if (const bool isSpace = QChar::isSpace(c); isSpace || isBertPunctuation(c)) {
+            take(text.substr(done, at - done));
+            take(text.substr(at, isSpace ? 0 : bytes));
+            done = at + bytes;
+        }
+        at += bytes;
+    }
+    take(text.substr(done));
 }
 
 void addByteLevel(const Json& json, PreTokenizer& result)
 {
     result.isByteLevel = true;
     if (valueOr(json, "add_prefix_space", true))
-        result.steps.emplace_back([](const QString& text, QStringList& words) {
-            words << (text.startsWith(' ') ? text : ' ' + text);
+        result.steps.emplace_back([](std::string_view text, const TextSink& take) {
+            take(text.starts_with(' ') ? text : std::string(" ").append(text));
         });
-    // GPT-2's pattern. Its `\s` is spelled out, since PCRE's also takes U+180E.
-    if (valueOr(json, "use_regex", true))
+    if (valueOr(json, "use_regex", true)) // This is GPT-2's pattern.
         result.steps.push_back(byPattern(
-            QString(
-                R"('s|'t|'re|'ve|'m|'ll|'d| ?\p{L}+| ?\p{N}+| ?[^%1\p{L}\p{N}]+|[%1]+(?![^%1])|[%1]+)")
-                .arg(R"(\t-\r\x{85}\p{Z})"),
+            R"('s|'t|'re|'ve|'m|'ll|'d| ?\p{L}+| ?\p{N}+| ?[^\s\p{L}\p{N}]+|\s+(?!\S)|\s+)",
             false));
 }
 
@@ -163,14 +162,14 @@ void addPreTokenizer(const Json& json, PreTokenizer& result, bool isNested)
     } else if (type == "Split" && json.at("pattern").contains("Regex")
                && json.at("behavior")
                    == (valueOr(json, "invert", false) ? "Removed" : "Isolated")) {
-        result.steps.push_back(byPattern(QString::fromStdString(json["pattern"]["Regex"]),
-                                         valueOr(json, "invert", false)));
+        result.steps.push_back(
+            byPattern(json["pattern"]["Regex"].get<std::string>(), valueOr(json, "invert", false)));
     } else {
         refuseTokenizerPart("the pre-tokenizer " + inQuotes(type));
     }
 }
 
-Normalizer singleNormalizer(const Json& json)
+Normalizer::Step singleNormalizer(const Json& json)
 {
     const auto type = json.at("type").get<std::string>();
     if (type == "BertNormalizer")
@@ -192,33 +191,67 @@ Normalizer singleNormalizer(const Json& json)
     };
 }
 
-} // namespace
-
-QStringList PreTokenizer::split(const QString& text) const
+/// Says whether a normalizer could join the character to the one before it, or drop it and so join
+/// its neighbours. The ranges hold Hangul's letters, which compose, and the half-width forms.
+bool leansBack(char32_t c)
 {
-    QStringList words{text};
-    for (const Splitter& step : steps) {
-        QStringList finer;
-        for (const QString& word : std::as_const(words))
-            step(word, finer);
-        finer.removeAll(QString());
-        words = std::move(finer);
-    }
-    return words;
+    return QChar::isMark(c) || !QChar::isPrint(c) || (c >= 0x1100 && c <= 0x11FF)
+        || (c >= 0x3130 && c <= 0x318F) || c >= 0xFF9E;
 }
 
-Normalizer readNormalizer(const nlohmann::json& json)
+/// Returns the length of a first piece of `text` that can be normalized by itself.
+std::size_t normalizablePiece(std::string_view text)
 {
-    std::vector<Normalizer> steps;
+    constexpr std::size_t usualBytes = std::size_t{1} << 14U; // Its copies stay in the cache.
+    std::size_t end = characterStart(text, usualBytes);
+    while (end < std::min(text.size(), 2 * usualBytes) && leansBack(characterAt(text, end).code))
+        end += characterAt(text, end).bytes;
+    return end;
+}
+
+} // namespace
+
+void Normalizer::apply(std::string_view text, const TextSink& take) const
+{
+    if (steps.empty()) {
+        take(text);
+        return;
+    }
+    std::string result;
+    result.reserve(3 * text.size()); // Hangul triples when it is decomposed.
+    QStringDecoder decoder(QStringDecoder::Utf8, QStringDecoder::Flag::ConvertInitialBom);
+    while (!text.empty()) {
+        const std::size_t bytes = normalizablePiece(text);
+        QString piece = decoder(QByteArrayView(text.substr(0, bytes)));
+        for (const Step& step : steps)
+            piece = step(piece);
+        result += piece.toStdString();
+        text.remove_prefix(bytes);
+    }
+    take(result);
+}
+
+void PreTokenizer::split(std::string_view text, const TextSink& take, std::size_t firstStep) const
+{
+    if (text.empty())
+        return;
+    if (firstStep == steps.size())
+        take(text);
+    else
+        steps[firstStep](text, [&](std::string_view word) { split(word, take, firstStep + 1); });
+}
+
+Normalizer readNormalizer(const nlohmann::json& json, bool lowersCaseFirst)
+{
+    Normalizer result;
+    if (lowersCaseFirst)
+        result.steps.push_back(singleNormalizer({{"type", "Lowercase"}}));
     if (!json.is_null() && json.at("type") == "Sequence")
-        std::ranges::transform(json.at("normalizers"), std::back_inserter(steps), singleNormalizer);
+        std::ranges::transform(json.at("normalizers"), std::back_inserter(result.steps),
+                               singleNormalizer);
     else if (!json.is_null())
-        steps.push_back(singleNormalizer(json));
-    return [steps = std::move(steps)](QString text) {
-        for (const Normalizer& step : steps)
-            text = step(text);
-        return text;
-    };
+        result.steps.push_back(singleNormalizer(json));
+    return result;
 }
 
 PreTokenizer readPreTokenizer(const nlohmann::json& json)

@@ -4,116 +4,175 @@
 #include "engine/data/text/json_file.h"
 #include "engine/data/text/subwords.h"
 #include "engine/data/text/text_steps.h"
+#include "engine/data/text/token_frame.h"
 
 #include <algorithm>
-
-#include <QStringDecoder>
+#include <deque>
 
 namespace quantscope {
 namespace {
 
-/// The special tokens before and after a single text.
-using Frame = std::array<TokenIds, 2>;
-
-void addToFrame(const nlohmann::json& json, Frame& frame, bool isNested = false)
+/// Returns how many tokens each text keeps, so that they fit `room` together. Where a strategy that
+/// cuts only one text cannot make them fit, the longer one is cut first.
+std::array<std::size_t, 2> keptLengths(std::array<std::size_t, 2> lengths, std::size_t room,
+                                       std::string_view strategy)
 {
-    const auto type = json.at("type").get<std::string>();
-    if (type == "Sequence" && !isNested) {
-        for (const nlohmann::json& step : json.at("processors"))
-            addToFrame(step, frame, true);
-    } else if (type == "BertProcessing" || type == "RobertaProcessing") {
-        frame = {TokenIds{json.at("cls").at(1).get<TokenId>()},
-                 TokenIds{json.at("sep").at(1).get<TokenId>()}};
-    } else if (type == "TemplateProcessing") {
-        std::size_t side = 0;
-        for (const nlohmann::json& piece : json.at("single")) {
-            if (piece.contains("Sequence")) {
-                side = 1;
-                continue;
-            }
-            const auto name = piece.at("SpecialToken").at("id").get<std::string>();
-            for (const nlohmann::json& id : json.at("special_tokens").at(name).at("ids"))
-                frame.at(side).push_back(id.get<TokenId>());
-        }
-    } else if (type != "ByteLevel") {
-        refuseTokenizerPart("the post-processor " + inQuotes(type));
+    std::size_t spared = strategy == "OnlyFirst" ? 1 : 0;
+    if (strategy == "LongestFirst" || lengths.at(spared) >= room) {
+        spared = lengths[0] > lengths[1] ? 1 : 0;
+        if (lengths[0] + lengths[1] > room)
+            lengths.at(spared) = std::min(lengths.at(spared), room / 2);
+    }
+    lengths.at(1 - spared) = std::min(lengths.at(1 - spared), room - lengths.at(spared));
+    return lengths;
+}
+
+void applySwitches(nlohmann::json& json, const std::map<std::string, bool>& switches)
+{
+    for (const auto& [step, type] :
+         {std::pair{"normalizer", "BertNormalizer"}, {"pre_tokenizer", "ByteLevel"}}) {
+        if (partOf(partOf(json, step), "type") == type)
+            json[step].update(switches);
     }
 }
 
-const nlohmann::json& partOf(const nlohmann::json& json, const char* key)
+Tokenizer::Padding paddingOf(const nlohmann::json& json, const Subwords& subwords,
+                             const TokenizerOverrides& overrides)
 {
-    static const nlohmann::json none;
-    return json.contains(key) ? json[key] : none;
+    const auto find = [&](const std::string& content) {
+        for (const nlohmann::json& token : partOf(json, "added_tokens")) {
+            if (token.at("content") == content)
+                return std::optional(token.at("id").get<TokenId>());
+        }
+        return subwords.find(content);
+    };
+    const nlohmann::json& own = partOf(json, "padding");
+    const TokenId usual = find("[PAD]").value_or(find("<pad>").value_or(0));
+    return {.id = find(overrides.paddingToken).value_or(valueOr(own, "pad_id", usual)),
+            .type = valueOr(own, "pad_type_id", 0),
+            .isLeft = overrides.padsLeft.value_or(partOf(own, "direction") == "Left")};
 }
 
 } // namespace
 
 struct Tokenizer::Parts {
-    explicit Parts(const nlohmann::json& json)
-        : normalize(readNormalizer(partOf(json, "normalizer")))
+    Parts(const nlohmann::json& json, const TokenizerOverrides& overrides)
+        : normalizer(readNormalizer(partOf(json, "normalizer"), overrides.lowersCase))
         , words(readPreTokenizer(partOf(json, "pre_tokenizer")))
         , subwords(json.at("model"), words.isByteLevel)
-        , padding(valueOr(partOf(json, "padding"), "pad_id",
-                          subwords.find("[PAD]").value_or(subwords.find("<pad>").value_or(0))))
-        , limit(valueOr<std::size_t>(partOf(json, "truncation"), "max_length", 0))
+        , frame(partOf(json, "post_processor"))
+        , padding(paddingOf(json, subwords, overrides))
     {
         for (const nlohmann::json& token : partOf(json, "added_tokens")) {
-            const QString content = QString::fromStdString(token.at("content"));
+            const auto content = token.at("content").get<std::string>();
             if (valueOr(token, "normalized", false))
-                inNormalized.add(token, normalize(content));
+                normalizer.apply(content,
+                                 [&](std::string_view text) { inNormalized.add(token, text); });
             else
                 inOriginal.add(token, content);
         }
-        if (const nlohmann::json& processor = partOf(json, "post_processor"); !processor.is_null())
-            addToFrame(processor, frame);
+        const nlohmann::json& truncation = partOf(json, "truncation");
+        limit = valueOr(truncation, "max_length", limit);
+        strategy = valueOr(truncation, "strategy", strategy);
+        truncatesLeft = overrides.truncatesLeft.value_or(partOf(truncation, "direction") == "Left");
     }
 
-    Normalizer normalize;
+    Normalizer normalizer;
     PreTokenizer words;
     Subwords subwords;
-    TokenId padding;
-    std::size_t limit;
+    TokenFrame frame;
+    Padding padding;
     AddedTokens inOriginal;
     AddedTokens inNormalized;
-    Frame frame;
+    std::size_t limit = 0;
+    std::string strategy = "LongestFirst";
+    bool truncatesLeft = false;
 };
 
-Tokenizer::Tokenizer(const Path& path)
-    : m_path(std::filesystem::is_directory(path) ? path / "tokenizer.json" : path)
-    , m_parts(readJsonFile(m_path, [](const nlohmann::json& json) {
+Tokenizer::Tokenizer(const Path& path, const TokenizerOverrides& overrides)
+    : m_path(fileAt(path))
+    , m_parts(readJsonFile(m_path, [&overrides](nlohmann::json json) {
         const std::string kind = Subwords::kindOf(json.at("model"));
         if (kind != "WordPiece" && kind != "BPE")
             refuseTokenizerPart("a model of the kind " + inQuotes(kind));
         if (valueOr(json["model"], "byte_fallback", false))
             refuseTokenizerPart("a SentencePiece BPE model, with byte fallback");
-        return std::make_shared<const Parts>(json);
+        applySwitches(json, overrides.switches);
+        return std::make_shared<const Parts>(json, overrides);
     }))
 {
 }
 
-TokenIds Tokenizer::encode(std::string_view text) const
+Path Tokenizer::fileAt(const Path& path)
 {
-    TokenIds ids;
+    return std::filesystem::is_directory(path) ? path / "tokenizer.json" : path;
+}
+
+void Tokenizer::encode(std::string_view text, const TokenSink& take) const
+{
     const Parts& parts = *m_parts;
-    QStringDecoder decoder(QStringDecoder::Utf8, QStringDecoder::Flag::ConvertInitialBom);
-    parts.inOriginal.split(decoder(QByteArrayView(text)), ids, [&](const QString& stretch) {
-        parts.inNormalized.split(parts.normalize(stretch), ids, [&](const QString& plain) {
-            for (const QString& word : parts.words.split(plain))
-                parts.subwords.encode(word.toStdString(), ids);
-        });
+    const TextSink onWord = [&](std::string_view word) { parts.subwords.encode(word, take); };
+    const TextSink onPlain = [&](std::string_view plain) { parts.words.split(plain, onWord); };
+    const TextSink onNormalized = [&](std::string_view normalized) {
+        parts.inNormalized.split(normalized, take, onPlain);
+    };
+    parts.inOriginal.split(text, take, [&](std::string_view stretch) {
+        parts.normalizer.apply(stretch, onNormalized);
     });
-    return ids;
 }
 
-TokenIds Tokenizer::framed(std::span<const TokenId> ids) const
+TokenIds Tokenizer::firstTokens(std::string_view text, std::size_t count) const
 {
-    TokenIds all = m_parts->frame[0];
-    std::ranges::copy(ids, std::back_inserter(all));
-    std::ranges::copy(m_parts->frame[1], std::back_inserter(all));
-    return all;
+    // Cutting a text short changes only its last tokens, and never as many as this.
+    constexpr std::size_t margin = 1024;
+    for (std::size_t bytes = 8 * (std::min(count, text.size()) + margin);; bytes *= 4) {
+        TokenIds ids;
+        std::size_t total = 0;
+        encode(text.substr(0, characterStart(text, bytes)), [&](TokenId id) {
+            if (total++ < count)
+                ids.push_back(id);
+        });
+        if (bytes >= text.size() || total - ids.size() >= margin)
+            return ids;
+    }
 }
 
-TokenId Tokenizer::padding() const
+Encoding Tokenizer::sampleOf(std::span<const std::string> texts, std::size_t room) const
+{
+    const bool keepsEnd = m_parts->truncatesLeft;
+    std::vector<TokenIds> kept;
+    std::array<std::size_t, 2> lengths{};
+    if (texts.size() == 1 && !keepsEnd) {
+        lengths[0] = kept.emplace_back(firstTokens(texts[0], room + 1)).size();
+    } else {
+        for (const std::string& text : texts) {
+            std::deque<TokenId> ids;
+            encode(text, [&, &length = lengths.at(kept.size())](TokenId id) {
+                if (++length <= room || keepsEnd)
+                    ids.push_back(id);
+                if (ids.size() > room)
+                    ids.pop_front();
+            });
+            kept.emplace_back(ids.begin(), ids.end());
+        }
+    }
+    const std::array<std::size_t, 2> wanted = keptLengths(lengths, room, m_parts->strategy);
+    for (std::size_t i = 0; i < kept.size(); ++i) {
+        if (keepsEnd)
+            kept[i].erase(kept[i].begin(), kept[i].end() - wanted.at(i));
+        kept[i].resize(wanted.at(i));
+    }
+    Encoding result = framed(kept);
+    result.isTruncated = wanted != lengths;
+    return result;
+}
+
+Encoding Tokenizer::framed(std::span<const TokenIds> texts) const
+{
+    return m_parts->frame.around(texts);
+}
+
+Tokenizer::Padding Tokenizer::padding() const
 {
     return m_parts->padding;
 }

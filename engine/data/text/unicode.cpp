@@ -3,10 +3,12 @@
 #include "engine/base/error.h"
 
 #include <QStringDecoder>
+#include <bit>
 
 namespace quantscope {
+namespace {
 
-std::string readTextFile(const Path& path)
+QString decodedFile(const Path& path)
 {
     constexpr std::uint64_t mostBytes = 256'000'000;
     const MappedFile file(path);
@@ -20,7 +22,37 @@ std::string readTextFile(const Path& path)
     file.stamp().requireUnchanged();
     if (decoder.hasError() || text.contains(QChar::Null))
         throw badInput(shown(path), " is not UTF-8 text. Save it again as UTF-8.");
-    return text.replace("\r\n", "\n").replace('\r', '\n').toStdString();
+    return text;
+}
+
+} // namespace
+
+std::string readTextFile(const Path& path)
+{
+    // Each copy is freed before the next but one is made.
+    const QByteArray text = decodedFile(path).replace("\r\n", "\n").replace('\r', '\n').toUtf8();
+    return text.toStdString();
+}
+
+Character characterAt(std::string_view text, std::size_t at)
+{
+    const auto first = static_cast<unsigned char>(text[at]);
+    const auto bytes = static_cast<std::size_t>(std::countl_one(first));
+    if (bytes == 0)
+        return {.code = first};
+    char32_t code = first & (0x7FU >> bytes);
+    for (const unsigned char byte : text.substr(at + 1, bytes - 1))
+        code = (code << 6U) | (byte & 0x3FU);
+    return {.code = code, .bytes = bytes};
+}
+
+std::size_t characterStart(std::string_view text, std::size_t at)
+{
+    if (at >= text.size())
+        return text.size();
+    while (at > 0 && (static_cast<unsigned char>(text[at]) & 0xC0U) == 0x80U)
+        --at;
+    return at;
 }
 
 std::string fromUtf32(std::string_view bytes, bool isBigEndian)

@@ -10,6 +10,18 @@ namespace quantscope {
 /// it is UTF-8, or UTF-16 with a byte order mark.
 [[nodiscard]] std::string readTextFile(const Path& path);
 
+struct Character {
+    char32_t code = 0;
+    std::size_t bytes = 1;
+};
+
+/// Returns the character that starts at byte `at` of valid UTF-8.
+[[nodiscard]] Character characterAt(std::string_view text, std::size_t at);
+
+/// Returns the start of the character that byte `at` belongs to, or the text's end if it is past
+/// that.
+[[nodiscard]] std::size_t characterStart(std::string_view text, std::size_t at);
+
 [[nodiscard]] std::string fromUtf32(std::string_view bytes, bool isBigEndian);
 
 } // namespace quantscope
