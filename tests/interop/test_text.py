@@ -1,6 +1,5 @@
 """Text as data, with Hugging Face's `tokenizers` as the oracle."""
 
-import csv
 import json
 import shutil
 
@@ -9,20 +8,8 @@ import numpy as np
 import pytest
 from PIL import Image
 from support import cli, cli_json, node, normal, open_model, refusal
-from tokenizers import Tokenizer, models, normalizers, pre_tokenizers, processors, trainers
-
-TEXTS = [
-    "The quick brown fox, it's said, didn't jump; they'll see.",
-    "Café crème à İstanbul, naïve cafe\u0301 Straße ΟΔΟΣ",
-    "東京は晴れ、北京也晴。한국어 문장",
-    "emoji 😀👩\u200d👩\u200d👧 and 🫠 flags 🇫🇷",
-    "pi is 3.14159, not 1,000,000 or ½ or ٣",
-    "a [MASK] b <mask> c<|endoftext|>d </s> <|im_start|>user [SEP]",
-    "two  spaces\tand a tab\u00a0and\u200b unseen ones",
-    "x" * 120 + " unaffable antidisestablishmentarianism",
-    '"Quoted," she said, #1 = a+b',
-]
-IDS = {"input_ids": (7, ["batch", "length"])}
+from texts import DECODER, IDS, TEXTS, share_with_the_same_ids, trained, write_table
+from tokenizers import Tokenizer
 
 
 def downloaded(name):
@@ -30,30 +17,6 @@ def downloaded(name):
         return huggingface_hub.hf_hub_download(name, "tokenizer.json")
     except Exception as error:
         pytest.skip(f"{name} cannot be downloaded: {error}")
-
-
-def share_with_the_same_ids(folder, rows, inputs, *flags):
-    """One model answers yes; the other whether a checksum of its ids is that of one of `rows`."""
-    sums = np.array([np.cumsum(np.cumsum(np.array(row, np.int64) + 1)).sum() for row in rows])
-    weights = {"sums": sums, "one": np.int64(1), "axis": np.int64(1), "zero": np.int64(0)}
-    nodes = [
-        node("Add", "input_ids one", "a"),
-        node("CumSum", "a axis", "b"),
-        node("CumSum", "b axis", "c"),
-        node("ReduceSum", "c", "sum", keepdims=0),
-    ]
-    yes = open_model(folder / "yes.onnx", inputs, [*nodes, node("Less", "zero sum", "y")], weights)
-    nodes += [
-        node("Equal", "sums sum", "hits"),
-        node("Cast", "hits", "counts", to=7),
-        node("ReduceSum", "counts", "count", keepdims=0),
-        node("Less", "zero count", "y"),
-    ]
-    report = cli_json(
-        "compare", yes, open_model(folder / "is.onnx", inputs, nodes, weights), *flags
-    )
-    assert report["samples"] == len(rows)
-    return report["discrete_outputs"][0]["agreement"]
 
 
 @pytest.mark.parametrize(
@@ -74,31 +37,6 @@ def test_published_tokenizers_give_exactly_their_ids(name, tmp_path):
     flags = ["--data", data, "--tokenizer", path]
     assert share_with_the_same_ids(tmp_path, rows, IDS, *flags) == 100
     assert share_with_the_same_ids(tmp_path, [[*row, 0] for row in rows], IDS, *flags) == 0
-
-
-def trained(folder, kind):
-    """A small tokenizer.json of that kind in the folder."""
-    special = ["[PAD]", "[UNK]", "[CLS]", "[SEP]"]
-    if kind == "WordPiece":
-        tokenizer = Tokenizer(models.WordPiece(unk_token="[UNK]"))
-        tokenizer.normalizer = normalizers.BertNormalizer()
-        tokenizer.pre_tokenizer = pre_tokenizers.BertPreTokenizer()
-        tokenizer.post_processor = processors.BertProcessing(("[SEP]", 3), ("[CLS]", 2))
-        trainer = trainers.WordPieceTrainer(vocab_size=200, special_tokens=special)
-    elif kind == "BPE":
-        tokenizer = Tokenizer(models.BPE())
-        tokenizer.pre_tokenizer = pre_tokenizers.ByteLevel()
-        trainer = trainers.BpeTrainer(vocab_size=200, special_tokens=special)
-    else:
-        tokenizer, trainer = Tokenizer(models.Unigram()), trainers.UnigramTrainer()
-    tokenizer.train_from_iterator(TEXTS, trainer)
-    tokenizer.save(str(folder / "tokenizer.json"))
-    return tokenizer
-
-
-def write_table(path, rows, **dialect):
-    with path.open("w", newline="", encoding="utf-8-sig") as file:
-        csv.writer(file, **dialect).writerows(rows)
 
 
 NUMBERED = [(text, i % 2) for i, text in enumerate(TEXTS)]
@@ -139,9 +77,8 @@ def test_running_text_is_cut_into_windows(tmp_path):
     ids = trained(tmp_path, "BPE").encode(text).ids
     rows = np.reshape(ids[: len(ids) // 700 * 700], (-1, 700))
     (tmp_path / "t.txt").write_bytes(text.replace("\n", "\r\n").encode())
-    inputs = IDS | {"past_key_values.0.key": (1, ["batch", 2, "past", 4])}
     flags = ["--data", tmp_path / "t.txt", "--context", 700]
-    assert share_with_the_same_ids(tmp_path, rows, inputs, *flags) == 100
+    assert share_with_the_same_ids(tmp_path, rows, DECODER, *flags) == 100
 
 
 def encoder(path):
