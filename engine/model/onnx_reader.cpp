@@ -21,13 +21,47 @@ bool isInside(const Path& folder, const Path& file)
     return std::ranges::mismatch(folder, file).in1 == folder.end();
 }
 
+/// Returns `path` and each path that its links lead through, with their folders resolved.
+std::vector<Path> linkChainOf(Path path)
+{
+    constexpr std::size_t mostLinks = 40; // Linux follows no more.
+    std::vector<Path> chain;
+    for (std::error_code error; !error && chain.size() <= mostLinks;) {
+        const Path folder = fs::canonical(path.parent_path(), error);
+        if (error)
+            break;
+        chain.push_back(folder / path.filename());
+        path = folder / fs::read_symlink(chain.back(), error);
+    }
+    return chain;
+}
+
+/// Says whether `file` is a link of Hugging Face's cache. Such a link leads from the snapshot that
+/// holds `folder` to a blob of the same repository, and perhaps on into the cache's shared store.
+bool isLinkOfHubCache(const Path& folder, const Path& file)
+{
+    Path snapshots = folder;
+    while (snapshots.has_relative_path() && snapshots.filename() != "snapshots")
+        snapshots = snapshots.parent_path();
+    const Path repository = snapshots.parent_path();
+    const Path store = repository.parent_path() / "blobs";
+    const std::vector<Path> chain = linkChainOf(file);
+    if (repository.filename().string().find("--") == std::string::npos || chain.size() < 2
+        || chain[1].parent_path() != repository / "blobs")
+        return false;
+    std::error_code ignored;
+    return chain.size() == 2
+        || (chain.size() == 3 && chain[2].parent_path().parent_path() == store
+            && fs::exists(store / ".huggingface-shared-blobs", ignored));
+}
+
 /// Maps the files that a model's tensors name, each once.
 class ExternalData {
 public:
     explicit ExternalData(const Path& model)
-        : m_folder(fs::canonical(fs::absolute(model).parent_path()))
-        , m_realFolder(fs::canonical(model).parent_path())
     {
+        for (const Path& link : linkChainOf(fs::absolute(model)))
+            m_folders.push_back(link.parent_path());
     }
 
     Tensor read(const ExternalPlace& place, DType type, const Shape& shape)
@@ -75,7 +109,7 @@ private:
     }
 
     /// A model must not be able to pull any file of this machine into its export. A link is
-    /// followed only into the folder where the model really lies, as in a Hugging Face cache.
+    /// followed only into a folder where the model lies, or within a Hugging Face cache.
     [[nodiscard]] Path resolve(const Path& relative) const
     {
         const auto outside = [&] {
@@ -87,12 +121,17 @@ private:
             throw badInput("it is marked as external but names no file.");
         if (relative.is_absolute() || *relative.begin() == "..")
             throw outside();
-        for (const Path& folder : {m_folder, m_realFolder}) {
+        for (const Path& folder : m_folders) {
             std::error_code error;
             Path real = fs::canonical(folder / relative, error);
-            if (error)
+            if (error && fs::is_symlink(folder / relative, error))
+                throw badInput("its external data file ", shown(relative),
+                               " is a link to a file that is missing. Download the model again.");
+            if (real.empty())
                 continue;
-            if (!isInside(m_folder, real) && !isInside(m_realFolder, real))
+            if (std::ranges::none_of(m_folders,
+                                     [&](const Path& own) { return isInside(own, real); })
+                && !isLinkOfHubCache(folder, folder / relative))
                 throw outside();
             return real;
         }
@@ -100,8 +139,7 @@ private:
                        " is missing. Put it beside the model.");
     }
 
-    Path m_folder;
-    Path m_realFolder;
+    std::vector<Path> m_folders; ///< The model's folder, and those that its links lead to.
     std::map<Path, std::shared_ptr<const MappedFile>> m_files;
 };
 

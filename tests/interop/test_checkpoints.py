@@ -51,6 +51,38 @@ def test_shards_open_by_their_index_or_their_folder(tmp_path):
     assert "model-1.safetensors" in refusal("layers", index)
 
 
+def test_a_checkpoint_with_a_gap_is_refused(tmp_path):
+    first, second = (f"model-0000{i}-of-00002.safetensors" for i in (1, 2))
+    save_file({MATRICES[0]: WEIGHTS[MATRICES[0]]}, tmp_path / first)
+    assert "one of 2 shards" in refusal("layers", tmp_path)
+    assert len(cli_json("layers", tmp_path / first)["layers"]) == 1
+    index = tmp_path / "model.safetensors.index.json"
+    index.write_text(json.dumps({"weight_map": {MATRICES[0]: first}}))
+    assert "lists 1 shard" in refusal("layers", tmp_path)
+    index.write_text(json.dumps({"weight_map": {MATRICES[0]: first, MATRICES[1]: second}}))
+    save_file({"other": WEIGHTS[MATRICES[1]]}, tmp_path / second)
+    assert f"lacks the tensor '{MATRICES[1]}'" in refusal("layers", tmp_path)
+
+
+@pytest.mark.parametrize("has_biases", [False, True])
+def test_a_conv1d_has_its_outputs_on_the_second_axis(has_biases, tmp_path):
+    """The encoder gives GPT-2's names to Linear layers, as GPTBigCode and nanoGPT do."""
+    outputs = {"attn.c_attn": 48, "attn.c_proj": 16, "mlp.c_fc": 64, "adapter": 8}
+    tensors, expected = {}, {}
+    for stack in ("encoder.h", "decoder.transformer.h"):
+        for part, count in outputs.items():
+            name = f"{stack}.0.{part}"
+            rows = normal(RNG, count, 16) * np.exp(normal(RNG, count, 1))
+            is_conv1d = stack != "encoder.h" and part != "adapter"
+            tensors[f"{name}.weight"] = rows.T.copy() if is_conv1d else rows
+            tensors |= {f"{name}.bias": normal(RNG, count)} if has_biases else {}
+            expected[f"{name}.weight"] = int8_sqnr(rows)
+    save_file(tensors, tmp_path / "model.safetensors")
+    layers = cli_json("inspect", tmp_path, "--weights", "int8:channel")["layers"]
+    said = {layer["id"]: layer["weights"][0]["sqnr_db"] for layer in layers}
+    assert said == pytest.approx(expected, abs=0.01)
+
+
 def test_a_header_that_is_not_padded(tmp_path):
     path = tmp_path / "old.safetensors"
     save_file(WEIGHTS, path)
