@@ -1,11 +1,11 @@
 #include "engine/data/class_folders.h"
 
 #include "engine/data/folder_listing.h"
+#include "engine/data/sample_draw.h"
 
 #include <algorithm>
-#include <cmath>
 #include <cstring>
-#include <numbers>
+#include <map>
 #include <numeric>
 #include <set>
 
@@ -71,17 +71,23 @@ std::vector<std::string> emptyFoldersIn(const std::set<Path>& parents,
     return {names.begin(), names.end()};
 }
 
-/// Rearranges `order` to take one place from each group in turn. `groups` has a number for each.
-void takeInTurns(std::vector<std::size_t>& order, const std::vector<std::int64_t>& groups)
+/// Returns the places of the files of each class, or else of each folder.
+std::vector<std::vector<std::size_t>> placesByClass(const std::vector<Path>& files,
+                                                    const std::vector<std::int64_t>& classes)
 {
-    // Within a turn, multiples of the golden ratio spread the groups evenly too.
-    std::map<std::int64_t, double> nextTurns;
-    std::vector<double> turns(order.size());
-    for (const std::size_t place : order) {
-        const double phase = std::fmod(static_cast<double>(groups[place]) * std::numbers::phi, 1);
-        turns[place] = nextTurns.try_emplace(groups[place], phase).first->second++;
+    std::map<Path, std::int64_t> folders;
+    std::map<std::int64_t, std::vector<std::size_t>> byNumber;
+    for (std::size_t place = 0; place < files.size(); ++place) {
+        const std::int64_t number = classes.empty()
+            ? folders.try_emplace(files[place].parent_path(), std::ssize(folders)).first->second
+            : classes[place];
+        byNumber[number].push_back(place);
     }
-    std::ranges::stable_sort(order, {}, [&turns](std::size_t place) { return turns[place]; });
+    std::vector<std::vector<std::size_t>> groups;
+    groups.reserve(byNumber.size());
+    for (auto& [number, places] : byNumber)
+        groups.push_back(std::move(places));
+    return groups;
 }
 
 } // namespace
@@ -132,20 +138,24 @@ Labels labelsBySubfolder(const Path& folder, const std::vector<Path>& files,
     return labels;
 }
 
-std::vector<std::size_t> spreadOverFolders(const std::vector<Path>& files,
-                                           const std::vector<std::int64_t>& classes)
+std::vector<std::size_t> drawOverClasses(const std::vector<Path>& files,
+                                         const std::vector<std::int64_t>& classes)
 {
-    std::map<Path, std::int64_t> numbers;
-    std::vector<std::int64_t> folders;
-    folders.reserve(files.size());
-    for (const Path& file : files)
-        folders.push_back(
-            numbers.try_emplace(file.parent_path(), std::ssize(numbers)).first->second);
-    std::vector<std::size_t> order(files.size());
-    std::iota(order.begin(), order.end(), 0);
-    takeInTurns(order, folders);
-    if (numbers.size() > 1 && !classes.empty())
-        takeInTurns(order, classes);
+    const std::vector<std::vector<std::size_t>> groups = placesByClass(files, classes);
+    std::vector<std::size_t> order;
+    std::vector<double> sharesDrawn(files.size());
+    for (std::size_t rank = 0; rank < groups.size(); ++rank) {
+        const std::vector<std::size_t>& places = groups[drawnPlace(rank, groups.size())];
+        const std::size_t count = places.size();
+        // Without this shift, classes of one size would all give the files at the same places.
+        const std::size_t shift = rank == 0 ? 0 : drawnPlace(rank % count, count);
+        for (std::size_t turn = 0; turn < count; ++turn) {
+            order.push_back(places[(drawnPlace(turn, count) + shift) % count]);
+            sharesDrawn[order.back()] = static_cast<double>(turn) / static_cast<double>(count);
+        }
+    }
+    // The next file comes from the class of which the smallest share has been drawn.
+    std::ranges::stable_sort(order, {}, [&](std::size_t place) { return sharesDrawn[place]; });
     return order;
 }
 

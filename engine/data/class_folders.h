@@ -9,10 +9,10 @@ namespace quantscope {
 [[nodiscard]] Labels labelsBySubfolder(const Path& folder, const std::vector<Path>& files,
                                        const std::vector<std::string>& classNames);
 
-/// The places of `files` in an order that takes one from each folder in turn, so that any number of
-/// the first are spread over the folders. Given their `classes`, it takes turns among those first.
-/// The files of a single folder keep their order.
-[[nodiscard]] std::vector<std::size_t> spreadOverFolders(const std::vector<Path>& files,
-                                                         const std::vector<std::int64_t>& classes);
+/// Returns the places of `files` in the order in which samples are drawn. It starts with one file
+/// of each class, and goes on in proportion to the classes' sizes. The files that are drawn from a
+/// class are spread over all of it. Without `classes`, each folder counts as one.
+[[nodiscard]] std::vector<std::size_t> drawOverClasses(const std::vector<Path>& files,
+                                                       const std::vector<std::int64_t>& classes);
 
 } // namespace quantscope

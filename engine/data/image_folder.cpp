@@ -7,6 +7,7 @@
 #include "engine/data/labels.h"
 
 #include <algorithm>
+#include <map>
 #include <utility>
 
 namespace quantscope {
@@ -42,12 +43,9 @@ public:
         const std::vector<std::int64_t> labels = std::exchange(m_labels.numbers, {});
         if (labels.size() > files.size())
             throw badInput(shown(spec.labels), " has more than one label for each picture.");
-        const std::vector<std::size_t> order = spreadOverFolders(files, labels);
         const std::size_t wanted = spec.samples.value_or(files.size());
-        if (std::ranges::is_sorted(order))
-            std::ranges::copy(remarksOnFirstSamples(labels, wanted),
-                              std::back_inserter(m_labels.remarks));
-        for (const std::size_t place : chooseReadable(files, order, wanted, job)) {
+        for (const std::size_t place :
+             chooseReadable(files, drawOverClasses(files, labels), wanted, job)) {
             m_files.push_back(files[place]);
             m_stamps.push_back({FileStamp::of(files[place])});
             if (!labels.empty())
@@ -84,19 +82,23 @@ public:
     }
 
 private:
-    /// Empty for each file that can be read.
-    static std::vector<std::string> faultsOf(const std::vector<Path>& files,
-                                             std::span<const std::size_t> places)
+    struct Checked {
+        PictureFacts facts;
+        std::string fault; ///< It is empty if the file can be read.
+    };
+
+    [[nodiscard]] std::vector<Checked> check(const std::vector<Path>& files,
+                                             std::span<const std::size_t> places) const
     {
-        std::vector<std::string> faults(places.size());
+        std::vector<Checked> results(places.size());
         parallelFor(places.size(), [&](std::size_t i) {
             try {
-                std::ignore = readPicture(files[places[i]], 1);
+                results[i].facts = m_input.check(files[places[i]]);
             } catch (const Error& error) {
-                faults[i] = concat(shown(files[places[i]]), " (", error.what(), ')');
+                results[i].fault = concat(shown(files[places[i]]), " (", error.what(), ')');
             }
         });
-        return faults;
+        return results;
     }
 
     /// The first `wanted` places in `order`, sorted. Notes and skips the files that cannot be read.
@@ -105,19 +107,26 @@ private:
                                             std::size_t wanted, const Job& job)
     {
         std::vector<std::size_t> chosen;
+        std::vector<PictureFacts> facts;
+        std::map<std::size_t, std::string> faults;
         for (std::span left(order); !left.empty() && chosen.size() < wanted;) {
             job.report("Checking the pictures", chosen.size(), std::min(wanted, files.size()));
             const std::span places =
                 left.first(std::min({left.size(), wanted - chosen.size(), std::size_t{64}}));
-            const std::vector<std::string> faults = faultsOf(files, places);
+            const std::vector<Checked> results = check(files, places);
             for (std::size_t i = 0; i < places.size(); ++i) {
-                if (faults[i].empty())
+                if (results[i].fault.empty()) {
                     chosen.push_back(places[i]);
-                else
-                    m_unreadable.push_back(faults[i]);
+                    facts.push_back(results[i].facts);
+                } else {
+                    faults[places[i]] = results[i].fault;
+                }
             }
             left = left.subspan(places.size());
         }
+        for (const auto& [place, fault] : faults)
+            m_unreadable.push_back(fault);
+        std::ranges::copy(m_input.remarksOn(facts), std::back_inserter(m_labels.remarks));
         std::ranges::sort(chosen);
         return chosen;
     }
@@ -128,7 +137,7 @@ private:
         feed.padding = m_input.batch() - feed.samples;
         for (std::size_t i = 0; i < feed.samples; ++i)
             feed.names.push_back(m_files[first + i].filename().string());
-        std::vector<Picture> pictures;
+        std::vector<PreparedPicture> pictures;
         for (std::size_t i = 0; i < m_input.batch(); ++i) {
             const std::size_t place = first + (i % feed.samples);
             const Path& file = m_files[place];

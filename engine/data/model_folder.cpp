@@ -3,8 +3,11 @@
 #include "engine/data/class_list.h"
 #include "engine/data/folder_listing.h"
 #include "engine/data/text/json_file.h"
+#include "engine/model/checkpoint.h"
 
 #include <algorithm>
+#include <array>
+#include <set>
 
 namespace quantscope {
 namespace {
@@ -26,57 +29,98 @@ std::vector<Path> modelsIn(const Path& folder)
     return {};
 }
 
-std::vector<float> numbersAt(const nlohmann::json& config, const char* key)
+constexpr std::array settingsFileNames{"config.json",
+                                       "generation_config.json",
+                                       "genai_config.json",
+                                       "preprocessor_config.json",
+                                       "processor_config.json",
+                                       "video_preprocessor_config.json",
+                                       "open_clip_config.json",
+                                       "adapter_config.json",
+                                       "tokenizer.json",
+                                       "tokenizer_config.json",
+                                       "special_tokens_map.json",
+                                       "added_tokens.json",
+                                       "vocab.txt",
+                                       "vocab.json",
+                                       "merges.txt",
+                                       "tokenizer.model",
+                                       "spiece.model",
+                                       "sentencepiece.bpe.model",
+                                       "chat_template.jinja",
+                                       "chat_template.json",
+                                       "modules.json",
+                                       "sentence_bert_config.json",
+                                       "config_sentence_transformers.json"};
+
+/// Returns something other than an object or a list if the file cannot be read as JSON.
+nlohmann::json jsonIfAny(const Path& path)
 {
-    if (config.contains(key) && config[key].is_number())
-        return {config[key].get<float>()};
-    return valueOr(config, key, std::vector<float>());
+    try {
+        return nlohmann::json::parse(MappedFile(path).text(), nullptr, false);
+    } catch (const Error&) {
+        return nullptr;
+    }
 }
 
-/// It is one number, a height and a width, or the length of the shorter edge.
-std::optional<Preprocessing::Size> sizeAt(const nlohmann::json& config, const char* key)
+/// Says whether `folder` holds an export of the model whose files lie one folder up. Its name must
+/// say so, as `onnx` or `onnx_fp16` does, and the two must not describe different kinds of model.
+bool isExportFolder(const Path& folder)
 {
-    if (!config.contains(key) || config[key].is_null())
-        return std::nullopt;
-    const nlohmann::json& size = config[key];
-    const auto side = size.is_number() ? size.get<std::int64_t>()
-                                       : valueOr<std::int64_t>(size, "shortest_edge", 0);
-    return parseSize(concat(valueOr(size, "width", side), 'x', valueOr(size, "height", side)));
+    const std::string name = lowerCase(folder.filename().string());
+    if (name != "onnx" && !name.starts_with("onnx_") && !name.starts_with("onnx-"))
+        return false;
+    const nlohmann::json inner = jsonIfAny(folder / "config.json");
+    const nlohmann::json outer = jsonIfAny(folder.parent_path() / "config.json");
+    return std::ranges::none_of(std::array{"model_type", "vocab_size", "hidden_size"},
+                                [&](const char* key) {
+                                    return inner.contains(key) && outer.contains(key)
+                                        && inner[key].is_primitive() && inner[key] != outer[key];
+                                });
 }
 
-Preprocessing pictureSettingsIn(const nlohmann::json& config)
+/// Returns the folders in which the model's files may lie, with the nearest first.
+std::vector<Path> ownFoldersOf(const Path& model)
 {
-    Preprocessing steps;
-    if (!config.contains("image_mean") && !config.contains("size"))
-        return steps; // It is for sound.
-    const double factor =
-        valueOr(config, "do_rescale", true) ? valueOr(config, "rescale_factor", 1.0 / 255) : 1;
-    if (valueOr(config, "do_normalize", true)) {
-        steps.mean = numbersAt(config, "image_mean");
-        steps.deviation = numbersAt(config, "image_std");
+    std::error_code error;
+    const Path folder = std::filesystem::absolute(model, error).lexically_normal().parent_path();
+    if (model.empty() || error)
+        return {};
+    if (isExportFolder(folder))
+        return {folder, folder.parent_path()};
+    return {folder};
+}
+
+/// Returns the folders of the modules of sentence-transformers, such as 1_Pooling.
+std::set<Path> moduleFoldersIn(const Path& folder)
+{
+    std::set<Path> folders;
+    for (const nlohmann::json& module : jsonIfAny(folder / "modules.json")) {
+        if (module.contains("path") && module["path"].is_string())
+            folders.insert(folder / module["path"].get<std::string>());
     }
-    if (std::abs((255 * factor) - 1) > 1e-6) {
-        steps.scaling = Preprocessing::Scaling::Raw;
-        steps.deviation.resize(std::max<std::size_t>(steps.deviation.size(), 1), 1);
-        for (std::vector<float>* values : {&steps.mean, &steps.deviation})
-            std::ranges::transform(*values, values->begin(), [factor](float value) {
-                return static_cast<float>(value / factor);
-            });
+    std::error_code error;
+    for (std::filesystem::directory_iterator entry(folder, error), end; !error && entry != end;
+         entry.increment(error)) {
+        const std::string name = entry->path().filename().string();
+        if (const std::size_t cut = name.find('_');
+            cut != std::string::npos && parseInteger(name.substr(0, cut)))
+            folders.insert(entry->path());
     }
-    steps.bgr = valueOr(config, "do_flip_channel_order", false);
-    const std::optional<Preprocessing::Size> resized =
-        valueOr(config, "do_resize", true) ? sizeAt(config, "size") : std::nullopt;
-    const std::optional<Preprocessing::Size> cropped =
-        valueOr(config, "do_center_crop", false) ? sizeAt(config, "crop_size") : std::nullopt;
-    steps.size = cropped ? cropped : resized;
-    if (cropped && resized)
-        steps.cropShare = std::min(
-            1.0, static_cast<double>(cropped->height) / static_cast<double>(resized->height));
-    else if (resized && resized->height < 384) // From that size on, ConvNeXt's processor stretches.
-        steps.cropShare = std::clamp(valueOr(config, "crop_pct", 1.0), 0.1, 1.0);
-    if (cropped || steps.cropShare < 1)
-        steps.fit = Preprocessing::Fit::Crop;
-    return steps;
+    return folders;
+}
+
+/// Throws if `name` leads from `folder` through a link whose target is missing.
+void requireNoDanglingLink(Path folder, const Path& name)
+{
+    for (const Path& part : name) {
+        folder /= part;
+        if (std::error_code ignored; std::filesystem::is_symlink(folder, ignored)
+            && !std::filesystem::exists(folder, ignored))
+            throw badInput(shown(folder), " is a link to ",
+                           shown(std::filesystem::read_symlink(folder, ignored)),
+                           ", which is missing. Download the model again.");
+    }
 }
 
 } // namespace
@@ -94,6 +138,13 @@ Path modelFileIn(const Path& path)
     if (models.empty())
         throw badInput(shown(path),
                        " is a folder with no .onnx or .safetensors file in it, or under onnx/.");
+    if (const auto shard =
+            std::ranges::find_if(models, [](const Path& model) { return shardCountOf(model) > 1; });
+        shard != models.end())
+        throw badInput(
+            shown(*shard), " is one of ", shardCountOf(*shard),
+            " shards, and their .safetensors.index.json is missing. Download the rest of "
+            "the checkpoint, or open one shard by its name.");
     const auto usual = std::ranges::find(models, "model.onnx", &Path::filename);
     if (usual != models.end() || models.size() == 1)
         return usual != models.end() ? *usual : models.front();
@@ -107,14 +158,29 @@ Path modelFileIn(const Path& path)
 
 Path companionOf(const Path& model, const char* name)
 {
-    if (model.empty())
-        return {};
-    const Path folder = std::filesystem::absolute(model).lexically_normal().parent_path();
-    for (const Path& path : {folder / name, folder.parent_path() / name}) {
-        if (std::error_code ignored; std::filesystem::is_regular_file(path, ignored))
-            return path;
+    for (const Path& folder : ownFoldersOf(model)) {
+        requireNoDanglingLink(folder, name);
+        if (std::error_code ignored; std::filesystem::is_regular_file(folder / name, ignored))
+            return folder / name;
     }
     return {};
+}
+
+std::vector<Path> settingsFilesOf(const Path& model)
+{
+    std::set<Path> files;
+    for (const Path& own : ownFoldersOf(model)) {
+        std::set<Path> folders = moduleFoldersIn(own);
+        folders.insert(own);
+        for (const Path& folder : folders) {
+            for (const char* name : settingsFileNames) {
+                if (std::error_code ignored;
+                    std::filesystem::is_regular_file(folder / name, ignored))
+                    files.insert((folder / name).lexically_normal());
+            }
+        }
+    }
+    return {files.begin(), files.end()};
 }
 
 std::vector<std::string> readClassNames(const Path& path)
@@ -144,18 +210,6 @@ std::vector<std::string> classNamesOf(const Path& model)
                             [](const std::string& name) { return name.starts_with("LABEL_"); }))
         return {};
     return names;
-}
-
-Preprocessing pictureSettingsOf(const Path& model, const std::vector<ValueInfo>& inputs)
-{
-    const Path path = companionOf(model, "preprocessor_config.json");
-    if (path.empty() || inputs.empty() || !isFloating(inputs.front().dtype))
-        return {};
-    Preprocessing steps = readJsonFile(path, pictureSettingsIn);
-    if (const Shape shape = inputs.front().shape.value_or(Shape());
-        shape.size() >= 3 && shape[shape.size() - 2] > 0)
-        steps.size.reset();
-    return steps;
 }
 
 } // namespace quantscope

@@ -9,12 +9,26 @@
 namespace quantscope {
 namespace {
 
-constexpr std::int64_t maxSide = 16384;
-
 constexpr std::array<std::string_view, 3> scalingNames{"unit", "imagenet", "raw"};
 constexpr std::array<std::string_view, 3> fitNames{"stretch", "crop", "pad"};
+constexpr std::array<std::string_view, 7> filterNames{"nearest", "lanczos", "bilinear", "bicubic",
+                                                      "box",     "hamming", "gaussian"};
 
 } // namespace
+
+void Preprocessing::stateScale(Scaling stated)
+{
+    scaling = stated;
+    mean.clear();
+    deviation.clear();
+    isScaleStated = true;
+    refusal.clear();
+}
+
+bool Preprocessing::isScaleAssumed() const
+{
+    return !isScaleStated && scaling == Scaling::Unit && mean.empty() && deviation.empty();
+}
 
 Preprocessing::Scaling parseScaling(std::string_view text)
 {
@@ -24,6 +38,16 @@ Preprocessing::Scaling parseScaling(std::string_view text)
 Preprocessing::Fit parseFit(std::string_view text)
 {
     return parseChoice<Preprocessing::Fit>(text, fitNames, "fit");
+}
+
+Preprocessing::Filter parseFilter(std::string_view text)
+{
+    return parseChoice<Preprocessing::Filter>(text, filterNames, "resampling filter");
+}
+
+std::string_view nameOf(Preprocessing::Filter filter)
+{
+    return filterNames.at(static_cast<std::size_t>(filter));
 }
 
 std::string_view nameOf(Preprocessing::Scaling scaling)
@@ -43,9 +67,10 @@ Preprocessing::Size parseSize(std::string_view text)
     const Preprocessing::Size size{parseInteger(trimmed(sides.front())).value_or(0),
                                    parseInteger(trimmed(sides.back())).value_or(0)};
     if (sides.size() > 2 || std::min(size.width, size.height) < 1
-        || std::max(size.width, size.height) > maxSide)
+        || std::max(size.width, size.height) > Preprocessing::maxSide)
         throw badInput("The size ", inQuotes(text),
-                       " is not WIDTHxHEIGHT, as in 320x240, with sides from 1 to ", maxSide, '.');
+                       " is not WIDTHxHEIGHT, as in 320x240, with sides from 1 to ",
+                       Preprocessing::maxSide, '.');
     return size;
 }
 

@@ -129,7 +129,8 @@ def test_subfolders_give_labels_and_unreadable_files_are_named(labelled):
     folder, _, top1, expected = labelled
     assert expected[0] > 80
     assert top1(folder / "by_class") == expected
-    (warning,) = cli_json("inspect", MODEL, "--data", folder / "by_class")["data_warnings"]
+    assumed, warning = cli_json("inspect", MODEL, "--data", folder / "by_class")["data_warnings"]
+    assert "0 to 1 was assumed" in assumed
     assert warning.startswith("1 sample could not be read")
     assert "broken.png" in warning
 
@@ -209,7 +210,8 @@ def test_what_else_lies_in_a_folder_of_pictures(labelled, tmp_path):
     (copy / "b/whole.jpg").unlink()
     (copy / "k").mkdir()
     assert top1(copy) == expected
-    empty, unreadable = cli_json("inspect", MODEL, "--data", copy)["data_warnings"]
+    report = cli_json("inspect", MODEL, "--data", copy, "--preprocess", "unit")
+    empty, unreadable = report["data_warnings"]
     assert "'k' is empty" in empty
     assert "cut.jpg' (it is cut short)" in unreadable
     photograph().save(copy / "cover.png")

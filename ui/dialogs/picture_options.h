@@ -31,14 +31,18 @@ signals:
     void changed();
 
 private:
+    /// Reads the controls. Throws if one holds a mistake.
+    [[nodiscard]] Preprocessing chosen() const;
     void refresh();
 
     std::vector<ValueInfo> m_inputs;
     std::vector<Path> m_folders;
+    Preprocessing m_start; ///< It keeps the settings that have no control.
     Preprocessing m_preprocessing;
     bool m_isValid = true;
     QComboBox* m_scaling;
     QComboBox* m_fit;
+    QComboBox* m_filter;
     QLineEdit* m_mean;
     QLineEdit* m_deviation;
     QLineEdit* m_size;

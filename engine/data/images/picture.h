@@ -1,11 +1,11 @@
 #pragma once
 
 #include "engine/base/input_file.h"
-#include "engine/data/preprocessing.h"
+#include "engine/data/images/picture_layout.h"
 
 namespace quantscope {
 
-/// 8-bit pixels, row by row, with their channels side by side.
+/// A picture to show: 8-bit pixels, row by row, with their channels side by side.
 struct Picture {
     std::int64_t width = 0;
     std::int64_t height = 0;
@@ -13,14 +13,27 @@ struct Picture {
     std::vector<std::uint8_t> pixels;
 };
 
-/// Upright by its EXIF orientation, and without alpha. Throws, with a clause, if it cannot be read.
-[[nodiscard]] Picture readPicture(const Path& path, std::int64_t channels);
+/// A picture to feed, at the depth of its file. Its levels are in the order of a Picture's.
+struct Raster {
+    static constexpr int white8 = 255;
+    static constexpr int white16 = 65535;
+
+    Preprocessing::Size size;
+    std::int64_t channels = 3;
+    int white = white8; ///< The highest level.
+    std::vector<std::uint16_t> levels;
+};
+
+/// Reads a file, and turns it upright by its EXIF orientation. Its alpha channel is dropped unless
+/// `overWhite` is set. Throws, with a clause, if it cannot be read.
+[[nodiscard]] Raster readPicture(const Path& path, std::int64_t channels, bool overWhite);
 
 /// Whether the file starts as a picture of a format that can be read does.
 [[nodiscard]] bool startsAsPicture(const Path& path);
 
-/// Resized as Pillow's bilinear filter does it. Cropping keeps the middle; padding is black.
-[[nodiscard]] Picture fitted(const Picture& picture, Preprocessing::Size size,
-                             Preprocessing::Fit fit, double cropShare = 1);
+/// Takes the picture through the layout's stages. As in Pillow, each pass along one axis rounds to
+/// whole levels.
+[[nodiscard]] Raster fitted(Raster picture, const PictureLayout& layout,
+                            Preprocessing::Filter filter);
 
 } // namespace quantscope

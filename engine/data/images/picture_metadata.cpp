@@ -1,5 +1,7 @@
 #include "engine/data/images/picture_metadata.h"
 
+#include "engine/base/text.h"
+
 #include <algorithm>
 #include <cstdint>
 
@@ -67,6 +69,25 @@ bool isCutShortJpeg(std::string_view file)
     while (slice(file, at, 1) == "\xff" && slice(file, at, 2) != "\xff\xda")
         at += slice(file, at, 2) == "\xff\xff" ? 1 : 2 + numberAt(file, at + 2, 2, true);
     return file.find("\xff\xd9", at) == std::string_view::npos;
+}
+
+std::int64_t whiteOfNetpbm(std::string_view file)
+{
+    constexpr std::string_view blanks = " \t\r\n";
+    if (!file.starts_with("P2") && !file.starts_with("P3") && !file.starts_with("P5")
+        && !file.starts_with("P6"))
+        return 0;
+    // The width and the height come first, and comments may lie between the three.
+    std::string_view word;
+    std::size_t at = 2;
+    for (int words = 0; words < 3;) {
+        const std::size_t start = file.find_first_not_of(blanks, at);
+        const bool isComment = slice(file, start, 1) == "#";
+        at = file.find_first_of(isComment ? "\r\n" : blanks, start);
+        word = slice(file, start, at - start);
+        words += isComment ? 0 : 1;
+    }
+    return parseInteger(word).value_or(0);
 }
 
 } // namespace quantscope

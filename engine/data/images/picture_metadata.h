@@ -2,6 +2,7 @@
 
 // What Qt's readers pass over in a picture's file.
 
+#include <cstdint>
 #include <string_view>
 
 namespace quantscope {
@@ -11,5 +12,9 @@ namespace quantscope {
 
 /// Whether this is a JPEG file that ends before its picture does. Qt fills the rest with grey.
 [[nodiscard]] bool isCutShortJpeg(std::string_view file);
+
+/// Returns the level of white that the header of a PGM or PPM file states, and 0 for any other
+/// file. Qt cuts levels above 255 to 8 bits.
+[[nodiscard]] std::int64_t whiteOfNetpbm(std::string_view file);
 
 } // namespace quantscope

@@ -25,6 +25,35 @@ QImage upright(const QImage& image, int orientation)
         .transformed(QTransform().rotate(degrees.at(orientation - 1)));
 }
 
+bool hasDeepChannels(const QImage& image)
+{
+    const QPixelFormat format = image.pixelFormat();
+    return image.format() == QImage::Format_Grayscale16
+        || (format.colorModel() == QPixelFormat::RGB && format.redSize() > 8);
+}
+
+/// Appends the levels of an image whose pixels are red, green, blue and alpha, each a `Level`.
+template <typename Level>
+void appendLevels(const QImage& image, bool overWhite, Raster& picture)
+{
+    const std::int64_t white = picture.white;
+    for (int y = 0; y < image.height(); ++y) {
+        const auto* pixel = reinterpret_cast<const Level*>(image.constScanLine(y));
+        for (int x = 0; x < image.width(); ++x, pixel += 4) {
+            std::array<std::int64_t, 3> colour{pixel[0], pixel[1], pixel[2]};
+            if (overWhite && pixel[3] != white) {
+                for (std::int64_t& level : colour)
+                    level = white - ((((white - level) * pixel[3]) + (white / 2)) / white);
+            }
+            if (picture.channels == 1) // This is the luma of ITU-R 601.
+                colour[0] =
+                    ((299 * colour[0]) + (587 * colour[1]) + (114 * colour[2]) + 500) / 1000;
+            for (std::int64_t channel = 0; channel < picture.channels; ++channel)
+                picture.levels.push_back(static_cast<std::uint16_t>(colour[channel]));
+        }
+    }
+}
+
 QImage decode(const Path& path)
 {
     // Opening a pipe would wait for a writer.
@@ -37,6 +66,8 @@ QImage decode(const Path& path)
     const std::string_view content(bytes.constData(), bytes.size());
     if (isCutShortJpeg(content))
         throw badInput("it is cut short");
+    if (whiteOfNetpbm(content) > Raster::white8)
+        throw badInput("16-bit pictures are read only as PNG or TIFF");
     const int orientation = orientationOfChunks(content);
 
     [[maybe_unused]] static const bool isLimitSet =
@@ -51,7 +82,8 @@ QImage decode(const Path& path)
     const QImage image = reader.read();
     if (image.isNull())
         throw badInput(lowerCase(reader.errorString().toStdString()));
-    return upright(image.convertToFormat(QImage::Format_RGBA8888),
+    return upright(image.convertToFormat(hasDeepChannels(image) ? QImage::Format_RGBA64
+                                                                : QImage::Format_RGBA8888),
                    reader.transformation() == QImageIOHandler::TransformationNone ? orientation
                                                                                   : 1);
 }
@@ -66,21 +98,17 @@ bool startsAsPicture(const Path& path)
         && !QImageReader::imageFormat(&file).isEmpty();
 }
 
-Picture readPicture(const Path& path, std::int64_t channels)
+Raster readPicture(const Path& path, std::int64_t channels, bool overWhite)
 {
     const QImage image = decode(path);
-    Picture picture{image.width(), image.height(), channels, {}};
-    picture.pixels.reserve(picture.width * picture.height * channels);
-    for (int y = 0; y < image.height(); ++y) {
-        const std::uint8_t* pixel = image.constScanLine(y);
-        for (int x = 0; x < image.width(); ++x, pixel += 4) {
-            if (channels == 3)
-                picture.pixels.insert(picture.pixels.end(), pixel, pixel + 3);
-            else // The luma of ITU-R 601.
-                picture.pixels.push_back(
-                    ((299 * pixel[0]) + (587 * pixel[1]) + (114 * pixel[2]) + 500) / 1000);
-        }
-    }
+    Raster picture{.size = {image.width(), image.height()},
+                   .channels = channels,
+                   .white = hasDeepChannels(image) ? Raster::white16 : Raster::white8};
+    picture.levels.reserve(picture.size.width * picture.size.height * channels);
+    if (picture.white == Raster::white16)
+        appendLevels<std::uint16_t>(image, overWhite, picture);
+    else
+        appendLevels<std::uint8_t>(image, overWhite, picture);
     return picture;
 }
 
