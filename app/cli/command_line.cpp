@@ -108,11 +108,9 @@ void addPictureFlags(CLI::App& command, ModelArguments& arguments, CLI::Option* 
     };
     addStep("--preprocess", "NAME",
             "unit for 0 to 1, imagenet, or raw for 0 to 255 (default: as in the model's "
-            "preprocessor_config.json, or unit)",
+            "folder, or unit)",
             [](const std::string& text, Preprocessing& steps) {
-                steps.scaling = parseScaling(text);
-                steps.mean.clear();
-                steps.deviation.clear();
+                steps.stateScale(parseScaling(text));
             });
     addStep("--mean", "M[,M,M]", "Then subtract this",
             [](const std::string& text, Preprocessing& steps) {
@@ -123,12 +121,21 @@ void addPictureFlags(CLI::App& command, ModelArguments& arguments, CLI::Option* 
                 steps.deviation = parseChannelValues(text);
             });
     addStep("--size", "WxH", "Default: the model's",
-            [](const std::string& text, Preprocessing& steps) { steps.size = parseSize(text); });
-    addStep("--fit", "NAME", "stretch (the default), crop or pad",
+            [](const std::string& text, Preprocessing& steps) {
+                steps.size = parseSize(text);
+                steps.steps.clear();
+            });
+    addStep("--fit", "NAME", "stretch, crop or pad (default: as in the model's folder, or stretch)",
             [](const std::string& text, Preprocessing& steps) {
                 steps.fit = parseFit(text);
                 steps.cropShare = 1;
+                steps.steps.clear();
             });
+    addStep(
+        "--resample", "NAME",
+        "nearest, box, bilinear, hamming, bicubic, lanczos or gaussian (default: as in the "
+        "model's folder, or bilinear)",
+        [](const std::string& text, Preprocessing& steps) { steps.filter = parseFilter(text); });
     command
         .add_flag_callback(
             "--bgr",

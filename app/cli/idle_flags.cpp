@@ -58,7 +58,8 @@ void noteIdlePictureFlags(const Workspace& workspace, const Context& context)
 {
     if (!workspace.calibrationSource()->holdsPictures()
         && !workspace.evaluationSource()->holdsPictures()) {
-        noteIdle(context, {"--preprocess", "--mean", "--std", "--size", "--fit", "--bgr"},
+        noteIdle(context,
+                 {"--preprocess", "--mean", "--std", "--size", "--fit", "--resample", "--bgr"},
                  "only a folder of pictures is preprocessed, and this data is fed as it is");
         return;
     }

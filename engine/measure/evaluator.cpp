@@ -2,6 +2,7 @@
 
 #include "engine/base/cancellable_lock.h"
 #include "engine/base/while_unchanged.h"
+#include "engine/data/cache_sizes.h"
 #include "engine/data/input_roles.h"
 #include "engine/measure/node_times.h"
 #include "engine/measure/output_cache.h"
@@ -339,7 +340,7 @@ std::optional<std::vector<NamedTensor>> Evaluator::madeUp(Phase phase, const Job
     const std::scoped_lock lock(m_reference->makingUp);
     if (const auto known = m_reference->madeUp.find(phase); known != m_reference->madeUp.end())
         return known->second;
-    MadeUpInputs guesses(m_model->graph().inputs, phase);
+    MadeUpInputs guesses(withCacheSizes(m_model->graph().inputs, *m_model), phase);
     while (const std::optional<std::vector<NamedTensor>> guess = guesses.next()) {
         try {
             static_cast<void>(session.timeRun(*guess, job));
@@ -363,9 +364,11 @@ Evaluator::TimedInputs Evaluator::timedInputs(const Job& job, Phase phase) const
         if (std::optional<std::vector<NamedTensor>> inputs = madeUp(phase, job))
             return {*std::move(inputs), true};
     }
-    if (!m_samples)
+    if (!m_samples) {
+        requireCacheSizes(withCacheSizes(m_model->graph().inputs, *m_model));
         throw badInput(
             "No inputs could be made up that the model runs on, so timing it needs data.");
+    }
     return {real, false};
 }
 

@@ -3,6 +3,7 @@
 #include "engine/data/folder_listing.h"
 #include "engine/data/input_roles.h"
 #include "engine/data/model_folder.h"
+#include "engine/data/picture_settings.h"
 #include "engine/data/pooling.h"
 #include "engine/data/text/text_records.h"
 #include "engine/data/text/tokenizer.h"

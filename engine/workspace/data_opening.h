@@ -18,7 +18,7 @@ namespace quantscope {
                                                            std::optional<std::size_t> samples,
                                                            const Path& labels, const Job& job);
 
-/// The model's own settings for pictures, from its preprocessor_config.json; else the defaults.
+/// The model's own settings for pictures, from the files in its folder; else the defaults.
 [[nodiscard]] Preprocessing usualPreprocessing(const Model& model);
 
 /// `settings` with those, if it names a folder and leaves the pictures' settings as they start.

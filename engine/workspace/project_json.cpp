@@ -4,6 +4,7 @@
 #include "engine/data/text/text_records.h"
 #include "engine/plan/recipe_file.h"
 #include "engine/runtime/runtime_choice.h"
+#include "engine/workspace/preprocessing_json.h"
 
 #include <nlohmann/json.hpp>
 
@@ -45,26 +46,20 @@ Path pathFrom(const Json& json, const Path& folder)
 
 Json dataToJson(const DataSettings& data, const Path& folder)
 {
-    const Preprocessing& steps = data.preprocessing;
     Json state = Json::object();
     for (const auto& [input, output] : data.state)
         state[input] = output;
-    return {{"state", state},
-            {"calibration", pathToJson(data.calibration, folder)},
-            {"evaluation", pathToJson(data.evaluation, folder)},
-            {"labels", pathToJson(data.labels, folder)},
-            {"samples", data.samples.value_or(0)},
-            {"preprocess", nameOf(steps.scaling)},
-            {"fit", nameOf(steps.fit)},
-            {"mean", steps.mean},
-            {"std", steps.deviation},
-            {"bgr", steps.bgr},
-            {"size", steps.size ? concat(steps.size->width, 'x', steps.size->height) : ""},
-            {"crop_share", steps.cropShare},
-            {"tokenizer", pathToJson(data.text.tokenizer, folder)},
-            {"context", data.text.context.value_or(0)},
-            {"task", data.task ? nameOf(*data.task) : ""},
-            {"classes", pathToJson(data.classes, folder)}};
+    Json json{{"state", state},
+              {"calibration", pathToJson(data.calibration, folder)},
+              {"evaluation", pathToJson(data.evaluation, folder)},
+              {"labels", pathToJson(data.labels, folder)},
+              {"samples", data.samples.value_or(0)},
+              {"tokenizer", pathToJson(data.text.tokenizer, folder)},
+              {"context", data.text.context.value_or(0)},
+              {"task", data.task ? nameOf(*data.task) : ""},
+              {"classes", pathToJson(data.classes, folder)}};
+    json.update(preprocessingToJson(data.preprocessing));
+    return json;
 }
 
 /// A project is written in the oldest version that holds all of it, which older releases may read.
@@ -80,19 +75,11 @@ int oldestVersionFor(const ProjectHeader& header)
 
 DataSettings dataFrom(const Json& json, const Path& folder)
 {
-    DataSettings data{
-        pathFrom(json.at("calibration"), folder),
-        std::nullopt,
-        pathFrom(json.at("evaluation"), folder),
-        pathFrom(json.at("labels"), folder),
-        {parseScaling(json.at("preprocess").get<std::string>()),
-         parseFit(json.at("fit").get<std::string>()), json.at("mean").get<std::vector<float>>(),
-         json.at("std").get<std::vector<float>>(), json.at("bgr").get<bool>(), std::nullopt}};
+    DataSettings data{pathFrom(json.at("calibration"), folder), std::nullopt,
+                      pathFrom(json.at("evaluation"), folder), pathFrom(json.at("labels"), folder),
+                      preprocessingFrom(json)};
     if (const auto samples = json.at("samples").get<std::size_t>(); samples > 0)
         data.samples = samples;
-    if (const auto size = json.at("size").get<std::string>(); !size.empty())
-        data.preprocessing.size = parseSize(size);
-    data.preprocessing.cropShare = std::clamp(json.value("crop_share", 1.0), 0.1, 1.0);
     data.text.tokenizer = pathFrom(json.value("tokenizer", Json("")), folder);
     if (const std::size_t context = json.value("context", std::size_t{0}); context > 0)
         data.text.context = context;

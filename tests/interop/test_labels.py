@@ -284,7 +284,7 @@ def test_a_class_that_cannot_be_read_is_counted_and_shifts_no_other(tmp_path):
     folder = pictures(tmp_path / "p", lambda i, c: c != 1 and f"c{c}/{i}.png")
     (folder / "c1").mkdir()
     (folder / "c1/a.heic").write_bytes(b"unknown")
-    report = cli_json(*compare(folder))
+    report = cli_json(*compare(folder, "--preprocess", "unit"))
     assert report["top1_float"] == 100 * np.mean([i % 8 != 0 for i, c in ROWS if c != 1])
     assert "a.heic" in report["data_warnings"][0]
 

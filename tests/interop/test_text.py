@@ -115,7 +115,7 @@ def test_a_folder_and_a_text_file_give_the_export_that_arrays_do(tmp_path):
 
 
 def test_what_cannot_be_read_as_text_is_refused_by_its_cause(tmp_path):
-    model = encoder(tmp_path / "deep/model.onnx")
+    model = encoder(tmp_path / "onnx/model.onnx")
 
     def message(name, content):
         (tmp_path / name).write_bytes(content)

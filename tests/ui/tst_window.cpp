@@ -127,6 +127,48 @@ private slots:
         VERIFY_CONTAINS(user.text("summary"), "1 sample could not be read");
     }
 
+    void theModelsPictureSettingsAreKeptOrReplaced_data()
+    {
+        QTest::addColumn<QString>("processor");
+        QTest::addColumn<bool>("isKnown");
+
+        QTest::newRow("kept") << "OwlViTImageProcessor" << true;
+        QTest::newRow("replaced") << "NougatImageProcessor" << false;
+    }
+
+    void theModelsPictureSettingsAreKeptOrReplaced()
+    {
+        QFETCH(QString, processor);
+        QFETCH(bool, isKnown);
+        const Scratch folder;
+        QImage picture(56, 56, QImage::Format_RGB32);
+        picture.fill(Qt::white);
+        std::filesystem::create_directory(folder / "pictures");
+        QVERIFY(picture.save(fromPath(folder / "pictures/a.png")));
+        std::filesystem::copy(sample("model.onnx"), folder / "model.onnx");
+        writeWholeFile(folder / "preprocessor_config.json",
+                       concat(R"({"size": 28, "image_mean": 0.48145466, "image_std": 1,)",
+                              R"("image_processor_type": ")", processor.toStdString(), "\"}"));
+
+        WindowDriver user;
+        user.drop({folder / "model.onnx"});
+        user.trigger("chooseData");
+        user.find<QLineEdit>("calibrationPath")->setText(fromPath(folder / "pictures"));
+        if (!isKnown) {
+            QTRY_VERIFY(user.text("previewCaption").contains(processor));
+            user.find<QComboBox>("pixelValues")->setCurrentIndex(2);
+            QTRY_COMPARE(user.text("previewCaption"), "[1, 1, 28, 28], values 255 … 255");
+            return;
+        }
+        const Preprocessing kept = user.find<DataDialog>()->settings().preprocessing;
+        QCOMPARE(kept.mean, std::vector{0.48145466F});
+        QCOMPARE(kept.filter, Preprocessing::Filter::Bicubic);
+        QCOMPARE(kept.steps.size(), 1U);
+        QVERIFY(kept.overWhite);
+        user.find<QComboBox>("pictureFit")->setCurrentIndex(0);
+        QVERIFY(user.find<DataDialog>()->settings().preprocessing.steps.empty());
+    }
+
     void aQuantizedFileIsPlottedBesideTheCards()
     {
         const Scratch folder;

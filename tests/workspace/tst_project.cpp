@@ -62,6 +62,28 @@ private slots:
         QVERIFY(stages.join('|').contains("Calibrat"));
     }
 
+    void pictureSettingsAreSavedWhole()
+    {
+        using StepRule = Preprocessing::Step::Rule;
+        const Scratch folder;
+        DataSettings data{sourceFile("resources/sample/calibration.npz"), 2};
+        data.preprocessing = {
+            .mean = {0.48145466F},
+            .filter = Preprocessing::Filter::Lanczos,
+            .steps = {{.rule = StepRule::PadAroundToSquare, .fill = {1, 2, 3}},
+                      {.rule = StepRule::LeastChange, .size = {42, 28}, .multiple = 14}},
+            .resizesUnrounded = true,
+            .overWhite = true,
+            .isScaleStated = true,
+            .refusal = "The class is unknown."};
+        saveProject(Workspace::open(sourceFile("resources/sample/model.onnx"), backendFor("cpu"))
+                        .withData(data),
+                    {}, folder / "p.qscope");
+        QVERIFY(open(folder / "p.qscope").workspace.dataSettings().preprocessing
+                == data.preprocessing);
+        QVERIFY(open(fixture()).workspace.dataSettings().preprocessing == Preprocessing());
+    }
+
     void aSavedCalibrationGivesEverySchemeTheSameFigures()
     {
         const Scratch folder;

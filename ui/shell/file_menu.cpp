@@ -170,9 +170,14 @@ void FileMenu::chooseData()
     }
     DataSettings start =
         m_lastData.calibration.empty() ? m_document.workspace().dataSettings() : m_lastData;
-    if (!m_document.hasData() && start.preprocessing == Preprocessing())
-        m_document.attempt(
-            [&] { start.preprocessing = usualPreprocessing(m_document.workspace().model()); });
+    const Workspace& workspace = m_document.workspace();
+    const bool usesPictures = m_document.hasData()
+        && (workspace.calibrationSource()->holdsPictures()
+            || workspace.evaluationSource()->holdsPictures());
+    // The file that was refused may have been mended since.
+    if (!usesPictures
+        && (start.preprocessing == Preprocessing() || !start.preprocessing.refusal.empty()))
+        start.preprocessing = usualPreprocessing(workspace.model());
     auto* dialog = new DataDialog(m_document, start, parentWidget());
     dialog->setAttribute(Qt::WA_DeleteOnClose);
     connect(dialog, &QDialog::accepted, this, [this, dialog] {
