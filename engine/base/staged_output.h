@@ -10,7 +10,7 @@
 
 namespace quantscope {
 
-/// A file, and perhaps companions, that appear whole or not at all.
+/// A file, and perhaps a companion that it refers to by name, which appear whole or not at all.
 ///
 /// They are written under their final names in a hidden folder beside the destination, where they
 /// can be read back and tried, and are moved into place by `commit()`.
@@ -29,23 +29,38 @@ public:
 
     using Writer = std::function<void(std::ostream&)>;
     void write(const Writer& writer);
-    void writeCompanion(const std::string& name, const Writer& writer);
+
+    /// Writes a companion, and then the main file. `main` is given the companion's name, and may be
+    /// called again by `commit()` with another name.
+    using NamingWriter = std::function<void(std::ostream&, const std::string&)>;
+    void writeWithCompanion(const Writer& companion, NamingWriter main);
 
     /// Parks `bytes` in a nameless file on the destination's disk, so that they take no memory that
     /// the system could not reclaim.
     [[nodiscard]] std::shared_ptr<const MappedFile> park(std::span<const std::byte> bytes) const;
 
-    /// Companions go first, so the main file never names one that is missing.
+    /// Replaces the destination and its companion as one unit: whenever the process is stopped, the
+    /// main file is the old or the new one, and the companion that it names is its own. A file that
+    /// any other refers to is left as it is.
     void commit();
 
+    /// After `commit()`, where the companion lies. It is empty if there is none.
+    [[nodiscard]] const Path& companionPath() const { return m_companion; }
+
 private:
-    void requireWritable(const Path& path) const;
-    void writeFile(const std::string& name, const Writer& writer);
+    [[nodiscard]] const Path* inputAt(const Path& path) const;
+    static void requireWritable(const Path& path);
+    std::uint64_t writeFile(const std::string& name,
+                            const Writer& writer) const; // NOLINT(modernize-use-nodiscard)
+    void moveIntoPlace(const std::string& staged, const std::string& name) const;
+    void commitPair(const std::string& staged, const std::string& name);
+    void commitReplacingCompanion(const std::string& interim);
 
     Path m_destination;
     std::vector<Path> m_inputs;
     Path m_folder;
-    std::vector<std::string> m_companions;
+    NamingWriter m_writeMain; ///< It is empty unless there is a companion.
+    Path m_companion;
     std::uint64_t m_bytes = 0;
     std::shared_ptr<const Path> m_scratch; ///< Owns `m_folder`.
 };

@@ -28,33 +28,51 @@ void requireEncodable(const onnx::ModelProto& proto)
         throw failure("The model's subgraphs hold more than the 2 GB that one ONNX file can.");
 }
 
+void serialize(const onnx::ModelProto& proto, std::ostream& stream)
+{
+    requireEncodable(proto);
+    if (!proto.SerializeToOstream(&stream))
+        stream.setstate(std::ios::failbit);
+}
+
+/// Returns the model that refers to the tensors, in a file that `relocate()` has yet to name.
+onnx::ModelProto writeTensors(const GraphFile& file, std::ostream& stream)
+{
+    std::uint64_t end = 0;
+    return encodeModel(file, [&](const NamedTensor& initializer) {
+        const std::span<const char> bytes = initializer.tensor.values<char>();
+        const std::uint64_t offset = divideRoundingUp(end, externalAlignment) * externalAlignment;
+        stream << std::string(offset - end, '\0');
+        stream.write(bytes.data(), std::ssize(bytes));
+        end = offset + bytes.size();
+        return ExternalPlace{.offset = offset};
+    });
+}
+
+void relocate(onnx::ModelProto& proto, const std::string& dataFile)
+{
+    for (onnx::TensorProto& tensor : *proto.mutable_graph()->mutable_initializer()) {
+        for (onnx::StringStringEntryProto& entry : *tensor.mutable_external_data()) {
+            if (entry.key() == "location")
+                entry.set_value(dataFile);
+        }
+    }
+}
+
 } // namespace
 
 void writeOnnx(const GraphFile& file, StagedOutput& output, std::uint64_t inlineLimit)
 {
-    onnx::ModelProto proto;
     if (sizeBound(file) <= inlineLimit) {
-        proto = encodeModel(file, {});
-    } else {
-        const std::string name = output.fileName() + ".data";
-        output.writeCompanion(name, [&](std::ostream& stream) {
-            std::uint64_t end = 0;
-            proto = encodeModel(file, [&](const NamedTensor& initializer) {
-                const std::span<const char> bytes = initializer.tensor.values<char>();
-                const std::uint64_t offset =
-                    divideRoundingUp(end, externalAlignment) * externalAlignment;
-                stream << std::string(offset - end, '\0');
-                stream.write(bytes.data(), std::ssize(bytes));
-                end = offset + bytes.size();
-                return ExternalPlace{.location = name, .offset = offset};
-            });
-        });
+        output.write([&](std::ostream& stream) { serialize(encodeModel(file, {}), stream); });
+        return;
     }
-    requireEncodable(proto);
-    output.write([&](std::ostream& stream) {
-        if (!proto.SerializeToOstream(&stream))
-            stream.setstate(std::ios::failbit);
-    });
+    const auto proto = std::make_shared<onnx::ModelProto>();
+    output.writeWithCompanion([&](std::ostream& stream) { *proto = writeTensors(file, stream); },
+                              [proto](std::ostream& stream, const std::string& name) {
+                                  relocate(*proto, name);
+                                  serialize(*proto, stream);
+                              });
 }
 
 std::uint64_t encodedSize(const GraphFile& file, std::uint64_t inlineLimit)

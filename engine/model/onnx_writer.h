@@ -8,7 +8,7 @@ namespace quantscope {
 /// Protobuf cannot hold more than 2 GB in one message.
 constexpr std::uint64_t maxInlineBytes = 2'000'000'000;
 
-/// Writes `file` to `output`. Past `inlineLimit` its tensors go to a companion, NAME.data.
+/// Writes `file` to `output`. Past `inlineLimit` its tensors go to a companion.
 void writeOnnx(const GraphFile& file, StagedOutput& output,
                std::uint64_t inlineLimit = maxInlineBytes);
 

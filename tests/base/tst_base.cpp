@@ -13,8 +13,9 @@ private slots:
         writeWholeFile(folder / "a", "old");
         {
             StagedOutput output(folder / "a");
-            output.writeCompanion("a.data", [](std::ostream& stream) { stream << "data"; });
-            output.write([](std::ostream& stream) { stream << "new"; });
+            output.writeWithCompanion(
+                [](std::ostream& stream) { stream << "data"; },
+                [](std::ostream& stream, const std::string& /*name*/) { stream << "new"; });
             QCOMPARE(contentOf(folder / "a"), "old");
             QCOMPARE(contentOf(output.stagedPath()), "new");
             output.commit();
@@ -41,8 +42,13 @@ private slots:
         const Scratch folder;
         writeWholeFile(folder / "a.data", "weights");
         StagedOutput output(folder / "a", {folder / "a.data"});
-        VERIFY_CONTAINS(errorOf([&] { output.writeCompanion("a.data", [](std::ostream&) {}); }),
-                        "same file");
+        output.writeWithCompanion(
+            [](std::ostream& stream) { stream << "codes"; },
+            [](std::ostream& stream, const std::string& name) { stream << name; });
+        output.commit();
+        QCOMPARE(contentOf(folder / "a.data"), "weights");
+        QCOMPARE(contentOf(folder / "a"), "a.2.data");
+        QCOMPARE(contentOf(folder / "a.2.data"), "codes");
     }
 
     void aFileRewrittenInPlaceIsNoticed()
