@@ -73,6 +73,12 @@ std::string GraphBuilder::store(const std::string& name, Tensor tensor)
     return m_graph.initializers.back().name;
 }
 
+std::string GraphBuilder::storeHere(const std::string& name, Tensor tensor)
+{
+    m_current->initializers.push_back({m_names.fresh(name), std::move(tensor)});
+    return m_current->initializers.back().name;
+}
+
 std::string GraphBuilder::storeOnce(const std::string& name, const Tensor& tensor)
 {
     if (tensor.byteSize() < leastSharedBytes)

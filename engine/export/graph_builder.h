@@ -70,6 +70,9 @@ public:
                                       std::vector<Attribute> attributes = {});
     [[nodiscard]] std::string store(const std::string& name, Tensor tensor);
 
+    /// As `store()`, but in the graph that nodes go into at present.
+    [[nodiscard]] std::string storeHere(const std::string& name, Tensor tensor);
+
     /// As `store()`, unless the same values are stored already, perhaps reshaped or transposed.
     [[nodiscard]] std::string storeOnce(const std::string& name, const Tensor& tensor);
     [[nodiscard]] std::string storeList(const std::string& name, const Shape& values);

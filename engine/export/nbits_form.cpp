@@ -20,6 +20,14 @@ struct NBitsLayout {
     {
         return isByRow ? (row * length) + position : (position * rows) + row;
     }
+    [[nodiscard]] std::size_t groupAt(const QuantParams& params, std::size_t row,
+                                      std::size_t block) const
+    {
+        return params.grouping.groupOf(elementAt(row, block * blockSize));
+    }
+
+    /// The zero point that the operator assumes where it is given none.
+    [[nodiscard]] std::int32_t middleCode() const { return 1 << (bits - 1); }
 
     /// Each row's `count` fields, low bits first, and padded to whole bytes.
     template <typename FieldAt>
@@ -41,25 +49,46 @@ struct NBitsLayout {
     }
 };
 
+NBitsLayout nBitsLayoutOf(const LayerToWrite& written, const QuantizedTensor& weight, bool isByRow)
+{
+    const Shape& shape = weight.codes.shape();
+    return {.rows = static_cast<std::size_t>(shape[isByRow ? 0 : 1]),
+            .length = static_cast<std::size_t>(shape[isByRow ? 1 : 0]),
+            .blockSize = static_cast<std::size_t>(written.plan.asked.weights.blockSize),
+            .bits = static_cast<std::size_t>(infoOf(weight.params.format).bits),
+            .isByRow = isByRow};
+}
+
+/// What is added to a code to make it unsigned.
+std::int32_t unsignedOffsetOf(const QuantParams& params, const NBitsLayout& layout)
+{
+    return infoOf(params.format).isSigned ? layout.middleCode() : 0;
+}
+
+Tensor packZeroPoints(const QuantParams& params, const NBitsLayout& layout)
+{
+    const std::int32_t offset = unsignedOffsetOf(params, layout);
+    return layout.pack(layout.blocks(), [&](std::size_t row, std::size_t block) {
+        return offset + params.zeroPoints[layout.groupAt(params, row, block)];
+    });
+}
+
 GraphBuilder::Weight storePacked(GraphBuilder& builder, const std::string& name,
                                  const QuantizedTensor& weight, const NBitsLayout& layout)
 {
     const QuantParams& params = weight.params;
-    const std::int32_t middle = 1 << (layout.bits - 1);
-    const std::int32_t offset = infoOf(params.format).isSigned ? middle : 0;
-    const auto groupAt = [&](std::size_t row, std::size_t block) {
-        return params.grouping.groupOf(layout.elementAt(row, block * layout.blockSize));
-    };
+    const std::int32_t offset = unsignedOffsetOf(params, layout);
     const std::vector<std::int32_t> codes = unpackCodes(weight.codes);
     const Tensor packed =
         layout.pack(layout.blocks() * layout.blockSize, [&](std::size_t row, std::size_t i) {
             return offset
-                + (i < layout.length ? codes[layout.elementAt(row, i)]
-                                     : params.zeroPoints[groupAt(row, i / layout.blockSize)]);
+                + (i < layout.length
+                       ? codes[layout.elementAt(row, i)]
+                       : params.zeroPoints[layout.groupAt(params, row, i / layout.blockSize)]);
         });
     std::vector<float> scales(layout.rows * layout.blocks());
     for (std::size_t i = 0; i < scales.size(); ++i)
-        scales[i] = params.scales[groupAt(i / layout.blocks(), i % layout.blocks())];
+        scales[i] = params.scales[layout.groupAt(params, i / layout.blocks(), i % layout.blocks())];
 
     const Shape shape{static_cast<std::int64_t>(layout.rows),
                       static_cast<std::int64_t>(layout.blocks())};
@@ -70,13 +99,11 @@ GraphBuilder::Weight storePacked(GraphBuilder& builder, const std::string& name,
             packed.reshaped({shape[0], shape[1],
                              static_cast<std::int64_t>(layout.blockSize * layout.bits / 8)})),
         {{builder.storeOnce(name + "_scale", Tensor::from(shape, scales))}, {}}};
-    if (std::ranges::any_of(params.zeroPoints,
-                            [&](std::int32_t code) { return code + offset != middle; }))
+    if (std::ranges::any_of(params.zeroPoints, [&](std::int32_t code) {
+            return code + offset != layout.middleCode();
+        }))
         stored.operands.inputs.push_back(
-            builder.storeOnce(name + "_zero_point",
-                              layout.pack(layout.blocks(), [&](std::size_t row, std::size_t block) {
-                                  return offset + params.zeroPoints[groupAt(row, block)];
-                              })));
+            builder.storeOnce(name + "_zero_point", packZeroPoints(params, layout)));
     return stored;
 }
 
@@ -86,13 +113,7 @@ const GraphBuilder::Weight& storeForNBits(const LayerToWrite& written,
                                           const QuantizedTensor& weight, bool isByRow)
 {
     const LayerWeight& original = written.layer.weights.front();
-    const Shape& shape = weight.codes.shape();
-    const NBitsLayout layout{.rows = static_cast<std::size_t>(shape[isByRow ? 0 : 1]),
-                             .length = static_cast<std::size_t>(shape[isByRow ? 1 : 0]),
-                             .blockSize =
-                                 static_cast<std::size_t>(written.plan.asked.weights.blockSize),
-                             .bits = static_cast<std::size_t>(infoOf(weight.params.format).bits),
-                             .isByRow = isByRow};
+    const NBitsLayout layout = nBitsLayoutOf(written, weight, isByRow);
     return written.weights.once(
         written.weights.keyOf(written.layer, original, weight,
                               concat("MatMulNBits", layout.blockSize, isByRow)),
@@ -120,6 +141,11 @@ void writeAsNBits(const LayerToWrite& written, const QuantizedTensor& weight)
         value = builder.compute("Transpose", {value}, value + "_transposed");
     std::vector<std::string> inputs{value, stored.codes};
     inputs.insert(inputs.end(), stored.operands.inputs.begin(), stored.operands.inputs.end());
+    // When ONNX Runtime packs the weight, it overlooks zero points that lie in an outer graph.
+    if (layer.isNested && stored.operands.inputs.size() > 1)
+        inputs.back() = builder.storeHere(
+            stored.name + "_zero_point",
+            packZeroPoints(weight.params, nBitsLayoutOf(written, weight, isByRow)));
     value = written.appendKernel("MatMulNBits", inputs, attributes, microsoftDomain);
     if (layer.dtype != DType::Float32)
         value = builder.cast(value, layer.dtype);
