@@ -41,7 +41,7 @@ struct Destination {
     Form form = Form::Qdq;
     Convention convention =
         Convention::Onnx; ///< Of the weights. The runtime rounds the activations.
-    TargetCpu cpu = TargetCpu::This;
+    TargetCpu cpu = TargetCpu::Any;
 
     /// Whether a MatMul stays float unless its second input is constant. Unset: only where its
     /// activations are dynamic, in the form QOperator, as in ONNX Runtime's quantizer.

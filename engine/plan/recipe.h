@@ -50,7 +50,7 @@ struct Recipe {
     /// Unset: `usualActivations()` where there is data, and none otherwise.
     std::optional<Scheme> activations;
     std::vector<Rule> rules; ///< The last match wins.
-    TargetCpu targetCpu = TargetCpu::This;
+    TargetCpu targetCpu = TargetCpu::Any;
     Target target = defaultTarget;
     Form form = Form::Qdq;
     Convention convention = Convention::Onnx;

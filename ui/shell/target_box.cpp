@@ -15,8 +15,8 @@ struct TargetChoice {
 
 std::vector<TargetChoice> targetChoices()
 {
-    const std::array cpus{std::pair(TargetCpu::This, TargetBox::tr("%1, this CPU")),
-                          std::pair(TargetCpu::Any, TargetBox::tr("%1, any CPU")),
+    const std::array cpus{std::pair(TargetCpu::Any, TargetBox::tr("%1, any CPU")),
+                          std::pair(TargetCpu::This, TargetBox::tr("%1, this CPU")),
                           std::pair(TargetCpu::Vnni, TargetBox::tr("%1, VNNI or Arm"))};
     std::vector<TargetChoice> choices;
     for (const TargetProfile& profile : targetProfiles()) {
