@@ -135,8 +135,12 @@ Labels labelsOfRows(const LabelTable& table, const std::vector<std::size_t>& pla
                       table.oneHotColumns.empty() ? spec.classNames : std::vector<std::string>()),
         spec.labels);
     remarkOnOrder(labels);
-    if (const Labels columns = numberClasses(table.oneHotColumns, spec.classNames);
-        !columns.numbers.empty() && columns.namesInOrder.empty()
+    const Labels columns = numberClasses(table.oneHotColumns, spec.classNames);
+    // Headings such as 'class_0' give their own order. That of other names may be the alphabet's.
+    if (!table.oneHotColumns.empty() && !table.oneHotColumns.front().ends_with('0')
+        && !table.oneHotColumns.front().ends_with('1'))
+        requireUsable(columns, spec.labels);
+    if (!columns.numbers.empty() && columns.namesInOrder.empty()
         && !classNumberIn(table.oneHotColumns.front())) {
         for (std::int64_t& number : labels.numbers)
             number = columns.numbers[number];
