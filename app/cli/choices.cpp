@@ -64,4 +64,22 @@ std::pair<Workspace, Recipe> openWithRecipe(const ChoiceArguments& arguments,
             restrictLayers(recipe, workspace.model().layers(), arguments.only, arguments.skip)};
 }
 
+std::pair<Workspace, Recipe> openWithRecipe(const ChoiceArguments& arguments,
+                                            const Context& context, Budget& budget)
+{
+    std::optional<std::pair<Workspace, Recipe>> opened;
+    budget.insistOn(context.job, [&](const Job& job) {
+        opened = openWithRecipe(arguments, {context.backend, job, context.console, context.given});
+        opened->first = budget.fitted(opened->first, job);
+    });
+    return std::move(opened).value(); // NOLINT(bugprone-unchecked-optional-access)
+}
+
+std::vector<Path> inputsOf(const Workspace& workspace, const ChoiceArguments& arguments)
+{
+    std::vector<Path> inputs = workspace.inputPaths();
+    inputs.push_back(arguments.recipe);
+    return inputs;
+}
+
 } // namespace quantscope::cli

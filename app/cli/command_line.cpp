@@ -156,7 +156,7 @@ CLI::Option* addData(CLI::App& command, ModelArguments& arguments, const std::st
             + ": a text file, a .npy or .npz file, a folder of those or of pictures, or random");
     command
         .add_option("--samples", data.samples,
-                    "Use only N samples of --data: the first, or of pictures some from each folder")
+                    "Use only N samples of --data, drawn from the whole set")
         ->type_name("N")
         ->check(isCount())
         ->needs(option);
@@ -170,7 +170,7 @@ CLI::Option* addData(CLI::App& command, ModelArguments& arguments, const std::st
         ->needs(option);
 
     addPath(command, "--tokenizer", data.text.tokenizer,
-            "A tokenizer.json, or its folder (default: beside the model, or one folder up)")
+            "A tokenizer.json, or its folder (default: the one in the model's folder)")
         ->needs(option)
         ->group("For text");
     command
@@ -239,7 +239,7 @@ void addChoices(CLI::App& command, ChoiceArguments& arguments, const char* outpu
         ->type_name("NAME");
     command
         .add_option("--target-cpu", arguments.targetCpu,
-                    "Where it must run right: this (the default), any, or vnni for VNNI and Arm")
+                    "Where it must run right: any (the default), this, or vnni for VNNI and Arm")
         ->type_name("NAME");
     command
         .add_option("--form", arguments.form,
@@ -295,7 +295,8 @@ void addCompare(CLI::App& command, CompareArguments& arguments)
 
 CLI::Option* addBudget(CLI::App& command, std::optional<double>& seconds)
 {
-    return command.add_option("--budget", seconds, "Stop by then, with the best so far")
+    return command
+        .add_option("--budget", seconds, "End the whole command by then, with the best so far")
         ->type_name("SECONDS")
         ->check(isPositive());
 }

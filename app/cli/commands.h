@@ -3,6 +3,7 @@
 // The subcommands, and what each is given. command_line.cpp fills the arguments in.
 
 #include "app/cli/console.h"
+#include "engine/workspace/budget.h"
 
 #include <set>
 
@@ -65,6 +66,14 @@ struct ChoiceArguments : ModelArguments {
 /// before the model is read.
 [[nodiscard]] std::pair<Workspace, Recipe> openWithRecipe(const ChoiceArguments& arguments,
                                                           const Context& context);
+
+/// The same within the budget, and with as much of the data as that leaves time for.
+[[nodiscard]] std::pair<Workspace, Recipe> openWithRecipe(const ChoiceArguments& arguments,
+                                                          const Context& context, Budget& budget);
+
+/// The files that no output may replace.
+[[nodiscard]] std::vector<Path> inputsOf(const Workspace& workspace,
+                                         const ChoiceArguments& arguments);
 
 /// Of the commands that search for a recipe.
 struct SearchArguments : ChoiceArguments {

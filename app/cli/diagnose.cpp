@@ -6,7 +6,8 @@ namespace quantscope::cli {
 
 ExitCode runDiagnose(const DiagnoseArguments& arguments, const Context& context)
 {
-    const auto [workspace, recipe] = openWithRecipe(arguments, context);
+    Budget budget(arguments.limits.budgetSeconds);
+    const auto [workspace, recipe] = openWithRecipe(arguments, context, budget);
     Console& console = context.console;
     warnOfInputs(console, workspace);
     std::optional<Diagnosis> soFar;
@@ -19,7 +20,8 @@ ExitCode runDiagnose(const DiagnoseArguments& arguments, const Context& context)
     };
     Diagnosis diagnosis;
     try {
-        diagnosis = diagnoseWithin(arguments.limits, workspace, recipe, context.job, show);
+        diagnosis = diagnoseWithin({budget.secondsLeft(), arguments.limits.coversAllLayers},
+                                   workspace, recipe, context.job, show);
     } catch (const Error& error) {
         if (soFar && error.kind() == Error::Kind::Cancelled)
             console.print(describeRemedies(*soFar) + describeRanking(*soFar));
@@ -28,8 +30,9 @@ ExitCode runDiagnose(const DiagnoseArguments& arguments, const Context& context)
     console.print(console.wantsJson()
                       ? diagnosisAsJson(workspace, diagnosis)
                       : concat(describeRemedies(diagnosis), describeRanking(diagnosis), '\n',
-                               verdictOn(diagnosis), '\n', describeVerdict(diagnosis.verdict),
-                               '\n'));
+                               verdictOn(diagnosis), '\n',
+                               describeOldestRuntime(diagnosis.oldestRuntime), '\n',
+                               describeVerdict(diagnosis.verdict), '\n'));
     return ExitCode::Done;
 }
 

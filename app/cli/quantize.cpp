@@ -4,12 +4,18 @@
 #include "engine/workspace/exporting.h"
 
 namespace quantscope::cli {
+namespace {
+
+/// An export is calibrated, which takes about three runs over the data, and is then measured.
+constexpr double passesOfExport = 5;
+
+} // namespace
 
 ExitCode runQuantize(const QuantizeArguments& arguments, const Context& context)
 {
-    auto [workspace, recipe] = openWithRecipe(arguments, context);
-    std::vector<Path> inputs = workspace.inputPaths();
-    inputs.push_back(arguments.recipe);
+    Budget budget(arguments.budget);
+    auto [workspace, recipe] = openWithRecipe(arguments, context, budget);
+    std::vector<Path> inputs = inputsOf(workspace, arguments);
     // Either file is refused before the work, if at all.
     static_cast<void>(StagedOutput(arguments.output, inputs));
     if (!arguments.savedRecipe.empty()) {
@@ -20,19 +26,24 @@ ExitCode runQuantize(const QuantizeArguments& arguments, const Context& context)
         static_cast<void>(StagedOutput(arguments.savedRecipe, inputs));
     }
 
+    const ExportOptions options{.output = arguments.output,
+                                .verify = !arguments.noVerify,
+                                .otherInputs = {arguments.recipe},
+                                .timingDeadline = budget.deadline()};
     std::optional<Tuning> search;
+    Outcome outcome;
     if (arguments.isAuto) {
         Pins pins = Pins::of(recipe);
         pins.weights = pins.weights || arguments.weights;
-        search = findRecipe(workspace, recipe, requestFrom(arguments, {.pins = pins}), context.job);
+        SearchRequest request = requestFrom(arguments, {.pins = pins});
+        request.budgetSeconds = budget.secondsLeft(passesOfExport);
+        search = findRecipe(workspace, recipe, request, context.job);
         recipe = search->points.at(search->answer.value_or(0)).recipe;
+        outcome = exportAnswer(workspace, *search, request, options, context.job);
+    } else {
+        outcome = writeExport(workspace, recipe, options, context.job);
     }
-    // An interrupt ends the search, and its best recipe is still exported.
-    const bool isHurried = search && context.job.stop.stop_requested();
-    const Outcome outcome =
-        writeExport(workspace, recipe,
-                    {arguments.output, !arguments.noVerify && !isHurried, {arguments.recipe}},
-                    isHurried ? Job{context.job.onProgress} : context.job);
+    inputs.push_back(outcome.dataFile);
     if (!arguments.savedRecipe.empty())
         saveRecipe(recipe, arguments.savedRecipe, inputs);
 

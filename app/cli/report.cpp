@@ -8,9 +8,7 @@ namespace quantscope::cli {
 ExitCode runReport(const ChoiceArguments& arguments, const Context& context)
 {
     const auto [workspace, recipe] = openWithRecipe(arguments, context);
-    std::vector<Path> inputs = workspace.inputPaths();
-    inputs.push_back(arguments.recipe);
-    StagedOutput output(arguments.output, std::move(inputs));
+    StagedOutput output(arguments.output, inputsOf(workspace, arguments));
     const Report report = makeReport(workspace, recipe, context.job);
     const std::string page = drawWithoutDisplay([&report] { return reportPage(report); });
     output.write([&page](std::ostream& stream) { stream << page; });

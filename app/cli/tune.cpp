@@ -8,7 +8,6 @@ SearchRequest requestFrom(const SearchArguments& arguments, SearchRequest usual)
 {
     usual.goals = arguments.goals;
     usual.preference = arguments.preference.value_or(usual.preference);
-    usual.budgetSeconds = arguments.budget;
     usual.pins.form = usual.pins.form || arguments.form;
     usual.pins.recovery = usual.pins.recovery || !arguments.recover.empty();
     return usual;
@@ -25,19 +24,21 @@ ExitCode concludeSearch(const Tuning& tuning, const SearchArguments& arguments,
         return ExitCode::Done;
     context.console.message(concat("No quantized model was found with ",
                                    describeGoals(arguments.goals),
+                                   tuning.isCutShort ? " within the budget" : "",
                                    ". The recipe is the one that comes nearest."));
     return ExitCode::ThresholdMissed;
 }
 
 ExitCode runTune(const SearchArguments& arguments, const Context& context)
 {
-    const auto [workspace, recipe] = openWithRecipe(arguments, context);
-    std::vector<Path> inputs = workspace.inputPaths();
-    inputs.push_back(arguments.recipe);
-    static_cast<void>(
-        StagedOutput(arguments.output, inputs)); // Refused before the search, if at all.
-    const Tuning tuning = findRecipe(
-        workspace, recipe, requestFrom(arguments, tuningRequest(recipe, {})), context.job);
+    Budget budget(arguments.budget);
+    const auto [workspace, recipe] = openWithRecipe(arguments, context, budget);
+    const std::vector<Path> inputs = inputsOf(workspace, arguments);
+    // The file is refused before the search, if at all.
+    static_cast<void>(StagedOutput(arguments.output, inputs));
+    SearchRequest request = requestFrom(arguments, tuningRequest(recipe, {}));
+    request.budgetSeconds = budget.secondsLeft();
+    const Tuning tuning = findRecipe(workspace, recipe, request, context.job);
     const TradeOff& answer = tuning.points.at(tuning.answer.value_or(0));
     saveRecipe(answer.recipe, arguments.output, inputs);
 

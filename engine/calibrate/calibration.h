@@ -12,6 +12,9 @@ struct Calibration {
     std::size_t samples = 0;
     std::map<std::string, ActivationSummary> activations;
 
+    /// Whether it is what `digestOf()` leaves, and so knows nothing of single channels.
+    bool isDigest = false;
+
     /// Null for a value that was not observed.
     [[nodiscard]] const ActivationSummary* find(const std::string& name) const;
 };

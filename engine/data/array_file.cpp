@@ -52,19 +52,35 @@ ArrayReader openEntry(const Path& path, const std::string& name)
     ArrayReader reader(read, status.size, subject);
     if (status.size > std::min<std::uint64_t>(status.comp_size, FileStamp::of(path).size))
         reader.limitInflation();
+    else if (status.comp_method == ZIP_CM_STORE && status.encryption_method == ZIP_EM_NONE)
+        reader.allowSkipping([entry, subject](std::uint64_t bytes) {
+            if (zip_fseek(entry.get(), static_cast<zip_int64_t>(bytes), SEEK_CUR) != 0)
+                throw badInput(subject, " is cut short.");
+        });
     return reader;
 }
 
-ArrayReader::ByteSource openPlain(const Path& path)
+std::shared_ptr<std::ifstream> openStream(const Path& path)
 {
     auto stream = std::make_shared<std::ifstream>(path, std::ios::binary);
     if (!*stream)
         throw badInput("Cannot read ", shown(path), ": ", std::generic_category().message(errno),
                        '.');
-    return [stream](std::span<std::byte> buffer) {
+    return stream;
+}
+
+ArrayReader openPlain(const Path& path)
+{
+    const std::shared_ptr<std::ifstream> stream = openStream(path);
+    const auto read = [stream](std::span<std::byte> buffer) {
         stream->read(reinterpret_cast<char*>(buffer.data()), std::ssize(buffer));
         return static_cast<std::size_t>(stream->gcount());
     };
+    ArrayReader reader(read, FileStamp::of(path).size, shown(path));
+    reader.allowSkipping([stream](std::uint64_t bytes) {
+        stream->seekg(static_cast<std::streamoff>(bytes), std::ios::cur);
+    });
+    return reader;
 }
 
 } // namespace
@@ -220,13 +236,26 @@ Tensor ArrayReader::readRows(std::size_t count)
     return readElements(std::move(part));
 }
 
+void ArrayReader::skipTo(std::size_t place)
+{
+    if (m_header.fortranOrder) {
+        m_nextRow = place;
+    } else if (m_skip && dtype() != DType::String && place > m_nextRow) {
+        m_skip((place - m_nextRow)
+               * storageBytes(dtype(), elementCount({shape().begin() + 1, shape().end()})));
+        m_nextRow = place;
+    }
+    while (m_nextRow < place)
+        std::ignore = readRows(1);
+}
+
 ArrayFile::ArrayFile(Path path)
     : m_path(std::move(path))
 {
     if (FileStamp::of(m_path).size == 0)
         throw badInput(shown(m_path), " is empty.");
     std::string start(npyMagic.size(), ' ');
-    openPlain(m_path)(std::as_writable_bytes(std::span(start)));
+    openStream(m_path)->read(start.data(), std::ssize(start));
     m_isArchive = start.starts_with("PK");
     if (!m_isArchive) {
         if (start != npyMagic)
@@ -253,8 +282,7 @@ bool ArrayFile::contains(const std::string& name) const
 ArrayReader ArrayFile::open(const std::string& name) const
 {
     const auto start = [name, path = m_path, isArchive = m_isArchive] {
-        return isArchive ? openEntry(path, name)
-                         : ArrayReader(openPlain(path), FileStamp::of(path).size, shown(path));
+        return isArchive ? openEntry(path, name) : openPlain(path);
     };
     ArrayReader reader = start();
     reader.allowRereading(start);

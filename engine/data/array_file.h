@@ -27,6 +27,10 @@ public:
     void allowRereading(std::function<ArrayReader()> reopen,
                         std::size_t bytes = defaultWindowBytes);
 
+    /// Moves on by so many bytes without reading them.
+    using ByteSkipper = std::function<void(std::uint64_t)>;
+    void allowSkipping(ByteSkipper skip) { m_skip = std::move(skip); }
+
     /// For a compressed array: refuses to give more than `mostValuesAtOnce` in one read.
     void limitInflation() { m_isInflated = true; }
 
@@ -36,6 +40,9 @@ public:
 
     /// The next `count` slices of the first axis, in row-major order and native byte order.
     [[nodiscard]] Tensor readRows(std::size_t count);
+
+    /// Passes over the rows before the one at `place`, which must not have been read yet.
+    void skipTo(std::size_t place);
 
     /// The whole array, from a reader that has not been read from.
     [[nodiscard]] Tensor readAll();
@@ -50,6 +57,7 @@ private:
     Tensor readSpreadRows(std::size_t first, std::size_t count);
 
     ByteSource m_source;
+    ByteSkipper m_skip;
     std::string m_subject;
     NpyHeader m_header;
     std::size_t m_nextRow = 0;

@@ -4,6 +4,8 @@
 #include "engine/data/folder_listing.h"
 #include "engine/data/input_matching.h"
 #include "engine/data/labels.h"
+#include "engine/data/sample_draw.h"
+#include "engine/tensor/tensor_ops.h"
 
 #include <algorithm>
 #include <utility>
@@ -94,9 +96,8 @@ public:
         m_labels = spec.labels.empty()
             ? labelsBesideInputs(file, m_inputs, m_lead.length, spec.classNames)
             : readLabels(spec, m_lead.length);
-        if (m_labels.numbers.size() == m_lead.length)
-            std::ranges::copy(remarksOnFirstSamples(m_labels.numbers, m_samples),
-                              std::back_inserter(m_labels.remarks));
+        if (m_samples < m_lead.length && !spec.takesFirst)
+            draw();
     }
 
     [[nodiscard]] std::size_t sampleCount() const override { return m_samples; }
@@ -109,28 +110,66 @@ public:
     [[nodiscard]] std::vector<std::string> remarks() const override { return m_labels.remarks; }
     [[nodiscard]] std::vector<Path> paths() const override { return {m_spec.path, m_spec.labels}; }
 
+    [[nodiscard]] std::size_t placeInData(std::size_t sample) const override
+    {
+        return m_drawn.empty() ? sample : m_drawn.at(sample);
+    }
+
     [[nodiscard]] Reader read() const override
+    {
+        return [feedAt = open(), index = std::size_t{0}]() mutable { return feedAt(index++); };
+    }
+
+    [[nodiscard]] Reader readAt(std::vector<std::size_t> places) const override
+    {
+        return inTurn(std::move(places), open());
+    }
+
+private:
+    /// Returns a function that reads the feeds at rising places.
+    [[nodiscard]] std::function<Feed(std::size_t)> open() const
     {
         m_file.requireUnchanged();
         return [this, arrays = openInputArrays(ArrayFile(m_spec.path), m_spec.path, m_inputs),
-                wholes = std::vector<Tensor>(m_inputs.size()), index = std::size_t{0}]() mutable {
+                wholes = std::map<std::size_t, Tensor>()](std::size_t index) mutable {
             Feed feed = blankFeed(index);
             whileUnchanged(m_file, [&] {
                 for (std::size_t i = 0; i < arrays.size(); ++i) {
                     const bool isWhole = m_slicings[i].kind == Slicing::Kind::Whole;
-                    if (isWhole && index == 0)
+                    if (isWhole && !wholes.contains(i))
                         wholes[i] = arrays[i].readAll();
                     const Tensor values =
                         isWhole ? wholes[i] : readPart(arrays[i], m_slicings[i], index);
                     feed.inputs.push_back(asInput(values, arrays[i], m_inputs[i]));
                 }
             });
-            ++index;
             return feed;
         };
     }
 
-private:
+    /// Whether each array that is cut has one row of numbers for each sample.
+    [[nodiscard]] bool hasRowsOfSamples() const
+    {
+        return std::ranges::equal(
+            m_slicings, m_inputs, [this](const Slicing& slicing, const ValueInfo& input) {
+                return slicing.kind == Slicing::Kind::Whole
+                    || (slicing.length == m_lead.length && input.dtype != DType::String);
+            });
+    }
+
+    /// Draws single rows where they can be put together again, and otherwise whole feeds.
+    void draw()
+    {
+        const std::size_t step = hasRowsOfSamples() ? 1 : m_lead.step;
+        for (const std::size_t place : drawnPlaces(divideRoundingUp(m_samples, step),
+                                                   divideRoundingUp(m_lead.length, step))) {
+            for (std::size_t row = place * step; row < std::min((place + 1) * step, m_lead.length);
+                 ++row)
+                m_drawn.push_back(row);
+        }
+        m_samples = std::min(m_samples, m_drawn.size());
+    }
+
     void chooseSlicings(const std::vector<ArrayReader>& arrays)
     {
         for (std::size_t i = 0; i < arrays.size(); ++i)
@@ -173,19 +212,36 @@ private:
         const std::size_t first = index * m_lead.step;
         const std::size_t samples = std::min(m_lead.step, m_samples - first);
         const std::size_t perSample = m_labels.numbers.size() / m_lead.length;
-        const auto labels =
-            std::span(m_labels.numbers).subspan(first * perSample, samples * perSample);
-        return {{}, samples, m_lead.step - samples, {labels.begin(), labels.end()}};
+        Feed feed{.samples = samples, .padding = m_lead.step - samples};
+        for (std::size_t sample = first; sample < first + samples; ++sample)
+            std::ranges::copy(
+                std::span(m_labels.numbers).subspan(placeInData(sample) * perSample, perSample),
+                std::back_inserter(feed.labels));
+        return feed;
     }
 
     [[nodiscard]] Tensor readPart(ArrayReader& array, const Slicing& slicing,
                                   std::size_t index) const
     {
+        const std::size_t first = index * m_lead.step;
+        const std::size_t start = slicing.length == m_lead.length
+            ? placeInData(first)
+            : placeInData(first) / m_lead.step * slicing.step;
+        const std::size_t count =
+            std::min(slicing.step,
+                     slicing.length == m_lead.length ? m_samples - first : slicing.length - start);
+        if (count > 1 && !m_drawn.empty() && hasRowsOfSamples()) {
+            std::vector<Tensor> rows;
+            for (const std::size_t place : std::span(m_drawn).subspan(first, count)) {
+                array.skipTo(place);
+                rows.push_back(array.readRows(1));
+            }
+            return repeatedToFill(concatenate(rows, 0), slicing.step);
+        }
+        array.skipTo(start);
         if (slicing.kind == Slicing::Kind::Slices)
             return array.readRows(1).reshaped({array.shape().begin() + 1, array.shape().end()});
-        const std::size_t length = slicing.length == m_lead.length ? m_samples : slicing.length;
-        return repeatedToFill(
-            array.readRows(std::min(slicing.step, length - (index * slicing.step))), slicing.step);
+        return repeatedToFill(array.readRows(count), slicing.step);
     }
 
     DataSpec m_spec;
@@ -194,6 +250,7 @@ private:
     std::vector<Slicing> m_slicings;
     Slicing m_lead; ///< The array whose rows count as the samples.
     std::size_t m_samples = 0;
+    std::vector<std::size_t> m_drawn; ///< Their rows in the lead. Empty: they are the first ones.
     Labels m_labels;
 };
 

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <set>
 
 namespace quantscope {
 namespace {
@@ -15,6 +14,8 @@ std::string looseSpelling(std::string_view name)
     std::ranges::replace(text, '_', ' ');
     return text;
 }
+
+constexpr std::size_t imageNetClasses = 1000;
 
 /// A WordNet id, such as n01440764.
 bool isSynset(std::string_view word)
@@ -43,12 +44,15 @@ Labels numbered(const std::vector<std::string>& names, const std::vector<std::st
         else
             unknown.push_back(name);
     }
-    if (!unknown.empty() && unknown.size() < classes.size())
+    // The order of the names is only a guess, and a list that has none of them speaks against it.
+    // But ImageNet's classes are defined by the order of their WordNet ids.
+    const bool goesByOrder =
+        classNames.empty() || (classNames.size() == imageNetClasses && every(isSynset));
+    if (!unknown.empty() && (unknown.size() < classes.size() || !goesByOrder))
         return Labels::unusable(concat("the model's class names lack ", quotedList(unknown),
                                        ", or have more than one line for it"));
 
-    Labels labels{.listedClasses = isNumbered || !unknown.empty() ? 0 : classNames.size(),
-                  .missList = !unknown.empty() && !classNames.empty()};
+    Labels labels{.listedClasses = isNumbered || !unknown.empty() ? 0 : classNames.size()};
     if (!unknown.empty()) {
         for (const std::string& name : absent)
             classes.try_emplace(name);
@@ -142,27 +146,10 @@ Labels numberClassFolders(const std::vector<std::string>& names,
 void remarkOnOrder(Labels& labels)
 {
     if (!labels.namesInOrder.empty())
-        labels.remarks.push_back(concat(
-            "The classes are numbered in the sorted order of their names: ",
-            listOf(labels.namesInOrder, 4),
-            labels.missList ? ". The model's list of class names has none of them."
-                            : ". If the model has another order, give it a list of class names."));
-}
-
-std::vector<std::string> remarksOnFirstSamples(std::span<const std::int64_t> labels,
-                                               std::size_t used)
-{
-    if (used >= labels.size())
-        return {};
-    std::vector<std::int64_t> runs;
-    std::ranges::unique_copy(labels, std::back_inserter(runs));
-    const auto met =
-        static_cast<std::size_t>(std::ranges::find(runs, labels[used - 1]) - runs.begin()) + 1;
-    if (met == runs.size() || std::set(runs.begin(), runs.end()).size() < runs.size()
-        || runs.size() == labels.size())
-        return {};
-    return {concat("The data is ordered by class, so the samples that are used hold only ", met,
-                   " of its ", runs.size(), " classes. Shuffle the data, or use all of it.")};
+        labels.remarks.push_back(
+            concat("The classes are numbered in the sorted order of their names: ",
+                   listOf(labels.namesInOrder, 4),
+                   ". If the model has another order, give it a list with these names."));
 }
 
 } // namespace quantscope

@@ -15,7 +15,6 @@ struct Labels {
     std::string whyUnusable;               ///< As in LabelFacts.
     std::vector<std::string> remarks;
     std::size_t listedClasses = 0; ///< As in LabelFacts.
-    bool missList = false; ///< Whether there is a list of class names that has none of them.
 
     /// No labels, for the reason that the clause gives.
     [[nodiscard]] static Labels unusable(const std::string& clause);
@@ -41,8 +40,8 @@ private:
     std::array<std::map<std::string, std::optional<std::int64_t>>, 4> m_spellings;
 };
 
-/// The number of each of `names`. They are looked up in `classNames` or, if none is found there,
-/// numbered in sorted order. The result is unusable if only some are found. If all are numbers,
+/// The number of each of `names`. They are looked up in `classNames`, and the result is unusable
+/// unless all are found. Without any list, they are numbered in sorted order. If all are numbers,
 /// they are the classes, unless one is too high for that and all are in `classNames`.
 [[nodiscard]] Labels numberClasses(const std::vector<std::string>& names,
                                    const std::vector<std::string>& classNames);
@@ -55,10 +54,5 @@ private:
 
 /// Adds the remark that says so, if the classes were numbered in sorted order.
 void remarkOnOrder(Labels& labels);
-
-/// A remark if the samples, with one label each, are ordered by class, so that the first `used` of
-/// them lack some of the classes.
-[[nodiscard]] std::vector<std::string> remarksOnFirstSamples(std::span<const std::int64_t> labels,
-                                                             std::size_t used);
 
 } // namespace quantscope

@@ -7,41 +7,51 @@ namespace {
 
 class SelectedFeeds final : public DerivedSource {
 public:
-    SelectedFeeds(std::shared_ptr<const SampleSource> source, std::vector<std::size_t> places,
-                  const Job& job)
+    SelectedFeeds(std::shared_ptr<const SampleSource> source, std::vector<std::size_t> places)
         : DerivedSource(std::move(source))
         , m_places(std::move(places))
+        , m_batch(origin().read()().samples)
     {
-        const Reader next = readOrigin(job.stop);
-        for (std::size_t i = 0; i < m_places.size(); ++i) {
-            job.report("Reading the samples", i, m_places.size());
-            m_samples += next().samples;
-        }
     }
 
-    [[nodiscard]] std::size_t sampleCount() const override { return m_samples; }
+    /// Only a source's last feed can have fewer samples than its first.
+    [[nodiscard]] std::size_t sampleCount() const override
+    {
+        return ((m_places.size() - 1) * m_batch)
+            + std::min(m_batch, origin().sampleCount() - (m_places.back() * m_batch));
+    }
     [[nodiscard]] std::size_t feedCount() const override { return m_places.size(); }
 
-    [[nodiscard]] Reader read() const override { return readOrigin({}); }
-
-private:
-    [[nodiscard]] Reader readOrigin(const std::stop_token& stop) const
+    [[nodiscard]] std::size_t placeInData(std::size_t sample) const override
     {
-        return [job = Job{{}, stop}, next = origin().read(), wanted = m_places.begin(),
-                place = std::size_t{0}]() mutable {
-            for (; place < *wanted; ++place) {
-                job.throwIfCancelled();
-                next();
-            }
-            ++place;
-            ++wanted;
-            return next();
-        };
+        return origin().placeInData((m_places.at(sample / m_batch) * m_batch) + (sample % m_batch));
+    }
+    [[nodiscard]] std::string fileOf(std::size_t feed) const override
+    {
+        return origin().fileOf(m_places.at(feed));
     }
 
-    std::vector<std::size_t> m_places;
+    [[nodiscard]] Reader read() const override { return origin().readAt(m_places); }
 
-    std::size_t m_samples = 0;
+    [[nodiscard]] Reader readAt(std::vector<std::size_t> places) const override
+    {
+        for (std::size_t& place : places)
+            place = m_places.at(place);
+        return origin().readAt(std::move(places));
+    }
+
+private:
+    std::vector<std::size_t> m_places;
+    std::size_t m_batch;
+};
+
+class NoFiles final : public SampleSource {
+public:
+    [[nodiscard]] std::size_t sampleCount() const override { return 0; }
+    [[nodiscard]] std::size_t feedCount() const override { return 0; }
+    [[nodiscard]] bool hasLabels() const override { return false; }
+    [[nodiscard]] std::vector<Path> paths() const override { return {}; }
+    [[nodiscard]] Reader read() const override { return {}; }
 };
 
 class HeldFeeds final : public DerivedSource {
@@ -57,6 +67,9 @@ public:
     [[nodiscard]] std::size_t sampleCount() const override { return m_samples; }
     [[nodiscard]] std::size_t feedCount() const override { return m_feeds.size(); }
 
+    /// Where the feeds came from is not kept.
+    [[nodiscard]] std::size_t placeInData(std::size_t sample) const override { return sample; }
+
     [[nodiscard]] Reader read() const override
     {
         return [this, index = std::size_t{0}]() mutable { return m_feeds.at(index++); };
@@ -70,15 +83,34 @@ private:
 } // namespace
 
 std::shared_ptr<const SampleSource> selectFeeds(std::shared_ptr<const SampleSource> source,
-                                                std::vector<std::size_t> places, const Job& job)
+                                                std::vector<std::size_t> places)
 {
-    return std::make_shared<SelectedFeeds>(std::move(source), std::move(places), job);
+    return std::make_shared<SelectedFeeds>(std::move(source), std::move(places));
 }
 
 std::shared_ptr<const SampleSource> holdFeeds(std::shared_ptr<const SampleSource> source,
                                               std::vector<Feed> feeds)
 {
     return std::make_shared<HeldFeeds>(std::move(source), std::move(feeds));
+}
+
+std::shared_ptr<const SampleSource> holdFeeds(std::vector<Feed> feeds)
+{
+    return holdFeeds(std::make_shared<NoFiles>(), std::move(feeds));
+}
+
+std::optional<std::string> whyTooIncomplete(const SampleSource& source)
+{
+    if (const auto* derived = dynamic_cast<const DerivedSource*>(&source))
+        return whyTooIncomplete(derived->origin());
+    // Files seldom fail at random: a whole class or a whole download is missing. One stray file,
+    // or one in twenty, is what real sets have.
+    const std::size_t unread = source.unreadable().size();
+    const std::size_t all = unread + source.sampleCount();
+    if (unread <= std::max<std::size_t>(1, all / 20))
+        return std::nullopt;
+    return concat(unread, " of ", all, " samples could not be read, such as ",
+                  source.unreadable().front());
 }
 
 } // namespace quantscope

@@ -24,21 +24,29 @@ public:
     [[nodiscard]] std::vector<Path> paths() const override { return m_origin->paths(); }
     [[nodiscard]] LabelFacts labelFacts() const override { return m_origin->labelFacts(); }
     [[nodiscard]] bool holdsPictures() const override { return m_origin->holdsPictures(); }
+    [[nodiscard]] std::size_t placeInData(std::size_t sample) const override
+    {
+        return m_origin->placeInData(sample);
+    }
 
-protected:
     [[nodiscard]] const SampleSource& origin() const { return *m_origin; }
 
 private:
     std::shared_ptr<const SampleSource> m_origin;
 };
 
-/// The feeds at `places`, which rise. It reads the source once, to count their samples.
+/// The feeds at `places`, which rise.
 [[nodiscard]] std::shared_ptr<const SampleSource> selectFeeds(
-    std::shared_ptr<const SampleSource> source, std::vector<std::size_t> places,
-    const Job& job = {});
+    std::shared_ptr<const SampleSource> source, std::vector<std::size_t> places);
 
 /// Feeds of `source` that have been read already, and are kept in memory.
 [[nodiscard]] std::shared_ptr<const SampleSource> holdFeeds(
     std::shared_ptr<const SampleSource> source, std::vector<Feed> feeds);
+
+/// Feeds that come from no file.
+[[nodiscard]] std::shared_ptr<const SampleSource> holdFeeds(std::vector<Feed> feeds);
+
+/// Returns a clause if so much of the data could not be read that the rest may not stand for it.
+[[nodiscard]] std::optional<std::string> whyTooIncomplete(const SampleSource& source);
 
 } // namespace quantscope

@@ -3,6 +3,7 @@
 #include "engine/data/folder_listing.h"
 #include "engine/data/input_matching.h"
 #include "engine/data/labels.h"
+#include "engine/data/sample_draw.h"
 #include "engine/model/onnx_reader.h"
 
 #include <algorithm>
@@ -39,12 +40,16 @@ public:
     {
         if (!m_labelPath.empty())
             m_labels = readLabelsFor(spec, m_files);
-        for (std::size_t i = 0; i < m_files.size() && m_used.size() != spec.samples; ++i) {
-            if (!opens(m_files[i]))
-                continue;
-            m_used.push_back(i);
-            m_stamps.push_back(
-                {FileStamp::of(isFolder(m_files[i]) ? m_files[i] / "input_0.pb" : m_files[i])});
+        const bool draws = spec.samples && spec.samples < m_files.size() && !spec.takesFirst;
+        for (std::size_t turn = 0; turn < m_files.size() && m_used.size() != spec.samples; ++turn) {
+            if (const std::size_t place = draws ? drawnPlace(turn, m_files.size()) : turn;
+                opens(m_files[place]))
+                m_used.push_back(place);
+        }
+        std::ranges::sort(m_used);
+        for (const std::size_t place : m_used) {
+            const Path& file = m_files[place];
+            m_stamps.push_back({FileStamp::of(isFolder(file) ? file / "input_0.pb" : file)});
         }
         if (m_used.empty())
             throw badInput(m_unreadable.front(), '.');
@@ -68,18 +73,38 @@ public:
     {
         std::vector<Path> all = m_files;
         all.push_back(m_labelPath);
+        for (const Path& folder : m_files) {
+            if (isFolder(folder))
+                std::ranges::copy(entriesOf(folder), std::back_inserter(all));
+        }
         return all;
+    }
+
+    [[nodiscard]] std::size_t placeInData(std::size_t sample) const override
+    {
+        return m_used.at(sample);
+    }
+    [[nodiscard]] std::string fileOf(std::size_t feed) const override
+    {
+        return m_files[m_used.at(feed)].filename().string();
     }
 
     [[nodiscard]] Reader read() const override
     {
-        return [this, index = std::size_t{0}]() mutable {
-            const std::size_t place = index++;
-            return whileUnchanged(m_stamps[place], [&] { return feedAt(m_used[place]); });
-        };
+        return [this, index = std::size_t{0}]() mutable { return readFeed(index++); };
+    }
+
+    [[nodiscard]] Reader readAt(std::vector<std::size_t> places) const override
+    {
+        return inTurn(std::move(places), std::bind_front(&FeedFolderSource::readFeed, this));
     }
 
 private:
+    [[nodiscard]] Feed readFeed(std::size_t place) const
+    {
+        return whileUnchanged(m_stamps[place], [&] { return feedAt(m_used[place]); });
+    }
+
     /// One file alone does not show the order of all the classes' names.
     void learnOfOwnLabels(const Path& first)
     {

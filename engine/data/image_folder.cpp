@@ -81,6 +81,17 @@ public:
         };
     }
 
+    [[nodiscard]] Reader readAt(std::vector<std::size_t> places) const override
+    {
+        return inTurn(std::move(places),
+                      [this](std::size_t place) { return feedFrom(m_input.batch() * place); });
+    }
+
+    [[nodiscard]] std::string fileOf(std::size_t feed) const override
+    {
+        return m_files.at(m_input.batch() * feed).filename().string();
+    }
+
 private:
     struct Checked {
         PictureFacts facts;

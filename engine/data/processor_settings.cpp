@@ -95,6 +95,16 @@ Preprocessing::Size dividedByCropShare(Preprocessing::Size size, const SettingVa
     return {divided(size.width), divided(size.height)};
 }
 
+PictureSteps convNextResizing(const PictureStep& plain, const SettingValues& values)
+{
+    if (plain.rule != StepRule::ShorterEdge && plain.rule != StepRule::Stretch)
+        throw values.refusal("size");
+    if (plain.size.height >= 384)
+        return {{StepRule::Stretch, plain.size}};
+    return {{StepRule::ShorterEdge, dividedByCropShare(plain.size, values)},
+            {StepRule::Crop, plain.size}};
+}
+
 PictureStep dptResizing(const SettingValues& values)
 {
     const Preprocessing::Size size = values.size("size");
@@ -150,14 +160,8 @@ PictureSteps resizingOf(const SettingValues& values, const ImageProcessor& proce
         step = {StepRule::LongerEdge, {step.size.height, step.size.height}};
     if (step.rule == StepRule::BothEdges && sizing != Plain && sizing != Yolos)
         step = {StepRule::ShorterEdge, {step.size.width, step.size.width}};
-    if (sizing == ConvNext) {
-        if (step.rule != StepRule::ShorterEdge && step.rule != StepRule::Stretch)
-            throw values.refusal("size");
-        if (step.size.height >= 384)
-            return {{StepRule::Stretch, step.size}};
-        return {{StepRule::ShorterEdge, dividedByCropShare(step.size, values)},
-                {StepRule::Crop, step.size}};
-    }
+    if (sizing == ConvNext)
+        return convNextResizing(step, values);
     if (sizing == Levit && step.rule == StepRule::ShorterEdge) {
         const std::int64_t edge =
             values.lengthIn("size", std::floor(256.0 / 224 * static_cast<double>(step.size.width)));

@@ -3,11 +3,14 @@
 #include "engine/base/parallel.h"
 #include "engine/data/array_sources.h"
 #include "engine/data/cache_sizes.h"
+#include "engine/data/derived_source.h"
 #include "engine/data/folder_listing.h"
 #include "engine/data/image_folder.h"
 #include "engine/data/text/text_records.h"
 
 #include <mutex>
+#include <numeric>
+#include <utility>
 
 namespace quantscope {
 namespace {
@@ -15,6 +18,20 @@ namespace {
 /// Feeds are read ahead in waves, so that threads seldom wait for each other.
 constexpr std::size_t maxWaveFeeds = 128;
 constexpr std::size_t maxWaveBytes = std::size_t{16} << 20U;
+
+/// Text and pictures are always drawn, so for their first samples they are opened whole.
+std::shared_ptr<const SampleSource> openInOrderIfAsked(
+    DataSpec spec, const std::function<std::shared_ptr<const SampleSource>(const DataSpec&)>& open)
+{
+    if (!spec.takesFirst || !spec.samples)
+        return open(spec);
+    const std::size_t wanted = *std::exchange(spec.samples, std::nullopt);
+    const std::shared_ptr<const SampleSource> all = open(spec);
+    std::vector<std::size_t> places(
+        std::min(divideRoundingUp(wanted, all->read()().samples), all->feedCount()));
+    std::iota(places.begin(), places.end(), 0);
+    return selectFeeds(all, std::move(places));
+}
 
 std::shared_ptr<const SampleSource> openFolder(const DataSpec& spec,
                                                const std::vector<ValueInfo>& inputs, const Job& job)
@@ -33,7 +50,8 @@ std::shared_ptr<const SampleSource> openFolder(const DataSpec& spec,
             || picturesIn(spec.path, feeds.size() + 1, job).size() <= feeds.size()))
         return openFeedFolder(spec, feeds, inputs);
     if (const std::vector<Path> pictures = picturesIn(spec.path, SIZE_MAX, job); !pictures.empty())
-        return openPictures(spec, pictures, inputs, job);
+        return openInOrderIfAsked(
+            spec, [&](const DataSpec& each) { return openPictures(each, pictures, inputs, job); });
     throw badInput("The folder ", shown(spec.path),
                    " holds no .npy or .npz files, no test_data_set folders, and no pictures, such "
                    "as JPEG, PNG or TIFF.");
@@ -49,6 +67,25 @@ std::vector<ValueInfo> inputsToFill(const DataSpec& spec, const std::vector<Valu
 
 } // namespace
 
+SampleSource::Reader SampleSource::readAt(std::vector<std::size_t> places) const
+{
+    return inTurn(std::move(places),
+                  [next = read(), done = std::size_t{0}](std::size_t place) mutable {
+                      for (; done < place; ++done)
+                          next();
+                      ++done;
+                      return next();
+                  });
+}
+
+SampleSource::Reader SampleSource::inTurn(std::vector<std::size_t> places,
+                                          std::function<Feed(std::size_t)> feedAt)
+{
+    return [all = std::move(places), read = std::move(feedAt), turn = std::size_t{0}]() mutable {
+        return read(all.at(turn++));
+    };
+}
+
 std::shared_ptr<const SampleSource> openSamples(const DataSpec& spec,
                                                 const std::vector<ValueInfo>& inputs,
                                                 const Job& job)
@@ -60,7 +97,9 @@ std::shared_ptr<const SampleSource> openSamples(const DataSpec& spec,
     if (spec.path == "random")
         return openRandom(spec, inputsToFill(spec, inputs));
     if (isTextFile(spec.path) && !isFolder(spec.path))
-        return openText(spec, inputsToFill(spec, inputs), job);
+        return openInOrderIfAsked(spec, [&](const DataSpec& each) {
+            return openText(each, inputsToFill(each, inputs), job);
+        });
     return isFolder(spec.path) ? openFolder(spec, inputs, job) : openArrayFile(spec, inputs);
 }
 

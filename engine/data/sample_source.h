@@ -61,10 +61,24 @@ public:
     /// Starts from the first feed. The reader must not outlive the source.
     [[nodiscard]] virtual Reader read() const = 0;
 
+    /// The same for the feeds at `places` alone, which rise.
+    [[nodiscard]] virtual Reader readAt(std::vector<std::size_t> places) const;
+
+    /// Returns where a sample stands in the user's data, of which this may be a part.
+    [[nodiscard]] virtual std::size_t placeInData(std::size_t sample) const { return sample; }
+
+    /// Returns the name of the feed's first file; empty unless each sample has its own.
+    [[nodiscard]] virtual std::string fileOf(std::size_t /*feed*/) const { return {}; }
+
     [[nodiscard]] virtual LabelFacts labelFacts() const { return {}; }
 
     /// Whether it reads picture files, and so applies the preprocessing.
     [[nodiscard]] virtual bool holdsPictures() const { return false; }
+
+protected:
+    /// Returns a reader that calls `feedAt` for one of `places` after another.
+    [[nodiscard]] static Reader inTurn(std::vector<std::size_t> places,
+                                       std::function<Feed(std::size_t)> feedAt);
 };
 
 /// How a text file becomes feeds.
@@ -86,6 +100,7 @@ struct DataSpec {
     std::vector<std::string> classNames; ///< The model's, for labels that are names. May be empty.
     /// Its graph and its folder say what text and noise need beyond the inputs. It may be null.
     std::shared_ptr<const Model> model;
+    bool takesFirst = false; ///< Whether `samples` are the first ones, as a stream needs them.
 };
 
 /// Opens data for a model with these inputs. Throws if names, types or shapes do not suit it.

@@ -3,6 +3,7 @@
 #include "engine/diagnose/remedies.h"
 #include "engine/diagnose/screening.h"
 #include "engine/measure/evaluator.h"
+#include "engine/workspace/budget.h"
 #include "engine/workspace/exporting.h"
 
 #include <algorithm>
@@ -245,10 +246,17 @@ Diagnosis diagnoseWithin(const DiagnosisLimits& limits, const Workspace& workspa
     if (!workspace.canEvaluate())
         throw badInput("A diagnosis runs the model, so it needs data.");
     Schedule schedule(job, limits.budgetSeconds);
-    // Without its proof a diagnosis has nothing to show, so the budget does not stop that.
-    const Outcome outcome = evaluateExport(workspace, recipe, job);
+    Outcome outcome;
+    if (!completes([&] {
+            outcome = evaluateExport(workspace, recipe, {job.onProgress, schedule.job().stop});
+        })) {
+        job.throwIfCancelled();
+        throw budgetTooShort();
+    }
+    schedule.reserve(0);
     Diagnosis result{.proof = outcome.comparison.value_or(Comparison()),
-                     .verdict = outcome.verdict()};
+                     .verdict = outcome.verdict(),
+                     .oldestRuntime = outcome.oldestRuntime};
     const auto publish = [&] {
         if (!onUpdate)
             return;
@@ -257,7 +265,7 @@ Diagnosis diagnoseWithin(const DiagnosisLimits& limits, const Workspace& workspa
         onUpdate(copy);
     };
     publish();
-    result.isCutShort = !Schedule::completes([&] {
+    result.isCutShort = !completes([&] {
         Diagnoser(workspace, recipe, result, schedule, publish)
             .run(limits.coversAllLayers, limits.budgetSeconds.has_value());
     });

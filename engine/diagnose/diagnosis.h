@@ -27,8 +27,8 @@ struct Diagnosis {
     static constexpr std::size_t mostLayersInFull = 64;
     static constexpr std::size_t layersScreened = 16;
 
-    Comparison proof;                   ///< On all of the evaluation data.
-    std::size_t samples = 0;            ///< Those of it that the other figures are from.
+    Comparison proof;                   ///< As `evaluate()` gives them.
+    std::size_t samples = 0;            ///< The number that the other figures are from.
     Sqnr overall;                       ///< Of the whole quantized model, on those.
     std::vector<LayerDiagnosis> layers; ///< The quantized ones, the most harmful alone first.
     Verdict verdict;                    ///< On the whole export, which is not timed.
@@ -38,7 +38,8 @@ struct Diagnosis {
     /// Changes to the whole recipe that were measured to help, on the same samples as `overall`.
     /// The one that gains most is first.
     std::vector<TradeOff> remedies;
-    bool isCutShort = false; ///< By the budget.
+    bool isCutShort = false;   ///< By the budget.
+    std::string oldestRuntime; ///< As in Outcome.
 };
 
 struct DiagnosisLimits {

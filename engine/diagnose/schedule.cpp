@@ -1,4 +1,5 @@
 #include "engine/diagnose/schedule.h"
+#include "engine/workspace/budget.h"
 
 #include <algorithm>
 #include <cmath>
@@ -8,16 +9,12 @@ namespace quantscope {
 Schedule::Schedule(const Job& job, std::optional<double> budgetSeconds)
     : m_outer(job)
     , m_budget(budgetSeconds)
-    , m_onCancel(job.stop, [this] { m_stop.request_stop(); })
-    , m_job{[this](const Progress& inner) { report(inner); }, m_stop.get_token()}
+    , m_limit(job,
+              budgetSeconds
+                  ? std::optional(secondsAfter(m_start, *budgetSeconds + graceOf(*budgetSeconds)))
+                  : std::nullopt)
+    , m_job{[this](const Progress& inner) { report(inner); }, m_limit.job().stop}
 {
-    if (m_budget)
-        m_watcher = std::jthread([this](const std::stop_token& closing) { watch(closing); });
-}
-
-double Schedule::secondsSpent() const
-{
-    return std::chrono::duration<double>(std::chrono::steady_clock::now() - m_start).count();
 }
 
 void Schedule::begin(std::string stage, double runs)
@@ -32,21 +29,8 @@ void Schedule::begin(std::string stage, double runs)
 
 void Schedule::reserve(double seconds)
 {
-    const std::scoped_lock lock(m_mutex);
-    m_reserved = seconds;
-    m_changed.notify_one();
-}
-
-bool Schedule::completes(const std::function<void()>& work)
-{
-    try {
-        work();
-    } catch (const Error& error) {
-        if (error.kind() != Error::Kind::Cancelled)
-            throw;
-        return false;
-    }
-    return true;
+    if (m_budget)
+        m_limit.moveTo(secondsAfter(m_start, *m_budget - seconds));
 }
 
 void Schedule::report(const Progress& inner)
@@ -59,23 +43,6 @@ void Schedule::report(const Progress& inner)
     const double left = std::max((perRun * m_present) - inStep, inStep / 4) + (perRun * m_expected);
     m_outer.onProgress({m_stage.empty() ? inner.stage : m_stage, inner.done, inner.total,
                         std::clamp(m_budget.value_or(HUGE_VAL) - secondsSpent(), 0.0, left)});
-}
-
-void Schedule::watch(const std::stop_token& closing)
-{
-    constexpr double longestWait = 3600;
-    std::unique_lock lock(m_mutex);
-    while (!closing.stop_requested()) {
-        const double reserved = m_reserved;
-        const double left = m_budget.value_or(0) - reserved - secondsSpent();
-        if (left <= 0) {
-            m_stop.request_stop();
-            return;
-        }
-        m_changed.wait_for(lock, closing,
-                           std::chrono::duration<double>(std::min(left, longestWait)),
-                           [&] { return m_reserved != reserved; });
-    }
 }
 
 } // namespace quantscope

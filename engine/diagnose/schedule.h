@@ -1,11 +1,6 @@
 #pragma once
 
-#include "engine/base/job.h"
-
-#include <chrono>
-#include <condition_variable>
-#include <mutex>
-#include <thread>
+#include "engine/base/time_limit.h"
 
 namespace quantscope {
 
@@ -15,12 +10,13 @@ namespace quantscope {
 /// Work is counted in runs: one is the building, loading and measuring of a whole export.
 class Schedule {
 public:
-    /// `job` must outlive this object.
+    /// `job` must outlive this object. Until `reserve()` is called there is no result to fall back
+    /// on, so the work may overrun the budget by `graceOf()` it.
     Schedule(const Job& job, std::optional<double> budgetSeconds);
 
     /// For the work. It is stopped by the budget too, and adds the estimate to what it reports.
     [[nodiscard]] const Job& job() const { return m_job; }
-    [[nodiscard]] double secondsSpent() const;
+    [[nodiscard]] double secondsSpent() const { return secondsSince(m_start); }
 
     /// Says how much work is expected after the present step.
     void expect(double runs) { m_expected = runs; }
@@ -31,18 +27,13 @@ public:
     /// Stops the work so much earlier, to leave time for what follows it.
     void reserve(double seconds);
 
-    /// Runs `work`, and returns whether that has ended by itself, and not by being stopped.
-    [[nodiscard]] static bool completes(const std::function<void()>& work);
-
 private:
     void report(const Progress& inner);
-    void watch(const std::stop_token& closing);
 
     const Job& m_outer;
     std::optional<double> m_budget;
-    std::chrono::steady_clock::time_point m_start = std::chrono::steady_clock::now();
-    std::stop_source m_stop;
-    std::stop_callback<std::function<void()>> m_onCancel;
+    Deadline m_start = Deadline::clock::now();
+    TimeLimit m_limit;
     Job m_job;
 
     std::string m_stage;
@@ -50,11 +41,6 @@ private:
     double m_present = 0;
     double m_expected = 0;
     double m_secondsAtStep = 0;
-
-    std::mutex m_mutex;
-    std::condition_variable_any m_changed;
-    double m_reserved = 0;
-    std::jthread m_watcher; ///< Last, so that it ends before what it uses.
 };
 
 } // namespace quantscope

@@ -224,7 +224,7 @@ std::vector<Change> Strategies::finerWeights(const Recipe& recipe) const
 
 std::optional<Change> Strategies::fitting(const Recipe& recipe) const
 {
-    if (m_pins.recovery || recipe.recover.gptq || !m_workspace.dataSettings().state.empty())
+    if (m_pins.recovery || recipe.recover.gptq || m_workspace.evaluator().isStream())
         return std::nullopt;
     return recovering("with GPTQ", RecoveryStep::Gptq, Change::Cost::Nothing);
 }
@@ -287,7 +287,8 @@ TradeOff tryStrategy(const Workspace& workspace, const Strategy& strategy, const
             outcome.comparison.value_or(Comparison()),
             strategy.name,
             outcome.latency ? std::optional(outcome.latency->speed()) : speed,
-            std::ranges::any_of(outcome.plan.layers, &LayerPlan::quantizesInputs)};
+            std::ranges::any_of(outcome.plan.layers, &LayerPlan::quantizesInputs),
+            outcome.oldestRuntime};
 }
 
 void unlessRefused(const std::function<void()>& trial)

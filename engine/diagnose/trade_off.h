@@ -13,6 +13,7 @@ struct TradeOff {
     std::string name;   ///< Such as "dynamic int8, rotated".
     std::optional<double> speed; ///< As a multiple of float's. Unset where it cannot be timed.
     bool roundsActivations = false;
+    std::string oldestRuntime; ///< As in Outcome.
 };
 
 /// The choices of a recipe that a search must leave as they are. Its rules always stay, and so does

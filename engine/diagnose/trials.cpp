@@ -12,7 +12,8 @@ Trials::Trials(Workspace workspace, const Destination& destination,
                std::shared_ptr<const SampleSource> source, const Job& job, Reuse reuse)
     : m_workspace(std::move(workspace))
     , m_destination(destination)
-    , m_wantsSegments(reuse == Reuse::Activations && !m_workspace.evaluator().isStream())
+    , m_wantsSegments(reuse == Reuse::Activations && !m_workspace.evaluator().isStream()
+                      && !m_workspace.evaluator().stepsThroughCache(job))
 {
     const Evaluator whole = m_workspace.evaluator().on(std::move(source));
     if (whole.outputs(job).empty())

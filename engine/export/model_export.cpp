@@ -222,10 +222,10 @@ private:
                    coded == m_plan.coded.end() ? nullptr : &coded->second);
         if (place.kind != BiasPlace::Kind::Appended)
             return;
-        // An optimizer would merge an Add with the product before it.
-        static_cast<void>(m_builder.compute(m_builder.dialect().hasFences ? "Sum" : "Add",
-                                            {unshifted.result, shifted({})},
-                                            layer.result + "_corrected"));
+        // ONNX Runtime's optimizer would merge an Add with the product before it.
+        static_cast<void>(
+            m_builder.compute(m_builder.dialect().hasMicrosoftOperators ? "Sum" : "Add",
+                              {unshifted.result, shifted({})}, layer.result + "_corrected"));
         m_builder.nameLastResult(layer.result);
     }
 

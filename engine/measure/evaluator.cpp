@@ -3,10 +3,13 @@
 #include "engine/base/cancellable_lock.h"
 #include "engine/base/while_unchanged.h"
 #include "engine/data/cache_sizes.h"
+#include "engine/data/derived_source.h"
 #include "engine/data/input_roles.h"
+#include "engine/measure/cached_steps.h"
 #include "engine/measure/node_times.h"
 #include "engine/measure/output_cache.h"
 #include "engine/measure/task_probe.h"
+#include "engine/metrics/non_finite.h"
 #include "engine/metrics/scorecard.h"
 
 #include <malloc.h>
@@ -15,6 +18,46 @@
 #include <utility>
 
 namespace quantscope {
+
+namespace {
+
+/// Returns the links of a decoder's cache, if the float model runs through it. If it does not, the
+/// task's note says so.
+StateLinks tryCache(const Graph& graph, const Session& session, const Feed& feed, TaskSpec& task,
+                    const Job& job)
+{
+    if (cachedStepsOf(feed) == 0)
+        return cacheLinksOf(graph);
+    try {
+        if (StateLinks links = cacheLinksOf(graph); !links.empty()) {
+            static_cast<void>(runThroughCache(session, links, feed, task.outputNames(), job));
+            return links;
+        }
+    } catch (const Error&) {
+        job.throwIfCancelled();
+    }
+    task.note += concat(task.note.empty() ? "" : " ",
+                        "The model could not be run on its own cache, so only prompts are judged.");
+    return {};
+}
+
+/// The cached steps are few, so damage to them would be lost among the prompt's tokens. Sound
+/// steps come within a decibel or two of the prompt.
+Comparison worseOf(Comparison whole, Comparison cached)
+{
+    constexpr double marginDb = 3;
+    if (whole.hasLabels
+        || cached.worstSqnr().value_or(Sqnr()).rank()
+            >= whole.worstSqnr().value_or(Sqnr()).rank() - marginDb)
+        return whole;
+    cached.worstSamples = std::move(whole.worstSamples);
+    cached.task.note += concat(cached.task.note.empty() ? "" : " ",
+                               "The figures are of the tokens that went through the cache, which "
+                               "fare much worse than the prompt.");
+    return cached;
+}
+
+} // namespace
 
 struct Evaluator::Reference {
     std::timed_mutex loading;
@@ -28,6 +71,7 @@ struct Evaluator::Inference {
     TaskRequest request;
     std::timed_mutex inferring;
     std::optional<TaskSpec> task;
+    StateLinks cacheLinks; ///< Empty unless the float model has run through its cache.
 };
 
 Evaluator::Evaluator(std::shared_ptr<const Model> model,
@@ -73,6 +117,16 @@ Evaluator Evaluator::forTrials(const Job& job) const
     return on(chooseTrialSamples(m_samples, isStream(), bytesOf, job));
 }
 
+Evaluator Evaluator::onFewFeeds(const Job& job) const
+{
+    constexpr std::size_t few = 4;
+    if (!m_samples)
+        return on(holdFeeds({Feed{timedInputs(job, Phase::Prompt).inputs}}));
+    std::vector<Feed> feeds(std::min(few, m_samples->feedCount()));
+    std::ranges::generate(feeds, m_samples->read());
+    return on(holdFeeds(m_samples, std::move(feeds)));
+}
+
 Evaluator Evaluator::withReference(Session session) const
 {
     Evaluator result(m_model, m_samples, m_state, m_cacheBytes);
@@ -90,12 +144,11 @@ Evaluator Evaluator::sharingReferenceWith(const Evaluator& other) const
 
 void Evaluator::fillCache(const Job& job) const
 {
-    const std::vector<std::string> names = outputs(job);
-    StatefulRun reference(referenceSession(job), m_state);
+    const Runner reference = runnerOf(referenceSession(job), job);
     std::atomic<bool> isFull = m_cache->feeds() > 0;
     forEach("Evaluating", job, [&](std::size_t index, const Feed& feed) {
         if (!isFull) {
-            m_cache->offer(index, reference.next(feed.inputs, names, job));
+            m_cache->offer(index, reference(index, feed));
             if (!m_cache->find(index))
                 isFull = true;
         }
@@ -150,9 +203,29 @@ const TaskSpec& Evaluator::task(const Job& job) const
         const Session session = referenceSession(job);
         const Feed feed =
             m_samples ? m_samples->read()() : Feed{timedInputs(job, Phase::Prompt).inputs};
-        task = probeTask(*m_model, session, feed, m_inference->request, job);
+        TaskSpec found = probeTask(*m_model, session, feed, m_inference->request, job);
+        if (!isStream())
+            m_inference->cacheLinks = tryCache(m_model->graph(), session, feed, found, job);
+        task = std::move(found);
     }
     return *task;
+}
+
+bool Evaluator::stepsThroughCache(const Job& job) const
+{
+    static_cast<void>(task(job));
+    return !m_inference->cacheLinks.empty();
+}
+
+Evaluator::Runner Evaluator::runnerOf(const Session& session, const Job& job) const
+{
+    return [this, session, &job, names = outputs(job), steps = stepsThroughCache(job),
+            run = std::make_shared<StatefulRun>(session, m_state)](std::size_t /*index*/,
+                                                                   const Feed& feed) {
+        return steps && cachedStepsOf(feed) > 0
+            ? runThroughCache(session, m_inference->cacheLinks, feed, names, job)
+            : run->next(feed.inputs, names, job);
+    };
 }
 
 std::vector<std::string> Evaluator::outputs(const Job& job) const
@@ -191,45 +264,77 @@ Comparison Evaluator::measure(const Candidate& candidate, const Job& job) const
 
 Comparison Evaluator::measure(const Session& candidate, Execution execution, const Job& job) const
 {
-    StatefulRun run(candidate, m_state);
-    const Runner runner = [&, names = outputs(job)](std::size_t /*index*/, const Feed& feed) {
-        return run.next(feed.inputs, names, job);
-    };
-    return measure(runner, execution, job);
+    return measure(runnerOf(candidate, job), execution, job);
 }
 
 Comparison Evaluator::measure(const Runner& candidate, Execution execution, const Job& job) const
 {
     Scorecard total(task(job));
-    score(candidate, total, job);
+    Scorecard cached(task(job));
+    score(candidate, total, job, stepsThroughCache(job) ? &cached : nullptr);
     Comparison result = total.result(*m_samples);
+    if (!cached.isEmpty())
+        result = worseOf(std::move(result), cached.result(*m_samples));
     result.execution = execution;
     result.onOwnState = isStream();
     return result;
 }
 
-void Evaluator::score(const Runner& candidate, Scorecard& total, const Job& job) const
+void Evaluator::score(const Runner& candidate, Scorecard& total, const Job& job,
+                      Scorecard* cached) const
 {
-    const std::vector<std::string> names = outputs(job);
+    const TaskSpec& judged = task(job);
     const bool isAllCached = m_cache->feeds() == m_samples->feedCount();
-    std::optional<StatefulRun> reference;
-    if (!isAllCached)
-        reference.emplace(referenceSession(job), m_state);
+    const Runner reference = isAllCached ? Runner() : runnerOf(referenceSession(job), job);
     // A stream cannot skip a feed, so it is served from the cache whole or not at all.
     const bool readsCache = !isStream() || isAllCached;
-    const TaskSpec& judged = task(job);
     const Work work = [&](std::size_t index, const Feed& feed) {
         std::optional<std::vector<Tensor>> expected =
             readsCache ? m_cache->find(index) : std::nullopt;
         if (!expected && reference)
-            m_cache->offer(index, expected.emplace(reference->next(feed.inputs, names, job)));
+            m_cache->offer(index, expected.emplace(reference(index, feed)));
         const std::vector<Tensor> actual = candidate ? candidate(index, feed) : expected.value();
-        return [&total,
-                card = std::make_shared<Scorecard>(
-                    judged, Observation{feed, expected.value(), actual})] { total.merge(*card); };
+        std::shared_ptr<Scorecard> ofSteps;
+        if (cached != nullptr && cachedStepsOf(feed) > 0)
+            ofSteps = std::make_shared<Scorecard>(judged,
+                                                  Observation{cachedPartOf(feed),
+                                                              cachedPartOf(expected.value(), feed),
+                                                              cachedPartOf(actual, feed)});
+        return [&total, cached, ofSteps,
+                card = std::make_shared<Scorecard>(judged,
+                                                   Observation{feed, expected.value(), actual})] {
+            total.merge(*card);
+            if (ofSteps)
+                cached->merge(*ofSteps);
+        };
+    };
+    if (!judged.outputs.empty())
+        forEach(candidate ? "Evaluating" : "Checking the goals", job, work);
+}
+
+std::optional<std::string> Evaluator::findBrokenOutput(const Session& candidate,
+                                                       const Job& job) const
+{
+    const std::vector<std::string> names = outputs(job);
+    const Runner before = runnerOf(referenceSession(job), job);
+    const Runner after = runnerOf(candidate, job);
+    std::optional<std::string> broken;
+    const Work work = [&](std::size_t index, const Feed& feed) {
+        const std::vector<Tensor> actual = after(index, feed);
+        std::optional<std::string> found;
+        // The float model is run only where it is needed, but a stream cannot skip a feed.
+        if (isStream() || std::ranges::any_of(actual, holdsNonFinite)) {
+            const std::vector<Tensor> expected = before(index, feed);
+            for (std::size_t i = 0; i < names.size() && !found; ++i) {
+                if (addsNonFinite(expected[i], actual[i]))
+                    found = names[i];
+            }
+        }
+        return [&broken, found] { broken = broken ? broken : found; };
     };
     if (!names.empty())
-        forEach(candidate ? "Evaluating" : "Checking the goals", job, work);
+        forEach("Checking for NaN", job, work);
+    return broken;
 }
 
 std::vector<NamedAgreement> Evaluator::compareValues(const GraphFile& quantized,
@@ -294,22 +399,18 @@ std::vector<std::optional<Sqnr>> Evaluator::sqnrByLayer(const Model& source,
 std::vector<SampleAnswer> Evaluator::answersOf(const Session& candidate, const Job& job) const
 {
     const TaskSpec& judged = task(job);
-    const std::vector<std::string> names = judged.outputNames();
-    if (names.empty())
+    if (judged.outputs.empty())
         return {};
     Scorecard total(judged);
-    StatefulRun scored(candidate, m_state);
-    score([&](std::size_t /*index*/,
-              const Feed& feed) { return scored.next(feed.inputs, names, job); },
-          total, job);
+    score(runnerOf(candidate, job), total, job);
 
     // Only the chosen samples are run again, so no output has to be kept meanwhile.
     const std::vector<std::pair<std::size_t, bool>> chosen = total.samplesToShow();
     std::vector<SampleAnswer> answers(chosen.size());
-    StatefulRun before(referenceSession(job), m_state);
-    StatefulRun after(candidate, m_state);
+    const Runner before = runnerOf(referenceSession(job), job);
+    const Runner after = runnerOf(candidate, job);
     const SampleSource::Reader next = m_samples->read();
-    for (std::size_t first = 0, done = 0; done < chosen.size();) {
+    for (std::size_t index = 0, first = 0, done = 0; done < chosen.size(); ++index) {
         job.report("Collecting the answers", done, chosen.size());
         const Feed feed = next();
         const std::size_t start = std::exchange(first, first + feed.samples);
@@ -318,14 +419,14 @@ std::vector<SampleAnswer> Evaluator::answersOf(const Session& candidate, const J
         };
         if (!isStream() && std::ranges::none_of(chosen, isHere))
             continue;
-        const std::vector<Tensor> expected = before.next(feed.inputs, names, job);
-        const std::vector<Tensor> actual = after.next(feed.inputs, names, job);
+        const std::vector<Tensor> expected = before(index, feed);
+        const std::vector<Tensor> actual = after(index, feed);
         for (std::size_t i = 0; i < chosen.size(); ++i) {
             if (!isHere(chosen[i]))
                 continue;
             answers[i] =
                 Scorecard::illustrate(judged, {feed, expected, actual}, chosen[i].first - start);
-            answers[i].sample.index = chosen[i].first;
+            answers[i].sample.index = m_samples->placeInData(chosen[i].first);
             answers[i].isTypical = chosen[i].second;
             ++done;
         }

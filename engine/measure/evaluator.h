@@ -37,6 +37,9 @@ public:
     /// On a part of the samples that is small enough to run many times; see `chooseTrialSamples()`.
     [[nodiscard]] Evaluator forTrials(const Job& job) const;
 
+    /// On the first few feeds or, without samples, on made-up inputs. Throws as `timedInputs()`.
+    [[nodiscard]] Evaluator onFewFeeds(const Job& job) const;
+
     /// The same, for a task that the user has chosen or given names for.
     [[nodiscard]] Evaluator withTask(TaskRequest request) const;
 
@@ -60,7 +63,14 @@ public:
 
     [[nodiscard]] const std::shared_ptr<const Model>& model() const { return m_model; }
     [[nodiscard]] const std::shared_ptr<const SampleSource>& samples() const { return m_samples; }
+    [[nodiscard]] const StateLinks& state() const { return m_state; }
     [[nodiscard]] bool isStream() const { return !m_state.empty(); }
+
+    /// Whether the last tokens of each feed are run one at a time; see cached_steps.h.
+    [[nodiscard]] bool stepsThroughCache(const Job& job) const;
+
+    /// Loads the float model the first time.
+    [[nodiscard]] Session referenceSession(const Job& job) const;
     [[nodiscard]] std::size_t cachedBytes() const;
 
     /// It is inferred once, from the first feed or else from made-up inputs. Evaluators that `on()`
@@ -83,6 +93,11 @@ public:
     /// For a candidate that is run in some other way, such as from the middle of the model.
     [[nodiscard]] Comparison measure(const Runner& candidate, Execution execution,
                                      const Job& job) const;
+
+    /// Returns an output in which the candidate gives NaN or infinity where the float model does
+    /// not, if there is one.
+    [[nodiscard]] std::optional<std::string> findBrokenOutput(const Session& candidate,
+                                                              const Job& job) const;
 
     /// Compares inner values, by label. `quantized` is run as `exact`, since fusion hides them.
     [[nodiscard]] std::vector<NamedAgreement> compareValues(const GraphFile& quantized,
@@ -119,11 +134,14 @@ private:
     struct Inference;
     using Work = std::function<std::function<void()>(std::size_t, const Feed&)>;
 
-    [[nodiscard]] Session referenceSession(const Job& job) const;
+    /// Runs the session on one feed after another, as it would be run in use.
+    [[nodiscard]] Runner runnerOf(const Session& session, const Job& job) const;
     [[nodiscard]] std::optional<std::vector<NamedTensor>> madeUp(Phase phase, const Job& job) const;
 
-    /// Without a candidate, it scores the float model against itself.
-    void score(const Runner& candidate, Scorecard& total, const Job& job) const;
+    /// Without a candidate, it scores the float model against itself. `cached`, if given, gets the
+    /// tokens that went through a decoder's cache.
+    void score(const Runner& candidate, Scorecard& total, const Job& job,
+               Scorecard* cached = nullptr) const;
 
     /// As `forEachFeed()`, but the feeds of a stream are worked on one after another.
     void forEach(const std::string& stage, const Job& job, const Work& work) const;

@@ -27,10 +27,14 @@ struct WeighedFeed {
 
 } // namespace
 
-std::string sourceOf(const Feed& feed)
+std::vector<std::string> sourcesOf(const SampleSource& samples)
 {
-    const std::string stem = feed.names.empty() ? "" : Path(feed.names.front()).stem().string();
-    return stem.substr(0, stem.find_last_not_of("0123456789") + 1);
+    std::vector<std::string> sources(samples.feedCount());
+    for (std::size_t i = 0; i < sources.size(); ++i) {
+        const std::string stem = Path(samples.fileOf(i)).stem().string();
+        sources[i] = stem.substr(0, stem.find_last_not_of("0123456789") + 1);
+    }
+    return sources;
 }
 
 std::vector<bool> chooseHeldOut(const std::vector<std::string>& sources)
@@ -50,26 +54,42 @@ std::vector<bool> chooseHeldOut(const std::vector<std::string>& sources)
     return isHeld;
 }
 
-SampleSplit splitSamples(const std::shared_ptr<const SampleSource>& source, bool isStream,
-                         const Job& job)
+SampleSplit splitSamples(const std::shared_ptr<const SampleSource>& source, bool isStream)
 {
     const std::size_t feeds = source->feedCount();
     if (feeds == 1)
         return {source, source};
-    std::vector<std::string> sources;
-    const SampleSource::Reader next = source->read();
-    for (std::size_t i = 0; i < feeds && !isStream; ++i) {
-        job.report("Reading the samples", i, feeds);
-        sources.push_back(sourceOf(next()));
-    }
-    const std::vector<bool> isHeld = chooseHeldOut(sources);
+    const std::vector<bool> isHeld = chooseHeldOut(sourcesOf(*source));
     std::vector<std::size_t> fitting;
     std::vector<std::size_t> heldOut;
     for (std::size_t i = 0; i < feeds; ++i) {
         const bool isOut = isStream ? i >= 2 * feeds / 3 : isHeld[i];
         (isOut ? heldOut : fitting).push_back(i);
     }
-    return {selectFeeds(source, fitting, job), selectFeeds(source, heldOut, job)};
+    return {selectFeeds(source, fitting), selectFeeds(source, heldOut)};
+}
+
+bool startAlike(const SampleSource& one, const SampleSource& other)
+{
+    const auto isSame = [](const Feed& a, const Feed& b) {
+        return std::ranges::equal(a.inputs, b.inputs, [](const auto& x, const auto& y) {
+            return std::ranges::equal(x.tensor.bytes(), y.tensor.bytes());
+        });
+    };
+    // Any two recordings may start with silence, so only a start that varies counts.
+    constexpr std::size_t mostCompared = 4;
+    const SampleSource::Reader next = one.read();
+    const SampleSource::Reader nextOfOther = other.read();
+    Feed earlier;
+    for (std::size_t i = 0; i < std::min({mostCompared, one.feedCount(), other.feedCount()}); ++i) {
+        Feed feed = next();
+        if (!isSame(feed, nextOfOther()))
+            return false;
+        if (i > 0 && !isSame(feed, earlier))
+            return true;
+        earlier = std::move(feed);
+    }
+    return false;
 }
 
 std::shared_ptr<const SampleSource> chooseTrialSamples(

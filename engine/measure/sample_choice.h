@@ -12,9 +12,9 @@ struct SampleSplit {
     std::shared_ptr<const SampleSource> heldOut;
 };
 
-/// Where a feed comes from, by its file's name without the number at its end: 'take2_007.npz' is
-/// from 'take2_'. Empty where it has no file.
-[[nodiscard]] std::string sourceOf(const Feed& feed);
+/// Returns where each feed comes from, by its file's name without the number at its end:
+/// 'take2_007.npz' is from 'take2_'. It is empty for a feed without a file of its own.
+[[nodiscard]] std::vector<std::string> sourcesOf(const SampleSource& samples);
 
 /// For feeds from these sources, which to judge by: about a third. Samples of one source, and
 /// neighbours, are alike and would flatter a fit. So it takes whole sources where that leaves a
@@ -25,7 +25,10 @@ struct SampleSplit {
 /// By `chooseHeldOut()`. Of a stream it holds out the last third, since its feeds only make sense
 /// in a row. A single feed is in both.
 [[nodiscard]] SampleSplit splitSamples(const std::shared_ptr<const SampleSource>& source,
-                                       bool isStream, const Job& job);
+                                       bool isStream);
+
+/// Whether the two begin with the same feeds, as a set does and a copy of its first part.
+[[nodiscard]] bool startAlike(const SampleSource& one, const SampleSource& other);
 
 /// The inputs and outputs of the feeds that a search runs again and again may take this much, which
 /// is 32 pictures of 224 by 224.

@@ -32,6 +32,11 @@ public:
     {
     }
 
+    [[nodiscard]] std::string fileOf(std::size_t feed) const override
+    {
+        return origin().fileOf(feed);
+    }
+
     [[nodiscard]] Reader read() const override
     {
         return [this, next = origin().read(),
@@ -52,11 +57,12 @@ private:
 
 } // namespace
 
-std::shared_ptr<const SampleSource> openSamplesWithState(const DataSpec& spec,
+std::shared_ptr<const SampleSource> openSamplesWithState(DataSpec spec,
                                                          const std::shared_ptr<const Model>& model,
                                                          const StateLinks& links, const Job& job)
 {
     requireLinkable(links, model->graph());
+    spec.takesFirst = spec.takesFirst || !links.empty();
     std::exception_ptr complaint;
     try {
         return openSamples(spec, model->graph().inputs, job);

@@ -9,7 +9,7 @@ namespace quantscope {
 /// As `openSamples()`. Where the data lacks the linked inputs, they start at zero and the float
 /// model fills them in from then on.
 [[nodiscard]] std::shared_ptr<const SampleSource> openSamplesWithState(
-    const DataSpec& spec, const std::shared_ptr<const Model>& model, const StateLinks& links,
+    DataSpec spec, const std::shared_ptr<const Model>& model, const StateLinks& links,
     const Job& job = {});
 
 } // namespace quantscope

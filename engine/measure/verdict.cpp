@@ -15,6 +15,15 @@ Verdict judgeExport(const std::optional<Comparison>& comparison, std::uint64_t f
     };
     if (comparison && comparison->isFromNoise)
         add(Grade::Fair, "That is on random noise, which says little about real inputs.");
+    if (comparison && !comparison->doubtOfData.empty())
+        add(Grade::Fair,
+            concat("That may not hold for the whole set: ", comparison->doubtOfData, '.'));
+    if (comparison && comparison->sampling == Sampling::HeldOut)
+        add(Grade::Good, concat("That is on ", comparison->describeSamples(), '.'));
+    if (comparison && comparison->sampling == Sampling::Calibration)
+        add(Grade::Fair,
+            concat("That is on ", comparison->describeSamples(),
+                   ", and new ones may fare worse. Give more samples, or other evaluation data."));
 
     const double speed = latency ? latency->speed() : 1;
     const bool isFaster = speed >= 1.1;

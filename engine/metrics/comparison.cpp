@@ -1,9 +1,12 @@
 #include "engine/metrics/comparison.h"
+#include "engine/base/choice.h"
 
 #include <algorithm>
 
 namespace quantscope {
 namespace {
+
+constexpr std::array<std::string_view, 3> samplingNames{"independent", "held_out", "calibration"};
 
 /// Of an embedding, or else of the worst output.
 std::optional<double> cosineOf(const Comparison& comparison)
@@ -51,6 +54,22 @@ void addMissedOutputs(const Comparison& comparison, const Thresholds& thresholds
 
 } // namespace
 
+std::string_view nameOf(Sampling sampling)
+{
+    return samplingNames.at(static_cast<std::size_t>(sampling));
+}
+
+Sampling parseSampling(std::string_view name)
+{
+    return parseChoice<Sampling>(name, samplingNames, "sampling");
+}
+
+std::string Comparison::describeSamples() const
+{
+    constexpr std::array nouns{"sample", "held-out sample", "calibration sample"};
+    return countOf(samples, nouns.at(static_cast<std::size_t>(sampling)));
+}
+
 double DiscreteAgreement::percent() const
 {
     if (elements == 0)
@@ -89,6 +108,8 @@ std::vector<std::string> missedThresholds(const Comparison& comparison,
     const std::optional<double> cosine = cosineOf(comparison);
     const std::string ofTask = concat("the task is ", inQuotes(nameOf(task.kind)), '.',
                                       task.note.empty() ? "" : " ", task.note);
+    if (thresholds.any() && !comparison.doubtOfData.empty())
+        throw badInput("No threshold can be judged: ", comparison.doubtOfData, '.');
     if (thresholds.minSqnrDb && comparison.outputs.empty())
         throw badInput("There is no SQNR to judge: the model has no float output.");
     if (thresholds.maxDrop && !comparison.top1)

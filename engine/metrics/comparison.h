@@ -45,6 +45,17 @@ struct DiscreteAgreement {
     [[nodiscard]] double percent() const;
 };
 
+/// What the samples behind some figures were to the calibration of the model that was measured.
+enum class Sampling {
+    Independent, ///< They are other data, or the model does not depend on any.
+    HeldOut,     ///< They are a part of the calibration data that was left out for this.
+    Calibration, ///< The model was calibrated on them, which flatters it.
+};
+
+/// "independent", "held_out" or "calibration".
+[[nodiscard]] std::string_view nameOf(Sampling sampling);
+[[nodiscard]] Sampling parseSampling(std::string_view name);
+
 /// A quantized model's outputs against the float model's.
 struct Comparison {
     std::size_t samples = 0;
@@ -67,6 +78,12 @@ struct Comparison {
     /// A clause, if the float model's top-1 is so near chance that no drop from it can be judged.
     std::string doubtOfLabels;
     LabelFacts labels;
+    /// A clause, if so much of the data could not be read that the rest may not stand for it.
+    std::string doubtOfData;
+    Sampling sampling = Sampling::Independent;
+
+    /// Returns "32 samples", "11 held-out samples" or "4 calibration samples".
+    [[nodiscard]] std::string describeSamples() const;
 
     /// Unset where the model has no float output but constants.
     [[nodiscard]] std::optional<Sqnr> worstSqnr() const;

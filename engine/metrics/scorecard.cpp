@@ -1,4 +1,5 @@
 #include "engine/metrics/scorecard.h"
+#include "engine/data/derived_source.h"
 #include "engine/metrics/token_mask.h"
 
 #include <algorithm>
@@ -104,7 +105,10 @@ Comparison Scorecard::result(const SampleSource& source) const
                       .worstSamples = m_worst,
                       .task = {.kind = m_task.kind, .note = m_task.note},
                       .isFromNoise = source.isRandom(),
-                      .labels = source.labelFacts()};
+                      .labels = source.labelFacts(),
+                      .doubtOfData = whyTooIncomplete(source).value_or("")};
+    for (SampleResult& sample : result.worstSamples)
+        sample.index = source.placeInData(sample.index);
     for (const std::unique_ptr<Metric>& metric : m_metrics)
         metric->score(result);
     if (!result.labels.whyUnusable.empty()) {

@@ -16,6 +16,7 @@ public:
     /// `later` is for the batches that follow.
     void merge(const Scorecard& later);
 
+    [[nodiscard]] bool isEmpty() const { return m_scores.empty(); }
     [[nodiscard]] Comparison result(const SampleSource& source) const;
 
     /// What the float model has answered for the feed's first sample, as sentences.

@@ -58,7 +58,7 @@ std::optional<std::string> whyNotQuantizable(const ActivationSummary* summary, c
     if (scheme.granularity == Granularity::Tensor)
         return std::nullopt;
     if (!summary->hasChannels())
-        return "it has no fixed number of channels";
+        return "its calibration has no fixed number of channels";
 
     const auto rank = static_cast<std::int64_t>(summary->rank());
     const auto channelAxis =

@@ -31,6 +31,13 @@ void listOutcomes(const Model& model, Plan& plan)
                         model.otherWeights().end());
 }
 
+bool needsChannels(const LayerSchemes& schemes)
+{
+    return std::ranges::any_of(schemes.activations.stages(), [](const Scheme& stage) {
+        return !stage.isNone() && stage.granularity != Granularity::Tensor && !stage.isPerToken();
+    });
+}
+
 /// Names the layer, unless all layers have the same schemes.
 void requireSupported(const Destination& destination, const Layer& layer,
                       const LayerSchemes& schemes, bool isUniform)
@@ -96,6 +103,10 @@ Plan makePlan(const Model& model, const std::vector<LayerSchemes>& schemes,
               const Backend& backend, const Job& job, const Overrides& overrides)
 {
     const bool calibrated = needsCalibration(model, schemes, calibration != nullptr, destination);
+    if (calibrated && calibration != nullptr && calibration->isDigest
+        && std::ranges::any_of(schemes, needsChannels))
+        throw badInput("Activations per channel or block need the data, of which the project has "
+                       "kept only histograms. Choose the data again.");
     job.report("Choosing ranges");
     Plan plan{.layers = std::vector<LayerPlan>(schemes.size()), .destination = destination};
     parallelFor(schemes.size(), [&](std::size_t i) {

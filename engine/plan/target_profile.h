@@ -57,6 +57,9 @@ struct TargetProfile {
     std::optional<Format> usualActivations;
     /// How ONNX Runtime runs the export when it is measured.
     Execution execution = Execution::Exact;
+    /// Whether its exports may also be run under ONNX Runtime's default settings, which are then
+    /// checked too.
+    bool isAlsoRunByDefault = false;
     /// Whether it is known to merge 8-bit quantizers with their layer into an integer kernel.
     bool fusesQuantizers = false;
     /// Whether the window offers it once for each TargetCpu.

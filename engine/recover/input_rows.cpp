@@ -190,13 +190,11 @@ InputSampler::InputSampler(const Model& model, std::optional<GraphFile> quantize
     : m_model(model)
 {
     std::vector<std::vector<NamedTensor>> feeds;
-    std::vector<std::string> sources;
     std::size_t step = 1;
     const SampleSource::Reader next = source.read();
     for (std::size_t i = 0; i < source.feedCount(); ++i) {
         job.throwIfCancelled();
         Feed feed = next();
-        sources.push_back(sourceOf(feed));
         if (i == 0) {
             std::size_t bytes = 0;
             for (const NamedTensor& input : feed.inputs)
@@ -206,7 +204,7 @@ InputSampler::InputSampler(const Model& model, std::optional<GraphFile> quantize
         if (i % step == 0)
             feeds.push_back(std::move(feed.inputs));
     }
-    m_heldOut = thinned(chooseHeldOut(sources), step);
+    m_heldOut = thinned(chooseHeldOut(sourcesOf(source)), step);
     // A part that was quantized already must compute the same in both, and fusion may change that.
     const bool isExact = std::ranges::any_of(model.graph().nodes, isQuantizedOperator);
     m_runs.emplace_back(model.file(), isExact ? Execution::Exact : Execution::Deployed,

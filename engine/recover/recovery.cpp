@@ -22,8 +22,7 @@ Overrides overridesOf(const LayerFits& fits, std::size_t layers)
 /// Dynamic scales need no ranges, and a rotation goes by each channel's mean and variance. A
 /// quarter of the feeds tells those well enough.
 std::shared_ptr<const CalibratedModel> sketchOf(
-    const std::shared_ptr<const CalibratedModel>& subject, const RecoveryRequest& request,
-    const Job& job)
+    const std::shared_ptr<const CalibratedModel>& subject, const RecoveryRequest& request)
 {
     constexpr std::size_t step = 4;
     const std::size_t feeds = subject->samples()->feedCount();
@@ -36,7 +35,7 @@ std::shared_ptr<const CalibratedModel> sketchOf(
     for (std::size_t place = 0; place < feeds; place += step)
         places.push_back(place);
     return std::make_shared<CalibratedModel>(subject->model(),
-                                             selectFeeds(subject->samples(), places, job));
+                                             selectFeeds(subject->samples(), places));
 }
 
 } // namespace
@@ -159,7 +158,7 @@ const Recoverer::Rewrite& Recoverer::rewrite(RecoveryStep step,
     const Evaluator evaluator(subject->model(), subject->samples(), m_state);
     const bool wantsMoments =
         subject->samples() && (step == RecoveryStep::Rotate || request.steps.rotate);
-    const auto calibrated = wantsMoments ? sketchOf(subject, request, job) : subject;
+    const auto calibrated = wantsMoments ? sketchOf(subject, request) : subject;
     Rescaled rescaled = rescaleByTrial(
         step,
         {*subject->model(), plain, calibrated->calibration(backend, job), request.steps.bias,

@@ -13,7 +13,7 @@ class RescalingTrial {
 public:
     RescalingTrial(const RescalingInput& input, const Evaluator& evaluator)
         : m_input(input)
-        , m_split(splitSamples(evaluator.samples(), evaluator.isStream(), quietly(input.job)))
+        , m_split(splitSamples(evaluator.samples(), evaluator.isStream()))
         , m_judge(evaluator.on(m_split.heldOut))
         , m_plain(figuresOf(evaluator.model()))
     {

@@ -29,6 +29,12 @@ std::vector<std::string> describeAnswers(const Comparison& comparison)
                    p < 0.001 ? "< 0.001" : "= " + formatFixed(p, 3), ").")};
 }
 
+std::string describeOldestRuntime(const std::string& version)
+{
+    return version.empty() ? "ONNX Runtime cannot run the file on a CPU."
+                           : concat("The file needs ONNX Runtime ", version, " or later.");
+}
+
 std::string describeClasses(const SampleResult& sample)
 {
     if (!sample.classes)

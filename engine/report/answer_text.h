@@ -19,4 +19,7 @@ namespace quantscope {
 [[nodiscard]] std::string describeTask(const TaskResult& task);
 [[nodiscard]] std::string describeVerdict(const Verdict& verdict);
 
+/// Returns a sentence that names the oldest ONNX Runtime for an export; see `Outcome`.
+[[nodiscard]] std::string describeOldestRuntime(const std::string& version);
+
 } // namespace quantscope

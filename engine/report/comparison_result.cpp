@@ -78,6 +78,7 @@ std::string renderFileComparison(const Workspace& workspace, const FileCompariso
     if (style == Style::Json) {
         Json json = Json::object();
         putComparison(json, comparison.outputs);
+        putOldestRuntime(json, comparison.oldestRuntime);
         json["layers_execution"] = nameOf(Execution::Exact);
         json["layers"] = std::move(layers);
         json["unmatched"] = unmatched;
@@ -96,7 +97,8 @@ std::string renderFileComparison(const Workspace& workspace, const FileCompariso
     if (!unmatched.empty())
         text += concat("The weights of ", countOf(unmatched.size(), "layer"),
                        " are float or are stored in an unknown way: ", listOf(unmatched), ".\n\n");
-    text += describeComparison(comparison.outputs);
+    text += concat(describeOldestRuntime(comparison.oldestRuntime), '\n',
+                   describeComparison(comparison.outputs));
     if (comparison.latency)
         text += describeLatency(*comparison.latency);
     return comparison.verdict ? concat(text, '\n', describeVerdict(*comparison.verdict), '\n')

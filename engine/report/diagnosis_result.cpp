@@ -105,6 +105,7 @@ std::string diagnosisAsJson(const Workspace& workspace, const Diagnosis& diagnos
     Json json = Json::object();
     putComparison(json, diagnosis.proof);
     putVerdict(json, diagnosis.verdict);
+    putOldestRuntime(json, diagnosis.oldestRuntime);
     json["ranking_samples"] = diagnosis.samples;
     putFigure(json, "overall", diagnosis.overall);
     json["speed"] = diagnosis.speed ? Json(*diagnosis.speed) : Json();

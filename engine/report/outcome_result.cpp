@@ -38,20 +38,23 @@ std::string describeProfile(const Outcome& outcome)
     if (nodes.size() > mostRows)
         table.add({formatFixed(rest.floatMs, 3), formatFixed(rest.quantizedMs, 3), "", "",
                    countOf(nodes.size() - mostRows, "other node")});
-    return concat("Run by ", describeRuntime(), ".\n",
-                  describeLatency(outcome.latency.value_or(Latency())), '\n', table.text(),
+    return concat("Run by ", describeRuntime(), ". ", describeOldestRuntime(outcome.oldestRuntime),
+                  '\n', describeLatency(outcome.latency.value_or(Latency())), '\n', table.text(),
                   "\nThe profiler adds a little to each node's time, so these sum to more than "
                   "the latency.\n");
 }
 
 std::string describe(const Outcome& outcome, const Path& output)
 {
-    std::string text =
-        concat("Wrote ", shown(output), ": ", outcome.weights.percent(), " of the ",
-               formatBytes(outcome.weights.totalBytes), " of weights quantized, in ",
-               outcome.plan.quantized.size(), " of ", countOf(outcome.plan.layers.size(), "layer"),
-               "; ", formatBytes(outcome.inputBytes), " -> ", formatBytes(outcome.outputBytes),
-               ".\n", describeSkipped(outcome.plan.skipped));
+    std::string text = concat(
+        "Wrote ", shown(output), ": ", outcome.weights.percent(), " of the ",
+        formatBytes(outcome.weights.totalBytes), " of weights quantized, in ",
+        outcome.plan.quantized.size(), " of ", countOf(outcome.plan.layers.size(), "layer"), "; ",
+        formatBytes(outcome.inputBytes), " -> ", formatBytes(outcome.outputBytes), ".\n",
+        outcome.dataFile.empty()
+            ? ""
+            : concat("Its tensors are in ", shown(outcome.dataFile.filename()), ".\n"),
+        describeOldestRuntime(outcome.oldestRuntime), '\n', describeSkipped(outcome.plan.skipped));
     TextTable notes({"layer", "note"});
     for (const auto& [id, note] : outcome.plan.notes)
         notes.add({id, note});
@@ -109,7 +112,10 @@ Json outcomeAsJson(const Outcome& outcome)
         json["why_not_timed"] = outcome.whyNotTimed;
     if (outcome.comparison)
         putComparison(json, *outcome.comparison);
+    if (!outcome.dataFile.empty())
+        json["data_file"] = outcome.dataFile.filename().string();
     putRuntime(json);
+    putOldestRuntime(json, outcome.oldestRuntime);
     putVerdict(json, outcome.verdict());
     return json;
 }

@@ -82,10 +82,16 @@ void putRuntime(Json& object)
     object["provider"] = nameOf(providerInUse());
 }
 
+void putOldestRuntime(Json& object, const std::string& version)
+{
+    object["oldest_runtime"] = version.empty() ? Json() : Json(version);
+}
+
 void putComparison(Json& object, const Comparison& comparison)
 {
     object["execution"] = nameOf(comparison.execution);
     object["samples"] = comparison.samples;
+    object["sampling"] = nameOf(comparison.sampling);
     object["outputs"] = Json::array();
     for (const auto& [name, agreement] : comparison.outputs) {
         Json output{{"name", name}};
@@ -133,7 +139,7 @@ std::string describeComparison(const Comparison& comparison)
         table.add({output.name, describeOutput(output), "-"});
     std::string text =
         concat("Run ", describe(comparison.execution), ", by ", describeRuntime(), ", on ",
-               countOf(comparison.samples, "sample"),
+               comparison.describeSamples(),
                comparison.onOwnState ? ", each model on its own state:\n" : ":\n",
                comparison.outputs.empty() ? "The model has no float output to compare.\n" : "",
                comparison.outputs.empty() && comparison.discreteOutputs.empty() ? "" : table.text(),

@@ -23,6 +23,7 @@ void putSqnr(Json& object, const Sqnr& sqnr);
 /// The version of ONNX Runtime that has made the figures, and its provider.
 void putRuntime(Json& object);
 
+void putOldestRuntime(Json& object, const std::string& version);
 void putComparison(Json& object, const Comparison& comparison);
 [[nodiscard]] std::string describeComparison(const Comparison& comparison);
 

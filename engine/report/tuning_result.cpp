@@ -75,6 +75,7 @@ std::string renderTuning(const Workspace& workspace, const Tuning& tuning, const
         if (check)
             putComparison(json, *check);
         putRuntime(json);
+        putOldestRuntime(json, answer.oldestRuntime);
         putVerdict(json, verdict);
         return dumped(json, workspace);
     }
@@ -83,8 +84,8 @@ std::string renderTuning(const Workspace& workspace, const Tuning& tuning, const
         mix.add({concat(count), toString(schemes.weights, Role::Weight),
                  toString(schemes.activations, Role::Activation)});
     return concat(describeSearch(tuning), "\nWrote ", shown(output), ": ",
-                  formatBytes(tuning.floatBytes), " -> ", formatBytes(answer.bytes), ".\n",
-                  mix.text(),
+                  formatBytes(tuning.floatBytes), " -> ", formatBytes(answer.bytes), ". ",
+                  describeOldestRuntime(answer.oldestRuntime), '\n', mix.text(),
                   check ? "\nChecked on other samples. " + describeComparison(*check)
                         : concat("\nRun by ", describeRuntime(), ".\n"),
                   '\n', describeVerdict(verdict), '\n');

@@ -75,6 +75,11 @@ std::string checkRuntime(const RuntimeChoice& choice)
     return OpenRuntime::of(choice).description();
 }
 
+Path runtimeLibraryPath()
+{
+    return libraryInUse().path;
+}
+
 bool usesBundledRuntime()
 {
     return libraryInUse().path.empty();

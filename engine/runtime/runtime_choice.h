@@ -28,6 +28,9 @@ void useRuntime(const RuntimeChoice& choice);
 /// The same of `choice`, which is not put to use. Throws what `useRuntime()` would.
 std::string checkRuntime(const RuntimeChoice& choice);
 
+/// The file of the library that the user has chosen; empty for the bundled one.
+[[nodiscard]] Path runtimeLibraryPath();
+
 /// Whether the user has chosen no library.
 [[nodiscard]] bool usesBundledRuntime();
 

@@ -24,6 +24,12 @@ const ValueInfo& named(const std::vector<ValueInfo>& values, const std::string& 
                    " of the model. Its ", kind, "s are ", listOf(names), '.');
 }
 
+const Tensor* tensorNamed(const std::vector<NamedTensor>& tensors, const std::string& name)
+{
+    const auto found = std::ranges::find(tensors, name, &NamedTensor::name);
+    return found != tensors.end() ? &found->tensor : nullptr;
+}
+
 } // namespace
 
 bool couldBeLinked(const ValueInfo& input, const ValueInfo& output)
@@ -66,11 +72,28 @@ StatefulRun::StatefulRun(Session session, StateLinks links)
 {
 }
 
+bool StatefulRun::startsAgain(const std::vector<NamedTensor>& inputs) const
+{
+    return std::ranges::all_of(m_links, [&](const StateLink& link) {
+        const Tensor* given = tensorNamed(inputs, link.input);
+        if (!link.isRecorded || given == nullptr)
+            return false;
+        return std::ranges::all_of(given->bytes(),
+                                   [](std::byte each) { return each == std::byte{}; })
+            || std::ranges::equal(given->bytes(), tensorNamed(m_firstInputs, link.input)->bytes())
+            || given->shape() != tensorNamed(m_state, link.input)->shape();
+    });
+}
+
 std::vector<Tensor> StatefulRun::next(std::vector<NamedTensor> inputs,
                                       std::vector<std::string> outputs, const Job& job)
 {
     if (m_links.empty())
         return m_session.run(inputs, outputs, job);
+    if (m_state.empty())
+        m_firstInputs = inputs;
+    else if (startsAgain(inputs))
+        m_state.clear();
     for (const NamedTensor& own : m_state) {
         std::erase_if(inputs, [&](const NamedTensor& input) { return input.name == own.name; });
         inputs.push_back(own);
@@ -81,10 +104,14 @@ std::vector<Tensor> StatefulRun::next(std::vector<NamedTensor> inputs,
             outputs.push_back(link.output);
     }
     std::vector<Tensor> results = m_session.run(inputs, outputs, job);
-    m_state.clear();
-    for (const StateLink& link : m_links)
-        m_state.push_back(
-            {link.input, results[std::ranges::find(outputs, link.output) - outputs.begin()]});
+    m_state.resize(m_links.size());
+    for (std::size_t i = 0; i < m_links.size(); ++i) {
+        const Tensor& result =
+            results[std::ranges::find(outputs, m_links[i].output) - outputs.begin()];
+        // A merged decoder gives the encoder's keys and values once, and then an empty stand-in.
+        if (result.size() > 0 || m_state[i].name.empty())
+            m_state[i] = {m_links[i].input, result};
+    }
     results.resize(wanted);
     return results;
 }

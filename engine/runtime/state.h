@@ -10,6 +10,8 @@ namespace quantscope {
 struct StateLink {
     std::string input;
     std::string output;
+    /// Whether the data holds the true state. The model then starts again wherever the data does.
+    bool isRecorded = false;
 
     bool operator==(const StateLink&) const = default;
 };
@@ -37,8 +39,11 @@ public:
     [[nodiscard]] const std::vector<NamedTensor>& state() const { return m_state; }
 
 private:
+    [[nodiscard]] bool startsAgain(const std::vector<NamedTensor>& inputs) const;
+
     Session m_session;
     StateLinks m_links;
+    std::vector<NamedTensor> m_firstInputs;
     std::vector<NamedTensor> m_state;
 };
 

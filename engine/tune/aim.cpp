@@ -137,8 +137,9 @@ void Aim::requireJudgeable(const Comparison& figures) const
 
 bool Aim::meetsQualityGoals(const Comparison& figures) const
 {
-    return std::ranges::all_of(m_quality,
-                               [&figures](const Goal& goal) { return meets(figures, goal); });
+    return std::ranges::all_of(m_quality, [&figures](const Goal& goal) {
+        return figures.samples > 0 && meets(figures, goal);
+    });
 }
 
 bool Aim::isAccurate(const TradeOff& point) const
@@ -169,8 +170,7 @@ bool Aim::isReachedBy(const TradeOff& point) const
 {
     if (m_request.goals.empty())
         return point.figures.samples > 0 && isGood(point.figures);
-    return admits(point)
-        && (m_quality.empty() || (point.figures.samples > 0 && meetsQualityGoals(point.figures)));
+    return admits(point) && meetsQualityGoals(point.figures);
 }
 
 double Aim::accuracyOf(const TradeOff& point) const

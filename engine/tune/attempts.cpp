@@ -41,12 +41,8 @@ void Attempts::holdSamplesOut()
 {
     const Job& job = m_schedule.job();
     m_schedule.begin("Reading the samples", 1);
-    std::shared_ptr<const SampleSource> heldOut = m_whole.evaluationSource();
-    if (heldOut == m_whole.calibrationSource()) {
-        const SampleSplit split = splitSamples(heldOut, m_whole.evaluator().isStream(), job);
-        heldOut = split.heldOut;
-        m_fitted = m_whole.withSamples(split.fitting, heldOut);
-    }
+    m_fitted = m_whole.withSamplesHeldOut().value_or(m_whole);
+    const std::shared_ptr<const SampleSource> heldOut = m_fitted.evaluationSource();
     m_judge = m_whole.evaluator().on(heldOut);
     if (m_judge.outputs(job).empty())
         throw badInput(
@@ -77,6 +73,10 @@ void Attempts::measure(Attempt& attempt)
     point = tryStrategy(
         manner.isFinalFit ? m_whole : m_fitted.withOwnCaches(), {point.name, point.recipe},
         widens ? m_judge.on(m_fitted.evaluationSource()) : m_judge, manner.speed, m_schedule.job());
+    if (m_fitted.evaluatesOnCalibration() && point.figures.samples > 0)
+        point.figures.sampling = Sampling::Calibration;
+    else if (m_fitted.evaluationSource() != m_whole.evaluationSource())
+        point.figures.sampling = Sampling::HeldOut;
     attempt.seconds = m_schedule.secondsSpent() - start;
 }
 
@@ -125,11 +125,12 @@ void Attempts::ruleOut(const TradeOff& point)
 
 void Attempts::addUnmeasured(const Strategy& strategy, const Job& job)
 {
-    m_attempts.push_back(
-        {.point = {.recipe = strategy.recipe,
-                   .bytes = forecastExport(m_whole, strategy.recipe, job).outputBytes,
-                   .name = strategy.name},
-         .isSized = true});
+    const Outcome outcome = forecastExport(m_whole, strategy.recipe, job);
+    m_attempts.push_back({.point = {.recipe = strategy.recipe,
+                                    .bytes = outcome.outputBytes,
+                                    .name = strategy.name,
+                                    .oldestRuntime = outcome.oldestRuntime},
+                          .isSized = true});
 }
 
 Aim::Choice Attempts::best() const

@@ -41,7 +41,7 @@ public:
     /// Lists the point, but never as the answer.
     void ruleOut(const TradeOff& point);
 
-    /// For a search that has had no time to run anything.
+    /// For a search that has run nothing, since it was cancelled or the model is too large.
     void addUnmeasured(const Strategy& strategy, const Job& job);
 
     [[nodiscard]] bool isEmpty() const { return m_attempts.empty(); }

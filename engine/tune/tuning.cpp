@@ -1,8 +1,10 @@
 #include "engine/tune/tuning.h"
 
+#include "engine/data/derived_source.h"
 #include "engine/diagnose/trials.h"
 #include "engine/plan/target_profile.h"
 #include "engine/tune/stages.h"
+#include "engine/workspace/budget.h"
 #include "engine/workspace/exporting.h"
 
 #include <algorithm>
@@ -37,6 +39,11 @@ void requireSearchable(const Workspace& workspace, const Recipe& recipe,
         && std::ranges::count(request.goals, Goal::Kind::MinSpeedup, &Goal::kind) > 0)
         throw badInput("An export for ", target.title,
                        " cannot be timed here, so it can have no goal of speed.");
+    if (const std::optional<std::string> gap = workspace.canEvaluate()
+            ? whyTooIncomplete(*workspace.evaluationSource())
+            : std::nullopt;
+        gap && Aim(request).hasQualityGoal())
+        throw badInput("No goal can be judged: ", *gap, '.');
     if (const std::optional<std::string> reason = whyNotJudged(workspace, request); reason
         && (Aim(request).hasQualityGoal()
             || (request.preference == Preference::Size && !request.goals.empty())))
@@ -153,12 +160,14 @@ Tuning findRecipe(const Workspace& workspace, const Recipe& recipe, const Search
         strategies.forms(aim.maxBytes() || request.preference == Preference::Size, job);
     Attempts attempts(workspace, aim, schedule, onUpdate);
     const Search search{request, aim, strategies, schedule, attempts};
-    const bool isComplete = Schedule::completes([&] {
+    const bool isComplete = completes([&] {
         if (whyNot)
             searchWithoutData(search, forms);
         else
             searchWithData(search, forms, recipe);
     });
+    if (attempts.isEmpty() && !isComplete && !job.stop.stop_requested())
+        throw budgetTooShort();
     if (attempts.isEmpty())
         attempts.addUnmeasured(forms.front(), job);
 
@@ -170,6 +179,25 @@ Tuning findRecipe(const Workspace& workspace, const Recipe& recipe, const Search
         result.cautions.emplace_back(
             "The search was stopped early, so this is the best that it had found by then.");
     return result;
+}
+
+Outcome exportAnswer(const Workspace& workspace, Tuning& search, const SearchRequest& request,
+                     ExportOptions options, const Job& job)
+{
+    TradeOff answer = search.points.at(search.answer.value_or(0));
+    const bool isHurried = job.stop.stop_requested();
+    // An answer that has given NaN is run even so, which refuses it.
+    options.verify =
+        (options.verify && !isHurried) || sqnrOf(search.check).status == Sqnr::Status::NonFinite;
+    options.heldOut = search.check;
+    Outcome outcome =
+        writeExport(workspace, answer.recipe, options, isHurried ? Job{job.onProgress} : job);
+    if (outcome.comparison && search.check.samples > 0) {
+        answer.bytes = outcome.outputBytes;
+        answer.figures = *outcome.comparison;
+        search.reached = Aim(request).isReachedBy(answer);
+    }
+    return outcome;
 }
 
 SearchRequest tuningRequest(const Recipe& recipe, std::vector<Goal> goals)

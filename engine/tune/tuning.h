@@ -63,10 +63,18 @@ struct Tuning {
 ///
 /// It fits to the calibration data and judges by the evaluation data. Where those are the same, it
 /// holds a third back. With too little data for that, it makes the choice that is safe without any.
-/// Once it is cancelled, it returns the best that it has. Throws if a goal cannot be judged.
+/// Once it is cancelled, it returns the best that it has. Throws if a goal cannot be judged, or
+/// if the budget is too short to measure even one recipe.
 [[nodiscard]] Tuning findRecipe(const Workspace& workspace, const Recipe& recipe,
                                 const SearchRequest& request, const Job& job = {},
                                 const std::function<void(const Tuning&)>& onUpdate = {});
+
+/// Writes the answer of `search`. The export's own figures then decide whether the goals count as
+/// reached, since a search that was cut short has measured fewer samples. If `job` has been
+/// cancelled already, the answer is still written, but is not run again.
+[[nodiscard]] Outcome exportAnswer(const Workspace& workspace, Tuning& search,
+                                   const SearchRequest& request, ExportOptions options,
+                                   const Job& job = {});
 
 /// The request for the smallest model that meets the goals. Whatever form, activations and steps of
 /// recovery the recipe has chosen are pinned, and its weights are one more candidate.

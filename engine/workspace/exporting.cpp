@@ -1,5 +1,6 @@
 #include "engine/workspace/exporting.h"
 
+#include "engine/base/time_limit.h"
 #include "engine/base/while_unchanged.h"
 #include "engine/export/converted_nodes.h"
 #include "engine/export/model_export.h"
@@ -8,7 +9,9 @@
 #include "engine/model/onnx_writer.h"
 #include "engine/plan/target_profile.h"
 #include "engine/recover/recovery.h"
+#include "engine/runtime/oldest_runtime.h"
 #include "engine/runtime/runtime_choice.h"
+#include "engine/workspace/export_checks.h"
 
 namespace quantscope {
 namespace {
@@ -49,6 +52,7 @@ public:
     Exporter(const Workspace& workspace, const Recipe& recipe, const Job& job)
         : m_workspace(workspace)
         , m_source(workspace.recovered(recipe, job))
+        , m_recipe(recipe)
         , m_job(job)
     {
         m_source.model().requireGraph();
@@ -83,95 +87,144 @@ public:
                     origin = found->second.origin;
             }
         }
+        outcome.oldestRuntime = outcome.plan.needsEmulation() ? "" : oldestRuntimeFor(file);
         outcome.origins = std::make_shared<OriginMap>(std::move(origins));
         return std::move(file);
     }
 
-    /// Runs the export, which `load` loads, or else the emulation that stands in for it. Gives the
-    /// session if it can be timed.
-    std::optional<Session> measure(const Evaluator& evaluator,
-                                   const std::function<Session(Execution)>& load)
+    /// Runs the export, which `load` loads, or else the emulation that stands in for it.
+    Session measure(const Evaluator& evaluator, const std::function<Session(Execution)>& load)
     {
         const Execution execution = executionOf(outcome.plan);
         // A fault of the float model is the one to report, so that is loaded first.
         static_cast<void>(evaluator.outputs(m_job));
-        const Session session = execution == Execution::Emulated
+        Session session = execution == Execution::Emulated
             ? Candidate{m_source.model(), outcome.plan, m_source.backend()}.load(m_job)
             : load(execution);
         if (evaluator.samples())
             outcome.comparison = evaluator.measure(session, execution, m_job);
-        return execution == Execution::Deployed ? std::optional(session) : std::nullopt;
+        return session;
     }
 
-    void profile(const GraphFile& file)
+    [[nodiscard]] bool isDeployed() const
     {
-        outcome.nodeTimes = m_workspace.evaluator().profile(file, *outcome.origins, m_job);
+        return executionOf(outcome.plan) == Execution::Deployed;
+    }
+
+    /// Replaces the measured figures by those that new data will bear out.
+    void generalize(const std::optional<Comparison>& known)
+    {
+        if (outcome.comparison)
+            outcome.comparison =
+                figuresForNewData(m_workspace, m_recipe, *outcome.comparison, known, m_job);
+    }
+
+    /// Whether people will also run the export under other settings than it is measured with.
+    [[nodiscard]] bool needsCheckOfDefaults() const
+    {
+        return profileOf(m_recipe.target).isAlsoRunByDefault && !outcome.plan.needsEmulation();
+    }
+
+    void checkDefaults(const std::function<Session(Execution)>& load)
+    {
+        if (!needsCheckOfDefaults())
+            return;
+        if (const auto warning = whyWrongByDefault(m_workspace.evaluator(), load, m_job))
+            outcome.plan.warnings.push_back(*warning);
+    }
+
+    void profile(const GraphFile& file, const Job& job)
+    {
+        outcome.nodeTimes = m_workspace.evaluator().profile(file, *outcome.origins, job);
         if (const auto advise = profileOf(outcome.plan.destination.target).adviceWhenSlow;
             advise != nullptr && outcome.latency && outcome.latency->isSlower())
             outcome.adviceOnSpeed = advise(m_source.model(), outcome.plan);
     }
 
-    void verify(const Path& written)
+    void verify(const Path& written, const ExportOptions& options)
     {
-        const bool isDeployed = executionOf(outcome.plan) == Execution::Deployed;
-        if (m_workspace.canEvaluate()) {
-            if (const auto session =
-                    measure(m_workspace.evaluator(), std::bind_front(loadExport, written, m_job)))
-                outcome.latency = m_workspace.evaluator().time(*session, m_job);
-        } else if (isDeployed) {
-            timeWithoutData(written);
+        const auto load = std::bind_front(loadExport, written, m_job);
+        const std::optional<std::string> whyNotRun = whyNotRunnable();
+        std::optional<Session> session;
+        if (!whyNotRun) {
+            session = measure(m_workspace.evaluator(), load);
+            unlessMadeUpInputsFail([&] {
+                requireFiniteOutputs(m_workspace, *session, outcome.comparison, m_job);
+                checkDefaults(load);
+            });
+            generalize(options.heldOut);
         }
-        // Without data a huge model is not loaded, which would take the memory that streaming has
-        // spared.
-        if (!isDeployed || (streams() && !m_workspace.canEvaluate()))
+        outcome.whyNotTimed = isDeployed() ? whyNotRun.value_or("") : "";
+        if (!isDeployed())
             return;
+        const TimeLimit limit(m_job, options.timingDeadline);
+        const bool isDone = completes([&] {
+            if (session)
+                unlessMadeUpInputsFail(
+                    [&] { outcome.latency = m_workspace.evaluator().time(*session, limit.job()); });
+            session.reset();
+            // Without data a huge model is not loaded, which would take the memory that streaming
+            // has spared.
+            if (!streams() || m_workspace.canEvaluate())
+                explainSpeed(written, limit.job());
+        });
+        if (!isDone && !outcome.latency)
+            outcome.whyNotTimed = "The budget left no time for that.";
+    }
+
+    Outcome outcome;
+
+private:
+    /// Returns sentences if there is no data, and the model cannot be run on made-up inputs either.
+    [[nodiscard]] std::optional<std::string> whyNotRunnable()
+    {
+        if (m_workspace.canEvaluate())
+            return std::nullopt;
+        if (std::optional<std::string> reason = whyNotTimedUnasked(m_workspace.model()))
+            return reason;
+        if (profileOf(m_recipe.target).execution != Execution::Deployed && !needsCheckOfDefaults())
+            return "It is for another runtime.";
+        unlessMadeUpInputsFail([&] {
+            static_cast<void>(m_workspace.evaluator().timedInputs(m_job));
+            static_cast<void>(m_workspace.evaluator().outputs(m_job));
+        });
+        return outcome.whyNotTimed.empty() ? std::nullopt : std::optional(outcome.whyNotTimed);
+    }
+
+    /// A model that does not run on made-up inputs is still written, with the reason why it is not
+    /// timed.
+    void unlessMadeUpInputsFail(const std::function<void()>& step)
+    {
+        try {
+            step();
+        } catch (const Error& error) {
+            if (error.kind() != Error::Kind::BadInput || m_workspace.canEvaluate())
+                throw;
+            outcome.whyNotTimed = error.what();
+        }
+    }
+
+    void explainSpeed(const Path& written, const Job& job)
+    {
         try {
             const GraphFile file = readOnnx(written).content;
-            m_job.report("Finding the kernels");
-            outcome.kernels = findKernels(m_source.model(), outcome.plan, file, m_job);
+            job.report("Finding the kernels");
+            outcome.kernels = findKernels(m_source.model(), outcome.plan, file, job);
             if (!outcome.slownessWarning().empty() && !whyNotTimedUnasked(m_workspace.model()))
-                profile(file);
+                profile(file, job);
         } catch (const Error& error) {
             // Such as a model with operators of some vendor's. With data, the export has run by
             // now.
-            m_job.throwIfCancelled();
+            job.throwIfCancelled();
             if (!outcome.kernels)
                 outcome.plan.warnings.push_back(
                     concat("It is not known which layers run on integers. ", error.what()));
         }
     }
 
-    Outcome outcome;
-
-private:
-    /// A model that cannot be timed is still written.
-    void timeWithoutData(const Path& written)
-    {
-        outcome.whyNotTimed = whyNotTimedUnasked(m_workspace.model()).value_or("");
-        if (!outcome.whyNotTimed.empty())
-            return;
-        const Evaluator& evaluator = m_workspace.evaluator();
-        tryTimingStep([&] { static_cast<void>(evaluator.timedInputs(m_job)); });
-        if (!outcome.whyNotTimed.empty())
-            return;
-        const Session session = loadExport(written, m_job, Execution::Deployed);
-        tryTimingStep([&] { outcome.latency = evaluator.time(session, m_job); });
-    }
-
-    /// Bad input becomes the reason why the export is not timed.
-    void tryTimingStep(const std::function<void()>& step)
-    {
-        try {
-            step();
-        } catch (const Error& error) {
-            if (error.kind() != Error::Kind::BadInput)
-                throw;
-            outcome.whyNotTimed = error.what();
-        }
-    }
-
     const Workspace& m_workspace;
     Workspace m_source; ///< After recovery.
+    const Recipe& m_recipe;
     const Job& m_job;
 };
 
@@ -197,13 +250,16 @@ Outcome evaluateExport(const Workspace& workspace, const Recipe& recipe, const J
         return outcome;
     }
     Exporter exporter(workspace, recipe, job);
-    GraphFile file = exporter.build({});
-    exporter.outcome.outputBytes = encodedSize(file, exporter.inlineLimit());
-    if (onSize)
-        onSize(exporter.outcome);
-    exporter.measure(workspace.evaluator(), [&](Execution execution) {
-        return Session(std::move(file), execution, {}, job);
-    });
+    {
+        const GraphFile file = exporter.build({});
+        exporter.outcome.outputBytes = encodedSize(file, exporter.inlineLimit());
+        if (onSize)
+            onSize(exporter.outcome);
+        const auto load = [&](Execution execution) { return Session(file, execution, {}, job); };
+        exporter.measure(workspace.evaluator(), load);
+        exporter.checkDefaults(load);
+    }
+    exporter.generalize({});
     return std::move(exporter.outcome);
 }
 
@@ -213,10 +269,10 @@ Outcome tryExport(const Workspace& workspace, const Recipe& recipe, const Evalua
     Exporter exporter(workspace, recipe, job);
     GraphFile file = exporter.build({});
     exporter.outcome.outputBytes = encodedSize(file, exporter.inlineLimit());
-    const std::optional<Session> session = exporter.measure(
+    const Session session = exporter.measure(
         judge, [&](Execution execution) { return Session(std::move(file), execution, {}, job); });
-    if (session && isTimed)
-        exporter.outcome.latency = judge.time(*session, job, false);
+    if (exporter.isDeployed() && isTimed)
+        exporter.outcome.latency = judge.time(session, job, false);
     return std::move(exporter.outcome);
 }
 
@@ -232,14 +288,14 @@ Outcome profileExport(const Workspace& workspace, const Recipe& recipe, const Jo
     const Evaluator& evaluator = workspace.evaluator();
     static_cast<void>(evaluator.timedInputs(job));
     Exporter exporter(workspace, recipe, job);
-    if (executionOf(exporter.outcome.plan) != Execution::Deployed)
+    if (!exporter.isDeployed())
         throw badInput("ONNX Runtime has no kernels for these schemes, so they cannot be timed.");
     const GraphFile file = exporter.build({});
     exporter.outcome.outputBytes = encodedSize(file, exporter.inlineLimit());
     exporter.outcome.latency = evaluator.time(Session(file, Execution::Deployed, {}, job), job);
     if (onLatency)
         onLatency(exporter.outcome);
-    exporter.profile(file);
+    exporter.profile(file, job);
     return std::move(exporter.outcome);
 }
 
@@ -285,9 +341,10 @@ Outcome writeExport(const Workspace& workspace, const Recipe& recipe, const Expo
     }
     exporter.outcome.outputBytes = output.bytesWritten();
     if (options.verify)
-        exporter.verify(output.stagedPath());
+        exporter.verify(output.stagedPath(), options);
     job.throwIfCancelled();
     output.commit();
+    exporter.outcome.dataFile = output.companionPath();
     return std::move(exporter.outcome);
 }
 

@@ -37,7 +37,7 @@ namespace quantscope {
 /// sentences.
 [[nodiscard]] std::optional<std::string> whyNotTimedUnasked(const Model& model);
 
-/// The file appears only once it has passed ONNX's checker, and has run where there is data.
+/// The file appears only once it has passed ONNX's checker, and has run without giving NaN.
 [[nodiscard]] Outcome writeExport(const Workspace& workspace, const Recipe& recipe,
                                   const ExportOptions& options, const Job& job = {});
 

@@ -4,6 +4,7 @@
 #include "engine/data/derived_source.h"
 #include "engine/measure/evaluator.h"
 #include "engine/measure/verdict.h"
+#include "engine/runtime/oldest_runtime.h"
 
 namespace quantscope {
 namespace {
@@ -46,6 +47,9 @@ FileComparison compareFile(const Workspace& workspace, const Path& quantized, co
     audit->requireUnchanged();
     FileComparison result{audit};
     result.bytes = bytes;
+    result.paths = {loaded.stamp.path};
+    std::ranges::transform(loaded.dataFiles, std::back_inserter(result.paths), &FileStamp::path);
+    result.oldestRuntime = oldestRuntimeFor(loaded.content);
     if (!workspace.canEvaluate())
         return result;
     static_cast<void>(evaluator.outputs(job)); // A fault of the float model is reported first.

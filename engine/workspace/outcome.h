@@ -7,6 +7,8 @@
 #include "engine/plan/weight_share.h"
 #include "engine/recover/recovery_note.h"
 
+#include <chrono>
+
 namespace quantscope {
 
 /// What a recipe makes of a model.
@@ -31,6 +33,10 @@ struct Outcome {
         nodeTimes;             ///< Of a profiled export, and of any that is slower than float.
     std::string adviceOnSpeed; ///< Sentences, for one that is slower.
 
+    /// The oldest ONNX Runtime that runs the export, such as "1.22". It is empty if none does.
+    std::string oldestRuntime;
+    Path dataFile; ///< Where a written export has its tensors; empty if they are in its own file.
+
     /// By its task's figures, its size and its speed.
     [[nodiscard]] Verdict verdict() const;
 
@@ -45,6 +51,11 @@ struct ExportOptions {
     Path output;
     bool verify = true; ///< Load the written file and, with data, run it against the float model.
     std::vector<Path> otherInputs; ///< Files besides the model and data that must not be replaced.
+
+    /// The recipe's figures on held-out samples, where a search has measured them already.
+    std::optional<Comparison> heldOut;
+    /// The export is timed only if that can be done by then.
+    std::optional<std::chrono::steady_clock::time_point> timingDeadline;
 };
 
 /// Another file, run against the workspace's model.
@@ -58,7 +69,9 @@ struct FileComparison {
 
     std::optional<Latency> latency; ///< Both are unset without data.
     std::optional<Verdict> verdict;
-    std::uint64_t bytes = 0; ///< Of the file and its external data.
+    std::uint64_t bytes = 0;   ///< Of the file and its external data.
+    std::vector<Path> paths;   ///< The same files.
+    std::string oldestRuntime; ///< As in Outcome.
 };
 
 } // namespace quantscope

@@ -1,6 +1,7 @@
 #include "engine/workspace/project.h"
 
 #include "engine/calibrate/calibration_bytes.h"
+#include "engine/calibrate/calibration_digest.h"
 #include "engine/data/array_file.h"
 #include "engine/data/array_writer.h"
 #include "engine/plan/layer_patterns.h"
@@ -37,6 +38,17 @@ ProjectHeader headerOf(const ArrayFile& file, const Path& path)
 {
     return about("The project " + shown(path),
                  [&] { return parseProjectHeader(textOf(file, "project"), path); });
+}
+
+std::optional<Calibration> savedCalibrationIn(const ArrayFile& file)
+{
+    if (file.contains("calibration"))
+        return decodeCalibration(textOf(file, "calibration"));
+    if (!file.contains("histograms"))
+        return std::nullopt;
+    Calibration digest = decodeCalibration(textOf(file, "histograms"));
+    digest.isDigest = true;
+    return digest;
 }
 
 /// Data that is missing too is looked for where it would be if it had moved with the model.
@@ -124,8 +136,11 @@ void addData(const ProjectHeader& header, std::optional<Calibration> calibration
             calibration.reset();
             opened.choices.figures.reset();
         }
-        if (!calibration)
+        // A digest is only for when the data is gone.
+        if (!calibration || calibration->isDigest) {
             opened.workspace.calibration(job);
+            calibration.reset();
+        }
     } catch (const Error& error) {
         if (error.kind() != Error::Kind::BadInput)
             throw;
@@ -134,6 +149,11 @@ void addData(const ProjectHeader& header, std::optional<Calibration> calibration
                                         calibration ? " The saved calibration is used, but outputs "
                                                       "cannot be measured until data is chosen."
                                                     : " Choose the data again."));
+        // Saving again must not drop examples that nothing could make again.
+        opened.choices.keepsExamples |= calibration && !calibration->isDigest;
+        if (opened.choices.keepsExamples && !header.choices.keepsExamples)
+            opened.notices.emplace_back("The project holds examples from that data, and keeps them "
+                                        "until you choose to save it without.");
     }
     if (calibration)
         opened.workspace = opened.workspace.withCalibration(*std::move(calibration));
@@ -142,22 +162,28 @@ void addData(const ProjectHeader& header, std::optional<Calibration> calibration
 } // namespace
 
 void saveProject(const Workspace& workspace, const Choices& choices, const Path& path,
-                 bool withCalibration, const Job& job)
+                 bool withCalibration, const Job& job, const std::vector<Path>& otherInputs)
 {
     const std::vector<Path> modelPaths = workspace.model().paths();
     if (modelPaths.empty())
         throw badInput("A model that is in no file cannot be saved in a project.");
-    StagedOutput output(path, workspace.inputPaths());
+    std::vector<Path> inputs = workspace.inputPaths();
+    std::ranges::copy(otherInputs, std::back_inserter(inputs));
+    StagedOutput output(path, std::move(inputs));
     job.report("Saving the project");
     const std::string header =
         toJson({modelPaths.front(), workspace.fingerprint(job), workspace.dataSettings(), choices,
                 workspace.dataFingerprint(job)},
                path);
     std::vector<NamedTensor> arrays{{"project", asBytes(header)}};
+    const Calibration* whole = withCalibration ? workspace.calibration(job) : nullptr;
     std::string encoded;
-    if (const Calibration* calibration = withCalibration ? workspace.calibration(job) : nullptr) {
-        encoded = encodeCalibration(*calibration);
+    if (whole != nullptr && choices.keepsExamples && !whole->isDigest) {
+        encoded = encodeCalibration(*whole);
         arrays.push_back({"calibration", asBytes(encoded)});
+    } else if (const auto digest = whole != nullptr ? digestOf(*whole) : std::nullopt) {
+        encoded = encodeCalibration(*digest);
+        arrays.push_back({"histograms", asBytes(encoded)});
     }
     writeNpz(arrays, output);
     output.commit();
@@ -196,12 +222,11 @@ OpenedProject openProjectWith(const Path& path, const Path& model,
             run.data = "another model";
             run.sqnrByLayer.clear();
         }
-    } else if (file.contains("calibration")) {
-        calibration =
-            about(subject, [&] { return decodeCalibration(textOf(file, "calibration")); });
+    } else {
+        calibration = about(subject, [&] { return savedCalibrationIn(file); });
     }
     dropRulesThatMatchNothing(opened.workspace.model(), opened.choices.recipe, opened.notices);
-    if (!calibration)
+    if (!calibration && header.dataFingerprint.empty())
         opened.choices.figures.reset();
     if (!header.data.calibration.empty())
         addData(header, std::move(calibration), opened, job);

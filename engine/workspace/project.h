@@ -14,12 +14,16 @@ struct Choices {
     std::size_t currentLayer = 0;
     std::optional<Comparison> figures; ///< Of the recipe on the data, if they are up to date.
     RunLog runs;
+    /// Whether the project holds the whole calibration, from which samples can be recovered.
+    bool keepsExamples = false;
 };
 
 /// Writes the choices, the workspace's data settings, and the path and fingerprint of its model;
-/// with `withCalibration`, that too. docs/projects.md has the format.
+/// with `withCalibration`, a digest of that too, which holds no sample unless the choices ask for
+/// examples. docs/formats.md has the format. It never replaces one of `otherInputs`.
 void saveProject(const Workspace& workspace, const Choices& choices, const Path& path,
-                 bool withCalibration = true, const Job& job = {});
+                 bool withCalibration = true, const Job& job = {},
+                 const std::vector<Path>& otherInputs = {});
 
 struct OpenedProject {
     Workspace workspace; ///< Calibrated, if it has data.
@@ -28,7 +32,7 @@ struct OpenedProject {
         notices; ///< Sentences about what has changed or is missing since it was saved.
 };
 
-/// Runs the model only if it has changed, or the file has no calibration. Throws if the file is of
+/// Runs the model, unless the file has examples and they still hold. Throws if the file is of
 /// a newer version, or the model cannot be opened.
 [[nodiscard]] OpenedProject openProject(const Path& path, std::shared_ptr<const Backend> backend,
                                         const Job& job = {});

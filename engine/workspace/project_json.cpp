@@ -16,7 +16,7 @@ namespace {
 namespace fs = std::filesystem;
 using Json = nlohmann::ordered_json;
 
-constexpr int currentVersion = 3;
+constexpr int currentVersion = 4;
 constexpr int maxNesting = 8;
 
 Path folderOf(const Path& project)
@@ -47,8 +47,8 @@ Path pathFrom(const Json& json, const Path& folder)
 Json dataToJson(const DataSettings& data, const Path& folder)
 {
     Json state = Json::object();
-    for (const auto& [input, output] : data.state)
-        state[input] = output;
+    for (const StateLink& link : data.state)
+        state[link.input] = link.output;
     Json json{{"state", state},
               {"calibration", pathToJson(data.calibration, folder)},
               {"evaluation", pathToJson(data.evaluation, folder)},
@@ -60,17 +60,6 @@ Json dataToJson(const DataSettings& data, const Path& folder)
               {"classes", pathToJson(data.classes, folder)}};
     json.update(preprocessingToJson(data.preprocessing));
     return json;
-}
-
-/// A project is written in the oldest version that holds all of it, which older releases may read.
-int oldestVersionFor(const ProjectHeader& header)
-{
-    const DataSettings& data = header.data;
-    const bool isNew = data.preprocessing.cropShare != 1 || data.text != TextSettings() || data.task
-        || !data.classes.empty() || isTextFile(data.calibration) || isTextFile(data.evaluation);
-    if (header.choices.runs != RunLog())
-        return 3;
-    return isNew ? 2 : 1;
 }
 
 DataSettings dataFrom(const Json& json, const Path& folder)
@@ -96,9 +85,10 @@ DataSettings dataFrom(const Json& json, const Path& folder)
 Json figuresToJson(const Comparison& figures)
 {
     if (!figures.discreteOutputs.empty() || !figures.task.note.empty()
-        || !figures.doubtOfLabels.empty())
+        || !figures.doubtOfLabels.empty() || !figures.doubtOfData.empty())
         return nullptr;
     Json json{{"samples", figures.samples},
+              {"sampling", nameOf(figures.sampling)},
               {"labels", figures.hasLabels},
               {"why_no_top1", figures.whyNoTop1},
               {"outputs", Json::array()}};
@@ -124,6 +114,7 @@ Comparison figuresFrom(const Json& json)
     Comparison figures{.samples = json.at("samples").get<std::size_t>(),
                        .hasLabels = json.at("labels").get<bool>(),
                        .whyNoTop1 = json.at("why_no_top1").get<std::string>()};
+    figures.sampling = parseSampling(json.at("sampling").get<std::string>());
     for (const Json& output : json.at("outputs"))
         figures.outputs.push_back({output.at("name").get<std::string>(),
                                    Agreement(output.at("sums").get<Agreement::Sums>())});
@@ -211,13 +202,31 @@ RecipeRun runFrom(const Json& json, const Path& folder)
     return run;
 }
 
+void migrateToVersion4(Json& json, const Path& folder)
+{
+    const Json& data = json.at("data");
+    // No samples were held out.
+    if (!json.at("figures").is_null())
+        json["figures"]["sampling"] =
+            nameOf(data.at("evaluation") == "" ? Sampling::Calibration : Sampling::Independent);
+    // The fingerprint was of the first samples, and left out some of the files that are read now,
+    // so it would take such data for changed.
+    const auto coversMoreNow = [&](const char* key) {
+        const Path path = pathFrom(data.at(key), folder);
+        std::error_code ignored;
+        return isTextFile(path) || fs::exists(path / "test_data_set_0", ignored);
+    };
+    if (data.at("samples") != 0 || coversMoreNow("calibration") || coversMoreNow("evaluation"))
+        json.erase("data_fingerprint");
+}
+
 } // namespace
 
 std::string toJson(const ProjectHeader& header, const Path& project)
 {
     const Path folder = folderOf(project);
     const Choices& choices = header.choices;
-    Json json{{"version", oldestVersionFor(header)},
+    Json json{{"version", currentVersion},
               {"model", pathToJson(header.model, folder)},
               {"fingerprint", header.fingerprint},
               {"data", dataToJson(header.data, folder)},
@@ -229,6 +238,7 @@ std::string toJson(const ProjectHeader& header, const Path& project)
         json["cards"].push_back({{"slot", slot},
                                  {"weights", toString(schemes.weights, Role::Weight)},
                                  {"activations", toString(schemes.activations, Role::Activation)}});
+    json["examples"] = choices.keepsExamples;
     json["runtime"] = describeRuntime();
     json["data_fingerprint"] = header.dataFingerprint;
     json["goals"] = runFiguresToJson(choices.runs.goals);
@@ -245,7 +255,7 @@ std::string toJson(const ProjectHeader& header, const Path& project)
 ProjectHeader parseProjectHeader(std::string_view text, const Path& project)
 {
     try {
-        const Json json =
+        Json json =
             Json::parse(text, [](int depth, Json::parse_event_t /*event*/, const Json& /*parsed*/) {
                 return depth <= maxNesting;
             });
@@ -254,6 +264,8 @@ ProjectHeader parseProjectHeader(std::string_view text, const Path& project)
                            ", and this QuantScope reads up to version ", currentVersion,
                            ". Use a newer release.");
         const Path folder = folderOf(project);
+        if (json["version"] < 4)
+            migrateToVersion4(json, folder);
         ProjectHeader header{pathFrom(json.at("model"), folder),
                              json.at("fingerprint").get<std::string>(),
                              dataFrom(json.at("data"), folder),
@@ -270,6 +282,7 @@ ProjectHeader parseProjectHeader(std::string_view text, const Path& project)
         if (!json.at("figures").is_null()
             && json.value("runtime", describeRuntime()) == describeRuntime())
             header.choices.figures = figuresFrom(json["figures"]);
+        header.choices.keepsExamples = json.value("examples", false);
         header.dataFingerprint = json.value("data_fingerprint", "");
         header.choices.runs.goals = runFiguresFrom(json.value("goals", Json::object()));
         for (const Json& each : json.value("runs", Json::array())) {

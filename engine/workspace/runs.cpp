@@ -19,6 +19,7 @@ double finiteDb(const Sqnr& sqnr)
 void RecipeRun::adopt(const Comparison& comparison)
 {
     samples = comparison.samples;
+    isOnPart = isOnPart || comparison.sampling == Sampling::HeldOut;
     task = comparison.task.kind;
     headline = comparison.task.headline;
     if (comparison.task.quality)
@@ -77,7 +78,7 @@ void RunLog::record(RecipeRun run)
     if (!run.sqnrByLayer.empty())
         known->sqnrByLayer = run.sqnrByLayer;
     const bool isBetterFounded = run.samples > 0
-        && (known->samples == 0 || !run.isOnPart
+        && (known->samples == 0 || run.origin != RecipeRun::Origin::Search
             || (known->isOnPart && run.samples >= known->samples));
     for (const auto& [figure, value] : run.figures) {
         const bool isOfQuality = figure != RunFigure::Size && figure != RunFigure::Speed;

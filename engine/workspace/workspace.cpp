@@ -2,30 +2,74 @@
 
 #include "engine/base/while_unchanged.h"
 #include "engine/data/fingerprint.h"
+#include "engine/data/folder_listing.h"
 #include "engine/data/model_folder.h"
+#include "engine/measure/recorded_state.h"
 #include "engine/recover/recovery.h"
+#include "engine/runtime/runtime_choice.h"
 #include "engine/workspace/data_opening.h"
 
+#include <algorithm>
 #include <mutex>
 
 namespace quantscope {
+namespace {
+
+/// Whether the two are the same file, or one folder is or holds the other.
+bool overlap(const Path& one, const Path& other)
+{
+    std::error_code ignored;
+    if (!isFolder(one) || !isFolder(other))
+        return std::filesystem::equivalent(one, other, ignored);
+    const Path first = std::filesystem::canonical(one, ignored);
+    const Path second = std::filesystem::canonical(other, ignored);
+    const auto [endOfFirst, endOfSecond] = std::ranges::mismatch(first, second);
+    return endOfFirst == first.end() || endOfSecond == second.end();
+}
+
+std::vector<std::string> remarksOnState(const StateLinks& state)
+{
+    std::vector<std::string> inputs;
+    for (const StateLink& link : state) {
+        if (link.isRecorded)
+            inputs.push_back(inQuotes(link.input));
+    }
+    if (inputs.empty())
+        return {};
+    return {concat("The data is a stream: for ", listOf(inputs, 4),
+                   " it holds what the model gave for the batch before. So each model is run on "
+                   "its own state.")};
+}
+
+} // namespace
+
+/// What was found when the data was opened. It holds for any part of the samples too.
+struct DataFacts {
+    TaskRequest task;
+    StateLinks state; ///< Those of the settings, and those that the data shows.
+    bool isEvaluationSeen = false;
+    std::vector<std::string> remarks;
+};
 
 /// What depends on the model and the data alone: every back end gives the same.
 struct Workspace::Contents {
     Contents(const std::shared_ptr<const CalibratedModel>& calibrated,
-             std::shared_ptr<const SampleSource> evaluation, const StateLinks& state,
-             TaskRequest request)
+             std::shared_ptr<const SampleSource> evaluation, DataFacts found)
         : subject(calibrated)
-        , task(std::move(request))
-        , evaluator(Evaluator(calibrated->model(), std::move(evaluation), state).withTask(task))
-        , recoverer(calibrated, state)
+        , facts(std::move(found))
+        , evaluator(Evaluator(calibrated->model(), std::move(evaluation), facts.state)
+                        .withTask(facts.task))
+        , recoverer(calibrated, facts.state)
     {
     }
 
     std::shared_ptr<const CalibratedModel> subject;
-    TaskRequest task;
+    DataFacts facts;
     Evaluator evaluator;
     Recoverer recoverer;
+
+    std::once_flag splitting;
+    std::optional<Workspace> withSamplesHeldOut;
 
     std::mutex lookingUp;
     std::map<std::pair<std::size_t, std::string>, LayerAnalysis> figures;
@@ -45,7 +89,7 @@ Workspace Workspace::open(const Path& path, std::shared_ptr<const Backend> backe
 Workspace::Workspace(std::shared_ptr<const Model> model, std::shared_ptr<const Backend> backend)
     : m_backend(std::move(backend))
     , m_contents(std::make_shared<Contents>(std::make_shared<CalibratedModel>(std::move(model)),
-                                            nullptr, StateLinks(), TaskRequest()))
+                                            nullptr, DataFacts()))
 {
 }
 
@@ -53,25 +97,73 @@ Workspace::Workspace(const std::shared_ptr<const CalibratedModel>& subject,
                      std::shared_ptr<const SampleSource> evaluation, const Workspace& like)
     : m_backend(like.m_backend)
     , m_settings(like.m_settings)
-    , m_contents(std::make_shared<Contents>(subject, std::move(evaluation), m_settings.state,
-                                            like.m_contents->task))
+    , m_contents(std::make_shared<Contents>(subject, std::move(evaluation), like.m_contents->facts))
 {
     m_contents->evaluator = evaluator().sharingReferenceWith(like.evaluator());
 }
 
 Workspace Workspace::withData(const DataSettings& settings, const Job& job) const
 {
-    const auto open = [&](const Path& path, std::optional<std::size_t> samples,
-                          const Path& labels) {
-        return openData(evaluator(), settings, path, samples, labels, job);
-    };
+    model().requireGraph();
+    const Path& evaluated =
+        settings.evaluation.empty() ? settings.calibration : settings.evaluation;
+    return withDrawnData(settings, withRecordedState(settings.state, evaluator(), evaluated, job),
+                         std::nullopt, job);
+}
+
+Workspace Workspace::withDrawnData(const DataSettings& settings, const StateLinks& state,
+                                   std::optional<std::size_t> evaluationSamples,
+                                   const Job& job) const
+{
+    DataSettings linked = settings;
+    linked.state = state;
     const bool separate = !settings.evaluation.empty();
-    const auto first =
-        open(settings.calibration, settings.samples, separate ? Path() : settings.labels);
+    const auto first = openData(evaluator(), linked, settings.calibration, settings.samples,
+                                separate ? Path() : settings.labels, job);
+    const auto second = separate ? openData(evaluator(), linked, settings.evaluation,
+                                            evaluationSamples, settings.labels, job)
+                                 : first;
     const Workspace bare = withMissingData(settings);
-    bare.m_contents->task = taskRequestOf(model(), settings);
-    return bare.withSamples(
-        first, separate ? open(settings.evaluation, std::nullopt, settings.labels) : first);
+    bare.m_contents->evaluator = bare.evaluator().sharingReferenceWith(evaluator());
+    bare.m_contents->facts = {
+        .task = taskRequestOf(model(), settings),
+        .state = state,
+        .isEvaluationSeen = separate && 2 * first->sampleCount() >= second->sampleCount()
+            && (overlap(settings.calibration, settings.evaluation) || startAlike(*first, *second)),
+        .remarks = remarksOnState(state)};
+    return bare.withSamples(first, second);
+}
+
+std::optional<Workspace> Workspace::withSamplesHeldOut() const
+{
+    if (!canEvaluate() || evaluationSource() != calibrationSource()
+        || calibrationSource()->feedCount() < 2)
+        return std::nullopt;
+    std::optional<Workspace>& apart = m_contents->withSamplesHeldOut;
+    std::call_once(m_contents->splitting, [&] {
+        const auto [fitting, heldOut] = splitSamples(calibrationSource(), evaluator().isStream());
+        apart = withSamples(fitting, heldOut);
+        apart->m_contents->evaluator = evaluator().on(heldOut);
+    });
+    return apart.value_or(*this).withBackend(m_backend);
+}
+
+Workspace Workspace::withFewerSamples(std::size_t calibration, std::size_t evaluation,
+                                      const Job& job) const
+{
+    const std::size_t allCalibration = calibrationSource()->sampleCount();
+    const std::size_t allEvaluation = evaluationSource()->sampleCount();
+    if (calibration >= allCalibration && evaluation >= allEvaluation)
+        return *this;
+    DataSettings settings = m_settings;
+    settings.samples = calibration;
+    Workspace result = withDrawnData(settings, evaluator().state(), evaluation, job);
+    result.m_contents->facts.remarks.push_back(concat(
+        "The budget leaves time for ", calibration, " of the ", allCalibration,
+        settings.evaluation.empty() ? " samples."
+                                    : concat(" samples to calibrate on, and ", evaluation,
+                                             " of the ", allEvaluation, " to evaluate on.")));
+    return result;
 }
 
 Workspace Workspace::withSamples(std::shared_ptr<const SampleSource> calibration,
@@ -113,6 +205,11 @@ bool Workspace::hasData() const
 bool Workspace::canEvaluate() const
 {
     return calibrationSource() != nullptr;
+}
+
+bool Workspace::evaluatesOnCalibration() const
+{
+    return evaluationSource() == calibrationSource() || m_contents->facts.isEvaluationSeen;
 }
 
 std::string Workspace::fingerprint(const Job& job) const
@@ -194,11 +291,15 @@ std::vector<std::string> Workspace::dataWarnings() const
 {
     if (!canEvaluate())
         return {};
-    std::vector<std::string> warnings;
+    std::vector<std::string> warnings = m_contents->facts.remarks;
     if (hasRandomData())
         warnings.emplace_back("The data is random noise, so ranges and figures from it say little "
                               "about real inputs.");
     std::ranges::copy(evaluationSource()->remarks(), std::back_inserter(warnings));
+    for (const std::string& remark : calibrationSource()->remarks()) {
+        if (std::ranges::count(warnings, remark) == 0)
+            warnings.push_back(remark);
+    }
     std::vector<std::string> unreadable = calibrationSource()->unreadable();
     if (evaluationSource() != calibrationSource())
         std::ranges::copy(evaluationSource()->unreadable(), std::back_inserter(unreadable));
@@ -211,10 +312,19 @@ std::vector<std::string> Workspace::dataWarnings() const
 std::vector<Path> Workspace::inputPaths() const
 {
     std::vector<Path> paths = model().paths();
+    if (!paths.empty())
+        std::ranges::copy(settingsFilesOf(paths.front()), std::back_inserter(paths));
+    const Path& tokenizer = m_settings.text.tokenizer;
+    if (!tokenizer.empty())
+        std::ranges::copy(
+            settingsFilesOf(isFolder(tokenizer) ? tokenizer / "tokenizer.json" : tokenizer),
+            std::back_inserter(paths));
+    paths.insert(paths.end(),
+                 {m_settings.calibration, m_settings.evaluation, m_settings.labels,
+                  m_settings.classes, tokenizer, runtimeLibraryPath()});
     if (canEvaluate()) {
         std::ranges::copy(calibrationSource()->paths(), std::back_inserter(paths));
         std::ranges::copy(evaluationSource()->paths(), std::back_inserter(paths));
-        paths.push_back(m_settings.classes);
     }
     return paths;
 }

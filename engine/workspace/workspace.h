@@ -10,8 +10,8 @@ class Recovery;
 
 struct DataSettings {
     Path calibration;
-    std::optional<std::size_t> samples; ///< Only the first so many of `calibration`.
-    Path evaluation;                    ///< Empty: evaluate on the calibration samples.
+    std::optional<std::size_t> samples; ///< So many are drawn from `calibration`.
+    Path evaluation;                    ///< Empty: some of `calibration` are held out for that.
     Path labels;                        ///< For whichever set is evaluated on.
 
     Preprocessing preprocessing; ///< For whichever set is pictures.
@@ -44,6 +44,14 @@ public:
     [[nodiscard]] Workspace withSamples(std::shared_ptr<const SampleSource> calibration,
                                         std::shared_ptr<const SampleSource> evaluation) const;
 
+    /// Calibrates on two thirds of the samples, and evaluates on the rest. It is unset if there is
+    /// other evaluation data, or only one feed. Every call gives a copy of the same workspace.
+    [[nodiscard]] std::optional<Workspace> withSamplesHeldOut() const;
+
+    /// With at most so many samples in each set, for a job that has no time for more.
+    [[nodiscard]] Workspace withFewerSamples(std::size_t calibration, std::size_t evaluation,
+                                             const Job& job) const;
+
     /// Shares only the calibration, so that whatever else it computes goes when it does.
     [[nodiscard]] Workspace withOwnCaches() const;
 
@@ -58,6 +66,9 @@ public:
     [[nodiscard]] const Backend& backend() const { return *m_backend; }
     [[nodiscard]] bool hasData() const;
     [[nodiscard]] bool canEvaluate() const;
+
+    /// Whether calibration sees the evaluation samples, or most of them.
+    [[nodiscard]] bool evaluatesOnCalibration() const;
 
     /// `Model::fingerprint()`, as it was the first time.
     [[nodiscard]] std::string fingerprint(const Job& job = {}) const;
@@ -86,7 +97,7 @@ public:
     /// Sentences that belong beside every figure from the data.
     [[nodiscard]] std::vector<std::string> dataWarnings() const;
 
-    /// The files of the model and the data.
+    /// The files that no output may replace: the model with its settings, the data and the runtime.
     [[nodiscard]] std::vector<Path> inputPaths() const;
 
     /// Runs the model the first time. Null without data.
@@ -146,6 +157,10 @@ private:
 
     Workspace(const std::shared_ptr<const CalibratedModel>& subject,
               std::shared_ptr<const SampleSource> evaluation, const Workspace& like);
+
+    [[nodiscard]] Workspace withDrawnData(const DataSettings& settings, const StateLinks& state,
+                                          std::optional<std::size_t> evaluationSamples,
+                                          const Job& job) const;
 
     std::shared_ptr<const Backend> m_backend;
     DataSettings m_settings;

@@ -81,7 +81,6 @@ private slots:
 
     void wholeSourcesAreHeldOut()
     {
-        QCOMPARE(sourceOf({.names = {"takes/violin_007.npz"}}), "violin_");
         QCOMPARE(chooseHeldOut({"a", "b", "c", "a", "b", "c", "b", "a"}),
                  (std::vector{false, true, false, false, true, false, true, false}));
     }

@@ -55,7 +55,8 @@ DataDialog::DataDialog(const Document& document, const DataSettings& start, QWid
     , m_calibration(
           new PathField("calibrationPath", tr("Pictures, text, arrays, or the word random")))
     , m_samples(countBox("samples", start.samples, tr("all")))
-    , m_evaluation(new PathField("evaluationPath", tr("The calibration samples")))
+    , m_evaluation(
+          new PathField("evaluationPath", tr("A held-out third of the calibration samples")))
     , m_labels(new PathField("labelsPath", tr("Those of the evaluation data, if it has any")))
     , m_pictures(new PictureOptions(m_workspace->model().graph().inputs, start.preprocessing))
     , m_state(new StateOptions(m_workspace->model().graph(), start.state))
@@ -70,7 +71,7 @@ DataDialog::DataDialog(const Document& document, const DataSettings& start, QWid
     addButtons(document.modelPath().parent_path());
     m_samples->setPrefix(tr("only "));
     m_samples->setToolTip(
-        tr("The first so many. Of pictures in class folders, they are spread over the classes."));
+        tr("So many are drawn from the whole set. Of a stream, they are the first."));
     m_context->setSuffix(tr(" tokens"));
     m_task->setObjectName("task");
     m_task->setSizePolicy(QSizePolicy::Fixed, QSizePolicy::Fixed);

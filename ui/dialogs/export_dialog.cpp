@@ -26,7 +26,7 @@ void describe(const Comparison& comparison, RichText& text)
     text.addHeading(ExportDialog::tr("Run %1, by %2, on %3")
                         .arg(toQString(describe(comparison.execution)),
                              toQString(describeRuntime()),
-                             toQString(countOf(comparison.samples, "sample"))));
+                             toQString(comparison.describeSamples())));
     for (const auto& [name, agreement] : comparison.outputs) {
         QString figures = ExportDialog::tr("SQNR %1").arg(toQString(describeOutput(agreement)));
         if (const std::optional<double> cosine = agreement.cosine())
@@ -212,6 +212,9 @@ void ExportDialog::showDetails(const Outcome& outcome, const QString& heading)
                 tr("%1, for %2")
                     .arg(toQString(titleOf(outcome.plan.destination.form)),
                          toQString(titleOf(outcome.plan.destination.target))));
+    text.addRow(tr("Runtime"), toQString(describeOldestRuntime(outcome.oldestRuntime)));
+    if (!outcome.dataFile.empty())
+        text.addRow(tr("Tensors in"), fromPath(outcome.dataFile.filename()));
     if (!outcome.recovery.empty())
         text.addRow(tr("Recovery"), toQString(summaryOf(outcome.recovery)));
     for (const auto& [kernel, ids] :
@@ -272,7 +275,7 @@ void ExportDialog::confirmAndExport()
 void ExportDialog::startExport()
 {
     m_started = true;
-    const ExportOptions options{m_path->path(), m_verify->isChecked(), {m_document.recipePath()}};
+    const ExportOptions options{m_path->path(), m_verify->isChecked(), m_document.inputPaths()};
     m_lane.start([this, options, recipe = m_recipe, workspace = m_document.workspace()](
                      const Job& job, const JobLane::Deliver& deliver) {
         deliver(

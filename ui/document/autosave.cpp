@@ -77,18 +77,19 @@ void Autosave::write()
     }
     if (!folder().mkpath(".") || !(m_lock.isLocked() || m_lock.tryLock()))
         return;
-    m_lane->start([workspace = m_document.workspace(), file = m_file,
-                   project = m_document.projectPath(), older = m_recovering,
-                   choices = Choices{m_document.recipe(), m_document.cards(),
-                                     m_document.currentLayer().value_or(0), std::nullopt,
-                                     m_document.runs()}](const Job& job, const JobLane::Deliver&) {
-        preferences().setValue(
-            keyOf(file),
-            QStringList{fromPath(workspace.model().paths().front()),
-                        project.empty() ? QString() : fromPath(absolute(project))});
-        saveProject(workspace, choices, toPath(file), false, job);
-        forget(older);
-    });
+    m_lane->start(
+        [workspace = m_document.workspace(), file = m_file, project = m_document.projectPath(),
+         older = m_recovering,
+         choices = Choices{m_document.recipe(), m_document.cards(),
+                           m_document.currentLayer().value_or(0), std::nullopt, m_document.runs(),
+                           m_document.keepsExamples()}](const Job& job, const JobLane::Deliver&) {
+            preferences().setValue(
+                keyOf(file),
+                QStringList{fromPath(workspace.model().paths().front()),
+                            project.empty() ? QString() : fromPath(absolute(project))});
+            saveProject(workspace, choices, toPath(file), false, job);
+            forget(older);
+        });
 }
 
 void Autosave::discard()

@@ -136,6 +136,22 @@ void Document::setProjectPath(const Path& path)
     emit projectPathChanged();
 }
 
+void Document::setKeepsExamples(bool keeps)
+{
+    m_keepsExamples = keeps;
+    ++m_revision;
+    m_history.resetClean();
+}
+
+std::vector<Path> Document::inputPaths(const Path& rewritten) const
+{
+    std::vector<Path> paths{m_projectPath, m_recipePath};
+    std::erase(paths, rewritten);
+    std::ranges::copy(m_audited.paths, std::back_inserter(paths));
+    std::ranges::copy(workspace().inputPaths(), std::back_inserter(paths));
+    return paths;
+}
+
 void Document::setData(const DataSettings& data)
 {
     m_loading.start(
@@ -188,6 +204,7 @@ void Document::adoptModel(const Workspace& workspace, const Choices& choices,
     m_modelPath = workspace.model().paths().front();
     m_names = std::move(names);
     m_runs = choices.runs;
+    m_keepsExamples = choices.keepsExamples;
     m_auditedPath.clear();
     m_audited = {};
     m_recipe = choices.recipe;
@@ -283,7 +300,7 @@ void Document::loadRecipeFrom(const Path& path)
 void Document::saveRecipeTo(const Path& path)
 {
     attempt([&] {
-        saveRecipe(m_recipe, path, workspace().inputPaths());
+        saveRecipe(m_recipe, path, inputPaths(m_recipePath));
         m_recipePath = path;
     });
 }

@@ -34,6 +34,14 @@ public:
     [[nodiscard]] const Path& projectPath() const { return m_projectPath; }
     void setProjectPath(const Path& path);
 
+    /// Whether the project is saved with examples from the data. Changing it is unsaved work.
+    [[nodiscard]] bool keepsExamples() const { return m_keepsExamples; }
+    void setKeepsExamples(bool keeps);
+
+    /// The files that no output may replace: all that the document has read, but for `rewritten`,
+    /// which is its own project or recipe where that is being saved again.
+    [[nodiscard]] std::vector<Path> inputPaths(const Path& rewritten = {}) const;
+
     /// Every edit of the recipe, the cards or the data is a step of it.
     [[nodiscard]] QUndoStack& history() { return m_history; }
     [[nodiscard]] bool isModified() const { return !m_history.isClean(); }
@@ -178,6 +186,7 @@ private:
     std::optional<std::size_t> m_current;
     std::vector<std::size_t> m_selection;
     Path m_projectPath;
+    bool m_keepsExamples = false;
     std::optional<Comparison> m_savedFigures;
     std::uint64_t m_revision = 0;
     QUndoStack m_history;

@@ -39,7 +39,8 @@ bool isRotated(const Workspace& recovered, std::size_t layer)
 Outcome measureExport(const RecipeKey& key, const std::optional<Comparison>& saved, const Job& job,
                       const std::function<void(const Outcome&)>& onSize)
 {
-    if (!saved)
+    // An earlier release held no samples out.
+    if (!saved || (saved->sampling == Sampling::Calibration && key.workspace->canEvaluate()))
         return evaluateExport(*key.workspace, key.recipe, job, onSize);
     Outcome outcome = forecastExport(*key.workspace, key.recipe, job);
     outcome.comparison = saved;
@@ -53,9 +54,11 @@ Outcome timeExport(const RecipeKey& key, const Job& job,
     if (const std::optional<std::string> reason = whyNotTimedUnasked(key.workspace->model()))
         throw badInput(*reason);
     // Only the CPU's kernels can be timed one by one.
-    if (providerInUse() != Provider::Cpu)
-        return tryExport(*key.workspace, key.recipe, key.workspace->evaluator(), true, job);
-    return profileExport(*key.workspace, key.recipe, job, onLatency);
+    if (providerInUse() == Provider::Cpu)
+        return profileExport(*key.workspace, key.recipe, job, onLatency);
+    Outcome timed = tryExport(*key.workspace, key.recipe, key.workspace->evaluator(), true, job);
+    timed.comparison.reset(); // It may be of samples that calibration has seen.
+    return timed;
 }
 
 } // namespace

@@ -23,8 +23,7 @@ void ProofPane::setProof(const Comparison* proof)
     RichText text(palette());
     text.addHeading(
         (proof->onOwnState ? tr("On %1, run %2, on its own state") : tr("On %1, run %2"))
-            .arg(toQString(countOf(proof->samples, "sample")),
-                 toQString(describe(proof->execution))));
+            .arg(toQString(proof->describeSamples()), toQString(describe(proof->execution))));
     for (const auto& [name, agreement] : proof->outputs) {
         const std::optional<double> cosine = agreement.cosine();
         text.addRow(toQString(name),

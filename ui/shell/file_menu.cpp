@@ -31,6 +31,7 @@ FileMenu::FileMenu(Document& document, LiveResults& results, QWidget* window)
     addSeparator();
     add("save", tr("&Save Project"), QKeySequence::Save, [this] { save(false); });
     add("saveAs", tr("Save Project &As…"), tr("Ctrl+Shift+S"), [this] { save(true); });
+    addExamplesSwitch();
     addRecipes();
     addExports();
     const QList<QAction*> needModel = actions().mid(firstToNeedModel);
@@ -96,6 +97,15 @@ void FileMenu::addOpening()
         recent->setEnabled(!recent->isEmpty());
     });
     add("openSample", tr("Open the Sa&mple"), {}, [this] { openSample(); });
+}
+
+void FileMenu::addExamplesSwitch()
+{
+    QAction* examples = add("keepExamples", tr("Save with E&xamples from the Data"), {},
+                            [this] { m_document.setKeepsExamples(!m_document.keepsExamples()); });
+    examples->setCheckable(true);
+    connect(&m_document, &Document::modelChanged, examples,
+            [this, examples] { examples->setChecked(m_document.keepsExamples()); });
 }
 
 void FileMenu::addRecipes()
@@ -171,7 +181,7 @@ void FileMenu::chooseData()
     DataSettings start =
         m_lastData.calibration.empty() ? m_document.workspace().dataSettings() : m_lastData;
     const Workspace& workspace = m_document.workspace();
-    const bool usesPictures = m_document.hasData()
+    const bool usesPictures = workspace.canEvaluate()
         && (workspace.calibrationSource()->holdsPictures()
             || workspace.evaluationSource()->holdsPictures());
     // The file that was refused may have been mended since.
@@ -217,13 +227,17 @@ void FileMenu::save(bool asksForPath, const std::function<void()>& then)
 void FileMenu::saveTo(const Path& path, const std::function<void()>& then)
 {
     const Live<Comparison>& figures = m_results.comparison();
-    const Choices choices{m_document.recipe(), m_document.cards(),
+    const Choices choices{m_document.recipe(),
+                          m_document.cards(),
                           m_document.currentLayer().value_or(0),
-                          figures.isFresh ? figures.value : std::nullopt, m_document.runs()};
+                          figures.isFresh ? figures.value : std::nullopt,
+                          m_document.runs(),
+                          m_document.keepsExamples()};
     m_saveLane.start(
         [this, path, then, choices, workspace = m_document.workspace(),
+         inputs = m_document.inputPaths(m_document.projectPath()),
          revision = m_document.revision()](const Job& job, const JobLane::Deliver& deliver) {
-            saveProject(workspace, choices, path, true, job);
+            saveProject(workspace, choices, path, true, job, inputs);
             deliver([this, path, then, workspace, revision] {
                 emit written(tr("Saved %1").arg(fromPath(path)));
                 if (&workspace.model() != &m_document.workspace().model())

@@ -34,6 +34,7 @@ private:
     QAction* add(const char* name, const QString& text, const QKeySequence& shortcut,
                  const std::function<void()>& step);
     void addOpening();
+    void addExamplesSwitch();
     void addRecipes();
     void addExports();
     void save(bool asksForPath, const std::function<void()>& then = {});

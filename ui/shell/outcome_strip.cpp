@@ -137,7 +137,7 @@ void OutcomeStrip::refresh()
     else if (comparison.value)
         remark = tr("run %1, by %2, on %3")
                      .arg(toQString(describe(found.execution)), toQString(describeRuntime()),
-                          toQString(countOf(found.samples, "sample")));
+                          toQString(found.describeSamples()));
     if (m_document.workspace().hasRandomData() && comparison.problem.isEmpty())
         remark = tr("from random noise, which says little about real inputs");
     if (comparison.isFresh && !found.doubtOfLabels.empty())

@@ -54,11 +54,7 @@ bool isDrawn(const PlotView* plot)
 
 void writeForUser(const Document& document, const Path& path, const std::string& content)
 {
-    std::vector<Path> inputs = document.workspace().inputPaths();
-    inputs.push_back(document.projectPath());
-    StagedOutput output(path, std::move(inputs));
-    output.write([&content](std::ostream& stream) { stream << content; });
-    output.commit();
+    writeWholeFile(path, content, document.inputPaths());
 }
 
 void askAndWrite(QWidget* parent, Document& document, const QString& title, const QString& ending,

@@ -20,7 +20,7 @@ constexpr int csvRole = Qt::UserRole + 100;
 /// sorted and filtered.
 void offerAsCsv(QAbstractItemView& table, const QString& text, Document& document);
 
-/// Writes the whole file or none of it, and never over the document's model, data or project.
+/// Writes the whole file or none of it, and never over a file that the document has read.
 void writeForUser(const Document& document, const Path& path, const std::string& content);
 
 /// Asks for a file, which is named after the model and has `ending`. `content` is taken first,

@@ -103,12 +103,13 @@ QString summary(const Report& report)
                   outcome.comparison
                       ? Page::tr("Run %1, by %2, on %3.")
                             .arg(toQString(describe(found.execution)), toQString(describeRuntime()),
-                                 toQString(countOf(found.samples, "sample")))
+                                 toQString(found.describeSamples()))
                       : Page::tr("There was no data, so the outputs were not measured."));
     html +=
         element("p",
                 toQString(outcome.comparison ? concat(describeTask(found.task), ' ', verdict.reason)
                                              : verdict.reason));
+    html += element("p", toQString(describeOldestRuntime(outcome.oldestRuntime)));
     for (const std::string& warning : report.warnings)
         html += element("p", toQString(warning));
     QList<QStringList> rows;

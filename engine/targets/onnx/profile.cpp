@@ -2,6 +2,7 @@
 #include "engine/targets/onnx/offers.h"
 #include "engine/targets/ort/amx_widths.h"
 #include "engine/targets/ort/saturation.h"
+#include "engine/targets/ort/workarounds.h"
 #include "engine/targets/profiles.h"
 
 namespace quantscope {
@@ -29,9 +30,11 @@ TargetProfile onnxProfile()
             .title = "Standard ONNX",
             .capabilities = onnxCapabilities(),
             .usualActivations = Format::UInt8,
-            .dialect = {.foldsConstants = true},
+            .isAlsoRunByDefault = true,
+            .dialect = {.hasFences = true, .foldsConstants = true},
             .placements = {{"required results", quantizeRequiredResults},
                            {"saturation", guardAgainstSaturation}},
+            .workarounds = {{"silent faults of ONNX Runtime", fenceSilentFaults}},
             .warnings = {{"saturation", warnOfSaturation}, {"AMX", warnOfAmxFault}}};
 }
 

@@ -122,6 +122,30 @@ void keepMatMulsApartFromAdds(const PassInput& input, Plan& plan)
     }
 }
 
+void fenceSilentFaults(const PassInput& input, Plan& plan)
+{
+    const Model& model = input.model;
+    for (QuantizerGroup& group : plan.groups) {
+        const std::optional<std::size_t> at = model.index().producer(group.value);
+        const FormatInfo& info = infoOf(group.params.params.format);
+        group.isFenced = at && operatorOf(model.graph().nodes[*at]).clamps && !group.isAtSource
+            && !group.params.scheme.dynamic && (info.isFloat() || info.bits < 8);
+    }
+    for (std::size_t i = 0; i < plan.layers.size(); ++i) {
+        const Layer& layer = model.layers()[i];
+        const LayerPlan& planned = plan.layers[i];
+        for (std::size_t k = 0; k < planned.weights.size() && planned.form == Form::Qdq; ++k) {
+            const Grouping grouping = planned.weights[k].value_or(Quantizer()).grouping;
+            const LayerWeight& weight = layer.weights[k];
+            const bool isAlongSum = grouping.granularity == Granularity::Channel
+                && weight.axes.channel != static_cast<std::int64_t>(grouping.axis);
+            plan.nodes.at(layer.result).edge(model.nodeOf(layer), weight.input).isFenced =
+                (isAlongSum && planned.quantizesInputs())
+                || (grouping.isBlocked() && grouping.blockSize > maxFusedBlockSize);
+        }
+    }
+}
+
 void keepWeightsOutOfMatMulNBits(const PassInput& input, Plan& plan)
 {
     for (std::size_t i = 0; i < plan.layers.size(); ++i) {

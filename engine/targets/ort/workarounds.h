@@ -26,4 +26,10 @@ void keepMatMulsApartFromAdds(const PassInput& input, Plan& plan);
 /// int8, returns garbage for blocks of more than 256, and fails to load inside a subgraph.
 void keepWeightsOutOfMatMulNBits(const PassInput& input, Plan& plan);
 
+/// For a target whose files others may optimize, and which therefore gets as few fences as will do.
+/// It fences only what ONNX Runtime's optimizer would compute wrongly without an error: scales
+/// along the axis that a product sums over, very long blocks, and a Relu before a quantizer that
+/// does not clamp as it does.
+void fenceSilentFaults(const PassInput& input, Plan& plan);
+
 } // namespace quantscope

@@ -1,0 +1,106 @@
+#include "engine/workspace/export_checks.h"
+
+#include "engine/measure/evaluator.h"
+#include "engine/workspace/exporting.h"
+
+#include <algorithm>
+
+namespace quantscope {
+namespace {
+
+/// Of fewer, a single sample would be held out, which says less than all of them do.
+constexpr std::size_t fewestToHoldOut = 8;
+
+/// Twice the noise. Two sound measurements on different samples differ by less.
+constexpr double clearlyWorseDb = 3;
+
+Sqnr worstOf(const Comparison& figures)
+{
+    return figures.worstSqnr().value_or(Sqnr());
+}
+
+bool isClearlyWorse(const Comparison& figures, const Comparison& other)
+{
+    return worstOf(figures).rank() < worstOf(other).rank() - clearlyWorseDb;
+}
+
+Grade gradeOf(const Comparison& figures)
+{
+    return figures.task.quality.value_or(Verdict()).grade;
+}
+
+bool fitsToData(const Workspace& workspace, const Recipe& recipe)
+{
+    const Model& model = workspace.model();
+    return recipe.recover.any()
+        || needsCalibration(model, schemesByLayer(recipe, model.layers(), true), true,
+                            recipe.destination());
+}
+
+} // namespace
+
+Comparison figuresForNewData(const Workspace& workspace, const Recipe& recipe, Comparison own,
+                             const std::optional<Comparison>& known, const Job& job)
+{
+    if (!fitsToData(workspace, recipe) || !workspace.evaluatesOnCalibration())
+        return own;
+    own.sampling = Sampling::Calibration;
+    const std::optional<Workspace> apart =
+        own.samples >= fewestToHoldOut ? workspace.withSamplesHeldOut() : std::nullopt;
+    if (!apart)
+        return own;
+    Comparison heldOut = known && known->samples == apart->evaluationSource()->sampleCount()
+        ? *known
+        : tryExport(*apart, recipe, apart->evaluator(), false, job).comparison.value_or(own);
+    heldOut.sampling = Sampling::HeldOut;
+    // A held-out sample can ruin the export by widening a range, and a stream drifts with its
+    // length. Only the export's own figures show those.
+    return gradeOf(own) > gradeOf(heldOut) || isClearlyWorse(own, heldOut) ? own : heldOut;
+}
+
+void requireFiniteOutputs(const Workspace& workspace, const Session& exported,
+                          const std::optional<Comparison>& own, const Job& job)
+{
+    const auto check = [&](const Evaluator& evaluator, const char* inputs) {
+        if (const std::optional<std::string> output = evaluator.findBrokenOutput(exported, job))
+            throw failure("The export was not written: on ", inputs, ", its output ",
+                          inQuotes(*output),
+                          " holds NaN or infinity where the float model's does not. Choose a "
+                          "finer scheme, or leave the layers before that output in float.");
+    };
+    const Evaluator& evaluator = workspace.evaluator();
+    if (!own) {
+        check(evaluator.onFewFeeds(job), "made-up inputs");
+        return;
+    }
+    if (std::ranges::any_of(own->outputs, [](const NamedAgreement& output) {
+            return output.agreement.sqnr().status == Sqnr::Status::NonFinite
+                || output.agreement.shapesDiffered();
+        }))
+        check(evaluator, "this data");
+    if (workspace.calibrationSource() != workspace.evaluationSource())
+        check(evaluator.on(workspace.calibrationSource()), "the calibration data");
+}
+
+std::optional<std::string> whyWrongByDefault(const Evaluator& evaluator,
+                                             const std::function<Session(Execution)>& load,
+                                             const Job& job)
+{
+    constexpr const char* advice =
+        " To run it there, turn graph optimizations off, or export for the target 'ort'.";
+    const Evaluator few = evaluator.onFewFeeds(job);
+    const Comparison exact = few.measure(load(Execution::Exact), Execution::Exact, job);
+    try {
+        const Comparison fused = few.measure(load(Execution::Deployed), Execution::Deployed, job);
+        if (!isClearlyWorse(fused, exact))
+            return std::nullopt;
+        return concat("With its default settings, ONNX Runtime computes this file wrongly: ",
+                      toString(worstOf(fused)), " where ", toString(worstOf(exact)), " are due.",
+                      advice);
+    } catch (const Error&) {
+        job.throwIfCancelled();
+        return concat("With its default settings, ONNX Runtime cannot run this file.", advice);
+    }
+}
+
+} // namespace quantscope
