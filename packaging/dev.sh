@@ -37,7 +37,7 @@ END
 
 # build APT_SECTIONS TARGET...
 build() {
-    install_conda build/prefix packaging/conda-packages.txt
+    install_libraries
     local sections all_gpus=OFF
     [[ $2 == installable ]] && all_gpus=ON
     read -ra sections <<<"$1"
@@ -168,7 +168,7 @@ screenshots() {
 }
 
 sanitize() {
-    install_conda build/prefix packaging/conda-packages.txt
+    install_libraries
     install_apt build test
     cmake --preset sanitize --log-level=WARNING
     local programs

@@ -60,6 +60,20 @@ install_conda() {
     mark_current "$1" "$2"
 }
 
+# The libraries that QuantScope links, in build/prefix.
+install_libraries() {
+    local prefix=build/prefix list=packaging/bundled-runtime.txt client runtime
+    install_conda "$prefix" packaging/conda-packages.txt
+    is_current "$prefix/conda-meta" "$list" && return
+    client=$(conda_client) || exit
+    runtime=$(grep -v '^#' "$list")
+    say "Installing from conda-forge into $prefix: $runtime"
+    CONDA_OVERRIDE_CUDA=12.9 "$client" install --yes --quiet --no-deps --prefix "$PWD/$prefix" \
+        --override-channels --channel conda-forge "$runtime" >&2
+    rm -f "$prefix"/lib/libonnxruntime_providers_*
+    mark_current "$prefix/conda-meta" "$list"
+}
+
 install_python() {
     is_current build/venv packaging/python-packages.txt && return
     say "Installing the Python packages into build/venv"

@@ -87,11 +87,7 @@ std::string renderDevices(const Backend& inUse, Style style)
         return dumped(json);
     }
     return concat(table.text(), "\nIn use: ", inUse.description(), "\nModels are run by ",
-                  describeRuntime(), ".\n",
-                  usesBundledRuntime() && runtimeHasAmxFault()
-                      ? "It runs without AMX, on which it computes some 8-bit layers wrongly. To "
-                        "time an export with AMX, choose version 1.25 or newer with --runtime.\n"
-                      : "");
+                  describeRuntime(), ".\n");
 }
 
 } // namespace quantscope

@@ -1,7 +1,6 @@
 #include "engine/runtime/cuda_provider.h"
 
 #include "engine/model/onnx_writer.h"
-#include "engine/runtime/amx_fault.h"
 #include "engine/runtime/ort_messages.h"
 #include "engine/runtime/runtime_library.h"
 
@@ -60,10 +59,8 @@ void runOnGpu(const OrtApi& api)
 
     // It is never released, which would unload the provider again.
     static OrtEnv* env = nullptr;
-    if (env == nullptr) {
-        const AmxRefusal refusal; // The bundled library may yet be the one that runs the models.
+    if (env == nullptr)
         throwOn(api, api.CreateEnv(ORT_LOGGING_LEVEL_FATAL, "quantscope", &env));
-    }
     OrtSessionOptions* options = nullptr;
     throwOn(api, api.CreateSessionOptions(&options));
     const Owned<OrtSessionOptions> ownedOptions(options, api.ReleaseSessionOptions);

@@ -1,7 +1,6 @@
 #include "engine/runtime/runtime_choice.h"
 
 #include "engine/base/choice.h"
-#include "engine/runtime/amx_fault.h"
 #include "engine/runtime/cuda_provider.h"
 #include "engine/runtime/runtime_library.h"
 
@@ -85,12 +84,6 @@ bool usesBundledRuntime()
     return libraryInUse().path.empty();
 }
 
-bool runtimeHasAmxFault()
-{
-    const OpenRuntime runtime = runtimeInUse();
-    return runtime.provider == Provider::Cpu && hasAmxFaultHere(runtime.library.apiVersion);
-}
-
 Provider providerInUse()
 {
     return runtimeInUse().provider;
@@ -118,10 +111,6 @@ const Ort::Env& environment()
         const std::scoped_lock lock(mutex);
         isSettled = true;
         Ort::InitApi(runtime.library.api);
-        // The user's own library is left to compute what it will when it is deployed.
-        std::optional<AmxRefusal> refusal;
-        if (runtime.library.path.empty() && hasAmxFaultHere(runtime.library.apiVersion))
-            refusal.emplace();
         // Its log would repeat on standard error what the exceptions already say.
         return Ort::Env(ORT_LOGGING_LEVEL_FATAL, "quantscope");
     }();

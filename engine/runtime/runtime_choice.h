@@ -34,10 +34,6 @@ std::string checkRuntime(const RuntimeChoice& choice);
 /// Whether the user has chosen no library.
 [[nodiscard]] bool usesBundledRuntime();
 
-/// Whether the library in use has the fault of amx_fault.h here. The bundled one then runs without
-/// AMX.
-[[nodiscard]] bool runtimeHasAmxFault();
-
 [[nodiscard]] Provider providerInUse();
 [[nodiscard]] std::string_view nameOf(Provider provider);
 [[nodiscard]] Provider parseProvider(std::string_view name);

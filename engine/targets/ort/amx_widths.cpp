@@ -2,7 +2,6 @@
 
 #include "engine/model/operators.h"
 #include "engine/plan/explanations.h"
-#include "engine/runtime/runtime_choice.h"
 
 namespace quantscope {
 namespace {
@@ -21,17 +20,9 @@ bool hasFaultyWidth(const Node& node, const LayerWeight& weight)
 
 void warnOfAmxFault(const PassInput& input, Plan& plan)
 {
-    if (!runtimeHasAmxFault())
-        return;
-    const std::string advice =
-        concat(" wrongly. ",
-               usesBundledRuntime() ? "The figures here are right, because they are measured "
-                                      "without AMX."
-                                    : "The figures here include any such damage.",
-               " On such CPUs, deploy on version 1.25 or newer, or leave layers with 17 to 31 "
-               "output channels in float.");
-    warnOfLayers(plan, "On CPUs with AMX, like this one, ONNX Runtime 1.21 to 1.24 can compute ",
-                 advice.c_str(), [&](std::size_t i) {
+    warnOfLayers(plan, "On CPUs with AMX, ONNX Runtime 1.21 to 1.24 can compute ",
+                 " wrongly. Deploy there on version 1.25 or newer, or leave layers with 17 to 31 "
+                 "output channels in float.", [&](std::size_t i) {
                      const Layer& layer = input.model.layers()[i];
                      return plan.layers[i].arithmetic == Arithmetic::Integer
                          && plan.layers[i].form != Form::NBits && !layer.weights.empty()

@@ -4,7 +4,8 @@
 
 namespace quantscope {
 
-/// Where the runtime in use has the fault of runtime/amx_fault.h, warns of the layers it can harm.
+/// On CPUs with Intel's AMX, ONNX Runtime 1.21 to 1.24 multiplies 8-bit matrices of some widths
+/// wrongly. This warns of the layers that it can harm, on whichever machine the export is made.
 void warnOfAmxFault(const PassInput& input, Plan& plan);
 
 } // namespace quantscope
