@@ -44,6 +44,5 @@ quantscope_library(search "diagnose;tune" PUBLIC quantscope_workspace)
 quantscope_library(outline outline PUBLIC quantscope_search)
 quantscope_library(report report
     PUBLIC quantscope_frameworks quantscope_outline PRIVATE nlohmann_json::nlohmann_json)
-quantscope_library(compat compat PUBLIC quantscope_workspace)
 
 target_compile_definitions(quantscope_workspace PRIVATE QUANTSCOPE_VERSION="${PROJECT_VERSION}")

@@ -15,7 +15,4 @@ build/venv/bin/ruff check --quiet .
 files py | grep -zv '^tests/interop/' | xargs -0 build/venv/bin/mypy --no-error-summary
 
 echo "==> clang-tidy"
-# These are written against the installed headers, some of which the source tree does not have.
-released=tests/packaging/released
-clang-tidy-22 --quiet "$released"/*.cpp -- -std=c++20 -isystem build/release/staged/include/quantscope
-files 'cpp|cu' | grep -zv "^$released/" | xargs -0 build/venv/bin/python packaging/tidy.py build/release
+files 'cpp|cu' | xargs -0 build/venv/bin/python packaging/tidy.py build/release

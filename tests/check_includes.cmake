@@ -6,14 +6,14 @@ set(folders
     engine/base engine/tensor engine/quant engine/backends engine/frameworks engine/model engine/data
     engine/runtime engine/calibrate engine/plan engine/targets engine/export engine/metrics
     engine/measure engine/analysis engine/audit engine/recover engine/workspace engine/diagnose
-    engine/tune engine/outline engine/report engine/compat viewers ui app)
+    engine/tune engine/outline engine/report viewers ui app)
 
 # A library's headers, and the folders that may include them.
 set(fences
     "<Q=engine/data/images|engine/data/text|viewers|ui|app" "<qcustomplot=viewers" "<onnx/=engine/model" "proto_codec=engine/model"
     "<onnxruntime=engine/runtime" "<hwy/=engine/backends" "<cuda=engine/backends"
     "<oneapi/=engine/base" "<Eigen/=engine/recover"
-    "engine/targets/=engine/targets|engine/compat" "engine/compat/=engine/compat")
+    "engine/targets/=engine/targets")
 
 set(allowed "")
 foreach(folder IN LISTS folders)
@@ -27,7 +27,7 @@ foreach(folder IN LISTS folders)
         file(RELATIVE_PATH relative "${ROOT}" "${source}")
         file(STRINGS "${source}" branches REGEX "[^A-Za-z]Target::[A-Z]")
         list(FILTER branches EXCLUDE REGEX "^constexpr Target defaultTarget")
-        if(branches AND NOT folder MATCHES "^engine/(targets|compat)$")
+        if(branches AND NOT folder STREQUAL "engine/targets")
             message(SEND_ERROR "${source} names a target; ask its profile instead: ${branches}")
         endif()
         file(STRINGS "${source}" includes REGEX "^#include")

@@ -53,11 +53,6 @@ struct Latency {
 [[nodiscard]] Latency measureLatency(const Session& reference, const Session& candidate,
                                      const std::vector<NamedTensor>& inputs, const Job& job = {});
 
-/// On the first feed.
-[[nodiscard]] Latency measureLatency(const Model& model, const Session& reference,
-                                     const Session& candidate, const SampleSource& source,
-                                     const Job& job = {});
-
 /// Where a run's time goes, for one node of the float model. A kernel that stands for several nodes
 /// counts for the layer among them, or else for one of them.
 struct NodeTime {

@@ -51,12 +51,6 @@ Latency measureLatency(const Session& reference, const Session& candidate,
     return result;
 }
 
-Latency measureLatency(const Model& /*model*/, const Session& reference, const Session& candidate,
-                       const SampleSource& source, const Job& job)
-{
-    return measureLatency(reference, candidate, source.read()().inputs, job);
-}
-
 std::string describeSpeed(const Latency& latency)
 {
     const std::string spread = latency.rounds < 2

@@ -62,14 +62,10 @@ public:
     /// Throws if external data was overwritten in place: reading it could now crash.
     void requireUnchanged() const;
 
-    /// The outlets that ONNX Runtime could run on integers. It is defined in engine/compat.
-    [[nodiscard]] const std::vector<Outlet>& outlets() const;
-
 private:
     GraphFile m_file;
     GraphIndex m_index;
     std::vector<Layer> m_layers;
-    mutable std::shared_ptr<const std::vector<Outlet>> m_outlets; ///< Made by `outlets()`.
     std::map<std::string, std::string> m_tied;
     std::vector<Skipped> m_otherWeights;
     std::optional<std::string> m_checkerWarning;

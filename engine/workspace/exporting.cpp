@@ -348,4 +348,16 @@ Outcome writeExport(const Workspace& workspace, const Recipe& recipe, const Expo
     return std::move(exporter.outcome);
 }
 
+Outcome Workspace::evaluate(const Recipe& recipe, const Job& job,
+                            const std::function<void(const Outcome&)>& onSize) const
+{
+    return evaluateExport(*this, recipe, job, onSize);
+}
+
+Outcome Workspace::exportModel(const Recipe& recipe, const ExportOptions& options,
+                               const Job& job) const
+{
+    return writeExport(*this, recipe, options, job);
+}
+
 } // namespace quantscope

@@ -116,7 +116,7 @@ public:
     [[nodiscard]] std::optional<std::string> whyNoRecovery(RecoverySteps steps) const;
 
     /// For `model()` as it is: the recipe's steps of recovery are for `recovered()`, which
-    /// `forecast()`, `evaluate()` and `exportModel()` call by themselves.
+    /// `evaluate()` and `exportModel()` call by themselves.
     [[nodiscard]] Plan plan(const Recipe& recipe, const Job& job = {}) const;
 
     /// `schemes` holds one entry per layer.
@@ -128,29 +128,13 @@ public:
                                         const Scope& scope, const Job& job = {},
                                         const Destination& destination = {}) const;
 
-    // The rest are shorthands for functions of exporting.h and file_comparison.h, and are defined
-    // in engine/compat.
-
-    /// The plan and the size. The model is run only if it has yet to be calibrated.
-    [[nodiscard]] Outcome forecast(const Recipe& recipe, const Job& job = {}) const;
-
     /// Builds the export in memory. `onSize` gets the outcome before it is run on the data.
     [[nodiscard]] Outcome evaluate(const Recipe& recipe, const Job& job = {},
                                    const std::function<void(const Outcome&)>& onSize = {}) const;
 
-    /// The file appears only once it has passed ONNX's checker, and has run where there is data.
+    /// The file appears only once it has passed ONNX's checker, and has run without giving NaN.
     [[nodiscard]] Outcome exportModel(const Recipe& recipe, const ExportOptions& options,
                                       const Job& job = {}) const;
-
-    /// Any tool may have made the file.
-    [[nodiscard]] FileComparison compareWith(const Path& quantized, const Job& job = {}) const;
-
-    /// What the audited file has made of that layer's weight and input.
-    [[nodiscard]] LayerAnalysis analyze(std::size_t layer, const Audit& audit, Detail detail,
-                                        const Job& job = {}) const;
-
-    [[nodiscard]] std::size_t evaluationSamples() const;
-    [[nodiscard]] std::vector<RecoveryNote> recoveryNotes() const;
 
 private:
     struct Contents;

@@ -65,7 +65,7 @@ if(QUANTSCOPE_BUILD_TESTS)
                           HEADERS ${widget_headers} <random> <QSignalSpy> <QTest>)
 endif()
 
-quantscope_optimize(-Og quantscope_report quantscope_compat quantscope-cli ${windows})
+quantscope_optimize(-Og quantscope_report quantscope-cli ${windows})
 quantscope_optimize(-O1 quantscope_text quantscope_runtime quantscope_plan quantscope_workspace
                     quantscope_search quantscope_outline quantscope_viewers)
 quantscope_optimize(-O2 quantscope_model quantscope_data quantscope_export quantscope_measure)

@@ -5,6 +5,7 @@ import pytest
 from onnx import TensorProto
 from support import cli_json, node, normal, open_model, run, worst_sqnr
 
+
 def quantize(out, width):
     """Gives the reported SQNR, the one of an unfused run in Python, and the warnings about AMX."""
     rng = np.random.default_rng(0)

@@ -42,7 +42,9 @@ def save_averaging_decoder(path, cache_factor):
 def test_a_cache_that_is_filled_wrongly_is_not_lost_among_the_prompts_tokens(tmp_path):
     sound = save_averaging_decoder(tmp_path / "sound.onnx", 1)
     ids = np.random.default_rng(0).integers(0, 100, (4, 1, 128))
-    np.savez(tmp_path / "x.npz", input_ids=ids, **{"past.0": np.zeros((4, 1, 1, 0, 16), np.float32)})
+    np.savez(
+        tmp_path / "x.npz", input_ids=ids, **{"past.0": np.zeros((4, 1, 1, 0, 16), np.float32)}
+    )
     flags = ("--data", tmp_path / "x.npz", "--max-kl", 0.01)
 
     # Steps through a sound cache give what one run over the whole window does.
@@ -54,8 +56,12 @@ def test_a_cache_that_is_filled_wrongly_is_not_lost_among_the_prompts_tokens(tmp
     assert task["perplexity_float"] == pytest.approx(perplexity, rel=1e-4)
 
     # A cache that is emptied leaves each later token with its own row alone.
-    said = cli_json("compare", sound, save_averaging_decoder(tmp_path / "q.onnx", 0), *flags, expect=1)
+    said = cli_json(
+        "compare", sound, save_averaging_decoder(tmp_path / "q.onnx", 0), *flags, expect=1
+    )
     whole = weights["table"][ids[:, 0]].cumsum(1)[:, -8:] @ weights["head"]
     alone = weights["table"][ids[:, 0, -8:]] @ weights["head"]
-    assert said["outputs"][0]["sqnr_db"] == pytest.approx(merged_decoder.decibels(whole, alone), abs=0.01)
+    assert said["outputs"][0]["sqnr_db"] == pytest.approx(
+        merged_decoder.decibels(whole, alone), abs=0.01
+    )
     assert "cache" in said["task"]["note"]

@@ -52,7 +52,10 @@ def test_held_out_figures_are_those_of_an_export_that_has_not_seen_them(model, t
 def test_every_command_gives_the_same_held_out_figures(model, tmp_path, out, command):
     data = ("--data", save_arrays(tmp_path / "x.npz", x=noise(1, 24, 256)))
     output = ("-o", tmp_path / "report.html") if command == "report" else ()
-    said, exported = cli_json(command, model, *output, *data), cli_json("quantize", model, "-o", out, *data)
+    said, exported = (
+        cli_json(command, model, *output, *data),
+        cli_json("quantize", model, "-o", out, *data),
+    )
     assert (said["sampling"], said["outputs"]) == ("held_out", exported["outputs"])
 
 
@@ -67,7 +70,15 @@ def test_figures_of_the_calibration_samples_are_called_that(model, tmp_path, out
     x = noise(1, 7 if case == "few" else 24, 256)
     data = save_arrays(tmp_path / "x.npz", x=x)
     other = {"few": None, "same file": data, "copy": save_arrays(tmp_path / "y.npz", x=x)}[case]
-    words = ("quantize", model, "-o", out, "--data", data, *(("--eval-data", other) if other else ()))
+    words = (
+        "quantize",
+        model,
+        "-o",
+        out,
+        "--data",
+        data,
+        *(("--eval-data", other) if other else ()),
+    )
     said = cli_json(*words)
     assert said["sampling"] == "calibration"
     assert said["verdict"]["grade"] != "good"
@@ -95,7 +106,9 @@ def test_samples_are_drawn_from_the_whole_set_with_their_labels(tmp_path, layout
         save = np.savez_compressed if layout == "compressed" else np.savez
         save(data, x=np.asfortranarray(x) if layout == "fortran" else x)
     np.save(tmp_path / "labels.npy", labels)
-    said = cli_json("compare", *files, "--data", data, "--labels", tmp_path / "labels.npy", "--samples", 8)
+    said = cli_json(
+        "compare", *files, "--data", data, "--labels", tmp_path / "labels.npy", "--samples", 8
+    )
     assert said["top1_float"] == 100
     assert sorted(sample["index"] // 8 for sample in said["worst_samples"]) == list(range(8))
     for sample in said["worst_samples"]:
@@ -164,7 +177,13 @@ def save_colours(folder, names, count):
 def test_names_that_the_models_list_lacks_give_no_top1(tmp_path):
     model = save_colour_classifier(tmp_path / "m.onnx")
     (tmp_path / "config.json").write_text(json.dumps({"id2label": dict(enumerate("RGB"))}))
-    words = ("compare", model, model, "--data", save_colours(tmp_path / "de", ("rot", "gruen", "blau"), 4))
+    words = (
+        "compare",
+        model,
+        model,
+        "--data",
+        save_colours(tmp_path / "de", ("rot", "gruen", "blau"), 4),
+    )
     said = cli_json(*words)
     assert "top1_float" not in said
     assert "'blau'" in said["label_warning"]
@@ -174,8 +193,13 @@ def test_names_that_the_models_list_lacks_give_no_top1(tmp_path):
 
 
 @pytest.mark.parametrize(("damaged", "is_judged"), [(3, True), (4, False)])
-def test_no_threshold_is_judged_if_over_a_twentieth_is_unreadable(tmp_path, out, damaged, is_judged):
-    model, data = save_colour_classifier(tmp_path / "m.onnx"), save_colours(tmp_path / "p", "012", 20)
+def test_no_threshold_is_judged_if_over_a_twentieth_is_unreadable(
+    tmp_path, out, damaged, is_judged
+):
+    model, data = (
+        save_colour_classifier(tmp_path / "m.onnx"),
+        save_colours(tmp_path / "p", "012", 20),
+    )
     for i in range(damaged):
         (data / "2" / f"{i}.png").write_text("version 1 of a pointer to a large file")
     for words in (("compare", model, model), ("quantize", model, "-o", out, "--auto")):
@@ -187,7 +211,9 @@ def test_no_threshold_is_judged_if_over_a_twentieth_is_unreadable(tmp_path, out,
 def test_a_search_without_time_still_judges_its_first_recipe(tmp_path, out, goal, code):
     model = save_chain(tmp_path / "m.onnx", noise(0, 48, 10), output="logits")
     data = ("--data", save_arrays(tmp_path / "x.npz", x=noise(1, 300, 48)))
-    said = cli_json("quantize", model, "-o", out, *data, "--auto", *goal, "--budget", 0.001, expect=code)
+    said = cli_json(
+        "quantize", model, "-o", out, *data, "--auto", *goal, "--budget", 0.001, expect=code
+    )
     assert said["auto"]["cut_short"]
     assert said["auto"]["reached"] == (code == 0)
     assert said["task"]["kind"] == "classification"
@@ -195,7 +221,9 @@ def test_a_search_without_time_still_judges_its_first_recipe(tmp_path, out, goal
 
 @pytest.mark.parametrize("command", [("diagnose",), ("quantize", "--auto", "-o", "q.onnx")])
 def test_a_budget_uses_only_as_many_samples_as_it_has_time_for(tmp_path, command):
-    model = save_chain(tmp_path / "m.onnx", noise(0, 16, 1024), noise(1, 1024, 1024), noise(2, 1024, 4))
+    model = save_chain(
+        tmp_path / "m.onnx", noise(0, 16, 1024), noise(1, 1024, 1024), noise(2, 1024, 4)
+    )
     data = save_arrays(tmp_path / "x.npz", x=noise(3, 200_000, 16))
     words = (command[0], model, *command[1:], "--data", data, "--budget", 0.5, "--json")
     said = json.loads(cli(*words, cwd=tmp_path).stdout)

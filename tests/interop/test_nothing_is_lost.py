@@ -169,7 +169,9 @@ def test_without_data_nan_on_made_up_inputs_stops_an_export(tmp_path, out):
     weight = np.full((64, 2), 1e-4, np.float32)
     weight[:, 1] = 1
     nodes = [node("MatMul", "x w", "h"), node("Div", "h h", "y")]
-    model = open_model(tmp_path / "m.onnx", {"x": (TensorProto.FLOAT, [1, 64])}, nodes, {"w": weight})
+    model = open_model(
+        tmp_path / "m.onnx", {"x": (TensorProto.FLOAT, [1, 64])}, nodes, {"w": weight}
+    )
     words = ("quantize", declare_outputs(model), "-o", out, "--weights")
     assert "NaN" in cli(*words, "int8:tensor", expect=3).stderr
     assert not out.exists()

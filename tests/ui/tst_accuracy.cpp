@@ -1,5 +1,4 @@
 // The Accuracy page and the tuning dialog, on the sample with one layer broken by a rule.
-#include "engine/compat/default_target.h"
 #include "tests/ui/window_driver.h"
 #include "viewers/kit/theme.h"
 
@@ -63,7 +62,8 @@ private slots:
 
         const QString promise = user.text("findings/clipping/gain");
         user.press("findings/clipping/applyFix");
-        QCOMPARE(user.document().appliedTo(brokenLayer).activations, usualActivations());
+        QCOMPARE(user.document().appliedTo(brokenLayer).activations,
+                 parseScheme("uint8", Role::Activation));
         QVERIFY(ranked(user, 0, 0) != "block2.pw");
         const QString delivered =
             QRegularExpression(R"(\d+\.\d dB)").match(proof->toPlainText()).captured();
@@ -136,7 +136,7 @@ private slots:
             user.clickOn(*plot, point.x, point.y);
             user.trigger("restoreRun");
             const auto bytes =
-                user.document().workspace().forecast(user.document().recipe()).outputBytes;
+                forecastExport(user.document().workspace(), user.document().recipe()).outputBytes;
             VERIFY_NEAR(static_cast<double>(bytes) / 1e6, point.x, 1e-3);
         }
     }
@@ -220,4 +220,5 @@ private slots:
 };
 
 QTEST_MAIN(TestAccuracy)
+#include "engine/workspace/exporting.h"
 #include "tst_accuracy.moc"

@@ -146,9 +146,12 @@ private slots:
         std::filesystem::create_directory(folder / "pictures");
         QVERIFY(picture.save(fromPath(folder / "pictures/a.png")));
         std::filesystem::copy(sample("model.onnx"), folder / "model.onnx");
+        const QJsonObject saved{{"image_processor_type", processor},
+                                {"size", 28},
+                                {"image_mean", 0.48145466},
+                                {"image_std", 1}};
         writeWholeFile(folder / "preprocessor_config.json",
-                       concat(R"({"size": 28, "image_mean": 0.48145466, "image_std": 1,)",
-                              R"("image_processor_type": ")", processor.toStdString(), "\"}"));
+                       QJsonDocument(saved).toJson().toStdString());
 
         WindowDriver user;
         user.drop({folder / "model.onnx"});

@@ -1,6 +1,5 @@
 #include "engine/backends/devices.h"
 #include "engine/calibrate/calibration_bytes.h"
-#include "engine/compat/default_target.h"
 #include "engine/data/array_file.h"
 #include "engine/data/array_writer.h"
 #include "engine/workspace/project.h"
@@ -52,7 +51,7 @@ private slots:
         QCOMPARE(present(choices.figures).samples, 2U);
         QCOMPARE(workspace.dataSettings().calibration, fixture().parent_path() / "samples.npy");
         const LayerAnalysis analysis =
-            workspace.analyze(0, {{}, usualActivations()}, Detail::Plots, job);
+            workspace.analyze(0, {{}, parseScheme("uint8", Role::Activation)}, Detail::Plots, job);
         QCOMPARE(present(analysis[Part::Input].analysis).representable, (Range{0, 255}));
         QVERIFY2(!stages.join('|').contains("Calibrat"), qPrintable(stages.join('|')));
 
@@ -156,8 +155,8 @@ private slots:
                 .toStdString());
         const OpenedProject opened = reopen();
         VERIFY_CONTAINS(QString::fromStdString(opened.notices.at(0)), "samples.npy' has changed");
-        const LayerAnalysis found =
-            opened.workspace.analyze(0, {{}, usualActivations()}, Detail::Figures);
+        const LayerAnalysis found = opened.workspace.analyze(
+            0, {{}, parseScheme("uint8", Role::Activation)}, Detail::Figures);
         QCOMPARE(present(found[Part::Input].analysis).range.upper, 1024.F);
     }
 

@@ -53,7 +53,7 @@ private slots:
         const Workspace workspace = sampleWorkspace();
         const Workspace recovered = workspace.recovered(recipe, job);
         QVERIFY(std::exchange(fittings, 0) > 0);
-        const Plan whole = workspace.forecast(recipe, job).plan;
+        const Plan whole = forecastExport(workspace, recipe, job).plan;
         QCOMPARE(fittings, 0);
 
         std::vector<LayerSchemes> schemes =
@@ -116,4 +116,5 @@ private slots:
 };
 
 QTEST_APPLESS_MAIN(TestWorkspace)
+#include "engine/workspace/exporting.h"
 #include "tst_workspace.moc"

@@ -22,7 +22,8 @@ void warnOfAmxFault(const PassInput& input, Plan& plan)
 {
     warnOfLayers(plan, "On CPUs with AMX, ONNX Runtime 1.21 to 1.24 can compute ",
                  " wrongly. Deploy there on version 1.25 or newer, or leave layers with 17 to 31 "
-                 "output channels in float.", [&](std::size_t i) {
+                 "output channels in float.",
+                 [&](std::size_t i) {
                      const Layer& layer = input.model.layers()[i];
                      return plan.layers[i].arithmetic == Arithmetic::Integer
                          && plan.layers[i].form != Form::NBits && !layer.weights.empty()
