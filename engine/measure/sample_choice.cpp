@@ -1,8 +1,13 @@
 #include "engine/measure/sample_choice.h"
 
 #include "engine/data/derived_source.h"
+#include "engine/data/sample_draw.h"
+#include "engine/model/checksum.h"
+#include "engine/tensor/tensor_ops.h"
 
 #include <algorithm>
+#include <cmath>
+#include <set>
 
 namespace quantscope {
 namespace {
@@ -17,6 +22,47 @@ std::size_t spreadingRank(std::size_t turn)
     for (std::size_t bit = 1; bit < mostTrialFeeds; bit *= 2)
         rank = (2 * rank) + (turn / bit % 2);
     return rank;
+}
+
+/// Returns the feed whose float inputs reach furthest from zero, unless all reach equally far.
+std::optional<std::size_t> loudestFeedOf(const SampleSource& source)
+{
+    std::vector<float> peaks(source.feedCount());
+    const SampleSource::Reader next = source.read();
+    for (float& peak : peaks) {
+        for (const NamedTensor& input : next().inputs) {
+            for (const float value : isFloating(input.tensor.dtype())
+                     ? toVector<float>(input.tensor)
+                     : std::vector<float>())
+                peak = std::max(peak, std::abs(value));
+        }
+    }
+    const auto [least, greatest] = std::ranges::minmax_element(peaks);
+    return *least < *greatest ? std::optional<std::size_t>(greatest - peaks.begin()) : std::nullopt;
+}
+
+SampleSplit splitAs(const std::shared_ptr<const SampleSource>& source,
+                    const std::vector<bool>& isHeld)
+{
+    std::vector<std::size_t> fitting;
+    std::vector<std::size_t> heldOut;
+    for (std::size_t i = 0; i < isHeld.size(); ++i)
+        (isHeld[i] ? heldOut : fitting).push_back(i);
+    return {selectFeeds(source, fitting), selectFeeds(source, heldOut)};
+}
+
+std::uint32_t checksumOfFeed(const Feed& feed)
+{
+    std::uint32_t sum = 0;
+    for (const auto& [name, tensor] : feed.inputs) {
+        if (tensor.dtype() != DType::String) {
+            sum = checksumOf(tensor.bytes(), sum);
+            continue;
+        }
+        for (const std::string& text : tensor.texts())
+            sum = checksumOf(std::as_bytes(std::span(text)), sum);
+    }
+    return sum;
 }
 
 struct WeighedFeed {
@@ -59,37 +105,44 @@ SampleSplit splitSamples(const std::shared_ptr<const SampleSource>& source, bool
     const std::size_t feeds = source->feedCount();
     if (feeds == 1)
         return {source, source};
-    const std::vector<bool> isHeld = chooseHeldOut(sourcesOf(*source));
-    std::vector<std::size_t> fitting;
-    std::vector<std::size_t> heldOut;
-    for (std::size_t i = 0; i < feeds; ++i) {
-        const bool isOut = isStream ? i >= 2 * feeds / 3 : isHeld[i];
-        (isOut ? heldOut : fitting).push_back(i);
-    }
-    return {selectFeeds(source, fitting), selectFeeds(source, heldOut)};
+    std::vector<bool> isHeld = chooseHeldOut(sourcesOf(*source));
+    for (std::size_t i = 0; i < feeds && isStream; ++i)
+        isHeld[i] = i >= 2 * feeds / 3;
+    return splitAs(source, isHeld);
 }
 
-bool startAlike(const SampleSource& one, const SampleSource& other)
+SampleSplit splitForVerdict(const std::shared_ptr<const SampleSource>& source, bool isStream)
 {
-    const auto isSame = [](const Feed& a, const Feed& b) {
-        return std::ranges::equal(a.inputs, b.inputs, [](const auto& x, const auto& y) {
-            return std::ranges::equal(x.tensor.bytes(), y.tensor.bytes());
-        });
-    };
-    // Any two recordings may start with silence, so only a start that varies counts.
-    constexpr std::size_t mostCompared = 4;
-    const SampleSource::Reader next = one.read();
-    const SampleSource::Reader nextOfOther = other.read();
-    Feed earlier;
-    for (std::size_t i = 0; i < std::min({mostCompared, one.feedCount(), other.feedCount()}); ++i) {
-        Feed feed = next();
-        if (!isSame(feed, nextOfOther()))
-            return false;
-        if (i > 0 && !isSame(feed, earlier))
-            return true;
-        earlier = std::move(feed);
+    // From here on eight are held out, and new samples seldom lie beyond all the others.
+    constexpr std::size_t enoughSamples = 24;
+    const std::optional<std::size_t> loudest =
+        isStream || source->sampleCount() >= enoughSamples ? std::nullopt : loudestFeedOf(*source);
+    if (!loudest)
+        return splitSamples(source, isStream);
+    std::vector<bool> isHeld = chooseHeldOut(sourcesOf(*source));
+    if (!isHeld[*loudest]) {
+        *std::find(isHeld.begin(), isHeld.end(), true) = false;
+        isHeld[*loudest] = true;
     }
-    return false;
+    return splitAs(source, isHeld);
+}
+
+bool isMostlyAmong(const SampleSource& some, const SampleSource& others, const Job& job)
+{
+    constexpr std::size_t feedsLookedFor = 16;
+    const std::vector<std::size_t> places = drawnPlaces(feedsLookedFor, some.feedCount());
+    // A set, since any two recordings share their frames of silence, however many those are.
+    std::set<std::uint32_t> missing;
+    const SampleSource::Reader nextOfSome = some.readAt(places);
+    for (std::size_t i = 0; i < places.size(); ++i)
+        missing.insert(checksumOfFeed(nextOfSome()));
+    const std::size_t sought = missing.size();
+    const SampleSource::Reader next = others.read();
+    for (std::size_t i = 0; i < others.feedCount() && !missing.empty(); ++i) {
+        job.report("Reading the samples", i, others.feedCount());
+        missing.erase(checksumOfFeed(next()));
+    }
+    return 2 * missing.size() < sought;
 }
 
 std::shared_ptr<const SampleSource> chooseTrialSamples(

@@ -27,8 +27,15 @@ struct SampleSplit {
 [[nodiscard]] SampleSplit splitSamples(const std::shared_ptr<const SampleSource>& source,
                                        bool isStream);
 
-/// Whether the two begin with the same feeds, as a set does and a copy of its first part.
-[[nodiscard]] bool startAlike(const SampleSource& one, const SampleSource& other);
+/// The same, but of a small set the loudest sample is among those that are held out. Ranges from a
+/// few samples are often too narrow for new ones, which a few others would show only by luck.
+[[nodiscard]] SampleSplit splitForVerdict(const std::shared_ptr<const SampleSource>& source,
+                                          bool isStream);
+
+/// Whether over half of the feeds of `some` are also among `others`, judging by a few of them. It
+/// reads `others` once.
+[[nodiscard]] bool isMostlyAmong(const SampleSource& some, const SampleSource& others,
+                                 const Job& job);
 
 /// The inputs and outputs of the feeds that a search runs again and again may take this much, which
 /// is 32 pictures of 224 by 224.

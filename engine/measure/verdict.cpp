@@ -20,6 +20,8 @@ Verdict judgeExport(const std::optional<Comparison>& comparison, std::uint64_t f
             concat("That may not hold for the whole set: ", comparison->doubtOfData, '.'));
     if (comparison && comparison->sampling == Sampling::HeldOut)
         add(Grade::Good, concat("That is on ", comparison->describeSamples(), '.'));
+    if (comparison && comparison->sampling == Sampling::Confirmed)
+        add(Grade::Good, "Samples that were held out from calibration fare as well.");
     if (comparison && comparison->sampling == Sampling::Calibration)
         add(Grade::Fair,
             concat("That is on ", comparison->describeSamples(),

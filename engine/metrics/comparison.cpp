@@ -6,7 +6,8 @@
 namespace quantscope {
 namespace {
 
-constexpr std::array<std::string_view, 3> samplingNames{"independent", "held_out", "calibration"};
+constexpr std::array<std::string_view, 4> samplingNames{"independent", "held_out", "calibration",
+                                                        "confirmed"};
 
 /// Of an embedding, or else of the worst output.
 std::optional<double> cosineOf(const Comparison& comparison)
@@ -66,7 +67,7 @@ Sampling parseSampling(std::string_view name)
 
 std::string Comparison::describeSamples() const
 {
-    constexpr std::array nouns{"sample", "held-out sample", "calibration sample"};
+    constexpr std::array nouns{"sample", "held-out sample", "calibration sample", "sample"};
     return countOf(samples, nouns.at(static_cast<std::size_t>(sampling)));
 }
 

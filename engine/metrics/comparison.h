@@ -50,9 +50,10 @@ enum class Sampling {
     Independent, ///< They are other data, or the model does not depend on any.
     HeldOut,     ///< They are a part of the calibration data that was left out for this.
     Calibration, ///< The model was calibrated on them, which flatters it.
+    Confirmed,   ///< The same, but held-out samples have given figures that are as good.
 };
 
-/// "independent", "held_out" or "calibration".
+/// "independent", "held_out", "calibration" or "confirmed".
 [[nodiscard]] std::string_view nameOf(Sampling sampling);
 [[nodiscard]] Sampling parseSampling(std::string_view name);
 

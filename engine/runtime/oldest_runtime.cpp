@@ -22,8 +22,8 @@ struct Step {
 };
 
 /// 1.18 loads opset 21, but lacks many of its kernels.
-constexpr std::array opsetSteps{Step{20, 17}, Step{21, 20}, Step{22, 21}, Step{23, 23},
-                                Step{24, 24}, Step{26, 25}, Step{27, 28}, Step{28, 32}};
+constexpr std::array opsetSteps{Step{19, 16}, Step{20, 17}, Step{21, 20}, Step{22, 21},
+                                Step{23, 23}, Step{24, 24}, Step{26, 25}, Step{27, 32}};
 constexpr std::array irSteps{Step{10, 18}, Step{11, 23}, Step{12, 24}};
 
 struct OperatorAge {
@@ -51,13 +51,15 @@ int releaseFor(const Node& node, const Types& constants)
 {
     if (node.domain == "trt")
         return noRelease;
+    const auto first = constants.find(node.input(0));
+    const DType codes = first != constants.end() ? first->second : DType::Undefined;
+    const bool hasNibbles = codes == DType::Int4 || codes == DType::UInt4;
     if (node.domain != "com.microsoft")
-        return oldestTried;
-    const auto bits = node.attributeOr<std::int64_t>("bits", 4);
-    if (node.op == "MatMulNBits" && bits != 4)
-        return bits == 8 ? 22 : 23;
-    if (const auto codes = constants.find(node.input(0)); node.op == "GatherBlockQuantized"
-        && (codes == constants.end() || codes->second == DType::UInt8))
+        return node.is("Cast") && hasNibbles ? 23 : oldestTried;
+    if (const auto bits = node.attributeOr<std::int64_t>("bits", 4);
+        node.op == "MatMulNBits" && bits != 4)
+        return bits == 8 && node.attributeOr<std::int64_t>("accuracy_level", 0) == 4 ? 22 : 23;
+    if (node.op == "GatherBlockQuantized" && !hasNibbles)
         return 23;
     const auto young = std::ranges::find(youngOperators, node.op, &OperatorAge::op);
     return young != youngOperators.end() ? young->release : oldestTried;

@@ -11,17 +11,20 @@ namespace {
 /// Of fewer, a single sample would be held out, which says less than all of them do.
 constexpr std::size_t fewestToHoldOut = 8;
 
-/// Twice the noise. Two sound measurements on different samples differ by less.
-constexpr double clearlyWorseDb = 3;
+/// Two draws of samples give figures that differ by about this much, even for the same file.
+constexpr double samplingNoiseDb = 1;
+
+/// Twice the noise. Integer kernels, which round their sums once more, cost less.
+constexpr double miscomputedDb = 3;
 
 Sqnr worstOf(const Comparison& figures)
 {
     return figures.worstSqnr().value_or(Sqnr());
 }
 
-bool isClearlyWorse(const Comparison& figures, const Comparison& other)
+bool isWorseBy(double decibels, const Comparison& figures, const Comparison& other)
 {
-    return worstOf(figures).rank() < worstOf(other).rank() - clearlyWorseDb;
+    return worstOf(figures).rank() < worstOf(other).rank() - decibels;
 }
 
 Grade gradeOf(const Comparison& figures)
@@ -53,9 +56,13 @@ Comparison figuresForNewData(const Workspace& workspace, const Recipe& recipe, C
         ? *known
         : tryExport(*apart, recipe, apart->evaluator(), false, job).comparison.value_or(own);
     heldOut.sampling = Sampling::HeldOut;
-    // A held-out sample can ruin the export by widening a range, and a stream drifts with its
-    // length. Only the export's own figures show those.
-    return gradeOf(own) > gradeOf(heldOut) || isClearlyWorse(own, heldOut) ? own : heldOut;
+    // The export's own figures rest on more samples. They alone show a held-out sample that ruins
+    // it by widening a range, and how a stream drifts over its whole length.
+    own.sampling = Sampling::Confirmed;
+    const bool isFlattered = gradeOf(heldOut) != gradeOf(own)
+        ? gradeOf(heldOut) > gradeOf(own)
+        : isWorseBy(samplingNoiseDb, heldOut, own);
+    return isFlattered ? heldOut : own;
 }
 
 void requireFiniteOutputs(const Workspace& workspace, const Session& exported,
@@ -92,7 +99,7 @@ std::optional<std::string> whyWrongByDefault(const Evaluator& evaluator,
     const Comparison exact = few.measure(load(Execution::Exact), Execution::Exact, job);
     try {
         const Comparison fused = few.measure(load(Execution::Deployed), Execution::Deployed, job);
-        if (!isClearlyWorse(fused, exact))
+        if (!isWorseBy(miscomputedDb, fused, exact))
             return std::nullopt;
         return concat("With its default settings, ONNX Runtime computes this file wrongly: ",
                       toString(worstOf(fused)), " where ", toString(worstOf(exact)), " are due.",

@@ -11,7 +11,7 @@ namespace quantscope {
 ///
 /// The export is calibrated on all the data. Where that is the evaluation data too, the same recipe
 /// is calibrated again without a third of it, and measured on that third, unless a search has done
-/// so already and gives the result as `known`.
+/// so already and gives the result as `known`. If those figures are worse, they are the result.
 [[nodiscard]] Comparison figuresForNewData(const Workspace& workspace, const Recipe& recipe,
                                            Comparison own, const std::optional<Comparison>& known,
                                            const Job& job);

@@ -15,18 +15,6 @@
 namespace quantscope {
 namespace {
 
-/// Whether the two are the same file, or one folder is or holds the other.
-bool overlap(const Path& one, const Path& other)
-{
-    std::error_code ignored;
-    if (!isFolder(one) || !isFolder(other))
-        return std::filesystem::equivalent(one, other, ignored);
-    const Path first = std::filesystem::canonical(one, ignored);
-    const Path second = std::filesystem::canonical(other, ignored);
-    const auto [endOfFirst, endOfSecond] = std::ranges::mismatch(first, second);
-    return endOfFirst == first.end() || endOfSecond == second.end();
-}
-
 std::vector<std::string> remarksOnState(const StateLinks& state)
 {
     std::vector<std::string> inputs;
@@ -125,12 +113,12 @@ Workspace Workspace::withDrawnData(const DataSettings& settings, const StateLink
                                  : first;
     const Workspace bare = withMissingData(settings);
     bare.m_contents->evaluator = bare.evaluator().sharingReferenceWith(evaluator());
-    bare.m_contents->facts = {
-        .task = taskRequestOf(model(), settings),
-        .state = state,
-        .isEvaluationSeen = separate && 2 * first->sampleCount() >= second->sampleCount()
-            && (overlap(settings.calibration, settings.evaluation) || startAlike(*first, *second)),
-        .remarks = remarksOnState(state)};
+    bare.m_contents->facts = {.task = taskRequestOf(model(), settings),
+                              .state = state,
+                              .isEvaluationSeen = separate
+                                  && 2 * first->sampleCount() > second->sampleCount()
+                                  && isMostlyAmong(*second, *first, job),
+                              .remarks = remarksOnState(state)};
     return bare.withSamples(first, second);
 }
 
@@ -141,7 +129,8 @@ std::optional<Workspace> Workspace::withSamplesHeldOut() const
         return std::nullopt;
     std::optional<Workspace>& apart = m_contents->withSamplesHeldOut;
     std::call_once(m_contents->splitting, [&] {
-        const auto [fitting, heldOut] = splitSamples(calibrationSource(), evaluator().isStream());
+        const auto [fitting, heldOut] =
+            splitForVerdict(calibrationSource(), evaluator().isStream());
         apart = withSamples(fitting, heldOut);
         apart->m_contents->evaluator = evaluator().on(heldOut);
     });

@@ -84,7 +84,7 @@ def test_inspect_plots_without_a_display(tmp_path):
     assert picture.stat().st_size > 30_000
 
 
-def test_compare_agrees_with_numpy_and_judges_thresholds(out):
+def test_compare_agrees_with_numpy_and_judges_thresholds(out, tmp_path):
     cli("quantize", MODEL, "-o", out, "--weights", "int4")
     test = np.load(SAMPLE / "test.npz")
     feeds = [{"image": test["image"][:200]}]
@@ -94,7 +94,8 @@ def test_compare_agrees_with_numpy_and_judges_thresholds(out):
         for x in (expected, actual)
     ]
 
-    command = ["compare", MODEL, out, "--data", SAMPLE / "test.npz", "--samples", 200]
+    np.savez(tmp_path / "some.npz", **{name: test[name][:200] for name in test})
+    command = ["compare", MODEL, out, "--data", tmp_path / "some.npz"]
     report = cli_json(*command)
     (output,) = report["outputs"]
     assert output["sqnr_db"] == pytest.approx(sqnr(expected, actual), abs=0.01)
@@ -220,13 +221,15 @@ def test_data_that_does_not_suit_is_named(arrays, cause, tmp_path, out):
     ],
     ids=["npy", "whole feeds", "fortran big-endian float64", "compressed", "folder"],
 )
-def test_every_layout_of_the_same_samples_gives_the_same_ranges(save, tmp_path):
+def test_every_layout_of_the_same_samples_gives_the_same_ranges(save, tmp_path, tmp_path_factory):
     images = np.load(DATA)["image"][:12]
     save(tmp_path, images)
     files = list(tmp_path.iterdir())
+    plain = tmp_path_factory.mktemp("plain") / "x.npz"
+    np.savez(plain, image=images)
     command = ["inspect", MODEL, "--layer", "stem.conv", "--activations", "uint4:p90", "--data"]
     assert cli_json(*command, files[0] if len(files) == 1 else tmp_path) == cli_json(
-        *command, DATA, "--samples", 12
+        *command, plain
     )
 
 

@@ -190,7 +190,8 @@ def test_a_model_runs_on_its_own_state(stream, data, tmp_path, out):
     model, play = stream
     recorded = cli_json("quantize", model, "--data", tmp_path / "recorded.npz", "-o", out)
     own = sqnr(play(model), play(out))
-    assert own < recorded["outputs"][0]["sqnr_db"] - 6
+    assert recorded["own_state"]
+    assert recorded["outputs"][0]["sqnr_db"] < own + 0.1
     flags = ["--data", tmp_path / data, "--state", "state=next=state"]
     assert cli_json("compare", model, out, *flags)["outputs"][0]["sqnr_db"] == pytest.approx(
         own, abs=0.1

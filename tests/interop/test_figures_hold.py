@@ -3,13 +3,12 @@
 import json
 
 import numpy as np
+import onnx
 import pytest
 from chains import declare_outputs, noise, save_arrays, save_chain
 from onnx import TensorProto
 from PIL import Image
 from support import cli, cli_json, constants, node, open_model, refusal, run, session, sqnr
-
-import onnx
 
 FLOAT = TensorProto.FLOAT
 
@@ -29,10 +28,10 @@ def model(tmp_path):
 
 def test_a_calibration_that_fits_only_its_samples_is_found_out(model, tmp_path, out):
     x = noise(1, 12, 256)
-    x[4] *= 20  # Of twelve samples, every third from the second on is held out.
+    x[3] *= 20
     said = cli_json("quantize", model, "-o", out, "--data", save_arrays(tmp_path / "x.npz", x=x))
     assert (said["sampling"], said["samples"]) == ("held_out", 4)
-    assert said["worst_samples"][0]["index"] == 4
+    assert said["worst_samples"][0]["index"] == 3
     assert true_sqnr(model, out, x) > 25
     # The other samples' range clips the loud one at about a fifth of its deviation.
     assert said["outputs"][0]["sqnr_db"] < 3
@@ -41,16 +40,28 @@ def test_a_calibration_that_fits_only_its_samples_is_found_out(model, tmp_path, 
 
 
 def test_held_out_figures_are_those_of_an_export_that_has_not_seen_them(model, tmp_path, out):
-    x = noise(1, 12, 256)
+    x, is_held = noise(1, 24, 256), np.arange(24) // 2 % 3 == 1  # Every third run of two.
+    x[2] *= 3
     said = cli_json("quantize", model, "-o", out, "--data", save_arrays(tmp_path / "x.npz", x=x))
-    rest = save_arrays(tmp_path / "rest.npz", x=np.delete(x, np.s_[1::3], axis=0))
+    rest = save_arrays(tmp_path / "rest.npz", x=x[~is_held])
     cli("quantize", model, "-o", out, "--data", rest)
-    assert said["outputs"][0]["sqnr_db"] == pytest.approx(true_sqnr(model, out, x[1::3]), abs=0.01)
+    assert said["outputs"][0]["sqnr_db"] == pytest.approx(
+        true_sqnr(model, out, x[is_held]), abs=0.01
+    )
+
+
+def test_figures_that_held_out_samples_bear_out_are_of_all_samples(model, tmp_path, out):
+    x = np.random.default_rng(1).uniform(-1, 1, (24, 256)).astype(np.float32)
+    said = cli_json("quantize", model, "-o", out, "--data", save_arrays(tmp_path / "x.npz", x=x))
+    assert (said["sampling"], said["samples"]) == ("confirmed", 24)
+    assert said["outputs"][0]["sqnr_db"] == pytest.approx(true_sqnr(model, out, x), abs=0.01)
 
 
 @pytest.mark.parametrize("command", ["report", "diagnose"])
 def test_every_command_gives_the_same_held_out_figures(model, tmp_path, out, command):
-    data = ("--data", save_arrays(tmp_path / "x.npz", x=noise(1, 24, 256)))
+    x = noise(1, 24, 256)
+    x[2] *= 3
+    data = ("--data", save_arrays(tmp_path / "x.npz", x=x))
     output = ("-o", tmp_path / "report.html") if command == "report" else ()
     said, exported = (
         cli_json(command, model, *output, *data),
@@ -69,7 +80,9 @@ def test_an_export_that_needs_no_data_is_measured_on_all_of_it(model, tmp_path, 
 def test_figures_of_the_calibration_samples_are_called_that(model, tmp_path, out, case):
     x = noise(1, 7 if case == "few" else 24, 256)
     data = save_arrays(tmp_path / "x.npz", x=x)
-    other = {"few": None, "same file": data, "copy": save_arrays(tmp_path / "y.npz", x=x)}[case]
+    other = {"few": None, "same file": data, "copy": save_arrays(tmp_path / "y.npz", x=x[::-1])}[
+        case
+    ]
     words = (
         "quantize",
         model,

@@ -31,7 +31,8 @@ ACTIVATIONS = ["none", "uint8", "int8", "int8:asym", "uint8:sym", "uint8:channel
 @pytest.mark.parametrize("weights", WEIGHTS)
 def test_default_optimizations_keep_the_meaning(network, weights, activations, out):
     schemes = ["--weights", weights, "--activations", activations]
-    report = cli_json("quantize", network.model, "-o", out, "--data", network.data, *schemes)
+    data = ["--data", network.data, "--eval-data", network.data]
+    report = cli_json("quantize", network.model, "-o", out, *data, *schemes)
     onnx.checker.check_model(out, full_check=True)
 
     expected = run(network.model, network.feeds)

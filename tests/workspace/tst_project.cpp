@@ -28,6 +28,18 @@ std::string entryOf(const Path& path, const std::string& name)
     return {bytes.values<char>().begin(), bytes.values<char>().end()};
 }
 
+/// Writes samples for the fixture's model, whose values all differ, and returns those.
+std::vector<float> saveSamples(const Path& path, std::int64_t rows)
+{
+    std::vector<float> values(2 * rows);
+    for (std::size_t i = 0; i < values.size(); ++i)
+        values[i] = std::sin(static_cast<float>(i + 1));
+    StagedOutput output(path);
+    writeNpz({{"x", Tensor::from({rows, 2}, values)}}, output);
+    output.commit();
+    return values;
+}
+
 } // namespace
 
 class TestProject : public QObject {
@@ -89,7 +101,7 @@ private slots:
         const Workspace before =
             Workspace::open(sourceFile("resources/sample/model.onnx"), backendFor("cpu"))
                 .withData({sourceFile("resources/sample/calibration.npz"), 32});
-        saveProject(before, {}, folder / "p.qscope");
+        saveProject(before, {.keepsExamples = true}, folder / "p.qscope");
         const Workspace after = open(folder / "p.qscope").workspace;
         QCOMPARE(after.dataSettings().samples, 32U);
         for (const char* scheme : {"uint8", "int8:p99.9", "uint4:mse", "int8:entropy",
@@ -103,6 +115,74 @@ private slots:
                 QCOMPARE(noiseOf(after), noiseOf(before));
             }
         }
+    }
+
+    void aProjectHoldsSamplesOnlyIfAsked_data()
+    {
+        QTest::addColumn<int>("rows");
+        QTest::addColumn<bool>("keepsExamples");
+        QTest::addColumn<int>("valuesFound");
+
+        // The least and the greatest value are in the export too, as its scale.
+        QTest::newRow("by default") << 200 << false << 2;
+        QTest::newRow("of a few samples") << 7 << false << 0;
+        QTest::newRow("with examples") << 200 << true << 400;
+    }
+
+    void aProjectHoldsSamplesOnlyIfAsked()
+    {
+        QFETCH(int, rows);
+        QFETCH(bool, keepsExamples);
+        QFETCH(int, valuesFound);
+        const Scratch folder;
+        const std::vector<float> values = saveSamples(folder / "x.npz", rows);
+        saveProject(Workspace::open(fixture().parent_path() / "model.onnx", backendFor("cpu"))
+                        .withData({folder / "x.npz"}),
+                    {.keepsExamples = keepsExamples}, folder / "p.qscope");
+        std::string content;
+        const ArrayFile file(folder / "p.qscope");
+        for (const std::string& name : file.names())
+            content += entryOf(folder / "p.qscope", name);
+        QCOMPARE(std::ranges::count_if(values,
+                                       [&](float value) {
+                                           const auto bytes =
+                                               std::bit_cast<std::array<char, 4>>(value);
+                                           return !std::ranges::search(content, bytes).empty();
+                                       }),
+                 valuesFound);
+        QCOMPARE(open(folder / "p.qscope").choices.keepsExamples, keepsExamples);
+    }
+
+    void version4ExportsFromItsHistogramsWhenTheDataIsGone()
+    {
+        // Its eight samples were the numbers from 0 to 255 in steps of 17.
+        const Scratch folder;
+        std::filesystem::copy(sourceFile("tests/fixtures/project_v4"), folder / "p");
+        QVERIFY(open(folder / "p/work.qscope").notices.empty());
+        std::filesystem::remove(folder / "p/samples.npy");
+        const auto [workspace, choices, notices] = open(folder / "p/work.qscope");
+        QCOMPARE(notices.size(), 1U);
+        QCOMPARE(present(choices.figures).samples, 8U);
+        QCOMPARE(present(workspace.plan({}).layers.at(0).inputs.at(0)).params.scales,
+                 std::vector{1.0F});
+        VERIFY_CONTAINS(errorOf([&, &gone = workspace] {
+                            return gone.plan(
+                                {.activations = parseScheme("uint8:channel", Role::Activation)});
+                        }),
+                        "Choose the data again");
+    }
+
+    void examplesThatNothingCouldMakeAgainAreKept()
+    {
+        const Scratch folder;
+        std::filesystem::copy(fixture().parent_path(), folder / "p");
+        QVERIFY(!open(folder / "p/work.qscope").choices.keepsExamples);
+        std::filesystem::remove(folder / "p/samples.npy");
+        const OpenedProject opened = open(folder / "p/work.qscope");
+        VERIFY_CONTAINS(QString::fromStdString(opened.notices.back()), "holds examples");
+        saveProject(opened.workspace, opened.choices, folder / "again.qscope");
+        QCOMPARE(entryOf(folder / "again.qscope", "calibration"),
+                 entryOf(fixture(), "calibration"));
     }
 
     void version3HasItsRuns()
@@ -131,7 +211,7 @@ private slots:
                  present(present(choices.figures).worstSqnr()).db);
         saveProject(workspace, choices, folder / "again.qscope");
         VERIFY_CONTAINS(QString::fromStdString(entryOf(folder / "again.qscope", "project")),
-                        R"("version": 3)");
+                        R"("version": 4)");
         QVERIFY(open(folder / "again.qscope").choices.runs == choices.runs);
     }
 
@@ -170,7 +250,7 @@ private slots:
             output.commit();
             return errorOf([&] { return open(folder / "p.qscope"); });
         };
-        VERIFY_CONTAINS(refusalOf(R"({"version": 4})"), "version 4");
+        VERIFY_CONTAINS(refusalOf(R"({"version": 5})"), "version 5");
         VERIFY_CONTAINS(refusalOf(R"({"version": 1, x)"), "stop making sense at byte 16");
         VERIFY_CONTAINS(refusalOf(R"({"version": "one"})"), "not of the kind");
         VERIFY_CONTAINS(refusalOf(R"({"version": 1})"), "the entry 'model' is missing");

@@ -1,4 +1,5 @@
 #include "engine/backends/cpu/cpu_backend.h"
+#include "engine/workspace/exporting.h"
 #include "engine/workspace/workspace.h"
 #include "tests/support/helpers.h"
 
@@ -116,5 +117,4 @@ private slots:
 };
 
 QTEST_APPLESS_MAIN(TestWorkspace)
-#include "engine/workspace/exporting.h"
 #include "tst_workspace.moc"
