@@ -19,12 +19,13 @@ bool tossFor(std::uint64_t first, std::uint64_t length)
 
 std::size_t drawnPlace(std::size_t turn, std::size_t total)
 {
-    // The two halves of each stretch take turns, and a coin says which of them begins.
+    // The two halves of each stretch take turns, and a coin says which of them begins. At
+    // the start of the set it is always the first, so that a single sample is the first one.
     std::size_t first = 0;
     for (std::size_t length = total; length > 1; turn /= 2) {
         const bool isEven = turn % 2 == 0;
         const std::size_t half = isEven ? length - (length / 2) : length / 2;
-        if (isEven == tossFor(first, length))
+        if (isEven == (first > 0 && tossFor(first, length)))
             first += length - half;
         length = half;
     }

@@ -137,9 +137,8 @@ def main(cli: str, folder: Path) -> int:
     for number, (opset, ir_version, choices) in enumerate(jobs):
         first = first_right_release(exports / f"{number}.onnx")
         wrong += named[number] < first
-        print(
-            f"names 1.{named[number]}, runs from 1.{first}: opset {opset}, IR {ir_version}, {choices}"
-        )
+        what = f"opset {opset}, IR {ir_version}, {choices}"
+        print(f"names 1.{named[number]}, runs from 1.{first}: {what}")
     return int(wrong > 0)
 
 

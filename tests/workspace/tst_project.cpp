@@ -162,7 +162,7 @@ private slots:
         std::filesystem::remove(folder / "p/samples.npy");
         const auto [workspace, choices, notices] = open(folder / "p/work.qscope");
         QCOMPARE(notices.size(), 1U);
-        QCOMPARE(present(choices.figures).samples, 8U);
+        QCOMPARE(present(choices.figures).sampling, Sampling::HeldOut);
         QCOMPARE(present(workspace.plan({}).layers.at(0).inputs.at(0)).params.scales,
                  std::vector{1.0F});
         VERIFY_CONTAINS(errorOf([&, &gone = workspace] {
@@ -253,7 +253,7 @@ private slots:
         VERIFY_CONTAINS(refusalOf(R"({"version": 5})"), "version 5");
         VERIFY_CONTAINS(refusalOf(R"({"version": 1, x)"), "stop making sense at byte 16");
         VERIFY_CONTAINS(refusalOf(R"({"version": "one"})"), "not of the kind");
-        VERIFY_CONTAINS(refusalOf(R"({"version": 1})"), "the entry 'model' is missing");
+        VERIFY_CONTAINS(refusalOf(R"({"version": 1})"), "the entry 'data' is missing");
         VERIFY_CONTAINS(refusalOf(entryOf(fixture(), "project")), "model.onnx");
         writeWholeFile(folder / "cut.qscope", contentOf(fixture()).left(300).toStdString());
         VERIFY_CONTAINS(errorOf([&] { return open(folder / "cut.qscope"); }), "cut short");
