@@ -18,7 +18,8 @@ struct CsvRow {
 
 /// Quotes work as in RFC 4180, but only those around a whole cell; others are part of its text.
 /// So are two stray quotes, between which the lines are whole rows like the others. Cells are
-/// trimmed, empty ones at the end of a row are dropped, and so are rows with no cell.
+/// trimmed, empty ones at the end of a row are dropped, and so are rows with no cell. Lines end
+/// with a line feed.
 ///
 /// Throws if a row has more than `mostCells`, or if nothing tells whether two quotes are stray.
 [[nodiscard]] std::vector<CsvRow> readCsv(std::string_view text, char separator,

@@ -1,8 +1,7 @@
 #include "engine/data/class_list.h"
 
-#include "engine/base/csv.h"
 #include "engine/base/error.h"
-#include "engine/data/label_rows.h"
+#include "engine/data/text/class_column.h"
 
 #include <nlohmann/json.hpp>
 
@@ -14,132 +13,81 @@ namespace {
 
 using ClassNames = std::vector<std::string>;
 
-struct NumberedName {
-    std::int64_t number = -1; ///< Negative if it has none.
-    std::string name;
-};
-
-/// Without the quotes around it, and the separators of empty cells after it. A name may be a comma.
-std::string bareName(std::string_view text)
+/// Returns the names from the number `first` on, as far as each number has just one.
+ClassNames namesFrom(const std::multimap<std::int64_t, std::string>& numbered, std::int64_t first)
 {
-    text = trimmed(text);
-    if (const std::size_t last = text.find_last_not_of(",; \t"); last != std::string_view::npos)
-        text = text.substr(0, last + 1);
-    if (text.size() > 2 && text.front() == text.back() && text.find_first_of("\"'") == 0)
-        text = text.substr(1, text.size() - 2);
-    return std::string(text);
-}
-
-/// Unset unless the numbers are those from 0 or from 1 on, each once.
-std::optional<std::vector<NumberedName>> sortedByNumber(std::vector<NumberedName> names)
-{
-    std::ranges::sort(names, {}, &NumberedName::number);
-    std::int64_t next = !names.empty() && names.front().number == 1 ? 1 : 0;
-    for (const NumberedName& each : names) {
-        if (each.number != next++)
-            return std::nullopt;
-    }
+    ClassNames names;
+    for (std::int64_t number = first; numbered.count(number) == 1; ++number)
+        names.push_back(numbered.find(number)->second);
     return names;
 }
 
-/// Keras lists a synset id and a name for each class.
-std::string classNameOfJson(const nlohmann::json& value)
-{
-    std::string name;
-    for (const nlohmann::json& part : value) { // A plain value is a range of itself.
-        if (value.is_object() || part.is_structured())
-            throw badInput("it is JSON, but neither lists names nor maps class numbers to them.");
-        name += concat(name.empty() ? "" : " ",
-                       part.is_string() ? part.get<std::string>() : part.dump());
-    }
-    return name;
-}
-
-ClassNames classNamesOfJson(const nlohmann::json& whole)
+ClassNames parseJsonClassList(const nlohmann::json& whole)
 {
     constexpr std::array keys{"id2label", "classes", "class_names", "names", "labels"};
     const auto* key = std::ranges::find_if(keys, [&whole](const char* each) {
         return whole.contains(each) && whole[each].is_structured();
     });
     const nlohmann::json& json = key == keys.end() ? whole : whole[*key];
-    std::vector<NumberedName> names;
-    for (const auto& item : json.items()) { // The keys of a list are its places.
-        const std::optional<std::int64_t> number = parseInteger(item.key());
-        if (json.is_object() && item.value().is_number_integer())
-            names.push_back({item.value().get<std::int64_t>(), item.key()});
-        else
-            names.push_back({number.value_or(-1), classNameOfJson(item.value())});
+    for (const int first : {0, 1}) {
+        if (ClassNames names = classNamesOfJson(json, first); names.size() == json.size())
+            return names;
     }
-    const auto sorted = sortedByNumber(std::move(names));
-    if (!sorted)
-        throw badInput("its classes are not numbered from 0 on, each once.");
-    ClassNames result(sorted->size());
-    std::ranges::transform(*sorted, result.begin(), &NumberedName::name);
-    return result;
+    throw badInput("it is JSON, but neither lists names nor numbers them from 0 on, each once.");
 }
 
-constexpr std::string_view aroundClassNumber = " \t,;:|";
-
-/// As in "3 dress", "3,dress" or, from a Python dictionary, "{3: 'dress',".
-NumberedName withNumberFirst(std::string_view line)
+/// Drops the separators of empty cells at the end. A name may be a comma.
+std::string_view withoutEmptyCells(std::string_view line)
 {
-    const std::size_t end = std::min(line.find_first_of(aroundClassNumber), line.size());
-    const bool isEntry = line.substr(end).starts_with(':');
-    const std::size_t start = isEntry && line.starts_with('{') ? 1 : 0;
-    std::string_view name = line.substr(std::min(end + 1, line.size()));
-    name.remove_suffix(isEntry && name.ends_with('}') ? 1 : 0);
-    return {parseInteger(bareName(line.substr(start, end - start))).value_or(-1), bareName(name)};
+    const std::size_t last = line.find_last_not_of(",; \t");
+    return trimmed(last == std::string_view::npos ? line : line.substr(0, last + 1));
 }
 
-/// As in "dress,3", "dress: 3" or "dress 3". The space is tried last, since it may pad the others.
-NumberedName withNumberLast(std::string_view line)
+/// Drops the quotes of a spreadsheet or of Python.
+std::string bareName(std::string_view text)
 {
-    for (const std::string_view separators : {aroundClassNumber.substr(1), aroundClassNumber}) {
-        const std::size_t start = line.find_last_of(separators) + 1;
-        if (const std::optional<std::int64_t> number = parseInteger(bareName(line.substr(start))))
-            return {*number, bareName(line.substr(0, std::max<std::size_t>(start, 1) - 1))};
-    }
-    return {};
+    const bool isQuoted =
+        text.size() > 2 && text.front() == text.back() && text.find_first_of("\"'") == 0;
+    return std::string(isQuoted ? text.substr(1, text.size() - 2) : text);
 }
 
-/// Unset unless each line has a number and a name of its own, unlike "4 stars" and "5 stars". The
-/// first line may be a heading. Numbers that start at 1 stay, since labels may use them.
-std::optional<ClassNames> byClassNumbers(const ClassNames& lines,
-                                         NumberedName (*read)(std::string_view))
+/// Unset unless each row has a number at that end and a name of its own, unlike "4 stars" and
+/// "5 stars". Numbers that start at 1 stay, since labels may use them.
+std::optional<ClassNames> byClassNumbers(const DataTable& table, bool isNumberFirst,
+                                         std::string_view glue)
 {
-    std::vector<NumberedName> names;
+    std::multimap<std::int64_t, std::string> numbered;
     std::set<std::string> different;
-    for (const std::string& line : lines) {
-        const std::string_view cells(line.data(), line.find_last_not_of(",;") + 1);
-        const NumberedName each = read(cells);
-        if (line.empty() || (each.number < 0 && &line == lines.data()))
-            continue;
-        different.insert(names.emplace_back(each).name);
+    for (const CsvRow& row : table.rows) {
+        const std::string& number = isNumberFirst ? row.cells.front() : row.cells.back();
+        std::string name;
+        for (const std::string& cell : row.cells)
+            name += &cell == &number ? "" : concat(name.empty() ? "" : glue, cell);
+        if (name.empty() || !classNumberIn(number))
+            return std::nullopt;
+        numbered.emplace(classNumberIn(number).value_or(0), bareName(name));
+        different.insert(name);
     }
-    const auto sorted = sortedByNumber(std::move(names));
-    // Real lists repeat a few names, as ImageNet does "crane".
-    if (!sorted || sorted->size() < 2 || different.contains("")
-        || 10 * different.size() < 9 * sorted->size())
+    const bool isFromOne = !numbered.contains(0);
+    ClassNames names = namesFrom(numbered, isFromOne ? 1 : 0);
+    // Real lists repeat a few names, as ImageNet does "crane". In "background", "1 cat", "2 dog",
+    // the first line is a class.
+    if (names.size() != numbered.size() || names.size() < 2
+        || 10 * different.size() < 9 * names.size() || (isFromOne && table.headings.size() == 1))
         return std::nullopt;
-    const bool isFromOne = sorted->front().number == 1;
-    // In "background", "1 cat", "2 dog", the first line is a class.
-    if (isFromOne && read(lines.front()).number < 0
-        && lines.front().find_first_of(aroundClassNumber) == std::string::npos)
-        return std::nullopt;
-    ClassNames result;
-    for (const auto& [number, name] : *sorted)
-        result.push_back(isFromOne ? concat(number, ' ', name) : name);
-    return result;
+    for (std::size_t i = 0; isFromOne && i < names.size(); ++i)
+        names[i] = concat(i + 1, ' ', names[i]);
+    return names;
 }
 
-/// Without comments, Excel's `sep=` line, and blank lines at the end or between all the others.
-/// Any other blank line may stand for a class that has no name.
+/// Drops comments, Excel's `sep=` line, and blank lines at the end or between all the others. Any
+/// other blank line may stand for a class that has no name.
 ClassNames linesOfClassList(std::string_view text)
 {
     ClassNames lines;
     for (const std::string_view line : split(text, '\n')) {
-        if (!trimmed(line).starts_with("# ") && !lowerCase(bareName(line)).starts_with("sep="))
-            lines.emplace_back(trimmed(line));
+        if (!trimmed(line).starts_with("# ") && lowerCase(line).find("sep=") > 1)
+            lines.emplace_back(withoutEmptyCells(line));
     }
     while (!lines.empty() && lines.back().empty())
         lines.pop_back();
@@ -160,19 +108,48 @@ bool headsClassList(const std::string& line)
 
 } // namespace
 
+ClassNames classNamesOfJson(const nlohmann::json& json, std::int64_t first)
+{
+    std::multimap<std::int64_t, std::string> numbered;
+    const auto isStructured = [](const nlohmann::json& part) { return part.is_structured(); };
+    for (const auto& [key, value] : json.items()) { // The keys of a list are its places.
+        if (json.is_object() && value.is_number_integer()) {
+            numbered.emplace(value.get<std::int64_t>(), key);
+        } else if (!value.is_object() && std::none_of(value.begin(), value.end(), isStructured)) {
+            // Keras lists a synset id and a name. A plain value is a range of itself.
+            std::string& name = numbered.emplace(parseInteger(key).value_or(-1), "")->second;
+            for (const nlohmann::json& part : value)
+                name += concat(name.empty() ? "" : " ",
+                               part.is_string() ? part.get<std::string>() : part.dump());
+        }
+    }
+    return namesFrom(numbered, first);
+}
+
 ClassNames parseClassList(std::string_view text)
 {
     if (const auto json = nlohmann::json::parse(text, nullptr, false); json.is_structured())
-        return classNamesOfJson(json);
+        return parseJsonClassList(json);
     ClassNames lines = linesOfClassList(text);
-    for (const auto read : {withNumberFirst, withNumberLast}) {
-        if (std::optional<ClassNames> names = byClassNumbers(lines, read))
-            return *std::move(names);
+    std::string table;
+    for (const std::string& line : lines)
+        table += line + '\n';
+    if (table.starts_with('{') && table.ends_with("}\n")) // Python prints a dictionary like this.
+        table = table.substr(1, table.size() - 3);
+    // Names hold commas and spaces too, so only the numbers show which separator is meant.
+    for (const std::string_view separator : {"\t", ",", ";", "|", ":", " "}) {
+        if (lines.empty() || lines.back().find(separator) == std::string::npos)
+            continue;
+        const DataTable cells = readDelimited(
+            table,
+            {.separators = separator, .areKnownHeadings = [](const auto&) { return false; }});
+        for (const bool isNumberFirst : {true, false}) {
+            if (auto names = byClassNumbers(cells, isNumberFirst, separator == " " ? " " : ", "))
+                return *std::move(names);
+        }
     }
-    if (lines.size() == 1) {
-        if (const std::vector<CsvRow> rows = readCsv(lines.front(), ','); !rows.empty())
-            return rows.front().cells;
-    }
+    if (const auto rows = readCsv(lines.size() == 1 ? table : "", ','); !rows.empty())
+        return rows.front().cells;
     std::ranges::transform(lines, lines.begin(), bareName);
     if (!lines.empty() && headsClassList(lines.front()))
         lines.erase(lines.begin());

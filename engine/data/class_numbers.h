@@ -1,10 +1,7 @@
 #pragma once
 
 #include "engine/data/sample_source.h"
-
-#include <array>
-#include <map>
-#include <span>
+#include "engine/data/text/class_column.h"
 
 namespace quantscope {
 
@@ -20,24 +17,6 @@ struct Labels {
     [[nodiscard]] static Labels unusable(const std::string& clause);
 
     [[nodiscard]] LabelFacts facts() const;
-};
-
-/// The whole number from 0 on that `text` spells, also as 3.0, 3,0 or 3.000e+00.
-[[nodiscard]] std::optional<std::int64_t> classNumberIn(std::string text);
-
-/// Looks names up in a model's list of classes.
-class ClassIndex {
-public:
-    explicit ClassIndex(const std::vector<std::string>& classNames);
-
-    /// A line such as "n01440764 tench, Tinca tinca" is found by all of it or by any of its three
-    /// parts, in any letter case and with underscores for spaces. Unset unless one line fits best.
-    /// The class's own number may follow, since the name in a list's "dress 3" may include it.
-    [[nodiscard]] std::optional<std::int64_t> find(const std::string& name) const;
-
-private:
-    /// From the strictest spelling to the loosest. Unset where lines share one.
-    std::array<std::map<std::string, std::optional<std::int64_t>>, 4> m_spellings;
 };
 
 /// The number of each of `names`. They are looked up in `classNames`, and the result is unusable

@@ -1,8 +1,6 @@
 #include "engine/data/labels.h"
 
-#include "engine/base/while_unchanged.h"
 #include "engine/data/input_matching.h"
-#include "engine/data/label_rows.h"
 #include "engine/data/label_table.h"
 #include "engine/data/text/unicode.h"
 #include "engine/tensor/tensor_ops.h"
@@ -10,14 +8,12 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
-#include <unordered_map>
 #include <utility>
 
 namespace quantscope {
 namespace {
 
 constexpr std::size_t mostLabels = std::size_t{1} << 24U;
-constexpr std::uint64_t mostLabelTextBytes = 256'000'000;
 
 /// The first is sure to mean labels. The others may also be the targets of another task.
 constexpr std::array labelArrays{"labels", "label", "y", "targets", "target"};
@@ -35,14 +31,6 @@ std::string labelArrayIn(const ArrayFile& file, const std::vector<ValueInfo>& in
     return {};
 }
 
-std::vector<std::string> numbersBelow(std::size_t count)
-{
-    std::vector<std::string> numbers(count);
-    for (std::size_t i = 0; i < count; ++i)
-        numbers[i] = std::to_string(i);
-    return numbers;
-}
-
 /// Unset unless each row of `width` values is a single 1 among zeros.
 std::optional<Labels> fromOneHot(std::span<const double> values, std::size_t width)
 {
@@ -54,7 +42,8 @@ std::optional<Labels> fromOneHot(std::span<const double> values, std::size_t wid
             return std::nullopt;
         labels.numbers.push_back(one - row.begin());
     }
-    labels.namesInOrder = numbersBelow(width);
+    for (std::size_t i = 0; i < width; ++i)
+        labels.namesInOrder.push_back(std::to_string(i));
     return labels;
 }
 
@@ -107,173 +96,48 @@ Labels readLabelArrayFile(const DataSpec& spec, std::size_t samples)
     return requireUsable(readLabelArray(file.open(name), samples, spec.classNames), spec.labels);
 }
 
-/// Unset for a NumPy file.
-std::optional<LabelTable> readTable(const Path& path)
+/// Returns the class of each one-hot column. Headings are looked up in the model's list, if there
+/// is one. Otherwise, or if they are numbers such as 'class_0', the columns are in the right order.
+Labels classesOfOneHot(const std::vector<std::string>& headings, const DataSpec& spec)
 {
-    const MappedFile file(path);
-    const std::string_view text = file.text();
-    if (text.starts_with("\x93NUMPY") || text.starts_with("PK\3\4"))
-        return std::nullopt;
-    if (text.size() > mostLabelTextBytes)
-        throw badInput(shown(path), " is larger than the ", formatBytes(mostLabelTextBytes),
-                       " that a text file may have.");
-    const bool isUtf16 = text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff");
-    return whileUnchanged(file.stamp(), [&] {
-        return about("The labels " + shown(path),
-                     [&] { return parseLabelTable(isUtf16 ? readTextFile(path) : text); });
-    });
+    Labels labels = numberClasses(headings, spec.classNames);
+    if (!headings.front().ends_with('0') && !headings.front().ends_with('1'))
+        requireUsable(labels, spec.labels);
+    if (labels.listedClasses > 0 && !classNumberIn(headings.front()))
+        return labels;
+    labels = {.numbers = std::vector<std::int64_t>(headings.size()), .namesInOrder = headings};
+    std::iota(labels.numbers.begin(), labels.numbers.end(), 0);
+    return labels;
 }
 
-/// The labels of the rows at `places`. All the rows count towards the order of the names.
-Labels labelsOfRows(const LabelTable& table, const std::vector<std::size_t>& places,
-                    const DataSpec& spec)
+/// There are no `files` if the samples are not in a folder.
+Labels readLabelFile(const DataSpec& spec, std::size_t samples, const std::vector<Path>& files)
 {
+    if (const MappedFile file(spec.labels);
+        file.text().starts_with("\x93NUMPY") || file.text().starts_with("PK\3\4"))
+        return readLabelArrayFile(spec, samples);
+    const std::string text = readTextFile(spec.labels);
+    LabelTable table =
+        about("The labels " + shown(spec.labels), [&text] { return parseLabelTable(text); });
+    const MatchedRows matched = matchRows(table, spec.labels, samples, files);
+    const bool isOneHot = !table.oneHotColumns.empty();
+    // All the rows count towards the order of the names.
     std::vector<std::string> names(table.rows.size());
-    std::ranges::transform(table.rows, names.begin(), &LabelRow::label);
-    Labels labels = requireUsable(
-        numberClasses(names,
-                      table.oneHotColumns.empty() ? spec.classNames : std::vector<std::string>()),
-        spec.labels);
-    remarkOnOrder(labels);
-    const Labels columns = numberClasses(table.oneHotColumns, spec.classNames);
-    // Headings such as 'class_0' give their own order. That of other names may be the alphabet's.
-    if (!table.oneHotColumns.empty() && !table.oneHotColumns.front().ends_with('0')
-        && !table.oneHotColumns.front().ends_with('1'))
-        requireUsable(columns, spec.labels);
-    if (!columns.numbers.empty() && columns.namesInOrder.empty()
-        && !classNumberIn(table.oneHotColumns.front())) {
-        for (std::int64_t& number : labels.numbers)
-            number = columns.numbers[number];
-        labels.listedClasses = columns.listedClasses;
-    } else if (!table.oneHotColumns.empty()) {
-        labels.namesInOrder = table.oneHotColumns;
-    }
-    std::vector<std::int64_t> numbers(places.size());
-    std::ranges::transform(places, numbers.begin(),
-                           [&labels](std::size_t place) { return labels.numbers[place]; });
-    labels.numbers = std::move(numbers);
+    for (std::size_t row = 0; row < names.size(); ++row)
+        names[row] = table.labelAt(row);
+    Labels labels = isOneHot ? classesOfOneHot(table.oneHotColumns, spec)
+                             : requireUsable(numberClasses(names, spec.classNames), spec.labels);
+    if (!isOneHot)
+        remarkOnOrder(labels);
+    const std::vector<std::int64_t> classes = std::exchange(labels.numbers, {});
+    for (const std::size_t row : matched.places)
+        labels.numbers.push_back(classes[isOneHot ? std::stoul(names[row]) : row]);
+    if (matched.areReorderedByIds)
+        labels.remarks.push_back(
+            concat("The rows of ", shown(spec.labels),
+                   " are matched to the samples by their ids, which are out "
+                   "of order. To go by the order of the rows, remove the ids."));
     return labels;
-}
-
-/// Whether the first row's class could be a heading, and is no other row's.
-bool startsWithOddRow(const LabelTable& table)
-{
-    return table.mayStartWithHeading
-        && std::ranges::count(table.rows, table.rows.front().label, &LabelRow::label) == 1;
-}
-
-/// In the order of the rows, or of their ids if those are the numbers of the samples.
-Labels byPosition(LabelTable table, const DataSpec& spec, std::size_t samples)
-{
-    std::vector<LabelRow>& rows = table.rows;
-    if (rows.size() == samples + 1 && startsWithOddRow(table))
-        rows.erase(rows.begin());
-    if (rows.size() != samples || rows.empty())
-        throw badInput(shown(spec.labels), " has ", countOf(rows.size(), "label"),
-                       ", but there must be one for each of ", countOf(samples, "sample"), '.',
-                       table.headingLine > 0 && rows.size() + 1 == samples
-                           ? concat(" Line ", table.headingLine,
-                                    " holds no class, and was read as the heading.")
-                           : "");
-    std::vector<std::size_t> places(samples);
-    std::iota(places.begin(), places.end(), 0);
-    const auto idAt = [&rows](std::size_t place) { return rows[place].id.value_or(-1); };
-    std::vector<std::size_t> byId = places;
-    std::ranges::stable_sort(byId, {}, idAt);
-    if (byId == places || idAt(byId.front()) < 0
-        || std::ranges::adjacent_find(byId, {}, idAt) != byId.end())
-        return labelsOfRows(table, places, spec);
-    if (idAt(byId.front()) > 1
-        || std::cmp_not_equal(idAt(byId.back()) - idAt(byId.front()) + 1, samples))
-        throw badInput("The ids in ", shown(spec.labels),
-                       " are out of order, and are not the numbers of the ",
-                       countOf(samples, "sample"),
-                       ". Put the rows in the order of the samples, and remove the ids.");
-    Labels labels = labelsOfRows(table, byId, spec);
-    labels.remarks.push_back(concat("The rows of ", shown(spec.labels),
-                                    " are matched to the samples by their ids, which are out of "
-                                    "order. To go by the order of the rows, remove the ids."));
-    return labels;
-}
-
-/// "a/b/c.png", "b/c.png" and "c.png". A number is spelled without its leading zeros.
-std::vector<std::string> endingsOfPath(std::string path)
-{
-    if (const std::optional<std::int64_t> number = parseInteger(path))
-        return {std::to_string(*number)};
-    std::ranges::replace(path, '\\', '/');
-    constexpr std::size_t mostParts = 10;
-    std::vector<std::string> endings;
-    for (std::size_t slash = path.size();
-         slash != std::string::npos && slash > 0 && endings.size() < mostParts;) {
-        slash = path.rfind('/', slash - 1);
-        endings.insert(endings.begin(), path.substr(slash + 1));
-    }
-    return endings;
-}
-
-constexpr std::size_t noLabelRow = SIZE_MAX;
-
-/// For each file, the row that names it in that column; `noLabelRow` if none does, or rows
-/// disagree.
-std::vector<std::size_t> rowsNaming(const std::vector<Path>& files,
-                                    const std::vector<LabelRow>& rows, std::size_t column)
-{
-    std::unordered_map<std::string, std::size_t> known;
-    for (std::size_t i = 0; i < rows.size(); ++i) {
-        for (const std::string& name :
-             endingsOfPath(column < rows[i].keys.size() ? rows[i].keys[column] : "")) {
-            std::size_t& place = known.try_emplace(name, i).first->second;
-            if (place != noLabelRow && rows[place].label != rows[i].label)
-                place = noLabelRow;
-        }
-    }
-    std::vector<std::size_t> places;
-    for (const Path& file : files) {
-        std::vector<std::string> names = endingsOfPath(file);
-        std::ranges::copy(endingsOfPath(file.parent_path() / file.stem()),
-                          std::back_inserter(names));
-        std::ranges::copy(endingsOfPath(file.stem()), std::back_inserter(names));
-        const auto name = std::ranges::find_if(
-            names, [&known](const std::string& each) { return known.contains(each); });
-        places.push_back(name == names.end() ? noLabelRow : known.at(*name));
-    }
-    return places;
-}
-
-/// By the column that names the most files.
-std::vector<std::size_t> rowsNaming(const std::vector<Path>& files, const LabelTable& table)
-{
-    const std::vector<std::string>& keys = table.rows.back().keys;
-    std::vector<std::size_t> best(files.size(), noLabelRow);
-    std::tuple leastDoubt(std::ssize(files), false, false);
-    for (std::size_t i = 0; i < std::min(keys.size(), mostTableColumns); ++i) {
-        std::vector<std::size_t> places = rowsNaming(files, table.rows, i);
-        // A file's name says more than an id, and that more than a number that counts the rows.
-        const std::tuple doubt(std::ranges::count(places, noLabelRow),
-                               parseReal(keys[i]).has_value(), i != table.idColumn);
-        if (doubt < leastDoubt) {
-            leastDoubt = doubt;
-            best = std::move(places);
-        }
-    }
-    return best;
-}
-
-/// Whether the rows seem meant to name files. Numbers and words that recur do not.
-bool namesSamples(const std::vector<LabelRow>& rows)
-{
-    const std::vector<std::string>& keys = rows.back().keys;
-    for (std::size_t i = 0; i < keys.size(); ++i) {
-        if (keys[i].empty() || parseReal(keys[i]))
-            continue;
-        const auto isSame = [&](const LabelRow& row) {
-            return i < row.keys.size() && row.keys[i] == keys[i];
-        };
-        if (namesSampleFile(keys[i]) || std::ranges::count_if(rows, isSame) == 1)
-            return true;
-    }
-    return false;
 }
 
 /// The length of the first input's array along its axes up to the model's batch axis.
@@ -293,7 +157,7 @@ std::vector<std::string> remarksOnOtherArrays(const ArrayFile& file,
     std::vector<std::string> names;
     std::ranges::copy_if(file.names(), std::back_inserter(names), [&](const std::string& name) {
         const auto meansLabels = [](std::string_view word) {
-            return isClassHeading(std::string(word)) || word == "gt" || word == "truth";
+            return isClassHeading(word) || word == "gt" || word == "truth";
         };
         return std::ranges::any_of(split(name, '_'), meansLabels)
             && std::ranges::count(inputs, name, &ValueInfo::name) == 0;
@@ -308,38 +172,16 @@ std::vector<std::string> remarksOnOtherArrays(const ArrayFile& file,
 
 Labels readLabels(const DataSpec& spec, std::size_t samples)
 {
-    std::optional<LabelTable> table = readTable(spec.labels);
-    return table ? byPosition(*std::move(table), spec, samples) : readLabelArrayFile(spec, samples);
+    return readLabelFile(spec, samples, {});
 }
 
 Labels readLabelsFor(const DataSpec& spec, const std::vector<Path>& files)
 {
-    std::optional<LabelTable> table = readTable(spec.labels);
-    if (!table)
-        return readLabelArrayFile(spec, files.size());
     std::vector<Path> relative(files.size());
     std::ranges::transform(files, relative.begin(), [&spec](const Path& file) {
         return file.lexically_relative(spec.path);
     });
-    std::vector<std::size_t> places = rowsNaming(relative, *table);
-    if (table->rows.size() > 1 && startsWithOddRow(*table) && std::ranges::count(places, 0) == 0
-        && namesSamples(table->rows)) {
-        table->rows.erase(table->rows.begin());
-        places = rowsNaming(relative, *table);
-    }
-    std::vector<std::string> missing;
-    for (std::size_t i = 0; i < files.size(); ++i) {
-        if (places[i] == noLabelRow)
-            missing.push_back(shown(relative[i]));
-    }
-    if (missing.empty())
-        return labelsOfRows(*table, places, spec);
-    if (missing.size() == files.size() && !namesSamples(table->rows))
-        return byPosition(*std::move(table), spec, files.size());
-    throw badInput(shown(spec.labels), " has no label, or more than one, for ", listOf(missing, 3),
-                   std::ranges::any_of(missing.front(), [](unsigned char c) { return c > 127; })
-                       ? ". Such a name is found only if the file is saved as UTF-8."
-                       : ".");
+    return readLabelFile(spec, files.size(), relative);
 }
 
 Labels labelsBesideInputs(const ArrayFile& file, const std::vector<ValueInfo>& inputs,

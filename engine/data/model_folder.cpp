@@ -57,7 +57,7 @@ constexpr std::array settingsFileNames{"config.json",
 nlohmann::json jsonIfAny(const Path& path)
 {
     try {
-        return nlohmann::json::parse(MappedFile(path).text(), nullptr, false);
+        return nlohmann::json::parse(readTextFile(path), nullptr, false);
     } catch (const Error&) {
         return nullptr;
     }
@@ -194,18 +194,9 @@ std::vector<std::string> readClassNames(const Path& path)
 
 std::vector<std::string> classNamesOf(const Path& model)
 {
-    const Path path = companionOf(model, "config.json");
     // A file of so common a name may be any other program's.
-    const nlohmann::json config = path.empty()
-        ? nlohmann::json()
-        : nlohmann::json::parse(MappedFile(path).text(), nullptr, false);
-    if (!config.contains("id2label"))
-        return {};
-    const nlohmann::json& labels = config["id2label"];
-    std::vector<std::string> names;
-    for (std::string key = "0"; labels.contains(key) && labels[key].is_string();
-         key = concat(names.size()))
-        names.push_back(labels[key].get<std::string>());
+    const nlohmann::json config = jsonIfAny(companionOf(model, "config.json"));
+    std::vector<std::string> names = classNamesOfJson(partOf(config, "id2label"), 0);
     if (std::ranges::all_of(names,
                             [](const std::string& name) { return name.starts_with("LABEL_"); }))
         return {};

@@ -52,8 +52,9 @@ inline void readRecipe(std::string_view bytes)
 
 inline void readLabelText(std::string_view bytes)
 {
-    for (const LabelRow& row : parseLabelTable(bytes).rows) {
-        if (row.label.empty())
+    const LabelTable table = parseLabelTable(bytes);
+    for (const CsvRow& row : table.rows) {
+        if (cellOf(row.cells, table.classColumn).empty())
             throw std::logic_error("a label is empty");
     }
 }

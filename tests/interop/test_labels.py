@@ -77,6 +77,11 @@ BY_POSITION = {
     "JSON keys in their order": json.dumps({f"{i}.png": c for i, c in ROWS}),
     "synsets": lines(lambda i, c: f"n0144076{c}"),
     "names under an unknown heading": lines(lambda i, c: f"class_{c}", "Tier"),
+    "empty cells beside": lines(lambda i, c: f"{c};;"),
+    "two files joined": lines(lambda i, c: f"{i},{c}" + "\nid,label" * (i == 19), "id,label"),
+    "shuffled ids under unknown headings": lines(
+        lambda i, c: f"img{i},class_{c}", "Bild,Tier", AS_TEXT
+    ),
     "one line": ",".join(map(str, LABELS)),
     "JSON list": json.dumps(LABELS, indent=1),
     "JSON under a key": json.dumps({"labels": LABELS, "split": "val"}),
@@ -125,8 +130,9 @@ def test_a_table_for_pictures(text, tmp_path):
         lines(lambda i, c: f"n0900000{9 - c}"),
         lines(lambda i, c: f"alias_{c}"),
         lines(lambda i, c: one_hot(4 - c), "alias 4,alias 3,alias 2,alias 1,alias 0"),
+        lines(lambda i, c: f"{i + 1},{one_hot(4 - c)}", ",".join(NAMES[::-1])),
     ],
-    ids=["names", "ids and names", "synsets", "aliases", "one-hot"],
+    ids=["names", "ids and names", "synsets", "aliases", "one-hot", "one-hot from R"],
 )
 def test_names_are_looked_up_in_the_models_list(text, tmp_path):
     (tmp_path / "t").write_text(text)
@@ -139,6 +145,7 @@ LISTS = {
     "double spacing": "\r\r\n".join(NAMES),
     "from a spreadsheet": "sep=;\n" + "".join(f'"{name}";;\n' for name in NAMES),
     "table": lines(lambda c, name: f"{c},{name}", "id,name", NUMBERED),
+    "table under a title": "Classes\n" + lines(lambda c, n: f'"{c}";"{n}"', "no;name", NUMBERED),
     "from 1": lines(lambda c, name: f"{c + 1} {name}", None, NUMBERED),
     "number last": lines(lambda c, name: f"{name}\t{c}", None, NUMBERED),
     "number after a space": lines(lambda c, name: f"{name} {c}", None, NUMBERED),
@@ -204,7 +211,9 @@ REFUSED = {
     "lack 'sandal'": lines(lambda i, c: NAMES[c] if i else "sandal"),
     "lack 'dress 2'": lines(lambda i, c: NAMES[c] if i else "dress 2"),
     "a label is 5": lines(lambda i, c: f"{c + 1}"),
-    "the data has 4 classes": lines(lambda i, c: f"c{min(c, 3)}"),
+    "lack 'c0', 'c1'": lines(lambda i, c: f"c{c}"),
+    "line 4 has 3 cells": lines(lambda i, c: f"{i},{c}" + ",4" * (i == 2), "id,label"),
+    "same key more than once": json.dumps(dict(ROWS))[:-1] + ', "0": 4}',
     "near chance": lines(lambda i, c: f"{(c + 2) % CLASSES}"),
     "line 8 is not a single 1": lines(lambda i, c: one_hot(c if i != 7 else -1)),
     "read as the heading": lines(lambda i, c: f"{c}" if i else "n/a"),
@@ -216,6 +225,23 @@ REFUSED = {
 def test_a_table_that_cannot_be_right_is_named(cause, tmp_path):
     (tmp_path / "t").write_text(REFUSED[cause])
     assert cause in refusal(*compare("x.npz", "--labels", "t", "--classes", "classes.txt"))
+
+
+def test_sorted_names_must_be_as_many_as_the_classes(tmp_path):
+    (tmp_path / "t").write_text(lines(lambda i, c: f"c{min(c, 3)}"))
+    assert "the data has 4 classes" in refusal(*compare("x.npz", "--labels", "t"))
+
+
+def test_labels_and_class_names_are_decoded_alike(tmp_path):
+    names = [f"{name} é" for name in NAMES]
+    (tmp_path / "config.json").write_text(
+        json.dumps({"id2label": dict(enumerate(names))}, ensure_ascii=False), encoding="utf-16"
+    )
+    text = lines(lambda i, c: names[c], "label")
+    (tmp_path / "t").write_text(text, encoding="utf-8-sig")
+    assert top1("x.npz", "--labels", "t") == TOP1
+    (tmp_path / "t").write_text(text, encoding="cp1252")
+    assert "not UTF-8" in refusal(*compare("x.npz", "--labels", "t"))
 
 
 @pytest.mark.parametrize(
@@ -317,11 +343,13 @@ def test_shuffled_labels_of_a_few_classes_are_near_chance():
     assert top1("x.npz") == 100
 
 
-def test_the_first_samples_of_ordered_data_get_a_warning():
-    order = np.argsort(LABELS)
-    np.savez("x.npz", image=IMAGES[order], labels=sorted(LABELS))
-    (warning,) = cli_json("inspect", "m.onnx", "--data", "x.npz", "--samples", 9)["data_warnings"]
-    assert "only 2 of its 5 classes" in warning
+@pytest.mark.parametrize("answer", [0, CLASSES - 1])
+def test_few_samples_of_ordered_arrays_hold_the_first_and_the_last_class(answer):
+    """The model always gives one answer, so its top-1 is the share of that class."""
+    images = np.eye(CLASSES, dtype=np.float32)[[answer] * 40].reshape(IMAGES.shape)
+    np.savez("x.npz", image=images, labels=sorted(LABELS))
+    report = cli_json("compare", "m.onnx", "m.onnx", "--data", "x.npz", "--samples", 10)
+    assert report["top1_float"] == pytest.approx(100 / CLASSES, abs=10)
 
 
 @pytest.mark.parametrize("folder_of", [lambda i, c: f"{c}", lambda i, c: f"{c}/{0 if c else i}"])

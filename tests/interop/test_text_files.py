@@ -153,6 +153,37 @@ def test_samples_are_drawn_from_the_whole_table_with_their_labels(row, tmp_path)
     assert (report["samples"], report["top1_float"]) == (16, 75)
 
 
+@pytest.mark.parametrize(
+    ("top", "row"),
+    [
+        ('"sep=|"\nsentence|Class ID\n', "{text}|{number}\n"),
+        ("Reviews of 2020\nSatz;Label\n", "{text};{number},0\n"),
+        ("text,label_name,label_id\n", "{text},{name},{number}\n"),
+        ("", "{text} 1\t{number}\n"),
+        ("0,1\n", "{text},{number}\n"),
+    ],
+)
+def test_labels_beside_texts_follow_the_rules_of_label_files(top, row, tmp_path):
+    """The last of the four rows has a wrong label."""
+    model = parity_model(tmp_path)
+    rows = [("a", 0), ("b", 1), ("b", 1), ("a", 1)]
+    names = ["answer", "question"]
+    body = "".join(row.format(text=f"{t} fox", number=c, name=names[c]) for t, c in rows)
+    (tmp_path / "t.csv").write_text(top + body)
+    report = cli_json("compare", model, model, "--data", tmp_path / "t.csv")
+    assert (report["samples"], report["top1_float"]) == (4, 75)
+
+
+def test_a_text_such_as_review_is_no_heading(tmp_path):
+    (tmp_path / "t.csv").write_text("1,fox\n0,review\n1,dog\n1,review\n")
+    warnings_if_fed(tmp_path, ["fox", "review", "dog", "review"], tmp_path / "t.csv")
+
+
+def test_rival_columns_of_labels_beside_texts_are_named(tmp_path):
+    (tmp_path / "t.csv").write_text("text,class,category\nfox,0,0\ndog,1,0\n")
+    assert "'class', 'category'" in warnings_if_fed(tmp_path, ["fox", "dog"], tmp_path / "t.csv")
+
+
 @pytest.mark.parametrize("words", [4_000, 2_400_000])
 def test_windows_are_drawn_from_the_whole_text(words, tmp_path):
     tokenizer = trained(tmp_path, "WordPiece")

@@ -1,120 +1,169 @@
 #include "engine/base/error.h"
-#include "engine/data/text/text_columns.h"
-#include "engine/data/text/text_table.h"
+#include "engine/data/text/data_table.h"
 
 #include <algorithm>
+#include <span>
 
 namespace quantscope {
 namespace {
 
-/// A title may stand above the headings, in fewer lines than this.
-constexpr std::ptrdiff_t mostTopRows = 5;
-
-bool isNumberCell(const std::string& cell)
+/// Says whether that row has known headings. A word that recurs in its column, such as the
+/// class "y" or "question", is none, unless the whole row recurs as it does in joined files.
+bool hasKnownHeadings(std::span<const CsvRow> rows, std::size_t place, const TableKind& kind)
 {
-    return parseReal(cell).has_value();
-}
-
-std::vector<std::string> cellsOfLine(std::string_view line, char separator)
-{
-    std::vector<CsvRow> rows = readCsv(line, separator);
-    return rows.empty() ? std::vector<std::string>() : std::move(rows.front().cells);
-}
-
-/// Returns the separator that parts a line of known headings at the top, if any does.
-std::optional<char> separatorOfHeadings(const std::vector<std::string_view>& lines,
-                                        std::string_view candidates)
-{
-    for (const std::string_view line : lines) {
-        for (const char separator : candidates) {
-            const std::vector<std::string> cells = cellsOfLine(line, separator);
-            if (areKnownHeadings(cells))
-                return cells.size() > 1 ? separator : candidates.front();
+    const std::vector<std::string>& cells = rows[place].cells;
+    if (!kind.areKnownHeadings(cells) || std::ranges::any_of(cells, [&](const std::string& cell) {
+            return kind.isValue(cell) && (&cell == cells.data() || !spellsNumber(cell));
+        }))
+        return false;
+    std::vector<std::string> once = cells;
+    for (const CsvRow& row : rows) {
+        const bool isRepeat = &row.cells == &cells || (cells.size() > 1 && row.cells == cells);
+        for (std::size_t i = 0; !isRepeat && i < std::min(once.size(), row.cells.size()); ++i) {
+            if (row.cells[i] == once[i])
+                once[i].clear();
         }
     }
-    return std::nullopt;
+    return kind.areKnownHeadings(once);
 }
 
-char separatorOf(std::string_view text, bool isTabbed)
+/// Says whether there are `least` cells or more, and they count up from `first`.
+bool countsUp(std::span<const std::string> cells, double first, std::size_t least)
 {
-    if (isTabbed && text.find('\t') != std::string_view::npos)
-        return '\t';
-    constexpr std::size_t topBytes = 4096; // Titles and headings are short.
-    std::vector<std::string_view> lines = split(text.substr(0, topBytes), '\n');
-    std::erase(lines, "");
-    lines.resize(std::min<std::size_t>(lines.size(), mostTopRows));
-    if (isTabbed) // Without any tab it is misnamed, or it has one sentence on each line.
-        std::erase_if(lines, [](std::string_view line) { return line.find(", ") < line.size(); });
-    if (const std::optional<char> separator =
-            separatorOfHeadings(lines, isTabbed ? "\t,;" : ",;\t"))
-        return *separator;
-    const std::string_view first = text.substr(0, text.find('\n'));
-    char separator = ',';
-    for (const char other : {';', '\t'}) {
-        if (std::ranges::count(first, other) > std::ranges::count(first, separator))
-            separator = other;
+    return cells.size() >= least && std::ranges::all_of(cells, [&first](const std::string& cell) {
+               return parseReal(cell) == first++;
+           });
+}
+
+/// Such a row has words where the next has values, and only narrower rows stand above it. pandas
+/// leaves its first cell empty, or numbers the columns.
+bool hasUnknownHeadings(std::span<const CsvRow> rows, std::size_t place, const TableKind& kind)
+{
+    const std::span<const std::string> cells = rows[place].cells;
+    const std::vector<std::string>& next = rows[place + 1].cells;
+    const bool countsColumns = countsUp(cells, 0, std::ranges::all_of(next, kind.isValue) ? 3 : 2)
+        || ((countsUp(cells.subspan(1), 0, 2) || countsUp(cells.subspan(1), 1, 2))
+            && !kind.isValue(cells.front()) && kind.isValue(next.front()));
+    if (place == 0 && (cells.front().empty() || countsColumns))
+        return !hasKnownHeadings(rows, 1, kind);
+    return std::ranges::none_of(cells, kind.isValue) && std::ranges::any_of(next, kind.isValue)
+        && std::ranges::all_of(rows.first(place),
+                               [&](const CsvRow& row) { return row.cells.size() < cells.size(); });
+}
+
+/// Spaces also stand inside names: of classes, as in "a.png Ankle boot", and of files.
+void rejoinNames(std::vector<std::string>& cells, const TableKind& kind)
+{
+    std::vector<std::string> joined;
+    bool isOpen = false;
+    for (const std::string& cell : cells) {
+        if (isOpen && !parseReal(cell))
+            joined.back() += ' ' + cell;
+        else
+            joined.push_back(cell);
+        isOpen = !kind.isValue(cell);
     }
-    const auto hasNumber = [separator](std::string_view line) {
-        const std::vector<std::string> cells = cellsOfLine(line, separator);
-        return cells.size() > 1 && std::ranges::any_of(cells, isNumberCell);
-    };
-    return !isTabbed || (lines.size() > 2 && std::all_of(lines.begin() + 1, lines.end(), hasNumber))
-        ? separator
-        : '\t';
+    cells = std::move(joined);
 }
 
-/// Replaces each chat that is spelled as JSON in a cell by the text of its turns.
-void readChatCells(TextTable& table, std::size_t column)
+std::vector<CsvRow> rowsPartedBy(std::string_view text, char separator, const TableKind& kind)
 {
-    for (CsvRow& row : table.rows) {
-        if (!TextTable::cellOf(row, column).starts_with("[{"))
-            continue;
-        std::string& cell = row.cells[column];
-        std::ranges::replace(cell, '\n', ' ');
-        try {
-            cell = std::move(readJsonLines(cell).rows.front().cells.front());
-        } catch (const Error&) {
-            throw badInput("the chat on line ", row.line, " is not JSON. Save the file as .jsonl.");
+    std::vector<CsvRow> rows = readCsv(text, separator, kind.mostColumns);
+    for (CsvRow& row : std::span(rows).first(separator == ' ' ? rows.size() : 0))
+        std::erase(row.cells, "");
+    std::erase_if(rows, [&kind](const CsvRow& row) {
+        return (kind.hasComments && row.cells.front().starts_with('#'))
+            || (row.line == 1 && lowerCase(row.cells.front().substr(0, 4)) == "sep=");
+    });
+    return rows;
+}
+
+/// The earlier that known headings stand the better, and then the more of the rows are parted.
+std::pair<double, double> meritOfSeparator(std::string_view text, char separator,
+                                           const TableKind& kind)
+try {
+    std::vector<CsvRow> rows = rowsPartedBy(text, separator, kind);
+    // The empty cells that a spreadsheet adds to a single column count too.
+    double ends = 0;
+    for (const std::string_view line : split(text, '\n'))
+        ends += line.ends_with(separator) ? 1 : 0;
+    const double parted =
+        std::ranges::count_if(rows, [](const CsvRow& row) { return row.cells.size() > 1; });
+    const double share = std::min(std::max(parted, ends) / std::max<double>(rows.size(), 1), 1.0);
+    const DataTable table = tableOfRows(std::move(rows), kind);
+    if (separator == ' ' || !kind.areKnownHeadings(table.headings))
+        return {0, share > 0.5 ? share : 0};
+    return {1.0 / table.headingLine, table.headings.size() > 1 ? share : 0};
+} catch (const Error&) {
+    return {}; // Quotes that make no sense with this separator may do so with another.
+}
+
+char separatorOf(std::string_view text, const TableKind& kind)
+{
+    // Excel puts quotes around the line when it saves the file again.
+    if (const std::string_view start = text.substr(text.starts_with('"') ? 1 : 0, 5);
+        start.size() == 5 && lowerCase(start).starts_with("sep="))
+        return start.back();
+    constexpr std::size_t sampleBytes = 65536; // That is a few rows of even a one-hot table.
+    char best = kind.separators.front();
+    std::pair<double, double> most;
+    for (const char separator : kind.separators) {
+        const auto merit = meritOfSeparator(text.substr(0, sampleBytes), separator, kind);
+        if (merit > most && (separator != ' ' || most == std::pair(0.0, 0.0))) {
+            most = merit;
+            best = separator;
         }
-        table.lists[column] = TextTable::List::Chat;
     }
+    return best;
 }
 
 } // namespace
 
-TextTable readDelimited(std::string_view text, bool isTabbed)
+bool spellsNumber(const std::string& cell)
 {
-    const std::string_view start = trimmed(text);
-    const std::string_view first = start.substr(0, start.find('\n'));
-    const bool namesSeparator =
-        first.size() == 5 && first.starts_with("sep="); // As Excel reads it.
-    constexpr std::size_t mostColumns = 16384;          // No spreadsheet has more.
-    TextTable table{.rows = namesSeparator
-                        ? readCsv(start.substr(first.size()), first.back(), mostColumns)
-                        : readCsv(text, separatorOf(start, isTabbed), mostColumns)};
-    const auto end = table.rows.begin() + std::min(mostTopRows, std::ssize(table.rows));
-    auto top = std::find_if(table.rows.begin(), end,
-                            [](const CsvRow& row) { return areKnownHeadings(row.cells); });
-    if (top == end && table.rows.size() > 1
-        && std::ranges::none_of(table.rows[0].cells, isNumberCell)
-        && std::ranges::any_of(table.rows[1].cells, isNumberCell))
-        top = table.rows.begin();
-    if (top != end) {
-        table.headings = top->cells;
-        table.rows.erase(table.rows.begin(), top + 1);
-    }
-    const std::size_t width = !table.headings.empty() || table.rows.empty()
-        ? table.headings.size()
-        : table.rows.front().cells.size();
-    for (const CsvRow& row : table.rows) {
+    std::string number = cell;
+    std::ranges::replace(number, ',', '.');
+    return parseReal(number).has_value();
+}
+
+void DataTable::refuseWideRows() const
+{
+    for (const CsvRow& row : rows) {
+        const std::size_t width = headings.empty() ? rows.front().cells.size() : headings.size();
         if (row.cells.size() > width)
             throw badInput("line ", row.line, " has ", row.cells.size(),
                            " cells, and the first row has ", width,
-                           ". Put quotes around each text, or save the texts as a .txt file.");
+                           ". Give each column a heading, and put quotes around each text.");
     }
-    for (std::size_t column = 0; column < table.headings.size(); ++column) {
-        if (namesChat(table.headings[column]))
-            readChatCells(table, column);
+}
+
+DataTable tableOfRows(std::vector<CsvRow> rows, const TableKind& kind)
+{
+    constexpr std::size_t mostTopRows = 10; // A title and a few notes take no more.
+    DataTable table;
+    for (std::size_t i = 0; i < std::min(rows.size(), mostTopRows); ++i) {
+        if (hasKnownHeadings(rows, i, kind)
+            || (i + 1 < rows.size() && hasUnknownHeadings(rows, i, kind))) {
+            table.headings = std::move(rows[i].cells);
+            table.headingLine = rows[i].line;
+            rows.erase(rows.begin(), rows.begin() + i + 1);
+            break;
+        }
+    }
+    if (table.headings.size() > 1 && kind.areKnownHeadings(table.headings))
+        std::erase_if(rows, [&table](const CsvRow& row) { return row.cells == table.headings; });
+    table.rows = std::move(rows);
+    return table;
+}
+
+DataTable readDelimited(std::string_view text, const TableKind& kind)
+{
+    const char separator = separatorOf(text, kind);
+    DataTable table = tableOfRows(rowsPartedBy(text, separator, kind), kind);
+    const std::size_t width = kind.areKnownHeadings(table.headings) ? table.headings.size() : 0;
+    for (CsvRow& row : table.rows) {
+        if (separator == ' ' && row.cells.size() > width)
+            rejoinNames(row.cells, kind);
     }
     return table;
 }

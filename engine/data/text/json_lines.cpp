@@ -1,6 +1,6 @@
 #include "engine/base/error.h"
+#include "engine/data/text/data_table.h"
 #include "engine/data/text/text_columns.h"
-#include "engine/data/text/text_table.h"
 
 #include <algorithm>
 #include <nlohmann/json.hpp>
@@ -11,7 +11,7 @@ namespace {
 /// Adds one line to a table as it is parsed. A tree of the line could take many times its size.
 class JsonLineReader final : public nlohmann::json::json_sax_t {
 public:
-    explicit JsonLineReader(TextTable& table)
+    explicit JsonLineReader(DataTable& table)
         : m_table(table)
     {
     }
@@ -76,10 +76,10 @@ public:
         m_keys.pop_back();
         if (m_keys.size() != m_listDepth)
             return true;
-        using enum TextTable::List;
-        const TextTable::List withText = m_isChat ? Chat : Texts;
-        const TextTable::List without = cellAt(m_listColumn).empty() ? Opaque : Unknown;
-        TextTable::List& kind = m_table.lists[m_listColumn];
+        using enum DataTable::List;
+        const DataTable::List withText = m_isChat ? Chat : Texts;
+        const DataTable::List without = cellAt(m_listColumn).empty() ? Opaque : Unknown;
+        DataTable::List& kind = m_table.lists[m_listColumn];
         kind = std::max(kind, m_hasText ? withText : without);
         m_listDepth = SIZE_MAX;
         return true;
@@ -140,7 +140,7 @@ private:
         return cells[column];
     }
 
-    TextTable& m_table;
+    DataTable& m_table;
     /// For each open object its current key, and for each open array the key that it is under.
     /// That of the outermost array is empty.
     std::vector<std::string> m_keys;
@@ -152,9 +152,9 @@ private:
 
 } // namespace
 
-TextTable readJsonLines(std::string_view text)
+DataTable readJsonLines(std::string_view text)
 {
-    TextTable table{.isJson = true};
+    DataTable table{.isJson = true};
     std::size_t line = 0;
     for (const std::string_view content : split(text, '\n')) {
         ++line;

@@ -1,6 +1,7 @@
 #include "engine/data/text/text_columns.h"
 
 #include "engine/base/error.h"
+#include "engine/data/text/class_column.h"
 
 #include <algorithm>
 #include <array>
@@ -12,7 +13,6 @@ namespace {
 
 // Each list of names has spaces between them, and the better names first.
 constexpr std::string_view textNames = "text sentence content prompt review query question";
-constexpr std::string_view labelNames = "label labels label_id class class_id category target";
 constexpr std::string_view chatNames =
     "messages conversations conversation chat dialog dialogue turns";
 constexpr std::string_view systemNames = "system system_prompt";
@@ -95,26 +95,25 @@ bool isOneToken(const std::string& cell)
     return std::ranges::all_of(cell, [](unsigned char c) { return c > ' ' && c < 127; });
 }
 
-std::optional<TextTable::List> listKindOf(const TextTable& table, std::size_t column)
+std::optional<DataTable::List> listKindOf(const DataTable& table, std::size_t column)
 {
     const auto found = table.lists.find(column);
     return found != table.lists.end() ? std::optional(found->second) : std::nullopt;
 }
 
-bool holdsText(const TextTable& table, std::size_t column)
+bool holdsText(const DataTable& table, std::size_t column)
 {
-    return listKindOf(table, column).value_or(TextTable::List::Texts) >= TextTable::List::Texts;
+    return listKindOf(table, column).value_or(DataTable::List::Texts) >= DataTable::List::Texts;
 }
 
 /// Returns the only column that holds words, where no heading says which is the text.
-std::size_t soleWordyColumn(const TextTable& table)
+std::size_t soleWordyColumn(const DataTable& table)
 {
     std::set<std::size_t> wordy;
     bool hasPhrases = false;
     for (const CsvRow& row : table.rows) {
         for (std::size_t i = 0; i < row.cells.size(); ++i) {
-            if (holdsWords(table, row, i)
-                && (i >= table.headings.size() || !isAmong(table.headings[i], labelNames))) {
+            if (holdsWords(table, row, i) && !isClassHeading(cellOf(table.headings, i))) {
                 wordy.insert(i);
                 hasPhrases |= !isOneToken(row.cells[i]);
             }
@@ -132,10 +131,10 @@ std::size_t soleWordyColumn(const TextTable& table)
                    "of a pair 'text_pair'.");
 }
 
-void addChatLayouts(const TextTable& table, bool areNamed, std::vector<TextLayout>& layouts)
+void addChatLayouts(const DataTable& table, bool areNamed, std::vector<TextLayout>& layouts)
 {
     for (const auto& [column, kind] : table.lists) {
-        if (kind != TextTable::List::Chat || namesChat(table.headings[column]) != areNamed)
+        if (kind != DataTable::List::Chat || namesChat(table.headings[column]) != areNamed)
             continue;
         TextLayout& layout = layouts.emplace_back();
         if (const std::optional<std::size_t> system = columnNamed(table.headings, systemNames))
@@ -161,12 +160,12 @@ bool namesTurnText(std::string_view key)
     return isAmong(key, "content value text parts message utterance human assistant gpt");
 }
 
-bool holdsWords(const TextTable& table, const CsvRow& row, std::size_t column)
+bool holdsWords(const DataTable& table, const CsvRow& row, std::size_t column)
 {
-    const std::string& cell = TextTable::cellOf(row, column);
+    const std::string& cell = cellOf(row.cells, column);
     if (trimmed(cell).empty() || parseReal(cell))
         return false;
-    const bool isId = (column < table.headings.size() && namesId(table.headings[column]))
+    const bool isId = namesId(cellOf(table.headings, column))
         || (row.cells.size() > 1 && cell.find_first_of("0123456789") != std::string::npos);
     return !isId || !isOneToken(cell);
 }
@@ -176,11 +175,13 @@ bool areKnownHeadings(const std::vector<std::string>& cells)
     std::vector<TextLayout> layouts;
     addNamedLayouts(cells, namedPairs, layouts);
     addNamedLayouts(cells, namedExchanges, layouts);
-    return !layouts.empty() || columnNamed(cells, textNames) || columnNamed(cells, labelNames)
+    return !layouts.empty() || columnNamed(cells, textNames)
+        || std::ranges::any_of(
+            cells, [](const std::string& cell) { return rankOfClassHeading(cell).value_or(2) < 2; })
         || columnNamed(cells, "messages conversations id");
 }
 
-std::vector<TextLayout> layoutsOf(const TextTable& table)
+std::vector<TextLayout> layoutsOf(const DataTable& table)
 {
     std::vector<std::string> headings = table.headings;
     for (std::size_t column = 0; column < headings.size(); ++column) {
@@ -205,18 +206,15 @@ std::vector<TextLayout> layoutsOf(const TextTable& table)
     return layouts;
 }
 
-std::optional<std::size_t> labelColumnOf(const TextTable& table, const TextLayout& layout)
+std::optional<std::size_t> labelColumnOf(const DataTable& table, const TextLayout& layout)
 {
-    if (const std::optional<std::size_t> column = columnNamed(table.headings, labelNames))
-        return table.lists.contains(*column) ? std::nullopt : column;
-    if (!table.headings.empty() || table.rows.front().cells.size() != 2)
-        return std::nullopt;
+    // pandas numbers the columns that have no names.
+    const bool isHeaded = !table.headings.empty() && !spellsNumber(table.headings.back());
+    if (isHeaded || table.rows.front().cells.size() != 2)
+        return headedClassColumn(table);
     // Cells that all differ count the rows.
     const std::size_t other = 1 - layout.columns.front();
-    std::set<std::string_view> different;
-    for (const CsvRow& row : table.rows)
-        different.insert(TextTable::cellOf(row, other));
-    return different.size() < table.rows.size() ? std::optional(other) : std::nullopt;
+    return varietyOf(table, other, other) < table.rows.size() ? std::optional(other) : std::nullopt;
 }
 
 } // namespace quantscope

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/data/text/text_table.h"
+#include "engine/data/text/data_table.h"
 
 #include <optional>
 
@@ -14,15 +14,15 @@ struct TextLayout {
 
 /// Returns the ways to read the rows, the best first. Only lines of JSON, which need not be alike,
 /// can have several. Throws where it is in doubt which column is the text.
-[[nodiscard]] std::vector<TextLayout> layoutsOf(const TextTable& table);
+[[nodiscard]] std::vector<TextLayout> layoutsOf(const DataTable& table);
 
 /// Returns the column that is headed as labels or, of two columns without headings, the one that is
-/// not the text.
-[[nodiscard]] std::optional<std::size_t> labelColumnOf(const TextTable& table,
+/// not the text. Throws if several could be meant.
+[[nodiscard]] std::optional<std::size_t> labelColumnOf(const DataTable& table,
                                                        const TextLayout& layout);
 
 /// Says whether a cell of the column is neither blank, nor a number, nor an id.
-[[nodiscard]] bool holdsWords(const TextTable& table, const CsvRow& row, std::size_t column);
+[[nodiscard]] bool holdsWords(const DataTable& table, const CsvRow& row, std::size_t column);
 
 /// Says whether the cells name a text, a pair, a chat, a label or an id.
 [[nodiscard]] bool areKnownHeadings(const std::vector<std::string>& cells);

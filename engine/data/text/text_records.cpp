@@ -1,11 +1,11 @@
 #include "engine/data/text/text_records.h"
 
 #include "engine/base/error.h"
+#include "engine/data/text/class_column.h"
 #include "engine/data/text/text_columns.h"
 #include "engine/data/text/unicode.h"
 
 #include <algorithm>
-#include <cmath>
 #include <set>
 #include <utility>
 
@@ -15,30 +15,30 @@ namespace {
 /// Takes the texts out of a table's rows, and keeps account of what it leaves behind.
 class RecordReader {
 public:
-    RecordReader(TextTable table, bool wantsLabels)
+    explicit RecordReader(DataTable table)
         : m_table(std::move(table))
         , m_layouts(layoutsOf(m_table))
-        , m_labelColumn(wantsLabels ? labelColumnOf(m_table, m_layouts.front()).value_or(SIZE_MAX)
-                                    : SIZE_MAX)
     {
     }
 
-    std::vector<TextRecord> read(const std::string& file, std::vector<std::string>& remarks) &&
+    std::vector<TextRecord> read(const std::string& file, bool wantsLabels,
+                                 std::vector<std::string>& remarks) &&
     {
         std::vector<TextRecord> records;
         for (CsvRow& row : m_table.rows) {
-            TextRecord record{.line = row.line,
-                              .texts = takeTexts(row),
-                              .label = TextTable::cellOf(row, m_labelColumn)};
+            TextRecord record{.line = row.line, .texts = takeTexts(row)};
             for (std::size_t column = 0; column < row.cells.size(); ++column) {
-                if (column != m_labelColumn && holdsWords(m_table, row, column))
+                if (holdsWords(m_table, row, column))
                     m_unused.insert(column);
             }
-            if (!record.texts.empty())
+            if (record.texts.empty())
+                row.cells.clear();
+            else
                 records.push_back(std::move(record));
         }
-        if (m_labelColumn != SIZE_MAX)
-            checkLabels(records, remarks);
+        std::erase_if(m_table.rows, [](const CsvRow& row) { return row.cells.empty(); });
+        if (wantsLabels && !records.empty())
+            takeLabels(records, remarks);
         if (!m_unused.empty())
             remarks.push_back(concat(
                 "The words under ", namesOf(m_unused), " in ", file,
@@ -56,7 +56,7 @@ private:
     std::vector<std::string> takeTexts(CsvRow& row)
     {
         const auto isFilled = [&row](std::size_t column) {
-            return !trimmed(TextTable::cellOf(row, column)).empty();
+            return !trimmed(cellOf(row.cells, column)).empty();
         };
         // A row gets the first layout whose last column it fills, or else what it has of the best.
         const auto fitting = std::ranges::find_if(
@@ -77,21 +77,17 @@ private:
         return texts;
     }
 
-    static void checkLabels(std::vector<TextRecord>& records, std::vector<std::string>& remarks)
-    {
-        const bool isNumbered = std::ranges::any_of(
-            records, [](const TextRecord& record) { return parseReal(record.label).has_value(); });
-        const auto odd = std::ranges::find_if_not(records, [isNumbered](const TextRecord& record) {
-            const double number = parseReal(record.label).value_or(-1);
-            return isNumbered ? number >= 0 && number < 0x1p31 && number == std::floor(number)
-                              : !record.label.empty();
-        });
-        if (odd == records.end())
-            return;
-        remarks.push_back(concat("The labels beside the texts are not used: line ", odd->line,
-                                 " has ", inQuotes(odd->label), ", which is no class."));
-        for (TextRecord& record : records)
-            record.label.clear();
+    /// The texts are of use even where their labels are not.
+    void takeLabels(std::vector<TextRecord>& records, std::vector<std::string>& remarks)
+    try {
+        if (const std::optional<std::size_t> column = labelColumnOf(m_table, m_layouts.front())) {
+            m_unused.erase(*column);
+            requireClasses(m_table, *column);
+            for (std::size_t i = 0; i < records.size(); ++i)
+                records[i].label = m_table.rows[i].cells[*column];
+        }
+    } catch (const Error& error) {
+        remarks.push_back(concat("The labels beside the texts are not used: ", error.what()));
     }
 
     [[nodiscard]] std::string namesOf(const std::set<std::size_t>& columns) const
@@ -104,12 +100,58 @@ private:
         return listOf(names);
     }
 
-    TextTable m_table;
+    DataTable m_table;
     std::vector<TextLayout> m_layouts;
-    std::size_t m_labelColumn; ///< SIZE_MAX if there is none.
     std::set<std::size_t> m_unused;
     std::set<std::size_t> m_joined;
 };
+
+/// Replaces each chat that is spelled as JSON in a cell by the text of its turns.
+void readChatCells(DataTable& table, std::size_t column)
+{
+    for (CsvRow& row : table.rows) {
+        if (!cellOf(row.cells, column).starts_with("[{"))
+            continue;
+        std::string& cell = row.cells[column];
+        std::ranges::replace(cell, '\n', ' ');
+        try {
+            cell = std::move(readJsonLines(cell).rows.front().cells.front());
+        } catch (const Error&) {
+            throw badInput("the chat on line ", row.line, " is not JSON. Save the file as .jsonl.");
+        }
+        table.lists[column] = DataTable::List::Chat;
+    }
+}
+
+/// A .tsv file without tabs has a sentence on each line, or it is misnamed. Then one of its first
+/// lines has a comma or a semicolon that no space follows.
+std::string_view separatorsOfTsv(std::string_view text)
+{
+    std::size_t end = 0;
+    for (int line = 0; line < 3; ++line)
+        end = std::min(text.find('\n', end + 1), text.size());
+    const std::string_view top = text.substr(0, end);
+    const auto parts = [](char c, char next) {
+        return (c == ',' || c == ';') && next != ' ' && next != '\n';
+    };
+    const bool isMisnamed = text.find('\t') == std::string_view::npos
+        && std::ranges::adjacent_find(top, parts) != top.end();
+    return isMisnamed ? "\t,;" : "\t";
+}
+
+DataTable readTableOfTexts(std::string_view text, bool isTsv)
+{
+    DataTable table = readDelimited(text,
+                                    {.separators = isTsv ? separatorsOfTsv(text) : ",;\t",
+                                     .areKnownHeadings = areKnownHeadings,
+                                     .mostColumns = 16384}); // No spreadsheet has more.
+    table.refuseWideRows();
+    for (std::size_t column = 0; column < table.headings.size(); ++column) {
+        if (namesChat(table.headings[column]))
+            readChatCells(table, column);
+    }
+    return table;
+}
 
 std::string extensionOf(const Path& path)
 {
@@ -135,12 +177,12 @@ std::vector<TextRecord> readTextRecords(const Path& path, bool wantsLabels,
     const std::string text = readTextFile(path);
     if (!isPlainText(path)) {
         return about(shown(path), [&] {
-            TextTable table = extensionOf(path) == ".jsonl"
+            DataTable table = extensionOf(path) == ".jsonl"
                 ? readJsonLines(text)
-                : readDelimited(text, extensionOf(path) == ".tsv");
+                : readTableOfTexts(text, extensionOf(path) == ".tsv");
             return table.rows.empty()
                 ? std::vector<TextRecord>()
-                : RecordReader(std::move(table), wantsLabels).read(shown(path.filename()), remarks);
+                : RecordReader(std::move(table)).read(shown(path.filename()), wantsLabels, remarks);
         });
     }
     std::vector<TextRecord> records;

@@ -14,7 +14,7 @@ QString decodedFile(const Path& path)
     const MappedFile file(path);
     if (file.stamp().size > mostBytes)
         throw badInput(shown(path), " is larger than the ", formatBytes(mostBytes),
-                       " that a text file may have. A few hundred kB are plenty.");
+                       " that a text file may have.");
     const QByteArrayView bytes(file.text());
     QStringDecoder decoder(QStringDecoder::encodingForData(bytes).value_or(QStringDecoder::Utf8),
                            QStringDecoder::Flag::Stateless);
