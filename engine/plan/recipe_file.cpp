@@ -2,6 +2,7 @@
 
 #include "engine/base/error.h"
 #include "engine/base/staged_output.h"
+#include "engine/data/text/unicode.h"
 
 #include <nlohmann/json.hpp>
 
@@ -15,12 +16,6 @@ using Json = nlohmann::ordered_json;
 
 constexpr int currentVersion = 2;
 constexpr int maxNesting = 8;
-
-/// Windows PowerShell redirects text as UTF-16, always with a byte order mark.
-bool isUtf16(std::string_view text)
-{
-    return text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff");
-}
 
 Json parseJson(std::string_view text)
 {
@@ -40,8 +35,6 @@ Json parseJson(std::string_view text)
     };
     if (trimmed(text).empty())
         throw badInput("it is empty.");
-    if (isUtf16(text))
-        throw badInput("it is saved as UTF-16. Save it as UTF-8.");
     try {
         return Json::parse(text, check);
     } catch (const Json::exception& error) {
@@ -220,8 +213,8 @@ std::string toJson(const Recipe& recipe)
 
 Recipe loadRecipe(const Path& path)
 {
-    const MappedFile file(path);
-    return about("The recipe " + shown(path), [&] { return parseRecipe(file.text()); });
+    const std::string text = readTextFile(path);
+    return about("The recipe " + shown(path), [&] { return parseRecipe(text); });
 }
 
 void saveRecipe(const Recipe& recipe, const Path& path, std::vector<Path> inputs)

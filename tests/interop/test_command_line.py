@@ -173,7 +173,7 @@ def test_bytes_do_not_depend_on_threads_or_device(choices, tmp_path):
         (["--data", "missing.npz"], "missing.npz"),
         (["--data", MODEL], "not a NumPy"),
         (["--data", DATA, "--samples", 0], "--samples"),
-        (["--recipe", MODEL], "not valid JSON"),
+        (["--recipe", MODEL], "not UTF-8 text"),
         (["--target", "tflite"], "'tflite'"),
         (["--device", "tpu"], "'tpu'"),
         (["--threads", "-1"], "--threads"),
