@@ -9,6 +9,7 @@ endif()
 install(TARGETS quantscope quantscope-cli DESTINATION bin)
 install(DIRECTORY "${PROJECT_BINARY_DIR}/share/quantscope/sample" DESTINATION share/quantscope)
 install(DIRECTORY docs/ DESTINATION share/doc/quantscope/manual)
+install(FILES CHANGELOG.md DESTINATION share/doc/quantscope)
 install(DIRECTORY packaging/example DESTINATION share/doc/quantscope)
 
 set(appstream_id local.quantscope.QuantScope) # The project has no domain to name itself by.
