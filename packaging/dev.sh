@@ -77,7 +77,8 @@ run() {
 }
 
 run_suites() {
-    install_newest_runtime
+    unpack_wheels build/newest-runtime packaging/newest-runtime.txt
+    unpack_wheels build/test-models packaging/test-models.txt
     ctest --preset release --parallel "$(nproc)"
     build/venv/bin/pytest -q --numprocesses "$(nproc)"
 }

@@ -82,10 +82,10 @@ install_python() {
     mark_current build/venv packaging/python-packages.txt
 }
 
-install_newest_runtime() {
-    is_current build/newest-runtime packaging/newest-runtime.txt && return
-    rm -rf build/newest-runtime
-    build/venv/bin/pip install --quiet --disable-pip-version-check --no-deps \
-        --target build/newest-runtime -r packaging/newest-runtime.txt
-    mark_current build/newest-runtime packaging/newest-runtime.txt
+# unpack_wheels FOLDER LIST: the files of those packages alone.
+unpack_wheels() {
+    is_current "$1" "$2" && return
+    rm -rf "$1"
+    build/venv/bin/pip install --quiet --disable-pip-version-check --no-deps --target "$1" -r "$2"
+    mark_current "$1" "$2"
 }

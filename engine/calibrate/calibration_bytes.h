@@ -4,7 +4,7 @@
 
 namespace quantscope {
 
-/// As docs/projects.md lays it out.
+/// As docs/formats.md lays it out.
 [[nodiscard]] std::string encodeCalibration(const Calibration& calibration);
 
 /// Every scheme gets the same scales from the result as from what was encoded. Throws on damaged

@@ -58,7 +58,7 @@ def small_model(folder, nodes=None, weights=None, *, opsets=None, ir_version=8):
         model.opset_import.add(domain=domain, version=version)
     onnx.save(model, path)
     np.save(folder / "x.npy", normal(rng, 16, 32))
-    return path, "--data", folder / "x.npy"
+    return path, "--data", folder / "x.npy", "--eval-data", folder / "x.npy"
 
 
 def compiled(folder, name, source, *flags):

@@ -48,7 +48,7 @@ class Export:
     def __init__(self, folder, case, *flags):
         reported_models.write(folder, case)
         self.source, self.path = folder / "model.onnx", folder / "out.onnx"
-        self.data = ["--data", folder / "data"]
+        self.data = ["--data", folder / "data", "--eval-data", folder / "data"]
         result = cli(
             "quantize", self.source, "-o", self.path, *self.data, *case.args, *flags, "--json"
         )

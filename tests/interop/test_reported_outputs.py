@@ -16,7 +16,7 @@ def case(request, tmp_path):
     built = reported_models.CASES[request.node.name.removeprefix("test_")]()
     reported_models.write(tmp_path, built)
     built.path, built.export = tmp_path / "model.onnx", tmp_path / "out.onnx"
-    built.data = ["--data", tmp_path / "data"]
+    built.data = ["--data", tmp_path / "data", "--eval-data", tmp_path / "data"]
     built.report = cli_json("quantize", built.path, "-o", built.export, *built.data, *built.args)
     built.before, built.after = (
         [loaded.run(None, feed) for feed in built.feeds]

@@ -44,6 +44,7 @@ private slots:
         user.click(4);
         user.trigger("card2/applyToLayer");
         QVERIFY(user.window.isWindowModified());
+        user.trigger("keepExamples");
         user.answer("save", folder / "here/work");
         QVERIFY(!user.window.isWindowModified());
         user.exportTo(folder / "before.onnx");

@@ -16,7 +16,7 @@ from typing import Any
 import numpy as np
 import onnx
 
-# Other people's models and data; docs/accuracy.md gives the folder's layout.
+# Other people's models and data; docs/results.md gives the folder's layout.
 SHARED = Path(os.environ.get("QUANTSCOPE_SHARED", Path(__file__).resolve().parents[4] / "shared"))
 Feed = dict[str, np.ndarray]
 MEAN, STD = (
