@@ -33,7 +33,8 @@ Recipe recipeFrom(const ChoiceArguments& arguments)
 
 Workspace openWorkspace(const ModelArguments& arguments, const Context& context)
 {
-    Workspace workspace = Workspace::open(arguments.model, context.backend, context.job);
+    Workspace workspace =
+        Workspace::open(arguments.model, context.backend, context.job).withRuntime(context.runtime);
     DataSettings data = arguments.data;
     data.preprocessing = {};
     data = withUsualPreprocessing(workspace.model(), data);
@@ -69,7 +70,8 @@ std::pair<Workspace, Recipe> openWithRecipe(const ChoiceArguments& arguments,
 {
     std::optional<std::pair<Workspace, Recipe>> opened;
     budget.insistOn(context.job, [&](const Job& job) {
-        opened = openWithRecipe(arguments, {context.backend, job, context.console, context.given});
+        opened = openWithRecipe(
+            arguments, {context.backend, context.runtime, job, context.console, context.given});
         opened->first = budget.fitted(opened->first, job);
     });
     return std::move(opened).value(); // NOLINT(bugprone-unchecked-optional-access)

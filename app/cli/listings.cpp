@@ -20,7 +20,8 @@ ExitCode runTargets(const Context& context)
 
 ExitCode runDevices(const Context& context)
 {
-    context.console.print(renderDevices(*context.backend, context.console.style()));
+    context.console.print(
+        renderDevices(*context.backend, context.runtime->info(), context.console.style()));
     return ExitCode::Done;
 }
 

@@ -18,11 +18,11 @@ ExitCode execute(const Arguments& arguments)
         std::optional<ThreadLimit> limit;
         if (arguments.threads)
             limit.emplace(*arguments.threads);
-        useRuntime(arguments.runtime);
+        const SharedRuntime runtime = openRuntime(arguments.runtime);
         const Context context{
             backendFor(arguments.device,
                        [&](const std::string& notice) { console.message("Note: " + notice); }),
-            job, console, arguments.given};
+            runtime, job, console, arguments.given};
         noteIdleMachineFlags(context);
         return arguments.run(context);
     } catch (const std::exception& exception) {

@@ -5,6 +5,12 @@
 
 namespace quantscope {
 
+std::shared_ptr<const CalibratedModel> CalibratedModel::withRuntime(SharedRuntime runtime) const
+{
+    return std::make_shared<CalibratedModel>(m_model, std::move(runtime), m_samples,
+                                             m_wasGiven ? m_calibration : std::nullopt);
+}
+
 std::size_t CalibratedModel::sampleCount() const
 {
     if (m_wasGiven && m_calibration)
@@ -18,8 +24,8 @@ const Calibration* CalibratedModel::calibration(const Backend& backend, const Jo
         return nullptr;
     const auto lock = lockUnlessCancelled(m_calibrating, job);
     if (!m_calibration)
-        m_calibration =
-            whileUnchanged(*m_model, [&] { return calibrate(*m_model, *m_samples, backend, job); });
+        m_calibration = whileUnchanged(
+            *m_model, [&] { return calibrate(*m_model, *m_samples, *m_runtime, backend, job); });
     return &*m_calibration;
 }
 

@@ -11,10 +11,11 @@ namespace quantscope {
 class CalibratedModel {
 public:
     /// Either of `samples` and `known` may be missing. With neither, there is no calibration.
-    explicit CalibratedModel(std::shared_ptr<const Model> model,
-                             std::shared_ptr<const SampleSource> samples = {},
-                             std::optional<Calibration> known = {})
+    CalibratedModel(std::shared_ptr<const Model> model, SharedRuntime runtime,
+                    std::shared_ptr<const SampleSource> samples = {},
+                    std::optional<Calibration> known = {})
         : m_model(std::move(model))
+        , m_runtime(std::move(runtime))
         , m_samples(std::move(samples))
         , m_wasGiven(known.has_value())
         , m_calibration(std::move(known))
@@ -22,8 +23,12 @@ public:
     }
 
     [[nodiscard]] const std::shared_ptr<const Model>& model() const { return m_model; }
+    [[nodiscard]] const SharedRuntime& runtime() const { return m_runtime; }
     [[nodiscard]] const std::shared_ptr<const SampleSource>& samples() const { return m_samples; }
     [[nodiscard]] bool hasData() const { return m_samples != nullptr || m_wasGiven; }
+
+    /// It is calibrated again by that runtime, unless its calibration was given.
+    [[nodiscard]] std::shared_ptr<const CalibratedModel> withRuntime(SharedRuntime runtime) const;
 
     /// The number of samples that the calibration stands for. It never runs the model.
     [[nodiscard]] std::size_t sampleCount() const;
@@ -33,6 +38,7 @@ public:
 
 private:
     std::shared_ptr<const Model> m_model;
+    SharedRuntime m_runtime;
     std::shared_ptr<const SampleSource> m_samples;
     bool m_wasGiven;
     mutable std::timed_mutex m_calibrating;

@@ -1,7 +1,6 @@
 #include "engine/calibrate/calibration.h"
 
 #include "engine/model/operators.h"
-#include "engine/runtime/session.h"
 
 #include <algorithm>
 #include <mutex>
@@ -50,8 +49,8 @@ const ActivationSummary* Calibration::find(const std::string& name) const
     return found == activations.end() ? nullptr : &found->second;
 }
 
-Calibration calibrate(const Model& model, const SampleSource& source, const Backend& backend,
-                      const Job& job)
+Calibration calibrate(const Model& model, const SampleSource& source, const Runtime& runtime,
+                      const Backend& backend, const Job& job)
 {
     Calibration calibration{source.sampleCount(), blankSummaries(model)};
     std::map<std::string, std::mutex> locks;
@@ -64,8 +63,8 @@ Calibration calibrate(const Model& model, const SampleSource& source, const Back
     if (inner.empty())
         return calibration;
 
-    job.report("Loading the model into ONNX Runtime");
-    const Session session(model.file(), Execution::Deployed, inner, job);
+    job.report("Loading the model into " + runtime.info().name);
+    const Session session = runtime.load(model.file(), Execution::Deployed, job, inner);
     forEachFeed(source, "Calibrating", job, [&](std::size_t index, const Feed& feed) {
         model.requireUnchanged();
         const auto observe = [&](const std::string& name, const Tensor& tensor) {
@@ -74,7 +73,7 @@ Calibration calibrate(const Model& model, const SampleSource& source, const Back
                 calibration.activations.at(name).add(backend, tensor, index);
             }
         };
-        const std::vector<Tensor> values = session.run(feed.inputs, inner, job);
+        const std::vector<Tensor> values = session->run(feed.inputs, inner, job);
         for (std::size_t i = 0; i < values.size(); ++i)
             observe(inner[i], values[i]);
         for (const auto& [name, tensor] : feed.inputs)

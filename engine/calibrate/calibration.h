@@ -3,6 +3,7 @@
 #include "engine/calibrate/activation_summary.h"
 #include "engine/data/sample_source.h"
 #include "engine/model/model.h"
+#include "engine/runtime/runtime.h"
 
 namespace quantscope {
 
@@ -21,6 +22,7 @@ struct Calibration {
 
 /// Runs the float model over `source` once.
 [[nodiscard]] Calibration calibrate(const Model& model, const SampleSource& source,
-                                    const Backend& backend, const Job& job = {});
+                                    const Runtime& runtime, const Backend& backend,
+                                    const Job& job = {});
 
 } // namespace quantscope

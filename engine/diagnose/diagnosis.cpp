@@ -155,7 +155,6 @@ private:
 
     void traceBuildUp()
     {
-        m_trials.evaluator().makeRoom();
         const std::vector<std::optional<Sqnr>> found =
             m_trials.evaluator().sqnrByLayer(model(), m_trials.build(m_plan, m_job), m_job);
         for (LayerDiagnosis& entry : m_result.layers)

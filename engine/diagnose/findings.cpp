@@ -100,7 +100,8 @@ const Calibration* Examiner::evaluated(const Job& job)
     if (workspace.dataSettings().evaluation.empty())
         return nullptr;
     if (!m_evaluated)
-        m_evaluated = calibrate(workspace.model(), *m_trials.samples(), workspace.backend(), job);
+        m_evaluated = calibrate(workspace.model(), *m_trials.samples(), workspace.runtime(),
+                                workspace.backend(), job);
     return &*m_evaluated;
 }
 

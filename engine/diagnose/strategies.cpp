@@ -280,7 +280,6 @@ double runsToTry(const Recipe& recipe)
 TradeOff tryStrategy(const Workspace& workspace, const Strategy& strategy, const Evaluator& judge,
                      std::optional<double> speed, const Job& job)
 {
-    judge.makeRoom();
     const Outcome outcome = tryExport(workspace, strategy.recipe, judge, !speed, job);
     return {strategy.recipe,
             outcome.outputBytes,

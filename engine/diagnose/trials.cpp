@@ -28,7 +28,8 @@ void Trials::cutIntoSegments(const Job& job)
     std::vector<Feed> feeds(samples()->feedCount());
     std::ranges::generate(feeds, samples()->read());
     try {
-        m_segments.emplace(m_workspace.model(), std::move(feeds), m_evaluator->outputs(job), job);
+        m_segments.emplace(m_evaluator->runtime(), m_workspace.model(), std::move(feeds),
+                           m_evaluator->outputs(job), job);
     } catch (const Error&) {
         // A graph that cannot be cut is run whole.
         job.throwIfCancelled();
@@ -68,7 +69,6 @@ GraphFile Trials::build(const Plan& plan, const Job& job) const
 
 Comparison Trials::run(const std::vector<LayerSchemes>& schemes, const Job& job) const
 {
-    m_evaluator->makeRoom();
     return m_evaluator->measure({m_workspace.model(), plan(schemes, job), m_workspace.backend()},
                                 quietly(job));
 }
@@ -79,9 +79,8 @@ std::optional<double> Trials::speedOf(const std::vector<LayerSchemes>& schemes,
     const Plan planned = plan(schemes, job);
     if (executionOf(planned) != Execution::Deployed)
         return std::nullopt;
-    m_evaluator->makeRoom();
     const Session session =
-        Candidate{m_workspace.model(), planned, m_workspace.backend()}.load(job);
+        m_evaluator->load({m_workspace.model(), planned, m_workspace.backend()}, job);
     return m_evaluator->time(session, quietly(job), false).speed();
 }
 
@@ -118,7 +117,6 @@ std::optional<Comparison> Trials::runFrom(std::size_t layer, const Plan& plan, c
 
 Comparison Trials::runAlone(std::size_t layer, const LayerSchemes& schemes, const Job& job)
 {
-    m_evaluator->makeRoom();
     const Plan planned = planAlone(layer, schemes, job);
     if (std::optional<Comparison> result = runFrom(layer, planned, job))
         return *std::move(result);

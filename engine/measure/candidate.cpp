@@ -11,9 +11,4 @@ GraphFile Candidate::runnableGraph(const Job& job) const
     return buildQuantizedModel(model, plan, lowering, backend, quietly(job)).file;
 }
 
-Session Candidate::load(const Job& job) const
-{
-    return {runnableGraph(job), executionOf(plan), {}, job};
-}
-
 } // namespace quantscope

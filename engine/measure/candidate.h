@@ -12,9 +12,6 @@ struct Candidate {
 
     /// The graph that the export holds, with float operators where ONNX Runtime has no kernel.
     [[nodiscard]] GraphFile runnableGraph(const Job& job) const;
-
-    /// That graph, loaded as `executionOf()` says.
-    [[nodiscard]] Session load(const Job& job) const;
 };
 
 } // namespace quantscope

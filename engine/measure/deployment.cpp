@@ -6,8 +6,8 @@
 
 namespace quantscope {
 
-std::vector<LayerKernel> findKernels(const Model& model, const Plan& plan, const GraphFile& file,
-                                     const Job& job)
+std::vector<LayerKernel> findKernels(const Runtime& runtime, const Model& model, const Plan& plan,
+                                     const GraphFile& file, const Job& job)
 {
     const Graph& graph = file.graph;
     const GraphIndex index(graph);
@@ -24,7 +24,7 @@ std::vector<LayerKernel> findKernels(const Model& model, const Plan& plan, const
         return layer.quantizesInputs() || layer.form == Form::NBits
             || layer.lookup == TableLookup::Blocks;
     });
-    for (const Node& node : mayFuse ? fusedNodes(file, job) : std::vector<Node>()) {
+    for (const Node& node : mayFuse ? runtime.fusedNodes(file, job) : std::vector<Node>()) {
         if (isLayerOperator(node) || floatOperatorOf(node).empty())
             continue;
         const auto named = byName.find(node.name);

@@ -4,7 +4,7 @@
 
 #include "engine/data/sample_source.h"
 #include "engine/plan/plan.h"
-#include "engine/runtime/session.h"
+#include "engine/runtime/runtime.h"
 
 namespace quantscope {
 
@@ -17,8 +17,9 @@ struct LayerKernel {
 
 /// For each layer that `plan` quantizes. `file` is the plan's export. Throws if ONNX Runtime cannot
 /// load it.
-[[nodiscard]] std::vector<LayerKernel> findKernels(const Model& model, const Plan& plan,
-                                                   const GraphFile& file, const Job& job = {});
+[[nodiscard]] std::vector<LayerKernel> findKernels(const Runtime& runtime, const Model& model,
+                                                   const Plan& plan, const GraphFile& file,
+                                                   const Job& job = {});
 
 /// The ids, by the operator, with "on integers" after one that is.
 [[nodiscard]] std::map<std::string, std::vector<std::string>> layersByKernel(
@@ -37,6 +38,7 @@ struct Latency {
 
     /// Set for a language model with a cache, whose other figures here are for one new token.
     std::shared_ptr<const Latency> prompt;
+    Provider provider = Provider::Cpu;
 
     /// As a multiple of float's.
     [[nodiscard]] double speed() const { return quantized > 0 ? floatModel / quantized : 1; }

@@ -4,6 +4,7 @@
 #include "engine/export/origin_map.h"
 #include "engine/measure/candidate.h"
 #include "engine/measure/deployment.h"
+#include "engine/measure/memory_budget.h"
 #include "engine/measure/sample_choice.h"
 #include "engine/metrics/comparison.h"
 #include "engine/metrics/sample_answer.h"
@@ -11,6 +12,7 @@
 
 namespace quantscope {
 
+class FloatSession;
 class OutputCache;
 class Scorecard;
 
@@ -20,21 +22,23 @@ class Scorecard;
 /// It is a value. Copies share the float session and its cached outputs, across threads.
 class Evaluator {
 public:
-    /// Float outputs beyond this many bytes are computed again for each measurement.
-    static constexpr std::size_t usualCacheBytes = std::size_t{128} << 20U;
-
     /// Gives a candidate's outputs for the feed at that place, in the order of `outputs()`.
     using Runner = std::function<std::vector<Tensor>(std::size_t, const Feed&)>;
 
     /// With any `state`, the feeds are a stream, and each model runs on its own state. Nothing is
     /// loaded until it is needed.
     Evaluator(std::shared_ptr<const Model> model, std::shared_ptr<const SampleSource> samples,
-              StateLinks state = {}, std::size_t cacheBytes = usualCacheBytes);
+              SharedRuntime runtime, std::shared_ptr<MemoryBudget> memory, StateLinks state = {});
 
     /// The same model and state, on other samples.
     [[nodiscard]] Evaluator on(std::shared_ptr<const SampleSource> samples) const;
 
-    /// On a part of the samples that is small enough to run many times; see `chooseTrialSamples()`.
+    /// The same, for measuring one candidate after another. Once the float outputs are cached, the
+    /// float session stays loaded only if the memory budget has room for it.
+    [[nodiscard]] Evaluator forSearch(std::shared_ptr<const SampleSource> samples) const;
+
+    /// The same, on a part of the samples that is small enough to run many times; see
+    /// `chooseTrialSamples()`.
     [[nodiscard]] Evaluator forTrials(const Job& job) const;
 
     /// On the first few feeds or, without samples, on made-up inputs. Throws as `timedInputs()`.
@@ -43,10 +47,7 @@ public:
     /// The same, for a task that the user has chosen or given names for.
     [[nodiscard]] Evaluator withTask(TaskRequest request) const;
 
-    /// With a float session that the caller has loaded.
-    [[nodiscard]] Evaluator withReference(Session session) const;
-
-    /// With the float session of `other`, if that is of the same model.
+    /// With the float session of `other`, if that is of the same model and runtime.
     [[nodiscard]] Evaluator sharingReferenceWith(const Evaluator& other) const;
 
     /// Runs the float model now, as far as its outputs can be cached, and not at the first
@@ -57,12 +58,9 @@ public:
     /// It fills the cache too.
     [[nodiscard]] Comparison rehearse(const Job& job) const;
 
-    /// The float session is as large as the model. This frees a large one, if all of its outputs
-    /// are cached. It is loaded again when it is needed, as for a timing.
-    void makeRoom() const;
-
     [[nodiscard]] const std::shared_ptr<const Model>& model() const { return m_model; }
     [[nodiscard]] const std::shared_ptr<const SampleSource>& samples() const { return m_samples; }
+    [[nodiscard]] const SharedRuntime& runtime() const { return m_runtime; }
     [[nodiscard]] const StateLinks& state() const { return m_state; }
     [[nodiscard]] bool isStream() const { return !m_state.empty(); }
 
@@ -71,7 +69,10 @@ public:
 
     /// Loads the float model the first time.
     [[nodiscard]] Session referenceSession(const Job& job) const;
-    [[nodiscard]] std::size_t cachedBytes() const;
+
+    /// Builds the plan's export, and loads it as its target would. For a plan that quantizes
+    /// nothing it returns the float session.
+    [[nodiscard]] Session load(const Candidate& candidate, const Job& job) const;
 
     /// It is inferred once, from the first feed or else from made-up inputs. Evaluators that `on()`
     /// makes share it.
@@ -83,7 +84,7 @@ public:
     /// The names of the outputs that are compared.
     [[nodiscard]] std::vector<std::string> outputs(const Job& job) const;
 
-    /// Builds the plan's export, loads it as its target would, and runs it.
+    /// Loads the candidate and runs it.
     [[nodiscard]] Comparison measure(const Candidate& candidate, const Job& job) const;
 
     /// For a model that has been loaded already, in the given way.
@@ -130,13 +131,15 @@ public:
     [[nodiscard]] TimedInputs timedInputs(const Job& job, Phase phase = Phase::NextToken) const;
 
 private:
-    struct Reference;
     struct Inference;
     using Work = std::function<std::function<void()>(std::size_t, const Feed&)>;
 
     /// Runs the session on one feed after another, as it would be run in use.
     [[nodiscard]] Runner runnerOf(const Session& session, const Job& job) const;
-    [[nodiscard]] std::optional<std::vector<NamedTensor>> madeUp(Phase phase, const Job& job) const;
+
+    /// Ends a use of the float session. A search keeps it only if it is needed or the budget has
+    /// room.
+    void returnToBudget() const;
 
     /// Without a candidate, it scores the float model against itself. `cached`, if given, gets the
     /// tokens that went through a decoder's cache.
@@ -148,11 +151,14 @@ private:
 
     std::shared_ptr<const Model> m_model;
     std::shared_ptr<const SampleSource> m_samples;
+    SharedRuntime m_runtime;
+    std::shared_ptr<MemoryBudget> m_memory;
     StateLinks m_state;
-    std::size_t m_cacheBytes;
-    std::shared_ptr<Reference> m_reference;
+    bool m_isForSearch = false;
+    std::shared_ptr<FloatSession> m_reference;
     std::shared_ptr<Inference> m_inference;
     std::shared_ptr<OutputCache> m_cache;
+    std::shared_ptr<MemoryBudget::Share> m_shareOfSamples; ///< Set for trials.
 };
 
 } // namespace quantscope

@@ -21,7 +21,7 @@ double timeTurn(const Session& session, const std::vector<NamedTensor>& inputs, 
     constexpr std::size_t mostRuns = 9;
     std::vector<double> times;
     for (const double end = spent + turnMs; spent < end && times.size() < mostRuns;)
-        spent += times.emplace_back(session.timeRun(inputs, job));
+        spent += times.emplace_back(session->timeRun(inputs, job));
     const auto middle = times.begin() + ((std::ssize(times) - 1) / 2);
     std::ranges::nth_element(times, middle);
     return *middle;

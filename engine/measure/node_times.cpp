@@ -1,7 +1,6 @@
 #include "engine/measure/node_times.h"
 
 #include "engine/measure/layer_behind.h"
-#include "engine/runtime/kernel_recorder.h"
 
 #include <algorithm>
 #include <ranges>
@@ -109,11 +108,11 @@ struct NodeKernels {
 };
 
 /// By the first output of the float model's node. Without `origins`, `graph` is that model.
-std::unordered_map<std::string, NodeKernels> kernelsByOrigin(KernelRecorder&& recorder,
+std::unordered_map<std::string, NodeKernels> kernelsByOrigin(KernelRecorder& recorder,
                                                              const Graph& graph,
                                                              const OriginMap* origins)
 {
-    const std::vector<RecordedKernel> kernels = std::move(recorder).finish();
+    const std::vector<RecordedKernel> kernels = recorder.finish();
     const Graph flat = flattened(graph);
     const std::vector<std::optional<std::size_t>> sources = sourcesOf(kernels, flat);
     std::unordered_map<std::string, NodeKernels> found;
@@ -152,20 +151,20 @@ std::string NodeTime::kernels() const
     return extras.empty() ? kernel : concat(kernel, " with ", listOf(extras, 3));
 }
 
-std::vector<NodeTime> measureNodeTimes(const Model& model, const GraphFile& quantized,
-                                       const OriginMap& origins,
+std::vector<NodeTime> measureNodeTimes(const Runtime& runtime, const Model& model,
+                                       const GraphFile& quantized, const OriginMap& origins,
                                        const std::vector<NamedTensor>& inputs, const Job& job)
 {
     job.report("Profiling both models");
-    KernelRecorder reference(tagged(model.file()), job);
-    KernelRecorder candidate(tagged(quantized), job);
+    const auto reference = runtime.record(tagged(model.file()), job);
+    const auto candidate = runtime.record(tagged(quantized), job);
     double spent = 0;
     for (int runs = 0; runs < 15 && spent < (runs < 5 ? 4000 : 250); ++runs) {
-        spent += reference.run(inputs, job);
-        spent += candidate.run(inputs, job);
+        spent += reference->run(inputs, job);
+        spent += candidate->run(inputs, job);
     }
-    auto before = kernelsByOrigin(std::move(reference), model.graph(), nullptr);
-    auto after = kernelsByOrigin(std::move(candidate), quantized.graph, &origins);
+    auto before = kernelsByOrigin(*reference, model.graph(), nullptr);
+    auto after = kernelsByOrigin(*candidate, quantized.graph, &origins);
 
     std::unordered_map<std::string, std::string> layerIds;
     for (const Layer& layer : model.layers())

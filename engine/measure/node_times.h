@@ -7,7 +7,8 @@ namespace quantscope {
 
 /// Runs both in turns, with ONNX Runtime's profiler on. The result has each layer and every other
 /// node that takes time, in running order. `origins` leads from `quantized` to `model`.
-[[nodiscard]] std::vector<NodeTime> measureNodeTimes(const Model& model, const GraphFile& quantized,
+[[nodiscard]] std::vector<NodeTime> measureNodeTimes(const Runtime& runtime, const Model& model,
+                                                     const GraphFile& quantized,
                                                      const OriginMap& origins,
                                                      const std::vector<NamedTensor>& inputs,
                                                      const Job& job);

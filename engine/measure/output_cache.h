@@ -1,34 +1,31 @@
 #pragma once
 
+#include "engine/measure/memory_budget.h"
 #include "engine/tensor/tensor.h"
 
 #include <map>
-#include <mutex>
-#include <optional>
 
 namespace quantscope {
 
-/// The float model's outputs for as many feeds as fit a budget. Any thread may use it.
+/// The float model's outputs for as many feeds as the budget has room for. Any thread may use it.
 class OutputCache {
 public:
-    explicit OutputCache(std::size_t budget)
-        : m_budget(budget)
-    {
-    }
+    using Outputs = std::map<std::size_t, std::vector<Tensor>>;
 
-    [[nodiscard]] std::optional<std::vector<Tensor>> find(std::size_t feed) const;
+    explicit OutputCache(std::shared_ptr<MemoryBudget> budget);
 
-    /// Keeps a copy of the outputs, unless that would pass the budget.
-    void offer(std::size_t feed, const std::vector<Tensor>& outputs);
+    /// Returns what it holds, by feed. That stays valid if the cache is evicted meanwhile.
+    [[nodiscard]] Outputs contents();
+
+    /// Keeps a copy of the outputs if there is room, and returns whether it has them.
+    bool offer(std::size_t feed, const std::vector<Tensor>& outputs);
 
     [[nodiscard]] std::size_t feeds() const;
-    [[nodiscard]] std::size_t bytes() const;
 
 private:
-    mutable std::mutex m_mutex;
-    std::size_t m_budget;
-    std::size_t m_bytes = 0;
-    std::map<std::size_t, std::vector<Tensor>> m_outputs;
+    mutable std::mutex m_mutex; ///< It is never held while the budget is asked.
+    Outputs m_outputs;
+    MemoryBudget::Share m_share; ///< It comes last, so that nothing evicts a half-destroyed cache.
 };
 
 } // namespace quantscope

@@ -84,7 +84,7 @@ void watchStep(const Feed& before, const Feed& after, const Session& session,
     }
     if (moving.empty())
         return;
-    const std::vector<Tensor> outputs = session.run(before.inputs, names, job);
+    const std::vector<Tensor> outputs = session->run(before.inputs, names, job);
     for (PossibleLink* each : moving)
         each->watch(inputNamed(before, each->link.input),
                     outputs[std::ranges::find(names, each->link.output) - names.begin()],
@@ -95,7 +95,7 @@ void watchFeeds(const SampleSource& source, const Session& session,
                 std::vector<PossibleLink>& links, const Job& job)
 {
     std::erase_if(links, [&](const PossibleLink& each) {
-        return session.outputType(each.link.output) != each.type;
+        return session->outputType(each.link.output) != each.type;
     });
     const SampleSource::Reader next = source.read();
     Feed before = next();

@@ -88,7 +88,7 @@ std::vector<std::size_t> chooseCuts(const Model& model, const Lifetimes& lifetim
 }
 
 /// The part of `file` that makes `outputs` of `inputs`.
-Session loadPart(GraphFile file, const std::vector<ValueInfo>& inputs,
+Session loadPart(const Runtime& runtime, GraphFile file, const std::vector<ValueInfo>& inputs,
                  const std::vector<std::string>& outputs, Execution execution, const Job& job)
 {
     std::set<std::string> given;
@@ -105,7 +105,7 @@ Session loadPart(GraphFile file, const std::vector<ValueInfo>& inputs,
         graph.outputs.push_back({.name = name});
     removeDeadNodes(graph);
     removeUnusedConstants(graph);
-    return {std::move(file), execution, {}, job};
+    return runtime.load(std::move(file), execution, job);
 }
 
 /// With the lengths that all feeds agree on, which ONNX Runtime needs for some of its fusions.
@@ -151,9 +151,10 @@ Segments::Values Segments::Segment::run(Values values, const Job& job) const
     return values;
 }
 
-Segments::Segments(const Model& model, std::vector<Feed> feeds, std::vector<std::string> outputs,
-                   const Job& job)
-    : m_feeds(std::move(feeds))
+Segments::Segments(SharedRuntime runtime, const Model& model, std::vector<Feed> feeds,
+                   std::vector<std::string> outputs, const Job& job)
+    : m_runtime(std::move(runtime))
+    , m_feeds(std::move(feeds))
     , m_outputs(std::move(outputs))
 {
     const Lifetimes lifetimes = lifetimesIn(model.graph(), m_outputs);
@@ -169,11 +170,11 @@ Segments::Segments(const Model& model, std::vector<Feed> feeds, std::vector<std:
                 return std::ranges::count(segment.inputs, name, &ValueInfo::name) == 0;
             });
         if (!segment.outputs.empty()) {
-            const Session session =
-                loadPart(model.file(), segment.inputs, segment.outputs, Execution::Deployed, job);
+            const Session session = loadPart(*m_runtime, model.file(), segment.inputs,
+                                             segment.outputs, Execution::Deployed, job);
             // A sequence or a string cannot cross a cut.
             if (!isLast && !std::ranges::all_of(segment.outputs, [&](const std::string& name) {
-                    return isConvertible(session.outputType(name));
+                    return isConvertible(session->outputType(name));
                 }))
                 continue;
             segment.session = session;
@@ -230,7 +231,8 @@ std::function<std::vector<Tensor>(std::size_t)> Segments::load(GraphFile changed
 {
     Segment first = m_segments[m_present];
     if (first.session)
-        first.session = loadPart(std::move(changed), first.inputs, first.outputs, execution, job);
+        first.session =
+            loadPart(*m_runtime, std::move(changed), first.inputs, first.outputs, execution, job);
     return [this, first = std::move(first), &job](std::size_t feed) {
         Values values = first.run(m_values[feed], job);
         for (std::size_t i = m_present + 1; i < m_segments.size(); ++i)

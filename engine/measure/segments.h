@@ -2,7 +2,7 @@
 
 #include "engine/data/sample_source.h"
 #include "engine/model/model.h"
-#include "engine/runtime/session.h"
+#include "engine/runtime/runtime.h"
 
 #include <set>
 
@@ -16,8 +16,8 @@ namespace quantscope {
 class Segments {
 public:
     /// Runs the model once. `outputs` are the graph outputs that are wanted.
-    Segments(const Model& model, std::vector<Feed> feeds, std::vector<std::string> outputs,
-             const Job& job);
+    Segments(SharedRuntime runtime, const Model& model, std::vector<Feed> feeds,
+             std::vector<std::string> outputs, const Job& job);
 
     /// To the start of the segment that holds the main graph's node at that place.
     void moveTo(std::size_t node, const Job& job);
@@ -42,7 +42,7 @@ private:
         std::vector<ValueInfo> inputs;
         std::vector<std::string> outputs;
         std::set<std::string> liveAfter; ///< Its outputs, and the inputs that later nodes read.
-        std::optional<Session> session;  ///< Unset where it has no outputs.
+        Session session;                 ///< Null where it has no outputs.
 
         [[nodiscard]] Values run(Values values, const Job& job) const;
     };
@@ -50,6 +50,7 @@ private:
     void restart();
     void advance(const Segment& segment, const Job& job);
 
+    SharedRuntime m_runtime;
     std::vector<Feed> m_feeds;
     std::vector<std::string> m_outputs;
     std::vector<Segment> m_segments;

@@ -24,9 +24,10 @@ NamedTensor zerosFor(const ValueInfo& input)
 class SourceWithState final : public DerivedSource {
 public:
     SourceWithState(std::shared_ptr<const SampleSource> source, std::shared_ptr<const Model> model,
-                    StateLinks links, std::vector<NamedTensor> first)
+                    SharedRuntime runtime, StateLinks links, std::vector<NamedTensor> first)
         : DerivedSource(std::move(source))
         , m_model(std::move(model))
+        , m_runtime(std::move(runtime))
         , m_links(std::move(links))
         , m_first(std::move(first))
     {
@@ -40,7 +41,8 @@ public:
     [[nodiscard]] Reader read() const override
     {
         return [this, next = origin().read(),
-                run = StatefulRun({m_model->file(), Execution::Deployed}, m_links)]() mutable {
+                run = StatefulRun(m_runtime->load(m_model->file(), Execution::Deployed),
+                                  m_links)]() mutable {
             Feed feed = next();
             std::ranges::copy(run.state().empty() ? m_first : run.state(),
                               std::back_inserter(feed.inputs));
@@ -51,6 +53,7 @@ public:
 
 private:
     std::shared_ptr<const Model> m_model;
+    SharedRuntime m_runtime;
     StateLinks m_links;
     std::vector<NamedTensor> m_first;
 };
@@ -59,6 +62,7 @@ private:
 
 std::shared_ptr<const SampleSource> openSamplesWithState(DataSpec spec,
                                                          const std::shared_ptr<const Model>& model,
+                                                         const SharedRuntime& runtime,
                                                          const StateLinks& links, const Job& job)
 {
     requireLinkable(links, model->graph());
@@ -81,7 +85,8 @@ std::shared_ptr<const SampleSource> openSamplesWithState(DataSpec spec,
     }
     if (others.empty())
         std::rethrow_exception(complaint);
-    return std::make_shared<SourceWithState>(openSamples(spec, others, job), model, links, first);
+    return std::make_shared<SourceWithState>(openSamples(spec, others, job), model, runtime, links,
+                                             first);
 }
 
 } // namespace quantscope

@@ -19,9 +19,11 @@ std::set<std::string> namesReadBy(const Node& node)
 
 } // namespace
 
-CarriedRun::CarriedRun(GraphFile file, Execution execution, const std::vector<std::string>& stops,
+CarriedRun::CarriedRun(SharedRuntime runtime, GraphFile file, Execution execution,
+                       const std::vector<std::string>& stops,
                        std::vector<std::vector<NamedTensor>> feeds)
-    : m_index(file.graph)
+    : m_runtime(std::move(runtime))
+    , m_index(file.graph)
     , m_names(file.graph)
     , m_nodes(std::exchange(file.graph.nodes, {}))
     , m_empty(std::move(file))
@@ -128,7 +130,8 @@ bool CarriedRun::tryToLoad(const std::set<std::size_t>& nodes, const Job& job)
                                                   : m_readersLeft[name] > reads[name];
             });
     }
-    m_session.emplace(fileOf(nodes), m_execution, m_outputs, job);
+    m_session.reset();
+    m_session = m_runtime->load(fileOf(nodes), m_execution, job, m_outputs);
     bool isHeld = true;
     for (const std::string& name : m_outputs) {
         if (!isConvertible(m_session->outputType(name))

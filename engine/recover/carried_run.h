@@ -1,7 +1,7 @@
 #pragma once
 
 #include "engine/model/graph_index.h"
-#include "engine/runtime/session.h"
+#include "engine/runtime/runtime.h"
 
 #include <set>
 
@@ -13,8 +13,8 @@ namespace quantscope {
 class CarriedRun {
 public:
     /// `stops` are the results of all nodes whose first input will be asked for, each once.
-    CarriedRun(GraphFile file, Execution execution, const std::vector<std::string>& stops,
-               std::vector<std::vector<NamedTensor>> feeds);
+    CarriedRun(SharedRuntime runtime, GraphFile file, Execution execution,
+               const std::vector<std::string>& stops, std::vector<std::vector<NamedTensor>> feeds);
 
     /// Loads the stretch up to the nodes with these results. Every feed must then be advanced.
     void aimAt(const std::vector<std::string>& stops, const Job& job);
@@ -47,6 +47,7 @@ private:
     [[nodiscard]] bool tryToLoad(const std::set<std::size_t>& nodes, const Job& job);
     [[nodiscard]] GraphFile fileOf(const std::set<std::size_t>& nodes);
 
+    SharedRuntime m_runtime;
     GraphIndex m_index;
     NamePool m_names;
     std::vector<Node> m_nodes;
@@ -64,7 +65,7 @@ private:
     std::vector<std::string> m_wanted;
     std::vector<std::string> m_inputs;
     std::vector<std::string> m_outputs;
-    std::optional<Session> m_session;
+    Session m_session;
 };
 
 } // namespace quantscope

@@ -1,7 +1,6 @@
 #include "engine/recover/channel_moments.h"
 
 #include "engine/model/operators.h"
-#include "engine/runtime/session.h"
 
 #include <algorithm>
 #include <set>
@@ -45,7 +44,8 @@ ChannelSums channelSumsOf(const Tensor& tensor)
 
 } // namespace
 
-InputMoments measureInputMoments(const Model& model, const SampleSource& source, const Job& job)
+InputMoments measureInputMoments(const Runtime& runtime, const Model& model,
+                                 const SampleSource& source, const Job& job)
 {
     std::set<std::string> wanted;
     for (const Layer& layer : model.layers()) {
@@ -56,13 +56,13 @@ InputMoments measureInputMoments(const Model& model, const SampleSource& source,
     if (wanted.empty())
         return {};
     const std::vector<std::string> names(wanted.begin(), wanted.end());
-    const Session session(model.file(), Execution::Deployed, names, job);
+    const Session session = runtime.load(model.file(), Execution::Deployed, job, names);
     std::vector<ChannelSums> totals(names.size());
     forEachFeed(source, "Measuring the channels", job,
                 [&](std::size_t /*index*/, const Feed& feed) {
                     model.requireUnchanged();
                     std::vector<ChannelSums> sums;
-                    for (const Tensor& value : session.run(feed.inputs, names, job))
+                    for (const Tensor& value : session->run(feed.inputs, names, job))
                         sums.push_back(channelSumsOf(value));
                     return [&totals, sums = std::move(sums)] {
                         for (std::size_t i = 0; i < sums.size(); ++i)

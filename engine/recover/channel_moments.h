@@ -2,6 +2,7 @@
 
 #include "engine/data/sample_source.h"
 #include "engine/model/model.h"
+#include "engine/runtime/runtime.h"
 
 namespace quantscope {
 
@@ -17,7 +18,7 @@ using InputMoments = std::map<std::string, ChannelMoments>;
 /// For the float32 inputs of the products with a weight, whose channels are their last axis. The
 /// rows that calibration keeps are too few for this: most of a channel's energy may lie in a token
 /// or two.
-[[nodiscard]] InputMoments measureInputMoments(const Model& model, const SampleSource& source,
-                                               const Job& job);
+[[nodiscard]] InputMoments measureInputMoments(const Runtime& runtime, const Model& model,
+                                               const SampleSource& source, const Job& job);
 
 } // namespace quantscope

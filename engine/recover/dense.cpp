@@ -1,7 +1,7 @@
 #include "engine/recover/dense.h"
 
 #include "engine/base/parallel.h"
-#include "engine/runtime/session.h"
+#include "engine/runtime/runtime.h"
 
 #include <Eigen/Cholesky>
 #include <array>
@@ -28,7 +28,8 @@ Session gemmFor(Transposed transposed)
           {"transB", std::int64_t{transposed == Transposed::Left ? 1 : 0}}}});
     file.graph.inputs = {{"right", DType::Float32}, {"left", DType::Float32}};
     file.graph.outputs = {{"product", DType::Float32}};
-    return Session::onCpu(file, Execution::Exact);
+    // This is no model of the user's, so the bundled library runs it whatever the workspace uses.
+    return openRuntime()->load(file, Execution::Exact);
 }
 
 /// `spare` holds the copy, where the columns do not follow one another.
@@ -57,8 +58,8 @@ Matrix productOf(const MatrixView& left, const MatrixView& right, Transposed tra
     std::array<Matrix, 2> spare;
     const Tensor product =
         sessions.at(static_cast<std::size_t>(transposed))
-            .run({{"left", tensorOf(left, spare[0])}, {"right", tensorOf(right, spare[1])}},
-                 {"product"})
+            ->run({{"left", tensorOf(left, spare[0])}, {"right", tensorOf(right, spare[1])}},
+                  {"product"})
             .front();
     return Eigen::Map<const Matrix>(product.values<float>().data(), rows, product.shape().front());
 }

@@ -184,9 +184,9 @@ std::size_t sampleBytes(const LayerMatrix& matrix)
     return 2 * rowLimit(matrix) * matrix.groups * matrix.columns * sizeof(float);
 }
 
-InputSampler::InputSampler(const Model& model, std::optional<GraphFile> quantized,
-                           std::span<const std::size_t> layers, const SampleSource& source,
-                           const Job& job)
+InputSampler::InputSampler(const SharedRuntime& runtime, const Model& model,
+                           std::optional<GraphFile> quantized, std::span<const std::size_t> layers,
+                           const SampleSource& source, const Job& job)
     : m_model(model)
 {
     std::vector<std::vector<NamedTensor>> feeds;
@@ -207,10 +207,10 @@ InputSampler::InputSampler(const Model& model, std::optional<GraphFile> quantize
     m_heldOut = thinned(chooseHeldOut(sourcesOf(source)), step);
     // A part that was quantized already must compute the same in both, and fusion may change that.
     const bool isExact = std::ranges::any_of(model.graph().nodes, isQuantizedOperator);
-    m_runs.emplace_back(model.file(), isExact ? Execution::Exact : Execution::Deployed,
+    m_runs.emplace_back(runtime, model.file(), isExact ? Execution::Exact : Execution::Deployed,
                         resultsOf(layers), feeds);
     if (quantized)
-        m_runs.emplace_back(*std::move(quantized), Execution::Exact, resultsOf(layers),
+        m_runs.emplace_back(runtime, *std::move(quantized), Execution::Exact, resultsOf(layers),
                             std::move(feeds));
 }
 

@@ -28,8 +28,9 @@ class InputSampler {
 public:
     /// `layers` are the places of all that will be sampled, which `whyNoMatrix()` accepts.
     /// `quantized` must have their own nodes; without it, the float model stands for both.
-    InputSampler(const Model& model, std::optional<GraphFile> quantized,
-                 std::span<const std::size_t> layers, const SampleSource& source, const Job& job);
+    InputSampler(const SharedRuntime& runtime, const Model& model,
+                 std::optional<GraphFile> quantized, std::span<const std::size_t> layers,
+                 const SampleSource& source, const Job& job);
 
     /// Each layer is sampled once, and not before a layer that feeds it.
     [[nodiscard]] std::vector<InputSample> sample(std::span<const std::size_t> layers,

@@ -111,7 +111,7 @@ LayerFits fitAll(const FittingInput& input, bool isInTurn)
     if (layers.empty())
         return fits;
     input.job.report("Fitting the layers", 0, layers.size());
-    InputSampler sampler(input.model,
+    InputSampler sampler(input.runtime, input.model,
                          isInTurn ? std::optional(modelToFit(input, fits)) : std::nullopt, layers,
                          input.source, input.job);
     std::size_t done = 0;

@@ -22,6 +22,7 @@ struct FittingInput {
     const Plan& plan; ///< Without overrides.
     RecoverySteps steps;
     const SampleSource& source;
+    const SharedRuntime& runtime;
     const Backend& backend;
     const Job& job;
 };

@@ -34,7 +34,7 @@ std::shared_ptr<const CalibratedModel> sketchOf(
     std::vector<std::size_t> places;
     for (std::size_t place = 0; place < feeds; place += step)
         places.push_back(place);
-    return std::make_shared<CalibratedModel>(subject->model(),
+    return std::make_shared<CalibratedModel>(subject->model(), subject->runtime(),
                                              selectFeeds(subject->samples(), places));
 }
 
@@ -82,9 +82,10 @@ const Overrides& Recovery::standAloneFits(const Backend& backend, const Job& job
     if (m_standAlone.empty()) {
         const Plan plain =
             makePlan(*m_subject, m_request.schemes, m_request.destination, backend, job);
-        m_standAlone = overridesOf(fitApart({*m_subject->model(), plain, m_request.steps,
-                                             *m_subject->samples(), backend, job}),
-                                   plain.layers.size());
+        m_standAlone =
+            overridesOf(fitApart({*m_subject->model(), plain, m_request.steps,
+                                  *m_subject->samples(), m_subject->runtime(), backend, job}),
+                        plain.layers.size());
     }
     return m_standAlone;
 }
@@ -100,8 +101,10 @@ std::optional<std::string> whyNotRecoverable(const CalibratedModel& subject, Rec
                   " needs calibration data. Give data, or do without it.");
 }
 
-Recoverer::Recoverer(std::shared_ptr<const CalibratedModel> origin, StateLinks state)
+Recoverer::Recoverer(std::shared_ptr<const CalibratedModel> origin,
+                     std::shared_ptr<MemoryBudget> memory, StateLinks state)
     : m_origin(std::move(origin))
+    , m_memory(std::move(memory))
     , m_state(std::move(state))
 {
 }
@@ -134,8 +137,8 @@ std::shared_ptr<const Recovery> Recoverer::recover(const Recipe& recipe, const B
     LayerFits fits;
     if (request.steps.fitting().any()) {
         const Plan plain = makePlan(*subject, request.schemes, request.destination, backend, job);
-        fits =
-            fitInTurn({*subject->model(), plain, request.steps, *subject->samples(), backend, job});
+        fits = fitInTurn({*subject->model(), plain, request.steps, *subject->samples(),
+                          subject->runtime(), backend, job});
     }
     if (m_results.size() == keptResults)
         m_results.pop_front();
@@ -155,19 +158,22 @@ const Recoverer::Rewrite& Recoverer::rewrite(RecoveryStep step,
     if (kept.before == subject && kept.request == request)
         return kept;
     const Plan plain = makePlan(*subject, request.schemes, request.destination, backend, job);
-    const Evaluator evaluator(subject->model(), subject->samples(), m_state);
+    const Evaluator evaluator(subject->model(), subject->samples(), subject->runtime(), m_memory,
+                              m_state);
     const bool wantsMoments =
         subject->samples() && (step == RecoveryStep::Rotate || request.steps.rotate);
     const auto calibrated = wantsMoments ? sketchOf(subject, request) : subject;
-    Rescaled rescaled = rescaleByTrial(
-        step,
-        {*subject->model(), plain, calibrated->calibration(backend, job), request.steps.bias,
-         backend, job, request.steps.rotate,
-         wantsMoments ? measureInputMoments(*subject->model(), *calibrated->samples(), job)
-                      : InputMoments()},
-        subject->samples() ? &evaluator : nullptr);
+    Rescaled rescaled =
+        rescaleByTrial(step,
+                       {*subject->model(), plain, calibrated->calibration(backend, job),
+                        request.steps.bias, backend, job, request.steps.rotate,
+                        wantsMoments ? measureInputMoments(*subject->runtime(), *subject->model(),
+                                                           *calibrated->samples(), job)
+                                     : InputMoments()},
+                       subject->samples() ? &evaluator : nullptr);
     kept = {subject, std::move(request),
-            rescaled.model ? std::make_shared<CalibratedModel>(rescaled.model, subject->samples())
+            rescaled.model ? std::make_shared<CalibratedModel>(rescaled.model, subject->runtime(),
+                                                               subject->samples())
                            : subject,
             std::move(rescaled.notes)};
     return kept;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "engine/calibrate/calibrated_model.h"
+#include "engine/measure/memory_budget.h"
 #include "engine/recover/layer_fitting.h"
 #include "engine/runtime/state.h"
 
@@ -61,7 +62,8 @@ private:
 /// quick. Any thread may use it.
 class Recoverer {
 public:
-    Recoverer(std::shared_ptr<const CalibratedModel> origin, StateLinks state);
+    Recoverer(std::shared_ptr<const CalibratedModel> origin, std::shared_ptr<MemoryBudget> memory,
+              StateLinks state);
 
     /// Throws what `whyNotRecoverable()` says.
     [[nodiscard]] std::shared_ptr<const Recovery> recover(const Recipe& recipe,
@@ -81,6 +83,7 @@ private:
                                          const Job& job);
 
     std::shared_ptr<const CalibratedModel> m_origin;
+    std::shared_ptr<MemoryBudget> m_memory;
     StateLinks m_state;
     std::timed_mutex m_working;
     std::map<RecoveryStep, Rewrite> m_rewrites;            ///< The last of each step.

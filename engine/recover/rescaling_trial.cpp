@@ -14,7 +14,7 @@ public:
     RescalingTrial(const RescalingInput& input, const Evaluator& evaluator)
         : m_input(input)
         , m_split(splitSamples(evaluator.samples(), evaluator.isStream()))
-        , m_judge(evaluator.on(m_split.heldOut))
+        , m_judge(evaluator.forSearch(m_split.heldOut))
         , m_plain(figuresOf(evaluator.model()))
     {
     }
@@ -26,9 +26,9 @@ public:
     [[nodiscard]] Comparison figuresOf(const std::shared_ptr<const Model>& model) const
     {
         const Job job = quietly(m_input.job);
-        m_judge.makeRoom();
-        const Plan plan = makePlan(CalibratedModel(model, m_split.fitting), askedOf(m_input.plan),
-                                   m_input.plan.destination, m_input.backend, job);
+        const Plan plan =
+            makePlan(CalibratedModel(model, m_judge.runtime(), m_split.fitting),
+                     askedOf(m_input.plan), m_input.plan.destination, m_input.backend, job);
         return m_judge.measure({*model, plan, m_input.backend}, job);
     }
 

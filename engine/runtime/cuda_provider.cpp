@@ -1,34 +1,25 @@
 #include "engine/runtime/cuda_provider.h"
 
-#include "engine/model/onnx_writer.h"
 #include "engine/runtime/ort_messages.h"
+#include "engine/runtime/ort_session.h"
 #include "engine/runtime/runtime_library.h"
 
 #include <dlfcn.h>
 
+#include <algorithm>
 #include <array>
 #include <mutex>
 
 namespace quantscope {
 namespace {
 
-template <typename Object>
-using Owned = std::unique_ptr<Object, void (*)(Object*)>;
-
-void throwOn(const OrtApi& api, OrtStatus* result)
-{
-    if (const Owned<OrtStatus> status(result, api.ReleaseStatus); status)
-        throw Ort::Exception(api.GetErrorMessage(result), api.GetErrorCode(result));
-}
-
-bool listsCuda(const OrtApi& api)
+bool listsCuda(const OrtLibrary& ort)
 {
     char** names = nullptr;
-    int count = 0;
-    throwOn(api, api.GetAvailableProviders(&names, &count));
+    const int count = ort.get<int>(&OrtApi::GetAvailableProviders, &names);
     const bool found =
         std::count(names, names + count, std::string_view("CUDAExecutionProvider")) > 0;
-    throwOn(api, api.ReleaseAvailableProviders(names, count));
+    ort.call(&OrtApi::ReleaseAvailableProviders, names, count);
     return found;
 }
 
@@ -48,35 +39,19 @@ void loadCudaOfEnvironment(const Path& library)
 }
 
 /// A convolution, since cuDNN may be looked for only when one runs.
-void runOnGpu(const OrtApi& api)
+void runOnGpu(const OrtLibrary& ort)
 {
     GraphFile file{.irVersion = 7, .opsets = {{"", 13}}};
     file.graph = {.name = "trial",
                   .nodes = {{"Conv", {"x", "x"}, {"y"}}},
                   .initializers = {{"x", Tensor::from({1, 1, 2, 2}, std::vector<float>(4, 1))}},
                   .outputs = {{"y", DType::Float32}}};
-    const std::string model = encodeSplit(file).encoded;
-
-    // It is never released, which would unload the provider again.
-    static OrtEnv* env = nullptr;
-    if (env == nullptr)
-        throwOn(api, api.CreateEnv(ORT_LOGGING_LEVEL_FATAL, "quantscope", &env));
-    OrtSessionOptions* options = nullptr;
-    throwOn(api, api.CreateSessionOptions(&options));
-    const Owned<OrtSessionOptions> ownedOptions(options, api.ReleaseSessionOptions);
-    throwOn(api, api.SetSessionGraphOptimizationLevel(options, ORT_DISABLE_ALL));
-    throwOn(api, api.SetIntraOpNumThreads(options, 1));
-    appendCudaProvider(api, options);
-    OrtSession* session = nullptr;
-    throwOn(api, api.CreateSessionFromArray(env, model.data(), model.size(), options, &session));
-    const Owned<OrtSession> ownedSession(session, api.ReleaseSession);
-    const char* name = "y";
-    OrtValue* result = nullptr;
-    throwOn(api, api.Run(session, nullptr, nullptr, nullptr, 0, &name, 1, &result));
-    api.ReleaseValue(result);
+    OrtModel model(ort, file, Execution::Exact);
+    model.createSession();
+    static_cast<void>(model.runRaw({}, {"y"}, {}));
 }
 
-std::string whyCudaFailed(const Ort::Exception& error)
+std::string whyCudaFailed(const OrtFault& error)
 {
     if (::dlopen("libcuda.so.1", RTLD_LAZY | RTLD_LOCAL) == nullptr)
         return "No NVIDIA driver is installed.";
@@ -85,39 +60,39 @@ std::string whyCudaFailed(const Ort::Exception& error)
 
 } // namespace
 
-void requireCudaProvider(const RuntimeLibrary& library)
+void requireCudaProvider(const OrtLibrary& ort)
 {
     // The providers of two libraries would share their global state.
     static std::mutex mutex;
     static const OrtApi* tried = nullptr;
     const std::scoped_lock lock(mutex);
     try {
-        if (!listsCuda(*library.api))
-            throw badInput(library.path.empty() ? "The bundled " : "This ", library.title(),
+        if (!listsCuda(ort))
+            throw badInput(ort.info.library.empty() ? "The bundled " : "This ", ort.info.title(),
                            " has no CUDA provider. Choose a GPU build of it with --runtime, such "
                            "as a Python environment in which onnxruntime-gpu is installed.");
-        if (tried != nullptr && tried != library.api)
+        if (tried != nullptr && tried != ort.api)
             throw badInput("The CUDA provider of another ONNX Runtime has been loaded already. "
                            "Start the program again, on the CPU, to try this one.");
-        tried = library.api;
-        loadCudaOfEnvironment(library.path);
-        runOnGpu(*library.api);
-    } catch (const Ort::Exception& error) {
-        throw badInput(library.title(), " cannot use a GPU through CUDA. ", whyCudaFailed(error));
+        tried = ort.api;
+        loadCudaOfEnvironment(ort.info.library);
+        runOnGpu(ort);
+    } catch (const OrtFault& error) {
+        throw badInput(ort.info.title(), " cannot use a GPU through CUDA. ", whyCudaFailed(error));
     }
 }
 
-void appendCudaProvider(const OrtApi& api, OrtSessionOptions* options)
+void appendCudaProvider(const OrtLibrary& ort, OrtSessionOptions* options)
 {
     // TF32 would round the float model, against which all errors are measured, to 10 bits. A search
     // loads hundreds of sessions, so each must start quickly and take no more memory than it needs.
     constexpr std::array keys{"use_tf32", "cudnn_conv_algo_search", "arena_extend_strategy"};
     constexpr std::array values{"0", "HEURISTIC", "kSameAsRequested"};
-    OrtCUDAProviderOptionsV2* cuda = nullptr;
-    throwOn(api, api.CreateCUDAProviderOptions(&cuda));
-    const Owned<OrtCUDAProviderOptionsV2> owned(cuda, api.ReleaseCUDAProviderOptions);
-    throwOn(api, api.UpdateCUDAProviderOptions(cuda, keys.data(), values.data(), keys.size()));
-    throwOn(api, api.SessionOptionsAppendExecutionProvider_CUDA_V2(options, cuda));
+    const Owned<OrtCUDAProviderOptionsV2> cuda =
+        ort.make(&OrtApi::ReleaseCUDAProviderOptions, &OrtApi::CreateCUDAProviderOptions);
+    ort.call(&OrtApi::UpdateCUDAProviderOptions, cuda.get(), keys.data(), values.data(),
+             keys.size());
+    ort.call(&OrtApi::SessionOptionsAppendExecutionProvider_CUDA_V2, options, cuda.get());
 }
 
 } // namespace quantscope

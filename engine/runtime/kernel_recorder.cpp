@@ -1,6 +1,8 @@
 #include "engine/runtime/kernel_recorder.h"
 
+#include "engine/base/staged_output.h"
 #include "engine/model/onnx_reader.h"
+#include "engine/runtime/ort_session.h"
 
 #include <algorithm>
 #include <nlohmann/json.hpp>
@@ -29,24 +31,34 @@ std::unordered_map<std::string, std::vector<double>> readTrace(const Path& path)
     return calls;
 }
 
-} // namespace
+class OrtRecorder final : public KernelRecorder {
+public:
+    OrtRecorder(std::shared_ptr<OrtModel> model, const Job& job)
+        : m_model(std::move(model))
+    {
+        m_model->saveOptimizedAs(m_scratch.stagedPath());
+        m_model->set(&OrtApi::EnableProfiling, m_scratch.stagedPath().c_str());
+        OrtModel::load(m_model, job);
+    }
 
-KernelRecorder::KernelRecorder(const GraphFile& file, const Job& job)
-    : m_scratch(std::filesystem::temp_directory_path() / "quantscope-profile.onnx")
-    , m_session(Session::recording(file, m_scratch.stagedPath(), job))
-{
-}
+    double run(const std::vector<NamedTensor>& inputs, const Job& job) override
+    {
+        ++m_runs;
+        return m_model->timeRun(inputs, job);
+    }
 
-double KernelRecorder::run(const std::vector<NamedTensor>& inputs, const Job& job)
-{
-    ++m_runs;
-    return m_session.timeRun(inputs, job);
-}
+    [[nodiscard]] std::vector<RecordedKernel> finish() override;
 
-std::vector<RecordedKernel> KernelRecorder::finish() &&
+private:
+    /// It is never committed.
+    StagedOutput m_scratch{std::filesystem::temp_directory_path() / "quantscope-profile.onnx"};
+    std::shared_ptr<OrtModel> m_model;
+    std::size_t m_runs = 0;
+};
+
+std::vector<RecordedKernel> OrtRecorder::finish()
 {
-    std::unordered_map<std::string, std::vector<double>> calls =
-        readTrace(m_session.finishRecording());
+    std::unordered_map<std::string, std::vector<double>> calls = readTrace(m_model->endProfiling());
     std::vector<RecordedKernel> kernels;
     forEachNode(readOnnx(m_scratch.stagedPath()).content.graph,
                 [&](const Node& node, const NodePlace& /*place*/) {
@@ -62,6 +74,18 @@ std::vector<RecordedKernel> KernelRecorder::finish() &&
                              / static_cast<double>(m_runs)});
                 });
     return kernels;
+}
+
+} // namespace
+
+std::unique_ptr<KernelRecorder> recordKernels(const OrtLibrary& ort, const GraphFile& file,
+                                              const Job& job)
+{
+    // The record would hold the time that it takes to queue each kernel.
+    if (ort.info.provider != Provider::Cpu)
+        throw badInput("Single nodes can be timed only on the CPU. Choose the provider 'cpu'.");
+    return std::make_unique<OrtRecorder>(std::make_shared<OrtModel>(ort, file, Execution::Deployed),
+                                         job);
 }
 
 } // namespace quantscope

@@ -1,32 +1,77 @@
 #pragma once
 
-// ONNX Runtime's headers. Its C++ classes call whichever library the user has chosen, which may be
-// older than these headers: use no function that is newer than `oldestApi` without asking the
-// library's `apiVersion`.
+// ONNX Runtime's C interface. Its C++ classes are not used, since they call one library for the
+// whole process. A library may be older than the header: use no function that is newer than
+// `oldestApi` without asking its `apiVersion`.
 
-#include "engine/base/input_file.h"
+#include "engine/runtime/runtime.h"
 
-#define ORT_API_MANUAL_INIT
-#include <onnxruntime_cxx_api.h>
+#include <onnxruntime_c_api.h>
+
+#include <stdexcept>
 
 namespace quantscope {
 
 /// ONNX Runtime 1.N has version N of the C interface.
 constexpr std::uint32_t oldestApi = 20;
 
-/// It is never unloaded.
-struct RuntimeLibrary {
-    const OrtApi* api = nullptr;
-    std::uint32_t apiVersion = 0;
-    std::string version;
-    Path path; ///< Empty for the bundled one.
-
-    [[nodiscard]] std::string title() const { return "ONNX Runtime " + version; }
+/// A failure in ONNX Runtime's own words, which `plainMessage()` translates.
+struct OrtFault : std::runtime_error {
+    using std::runtime_error::runtime_error;
 };
 
-[[nodiscard]] RuntimeLibrary libraryInUse();
+template <typename Object>
+using Owned = std::unique_ptr<Object, void (*)(Object*)>;
 
-/// Call it before anything else of ONNX Runtime's. It settles which library is in use.
-const Ort::Env& environment();
+/// One libonnxruntime, with the provider that it is to use. It is never unloaded.
+struct OrtLibrary {
+    const OrtApi* api = nullptr;
+    std::uint32_t apiVersion = 0;
+    RuntimeInfo info;
+
+    /// Calls a function that returns a status, and throws an OrtFault if it fails.
+    template <typename Function, typename... Arguments>
+    void call(Function OrtApi::* function, Arguments... arguments) const
+    {
+        if (const Owned<OrtStatus> status((api->*function)(arguments...), api->ReleaseStatus);
+            status)
+            throw OrtFault(api->GetErrorMessage(status.get()));
+    }
+
+    /// Calls a function whose last argument receives the result.
+    template <typename Result, typename Function, typename... Arguments>
+    [[nodiscard]] Result get(Function OrtApi::* function, Arguments... arguments) const
+    {
+        Result result{};
+        call(function, arguments..., &result);
+        return result;
+    }
+
+    /// The same, for a result that must be given back to `release`.
+    template <typename Object, typename Function, typename... Arguments>
+    [[nodiscard]] Owned<Object> make(void (*OrtApi::*release)(Object*), Function OrtApi::* function,
+                                     Arguments... arguments) const
+    {
+        return {get<Object*>(function, arguments...), api->*release};
+    }
+
+    /// Returns the text that a function allocates for its result.
+    template <typename Function, typename... Arguments>
+    [[nodiscard]] std::string text(Function OrtApi::* function, Arguments... arguments) const
+    {
+        char* allocated = get<char*>(function, arguments..., allocator());
+        std::string result = allocated;
+        call(&OrtApi::AllocatorFree, allocator(), allocated);
+        return result;
+    }
+
+    [[nodiscard]] OrtAllocator* allocator() const
+    {
+        return get<OrtAllocator*>(&OrtApi::GetAllocatorWithDefaultOptions);
+    }
+
+    /// Returns the library's one environment. It is never released, which would unload a provider.
+    [[nodiscard]] const OrtEnv* environment() const;
+};
 
 } // namespace quantscope

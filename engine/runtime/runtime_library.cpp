@@ -8,6 +8,8 @@
 
 #include <algorithm>
 #include <cstring>
+#include <map>
+#include <mutex>
 #include <set>
 
 namespace quantscope {
@@ -122,11 +124,13 @@ bool isDefinedIn(void* library, const void* function)
         && ::dladdr1(function, &info, &owner, RTLD_DL_LINKMAP) != 0 && own == owner;
 }
 
-RuntimeLibrary libraryOf(const OrtApiBase& base, const Path& path)
+OrtLibrary libraryOf(const OrtApiBase& base, const Path& path)
 {
     const char* version = base.GetVersionString();
-    RuntimeLibrary library{.version = printable(version != nullptr ? version : ""), .path = path};
-    const std::vector<std::string_view> parts = split(library.version, '.');
+    OrtLibrary library{.info = {.name = "ONNX Runtime",
+                                .version = printable(version != nullptr ? version : ""),
+                                .library = path}};
+    const std::vector<std::string_view> parts = split(library.info.version, '.');
     library.apiVersion = parts.size() > 1 && parts[0] == "1"
         ? static_cast<std::uint32_t>(parseInteger(parts[1]).value_or(oldestApi))
         : oldestApi;
@@ -134,7 +138,7 @@ RuntimeLibrary libraryOf(const OrtApiBase& base, const Path& path)
     if (library.apiVersion >= oldestApi)
         library.api = base.GetApi(std::min<std::uint32_t>(library.apiVersion, ORT_API_VERSION));
     if (library.api == nullptr)
-        throw badInput(shown(path), " is ", library.title(), ", which is too old. Use 1.",
+        throw badInput(shown(path), " is ", library.info.title(), ", which is too old. Use 1.",
                        oldestApi, " or newer.");
     return library;
 }
@@ -154,12 +158,24 @@ std::vector<Path> entriesStartingWith(const Path& folder, std::string_view prefi
     return found;
 }
 
-RuntimeLibrary bundledLibrary()
+const OrtEnv* OrtLibrary::environment() const
+{
+    static std::mutex mutex;
+    static std::map<const OrtApi*, const OrtEnv*> environments;
+    const std::scoped_lock lock(mutex);
+    const OrtEnv*& made = environments[api];
+    // Its log would repeat on standard error what the exceptions already say.
+    if (made == nullptr)
+        made = get<OrtEnv*>(&OrtApi::CreateEnv, ORT_LOGGING_LEVEL_FATAL, "quantscope");
+    return made;
+}
+
+OrtLibrary bundledLibrary()
 {
     return libraryOf(*OrtGetApiBase(), {});
 }
 
-RuntimeLibrary openLibrary(const Path& place)
+OrtLibrary openLibrary(const Path& place)
 {
     const Path path = libraryAt(place);
     requireLikeRuntime(path);

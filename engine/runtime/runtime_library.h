@@ -4,10 +4,10 @@
 
 namespace quantscope {
 
-[[nodiscard]] RuntimeLibrary bundledLibrary();
+[[nodiscard]] OrtLibrary bundledLibrary();
 
 /// `place` is as `RuntimeChoice::library`. Throws if it leads to no ONNX Runtime that will do.
-[[nodiscard]] RuntimeLibrary openLibrary(const Path& place);
+[[nodiscard]] OrtLibrary openLibrary(const Path& place);
 
 /// The entries of `folder` whose names start with `prefix`, in order. None if it cannot be read.
 [[nodiscard]] std::vector<Path> entriesStartingWith(const Path& folder, std::string_view prefix);

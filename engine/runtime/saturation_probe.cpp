@@ -1,6 +1,6 @@
 #include "engine/runtime/saturation_probe.h"
 
-#include "engine/runtime/session.h"
+#include "engine/runtime/runtime.h"
 
 namespace quantscope {
 namespace {
@@ -19,7 +19,7 @@ bool probe()
                   .outputs = {{"y", DType::Int32, Shape{side, side}}}};
     const Tensor input = Tensor::from({side, terms}, std::vector<std::uint8_t>(terms * side, 255));
     const std::vector<Tensor> sums =
-        Session::onCpu(file, Execution::Deployed).run({{"x", input}}, {"y"});
+        openRuntime()->load(file, Execution::Deployed)->run({{"x", input}}, {"y"});
     return sums.front().values<std::int32_t>().front() != terms * 255 * 127;
 }
 

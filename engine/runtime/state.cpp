@@ -89,7 +89,7 @@ std::vector<Tensor> StatefulRun::next(std::vector<NamedTensor> inputs,
                                       std::vector<std::string> outputs, const Job& job)
 {
     if (m_links.empty())
-        return m_session.run(inputs, outputs, job);
+        return m_session->run(inputs, outputs, job);
     if (m_state.empty())
         m_firstInputs = inputs;
     else if (startsAgain(inputs))
@@ -103,7 +103,7 @@ std::vector<Tensor> StatefulRun::next(std::vector<NamedTensor> inputs,
         if (std::ranges::count(outputs, link.output) == 0)
             outputs.push_back(link.output);
     }
-    std::vector<Tensor> results = m_session.run(inputs, outputs, job);
+    std::vector<Tensor> results = m_session->run(inputs, outputs, job);
     m_state.resize(m_links.size());
     for (std::size_t i = 0; i < m_links.size(); ++i) {
         const Tensor& result =

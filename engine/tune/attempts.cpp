@@ -33,7 +33,7 @@ Attempts::Attempts(const Workspace& whole, const Aim& aim, Schedule& schedule,
     , m_schedule(schedule)
     , m_onUpdate(onUpdate)
     , m_fitted(whole)
-    , m_judge(whole.evaluator().on(nullptr))
+    , m_judge(whole.evaluator().forSearch(nullptr))
 {
 }
 
@@ -43,7 +43,7 @@ void Attempts::holdSamplesOut()
     m_schedule.begin("Reading the samples", 1);
     m_fitted = m_whole.withSamplesHeldOut().value_or(m_whole);
     const std::shared_ptr<const SampleSource> heldOut = m_fitted.evaluationSource();
-    m_judge = m_whole.evaluator().on(heldOut);
+    m_judge = m_whole.evaluator().forSearch(heldOut);
     if (m_judge.outputs(job).empty())
         throw badInput(
             "The model has no output that can be compared, so there is no error to measure.");

@@ -7,7 +7,7 @@
 #include "engine/data/versions.h"
 #include "engine/model/versions.h"
 #include "engine/recover/versions.h"
-#include "engine/runtime/session.h"
+#include "engine/runtime/runtime.h"
 
 #include <nlohmann/json_fwd.hpp>
 
@@ -31,7 +31,8 @@ std::string productVersion()
 
 std::vector<LibraryVersion> engineLibraries()
 {
-    std::vector<LibraryVersion> all{{"ONNX Runtime", runtimeVersion()}};
+    const RuntimeInfo bundled = openRuntime()->info();
+    std::vector<LibraryVersion> all{{bundled.name, bundled.version}};
     for (const auto& some : {modelLibraries(), backendLibraries(), baseLibraries(), dataLibraries(),
                              textLibraries(), imageLibraries(), recoveryLibraries()})
         std::ranges::copy(some, std::back_inserter(all));

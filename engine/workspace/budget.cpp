@@ -33,7 +33,7 @@ Allowance allowanceFor(const SampleSource& source, const Session& session, doubl
     for (std::size_t i = 0; i < std::min(timedFeeds, source.feedCount()); ++i) {
         const Deadline start = Deadline::clock::now();
         const Feed feed = next();
-        static_cast<void>(session.timeRun(feed.inputs, job));
+        static_cast<void>(session->timeRun(feed.inputs, job));
         perFeed = std::min(perFeed, secondsSince(start));
         batch = std::max(batch, feed.samples);
     }

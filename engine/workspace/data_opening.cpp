@@ -82,7 +82,7 @@ std::shared_ptr<const SampleSource> openData(const Evaluator& evaluator,
                         isTextFile(path) && readsRunningText(evaluator, job),
                         taskRequestOf(model, settings).classNames,
                         evaluator.model()};
-    return openSamplesWithState(spec, evaluator.model(), settings.state, job);
+    return openSamplesWithState(spec, evaluator.model(), evaluator.runtime(), settings.state, job);
 }
 
 Preprocessing usualPreprocessing(const Model& model)

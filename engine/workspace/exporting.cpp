@@ -10,7 +10,6 @@
 #include "engine/plan/target_profile.h"
 #include "engine/recover/recovery.h"
 #include "engine/runtime/oldest_runtime.h"
-#include "engine/runtime/runtime_choice.h"
 #include "engine/workspace/export_checks.h"
 
 namespace quantscope {
@@ -30,14 +29,14 @@ bool isStreamed(const Model& model)
 
 /// The float model has loaded by now, so a refusal is the user's doing only if they chose the
 /// runtime.
-Session loadExport(const Path& path, const Job& job, Execution execution)
+Session loadExport(const Runtime* runtime, const Path& path, const Job& job, Execution execution)
 {
     try {
-        return {path, execution, job};
+        return runtime->loadFile(path, execution, job);
     } catch (const Error& error) {
         job.throwIfCancelled();
         const std::string message = concat("The export was not written. ", error.what());
-        if (usesBundledRuntime())
+        if (runtime->info().library.empty())
             throw failure(message);
         throw badInput(message,
                        message.find("--runtime") == std::string::npos
@@ -57,6 +56,7 @@ public:
     {
         m_source.model().requireGraph();
         m_source.model().requireUnchanged();
+        outcome.runtime = workspace.runtime().info();
         outcome.inputBytes = workspace.model().bytesOnDisk();
         outcome.plan = m_source.plan(recipe, job);
         outcome.weights = weightShareOf(workspace.model(), outcome.plan);
@@ -99,7 +99,7 @@ public:
         // A fault of the float model is the one to report, so that is loaded first.
         static_cast<void>(evaluator.outputs(m_job));
         Session session = execution == Execution::Emulated
-            ? Candidate{m_source.model(), outcome.plan, m_source.backend()}.load(m_job)
+            ? evaluator.load({m_source.model(), outcome.plan, m_source.backend()}, m_job)
             : load(execution);
         if (evaluator.samples())
             outcome.comparison = evaluator.measure(session, execution, m_job);
@@ -143,13 +143,13 @@ public:
 
     void verify(const Path& written, const ExportOptions& options)
     {
-        const auto load = std::bind_front(loadExport, written, m_job);
+        const auto load = std::bind_front(loadExport, &m_workspace.runtime(), written, m_job);
         const std::optional<std::string> whyNotRun = whyNotRunnable();
-        std::optional<Session> session;
+        Session session;
         if (!whyNotRun) {
             session = measure(m_workspace.evaluator(), load);
             unlessMadeUpInputsFail([&] {
-                requireFiniteOutputs(m_workspace, *session, outcome.comparison, m_job);
+                requireFiniteOutputs(m_workspace, session, outcome.comparison, m_job);
                 checkDefaults(load);
             });
             generalize(options.heldOut);
@@ -161,7 +161,7 @@ public:
         const bool isDone = completes([&] {
             if (session)
                 unlessMadeUpInputsFail(
-                    [&] { outcome.latency = m_workspace.evaluator().time(*session, limit.job()); });
+                    [&] { outcome.latency = m_workspace.evaluator().time(session, limit.job()); });
             session.reset();
             // Without data a huge model is not loaded, which would take the memory that streaming
             // has spared.
@@ -209,7 +209,8 @@ private:
         try {
             const GraphFile file = readOnnx(written).content;
             job.report("Finding the kernels");
-            outcome.kernels = findKernels(m_source.model(), outcome.plan, file, job);
+            outcome.kernels =
+                findKernels(m_workspace.runtime(), m_source.model(), outcome.plan, file, job);
             if (!outcome.slownessWarning().empty() && !whyNotTimedUnasked(m_workspace.model()))
                 profile(file, job);
         } catch (const Error& error) {
@@ -255,7 +256,9 @@ Outcome evaluateExport(const Workspace& workspace, const Recipe& recipe, const J
         exporter.outcome.outputBytes = encodedSize(file, exporter.inlineLimit());
         if (onSize)
             onSize(exporter.outcome);
-        const auto load = [&](Execution execution) { return Session(file, execution, {}, job); };
+        const auto load = [&](Execution execution) {
+            return workspace.runtime().load(file, execution, job);
+        };
         exporter.measure(workspace.evaluator(), load);
         exporter.checkDefaults(load);
     }
@@ -269,8 +272,9 @@ Outcome tryExport(const Workspace& workspace, const Recipe& recipe, const Evalua
     Exporter exporter(workspace, recipe, job);
     GraphFile file = exporter.build({});
     exporter.outcome.outputBytes = encodedSize(file, exporter.inlineLimit());
-    const Session session = exporter.measure(
-        judge, [&](Execution execution) { return Session(std::move(file), execution, {}, job); });
+    const Session session = exporter.measure(judge, [&](Execution execution) {
+        return workspace.runtime().load(std::move(file), execution, job);
+    });
     if (exporter.isDeployed() && isTimed)
         exporter.outcome.latency = judge.time(session, job, false);
     return std::move(exporter.outcome);
@@ -292,7 +296,8 @@ Outcome profileExport(const Workspace& workspace, const Recipe& recipe, const Jo
         throw badInput("ONNX Runtime has no kernels for these schemes, so they cannot be timed.");
     const GraphFile file = exporter.build({});
     exporter.outcome.outputBytes = encodedSize(file, exporter.inlineLimit());
-    exporter.outcome.latency = evaluator.time(Session(file, Execution::Deployed, {}, job), job);
+    exporter.outcome.latency =
+        evaluator.time(workspace.runtime().load(file, Execution::Deployed, job), job);
     if (onLatency)
         onLatency(exporter.outcome);
     exporter.profile(file, job);
@@ -308,7 +313,7 @@ std::vector<SampleAnswer> answersOfExport(const Workspace& workspace, const Reci
     const Plan plan = source.plan(recipe, job);
     return whileUnchanged(workspace.model(), [&] {
         return workspace.evaluator().answersOf(
-            Candidate{source.model(), plan, source.backend()}.load(job), job);
+            workspace.evaluator().load({source.model(), plan, source.backend()}, job), job);
     });
 }
 

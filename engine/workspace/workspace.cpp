@@ -6,7 +6,6 @@
 #include "engine/data/model_folder.h"
 #include "engine/measure/recorded_state.h"
 #include "engine/recover/recovery.h"
-#include "engine/runtime/runtime_choice.h"
 #include "engine/workspace/data_opening.h"
 
 #include <algorithm>
@@ -54,12 +53,14 @@ struct DataFacts {
 /// What depends on the model and the data alone: every back end gives the same.
 struct Workspace::Contents {
     Contents(const std::shared_ptr<const CalibratedModel>& calibrated,
-             std::shared_ptr<const SampleSource> evaluation, DataFacts found)
+             std::shared_ptr<const SampleSource> evaluation,
+             const std::shared_ptr<MemoryBudget>& memory, DataFacts found)
         : subject(calibrated)
         , facts(std::move(found))
-        , evaluator(Evaluator(calibrated->model(), std::move(evaluation), facts.state)
+        , evaluator(Evaluator(calibrated->model(), std::move(evaluation), calibrated->runtime(),
+                              memory, facts.state)
                         .withTask(facts.task))
-        , recoverer(calibrated, facts.state)
+        , recoverer(calibrated, memory, facts.state)
     {
     }
 
@@ -88,16 +89,20 @@ Workspace Workspace::open(const Path& path, std::shared_ptr<const Backend> backe
 
 Workspace::Workspace(std::shared_ptr<const Model> model, std::shared_ptr<const Backend> backend)
     : m_backend(std::move(backend))
-    , m_contents(std::make_shared<Contents>(std::make_shared<CalibratedModel>(std::move(model)),
-                                            nullptr, DataFacts()))
+    , m_memory(std::make_shared<MemoryBudget>())
+    , m_contents(std::make_shared<Contents>(
+          std::make_shared<CalibratedModel>(std::move(model), openRuntime()), nullptr, m_memory,
+          DataFacts()))
 {
 }
 
 Workspace::Workspace(const std::shared_ptr<const CalibratedModel>& subject,
                      std::shared_ptr<const SampleSource> evaluation, const Workspace& like)
     : m_backend(like.m_backend)
+    , m_memory(like.m_memory)
     , m_settings(like.m_settings)
-    , m_contents(std::make_shared<Contents>(subject, std::move(evaluation), like.m_contents->facts))
+    , m_contents(std::make_shared<Contents>(subject, std::move(evaluation), m_memory,
+                                            like.m_contents->facts))
 {
     m_contents->evaluator = evaluator().sharingReferenceWith(like.evaluator());
 }
@@ -169,7 +174,8 @@ Workspace Workspace::withFewerSamples(std::size_t calibration, std::size_t evalu
 Workspace Workspace::withSamples(std::shared_ptr<const SampleSource> calibration,
                                  std::shared_ptr<const SampleSource> evaluation) const
 {
-    return {std::make_shared<CalibratedModel>(m_contents->subject->model(), std::move(calibration)),
+    return {std::make_shared<CalibratedModel>(m_contents->subject->model(), evaluator().runtime(),
+                                              std::move(calibration)),
             std::move(evaluation), *this};
 }
 
@@ -180,15 +186,17 @@ Workspace Workspace::withOwnCaches() const
 
 Workspace Workspace::withMissingData(const DataSettings& settings) const
 {
-    Workspace result(m_contents->subject->model(), m_backend);
+    Workspace result = withSamples(nullptr, nullptr);
+    result.m_contents =
+        std::make_shared<Contents>(result.m_contents->subject, nullptr, m_memory, DataFacts());
     result.m_settings = settings;
     return result;
 }
 
 Workspace Workspace::withCalibration(Calibration calibration) const
 {
-    return {std::make_shared<CalibratedModel>(m_contents->subject->model(), calibrationSource(),
-                                              std::move(calibration)),
+    return {std::make_shared<CalibratedModel>(m_contents->subject->model(), evaluator().runtime(),
+                                              calibrationSource(), std::move(calibration)),
             evaluationSource(), *this};
 }
 
@@ -257,6 +265,23 @@ Workspace Workspace::withBackend(std::shared_ptr<const Backend> backend) const
     return result;
 }
 
+Workspace Workspace::withRuntime(const SharedRuntime& runtime) const
+{
+    if (runtime->info() == this->runtime().info())
+        return *this;
+    if (m_unrecovered)
+        return m_unrecovered->withBackend(m_backend).withRuntime(runtime);
+    Workspace result(m_contents->subject->withRuntime(runtime), evaluationSource(), *this);
+    const std::scoped_lock lock(m_contents->hashingData);
+    result.m_contents->dataFingerprint = m_contents->dataFingerprint;
+    return result;
+}
+
+const Runtime& Workspace::runtime() const
+{
+    return *evaluator().runtime();
+}
+
 DataSettings Workspace::dataSettings() const
 {
     return m_settings;
@@ -321,7 +346,7 @@ std::vector<Path> Workspace::inputPaths() const
             std::back_inserter(paths));
     paths.insert(paths.end(),
                  {m_settings.calibration, m_settings.evaluation, m_settings.labels,
-                  m_settings.classes, tokenizer, runtimeLibraryPath()});
+                  m_settings.classes, tokenizer, runtime().info().library});
     if (canEvaluate()) {
         std::ranges::copy(calibrationSource()->paths(), std::back_inserter(paths));
         std::ranges::copy(evaluationSource()->paths(), std::back_inserter(paths));

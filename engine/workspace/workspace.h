@@ -6,6 +6,7 @@
 namespace quantscope {
 
 class Evaluator;
+class MemoryBudget;
 class Recovery;
 
 struct DataSettings {
@@ -24,8 +25,9 @@ struct DataSettings {
     bool operator==(const DataSettings&) const = default;
 };
 
-/// A model with its data and device, and the caches of what has been computed from them. The
-/// functions that export, diagnose and tune all start from one.
+/// A model with its data, device and runtime, and the caches of what has been computed from them,
+/// which draw on one memory budget. The functions that export, diagnose and tune all start from
+/// one.
 ///
 /// It is a value. Copies are cheap and share what has been computed, such as the calibration, and
 /// any number of threads may use them at once.
@@ -39,6 +41,11 @@ public:
     /// Checks the data against the model's inputs. Calibration waits until something needs it.
     [[nodiscard]] Workspace withData(const DataSettings& settings, const Job& job = {}) const;
     [[nodiscard]] Workspace withBackend(std::shared_ptr<const Backend> backend) const;
+
+    /// It starts with the bundled ONNX Runtime. Whatever a runtime has computed is computed again,
+    /// but
+    /// for a calibration that was given.
+    [[nodiscard]] Workspace withRuntime(const SharedRuntime& runtime) const;
 
     /// With other samples than its settings name, such as a part of those.
     [[nodiscard]] Workspace withSamples(std::shared_ptr<const SampleSource> calibration,
@@ -64,6 +71,7 @@ public:
 
     [[nodiscard]] const Model& model() const;
     [[nodiscard]] const Backend& backend() const { return *m_backend; }
+    [[nodiscard]] const Runtime& runtime() const;
     [[nodiscard]] bool hasData() const;
     [[nodiscard]] bool canEvaluate() const;
 
@@ -147,6 +155,7 @@ private:
                                           const Job& job) const;
 
     std::shared_ptr<const Backend> m_backend;
+    std::shared_ptr<MemoryBudget> m_memory;
     DataSettings m_settings;
     std::shared_ptr<Contents> m_contents;
     /// Both are null unless `recovered()` has made this workspace.

@@ -47,14 +47,27 @@ private slots:
         const Plan plan = workspace.plan(recipeOf("int4", "none"));
         const Candidate candidate{workspace.model(), plan, workspace.backend()};
         const auto samples = feedsOf(workspace, {1, 10, 10, 10, 10, 10});
-        const Evaluator none(workspace.evaluator().model(), samples, {}, 0);
-        const Evaluator some(workspace.evaluator().model(), samples, {}, 400'000);
+        const auto budget = std::make_shared<MemoryBudget>(400'000);
+        const Evaluator none(workspace.evaluator().model(), samples, openRuntime(),
+                             std::make_shared<MemoryBudget>(0));
+        const Evaluator some(workspace.evaluator().model(), samples, openRuntime(), budget);
         const Agreement::Sums expected = none.measure(candidate, {}).outputs.at(0).agreement.sums();
         for (int round = 0; round < 2; ++round)
             QCOMPARE(some.measure(candidate, {}).outputs.at(0).agreement.sums(), expected);
-        QCOMPARE(none.cachedBytes(), 0U);
         // The short feed and two long ones: 21 rows.
-        VERIFY_NEAR(static_cast<double>(some.cachedBytes()), 21.0 * width * 4, 1000);
+        const auto drawn = [&budget] {
+            return 400'000.0 - static_cast<double>(budget->bytesLeft());
+        };
+        VERIFY_NEAR(drawn(), 21.0 * width * 4, 1000);
+
+        // Another set of samples takes the place of the older one, and gives it back when it goes.
+        {
+            const Evaluator other = some.on(feedsOf(workspace, {12}));
+            other.fillCache({});
+            VERIFY_NEAR(drawn(), 12.0 * width * 4, 1000);
+        }
+        QCOMPARE(drawn(), 0.0);
+        QCOMPARE(some.measure(candidate, {}).outputs.at(0).agreement.sums(), expected);
     }
 
     void aShortFirstFeedDoesNotSetTheNumberOfTrialFeeds()

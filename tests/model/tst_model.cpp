@@ -1,5 +1,5 @@
 #include "engine/model/onnx_writer.h"
-#include "engine/runtime/session.h"
+#include "engine/runtime/runtime.h"
 #include "engine/tensor/tensor_ops.h"
 #include "tests/support/graphs.h"
 #include "tests/support/helpers.h"
@@ -46,8 +46,9 @@ private slots:
         QCOMPARE(toVector<float>(model.layers().front().weights.front().values),
                  (std::vector{6.0F, 0.75F}));
         const std::vector<Tensor> outputs =
-            Session(model.file(), Execution::Exact)
-                .run({{"x", Tensor::from<float>({1, 1, 1}, {1})}}, {"y"});
+            openRuntime()
+                ->load(model.file(), Execution::Exact)
+                ->run({{"x", Tensor::from<float>({1, 1, 1}, {1})}}, {"y"});
         QCOMPARE(toVector<float>(outputs.front()), (std::vector{4.0F, -1.25F}));
     }
 
@@ -79,8 +80,9 @@ private slots:
         std::vector<float> firstRow(32);
         firstRow[0] = 1;
         const std::vector<Tensor> outputs =
-            Session(folder / "m.onnx", Execution::Exact)
-                .run({{"x", Tensor::from({1, 32}, firstRow)}}, {"y"});
+            openRuntime()
+                ->loadFile(folder / "m.onnx", Execution::Exact)
+                ->run({{"x", Tensor::from({1, 32}, firstRow)}}, {"y"});
         QCOMPARE(toVector<float>(outputs.front()), gaussian(32));
     }
 

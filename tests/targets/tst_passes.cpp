@@ -173,8 +173,8 @@ private slots:
         for (const Workspace& workspace :
              {twoConvs({nodeOf("Relu", {"a"}, "r")}), denseWithBias()}) {
             const Plan plan = workspace.plan({});
-            const std::vector<LayerKernel> found =
-                findKernels(workspace.model(), plan, exportOf(workspace, plan).file);
+            const std::vector<LayerKernel> found = findKernels(
+                workspace.runtime(), workspace.model(), plan, exportOf(workspace, plan).file);
             QCOMPARE(found.size(), plan.layers.size());
             for (const LayerKernel& kernel : found) {
                 const std::string& expected = plan.nodes.at(kernel.id).kernel;

@@ -440,13 +440,37 @@ private slots:
             user.find<QLineEdit>("runtimePath")->setText(fromPath(python));
             user.press("useRuntime");
             QVERIFY(QTest::qWaitFor(isChecked, user.patienceMs));
-            VERIFY_CONTAINS(user.text("runtimeResult"), "from its next start");
+            VERIFY_CONTAINS(user.text("runtimeResult"), "now uses");
             QCOMPARE(preferredRuntime().library, python);
         }
 
         setPreferredRuntime({folder / "gone.so"});
         user.window.usePreferredRuntime();
         VERIFY_CONTAINS(user.takeMessages().join(' '), "Edit > Runtime");
+    }
+
+    void anotherRuntimeMeasuresTheFiguresAgainAtOnce()
+    {
+        const Path newest = sourceFile("build/newest-runtime");
+        if (!std::filesystem::exists(newest))
+            QSKIP("packaging/dev.sh has not installed the newest ONNX Runtime");
+        WindowDriver user;
+        user.window.open(sample("model.onnx"),
+                         {.calibration = sample("calibration.npz"), .samples = 4});
+        user.settle();
+        const RecipeRun before = user.document().runs().runs.back();
+        user.trigger("chooseRuntime");
+        user.find<QLineEdit>("runtimePath")->setText(fromPath(newest));
+        user.press("useRuntime");
+        QVERIFY(QTest::qWaitFor([&user] { return user.text("runtimeResult") != "Checking…"; },
+                                user.patienceMs));
+        user.settle();
+        const RecipeRun after = user.document().runs().runs.back();
+        QVERIFY(after.runtime != before.runtime);
+        QCOMPARE(user.text("runtimeResult").toStdString(),
+                 "QuantScope now uses " + after.runtime + '.');
+        QCOMPARE(after.samples, 4U);
+        QCOMPARE(after.data, before.data);
     }
 
     void workOutlivesARewriteOfTheWeights()

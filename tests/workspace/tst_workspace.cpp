@@ -4,6 +4,8 @@
 
 #include <utility>
 
+#include <future>
+
 using namespace quantscope;
 using namespace quantscope::test;
 
@@ -112,6 +114,40 @@ private slots:
                  "Cancelled.");
         QCOMPARE(folder.entries(), QStringList());
         QCOMPARE(workspace.calibration()->samples, 32U);
+    }
+
+    void twoRuntimesWorkAtOnce()
+    {
+        const Path newest = sourceFile("build/newest-runtime");
+        if (!std::filesystem::exists(newest))
+            QSKIP("packaging/dev.sh has not installed the newest ONNX Runtime");
+        const Workspace bundled = sampleWorkspace();
+        const Workspace other = bundled.withRuntime(openRuntime({newest}));
+        const auto measure = [](const Workspace& workspace) {
+            return workspace.evaluate({.activations = Scheme()}).comparison.value_or(Comparison());
+        };
+        std::future<Comparison> running = std::async(std::launch::async, measure, other);
+        const Comparison first = measure(bundled);
+        const Comparison second = running.get();
+        QVERIFY(first.runtime.library.empty());
+        QVERIFY(second.runtime.version != first.runtime.version);
+        // Both compute in float from the same rounded weights.
+        VERIFY_NEAR(second.worstSqnr().value_or(Sqnr()).rank(),
+                    first.worstSqnr().value_or(Sqnr()).rank(), 0.01);
+
+        // Only the newer library loads this opset, so each must really be called.
+        GraphFile file{.irVersion = 13, .opsets = {{"", 27}}};
+        file.graph = {.name = "new",
+                      .nodes = {{"Relu", {"x"}, {"y"}}},
+                      .inputs = {{"x", DType::Float32}},
+                      .outputs = {{"y", DType::Float32}}};
+        const std::vector<Tensor> outputs =
+            other.runtime()
+                .load(file, Execution::Exact)
+                ->run({{"x", Tensor::from<float>({2}, {-1, 2})}}, {"y"});
+        QCOMPARE(outputs.front().values<float>()[1], 2.0F);
+        QVERIFY_THROWS_EXCEPTION(Error,
+                                 std::ignore = bundled.runtime().load(file, Execution::Exact));
     }
 };
 

@@ -1,7 +1,6 @@
 #include "ui/dialogs/export_dialog.h"
 
 #include "engine/report/answer_text.h"
-#include "engine/runtime/runtime_choice.h"
 #include "engine/workspace/exporting.h"
 #include "ui/dialogs/verdict_banner.h"
 #include "ui/shell/outcome_strip.h"
@@ -25,7 +24,7 @@ void describe(const Comparison& comparison, RichText& text)
 {
     text.addHeading(ExportDialog::tr("Run %1, by %2, on %3")
                         .arg(toQString(describe(comparison.execution)),
-                             toQString(describeRuntime()),
+                             toQString(comparison.runtime.description()),
                              toQString(comparison.describeSamples())));
     for (const auto& [name, agreement] : comparison.outputs) {
         QString figures = ExportDialog::tr("SQNR %1").arg(toQString(describeOutput(agreement)));

@@ -12,8 +12,10 @@
 
 namespace quantscope {
 
-RuntimeDialog::RuntimeDialog(QWidget* parent)
+RuntimeDialog::RuntimeDialog(Document& document, QWidget* parent)
     : QDialog(parent)
+    , m_document(document)
+    , m_inUse(plainLabel(toQString(document.runtime().info().description())))
     , m_library(new PathField("runtimePath", tr("The one that comes with QuantScope")))
     , m_provider(new QComboBox)
     , m_result(yielding(wrapped(plainLabel({}, "runtimeResult"))))
@@ -47,7 +49,7 @@ RuntimeDialog::RuntimeDialog(QWidget* parent)
     form->addRow(wrapped(quiet(plainLabel(tr(
         "To measure exports on the runtime that you deploy, give its libonnxruntime, or a Python "
         "environment that has the package onnxruntime.")))));
-    form->addRow(tr("In use"), plainLabel(toQString(describeRuntime())));
+    form->addRow(tr("In use"), m_inUse);
     form->addRow(tr("&Library"), m_library);
     form->addRow(tr("&Provider"), m_provider);
     form->addRow(m_result);
@@ -61,9 +63,11 @@ void RuntimeDialog::checkAndKeep()
     m_result->setText(tr("Checking…"));
     // The check starts the GPU, which can take seconds.
     m_lane.start([this, choice](const Job&, const JobLane::Deliver& deliver) {
-        deliver([this, choice, found = toQString(checkRuntime(choice))] {
+        deliver([this, choice, runtime = openRuntime(choice)] {
             setPreferredRuntime(choice);
-            m_result->setText(tr("QuantScope will use %1 from its next start.").arg(found));
+            m_document.setRuntime(runtime);
+            m_inUse->setText(toQString(runtime->info().description()));
+            m_result->setText(tr("QuantScope now uses %1.").arg(m_inUse->text()));
         });
     });
 }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "ui/document/job_lane.h"
+#include "ui/document/document.h"
 
 #include <QDialog>
 
@@ -11,16 +11,18 @@ namespace quantscope {
 
 class PathField;
 
-/// Asks which ONNX Runtime and provider the window uses from its next start. It keeps a choice only
-/// once that has been checked.
+/// Asks which ONNX Runtime and provider the window uses. A choice takes effect, and is kept for the
+/// next start, once it has been checked.
 class RuntimeDialog : public QDialog {
     Q_OBJECT
 public:
-    explicit RuntimeDialog(QWidget* parent = nullptr);
+    RuntimeDialog(Document& document, QWidget* parent);
 
 private:
     void checkAndKeep();
 
+    Document& m_document;
+    QLabel* m_inUse;
     PathField* m_library;
     QComboBox* m_provider;
     QLabel* m_result;

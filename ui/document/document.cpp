@@ -86,9 +86,9 @@ Document::~Document()
 
 void Document::open(const Path& model, const DataSettings& data, std::size_t firstLayer)
 {
-    m_loading.start([this, model, data, firstLayer,
-                     backend = m_backend](const Job& job, const JobLane::Deliver& deliver) {
-        const Workspace opened = Workspace::open(model, backend, job);
+    m_loading.start([this, model, data, firstLayer, backend = m_backend,
+                     runtime = m_runtime](const Job& job, const JobLane::Deliver& deliver) {
+        const Workspace opened = Workspace::open(model, backend, job).withRuntime(runtime);
         job.throwIfCancelled();
         deliver([this, opened, firstLayer, names = nameLayers(opened.model())] {
             m_projectPath.clear();
@@ -104,8 +104,8 @@ void Document::open(const Path& model, const DataSettings& data, std::size_t fir
 void Document::openProject(const Path& path, const std::optional<Path>& recoveredFor,
                            const Path& movedModel)
 {
-    m_loading.start([this, path, recoveredFor, movedModel,
-                     backend = m_backend](const Job& job, const JobLane::Deliver& deliver) {
+    m_loading.start([this, path, recoveredFor, movedModel, backend = m_backend,
+                     runtime = m_runtime](const Job& job, const JobLane::Deliver& deliver) {
         const Path model = movedModel.empty() ? modelOfProject(path) : movedModel;
         if (std::error_code ignored; !std::filesystem::exists(model, ignored)) {
             deliver([this, path, model, recoveredFor] {
@@ -113,7 +113,7 @@ void Document::openProject(const Path& path, const std::optional<Path>& recovere
             });
             return;
         }
-        const OpenedProject opened = openProjectWith(path, movedModel, backend, job);
+        const OpenedProject opened = openProjectWith(path, movedModel, backend, job, runtime);
         job.throwIfCancelled();
         deliver([this, opened, path, recoveredFor, movedModel,
                  names = nameLayers(opened.workspace.model())] {
@@ -197,10 +197,20 @@ void Document::setDevice(const std::string& name)
     });
 }
 
+void Document::setRuntime(SharedRuntime runtime)
+{
+    if (runtime->info() == m_runtime->info())
+        return;
+    m_runtime = std::move(runtime);
+    if (isOpen())
+        adopt({.workspace = workspace()});
+}
+
 void Document::adoptModel(const Workspace& workspace, const Choices& choices,
                           std::vector<LayerName> names)
 {
-    m_workspace = std::make_shared<Workspace>(workspace.withBackend(m_backend));
+    m_workspace =
+        std::make_shared<Workspace>(workspace.withBackend(m_backend).withRuntime(m_runtime));
     m_modelPath = workspace.model().paths().front();
     m_names = std::move(names);
     m_runs = choices.runs;
@@ -210,7 +220,8 @@ void Document::adoptModel(const Workspace& workspace, const Choices& choices,
     m_recipe = choices.recipe;
     m_recipePath.clear();
     m_cards = completeCards(choices.cards);
-    m_savedFigures = choices.figures;
+    m_savedFigures =
+        workspace.runtime().info() == m_runtime->info() ? choices.figures : std::nullopt;
     m_applied = schemesByLayer(m_recipe, workspace.model().layers(), hasData());
     m_current = m_applied.empty()
         ? std::nullopt
@@ -241,7 +252,8 @@ void Document::adopt(const Change& change)
     m_recipe = change.recipe.value_or(m_recipe);
     m_cards = change.cards.value_or(m_cards);
     if (change.workspace)
-        m_workspace = std::make_shared<Workspace>(change.workspace->withBackend(m_backend));
+        m_workspace = std::make_shared<Workspace>(
+            change.workspace->withBackend(m_backend).withRuntime(m_runtime));
     if (change.recipe || change.workspace) {
         m_savedFigures.reset();
         m_applied = schemesByLayer(m_recipe, m_workspace->model().layers(), hasData());

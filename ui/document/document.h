@@ -57,6 +57,10 @@ public:
 
     void setDevice(const std::string& name);
 
+    /// It takes effect at once, and whatever was measured is measured again.
+    void setRuntime(SharedRuntime runtime);
+    [[nodiscard]] const Runtime& runtime() const { return *m_runtime; }
+
     /// Opens a quantized file beside the model, in the background; an empty path closes it.
     void setAudited(const Path& path);
     [[nodiscard]] const Path& auditedPath() const { return m_auditedPath; }
@@ -137,7 +141,7 @@ public:
 signals:
     /// Another model is open, with a new recipe and current layer. `workspaceChanged` follows.
     void modelChanged();
-    /// The model, the data or the device.
+    /// The model, the data, the device or the runtime.
     void workspaceChanged();
     void recipeChanged();
     void cardsChanged();
@@ -173,6 +177,7 @@ private:
 
     std::string m_device = "auto";
     std::shared_ptr<const Backend> m_backend;
+    SharedRuntime m_runtime = openRuntime();
     SharedWorkspace m_workspace;
     Path m_modelPath;
     Path m_auditedPath;

@@ -3,7 +3,6 @@
 #include "engine/measure/verdict.h"
 #include "engine/plan/target_profile.h"
 #include "engine/recover/recovery.h"
-#include "engine/runtime/runtime_choice.h"
 #include "engine/workspace/exporting.h"
 #include "engine/workspace/file_comparison.h"
 #include "engine/workspace/overview.h"
@@ -54,7 +53,7 @@ Outcome timeExport(const RecipeKey& key, const Job& job,
     if (const std::optional<std::string> reason = whyNotTimedUnasked(key.workspace->model()))
         throw badInput(*reason);
     // Only the CPU's kernels can be timed one by one.
-    if (providerInUse() == Provider::Cpu)
+    if (key.workspace->runtime().info().provider == Provider::Cpu)
         return profileExport(*key.workspace, key.recipe, job, onLatency);
     Outcome timed = tryExport(*key.workspace, key.recipe, key.workspace->evaluator(), true, job);
     timed.comparison.reset(); // It may be of samples that calibration has seen.

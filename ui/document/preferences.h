@@ -2,7 +2,7 @@
 
 // What is remembered from one run to the next, and where the user's files go by default.
 
-#include "engine/runtime/runtime_choice.h"
+#include "engine/runtime/runtime.h"
 #include "engine/workspace/sample.h"
 #include "viewers/kit/theme.h"
 

@@ -135,7 +135,7 @@ void MainWindow::addEditMenu()
     menu->addSeparator();
     menu->addAction(tr("Runti&me…"), this,
                     [this] {
-                        auto* dialog = new RuntimeDialog(this);
+                        auto* dialog = new RuntimeDialog(document(), this);
                         dialog->setAttribute(Qt::WA_DeleteOnClose);
                         dialog->open();
                     })
@@ -225,10 +225,11 @@ void MainWindow::openSample()
 void MainWindow::usePreferredRuntime()
 {
     try {
-        useRuntime(preferredRuntime());
+        document().setRuntime(openRuntime(preferredRuntime()));
     } catch (const Error& error) {
         m_files->showError(tr("%1 Until you choose another in Edit > Runtime, %2 is used.")
-                               .arg(QString::fromUtf8(error.what()), toQString(describeRuntime())));
+                               .arg(QString::fromUtf8(error.what()),
+                                    toQString(document().runtime().info().description())));
     }
 }
 
