@@ -6,7 +6,8 @@ namespace quantscope::cli {
 ExitCode runProfile(const ChoiceArguments& arguments, const Context& context)
 {
     const auto [workspace, recipe] = openWithRecipe(arguments, context);
-    const Outcome outcome = profileExport(workspace, recipe, context.job);
+    const Outcome outcome =
+        evaluate(workspace, recipe, {.time = true, .profile = true}, context.job);
 
     warnOfInputs(context.console, workspace);
     for (const std::string& warning : outcome.warnings())

@@ -1,7 +1,6 @@
 #include "app/cli/commands.h"
 #include "engine/base/staged_output.h"
 #include "engine/plan/recipe_file.h"
-#include "engine/workspace/exporting.h"
 
 namespace quantscope::cli {
 namespace {
@@ -41,7 +40,7 @@ ExitCode runQuantize(const QuantizeArguments& arguments, const Context& context)
         recipe = search->points.at(search->answer.value_or(0)).recipe;
         outcome = exportAnswer(workspace, *search, request, options, context.job);
     } else {
-        outcome = writeExport(workspace, recipe, options, context.job);
+        outcome = workspace.exportModel(recipe, options, context.job);
     }
     inputs.push_back(outcome.dataFile);
     if (!arguments.savedRecipe.empty())

@@ -4,7 +4,6 @@
 #include "engine/diagnose/screening.h"
 #include "engine/measure/evaluator.h"
 #include "engine/workspace/budget.h"
-#include "engine/workspace/exporting.h"
 
 #include <algorithm>
 #include <cmath>
@@ -246,9 +245,8 @@ Diagnosis diagnoseWithin(const DiagnosisLimits& limits, const Workspace& workspa
         throw badInput("A diagnosis runs the model, so it needs data.");
     Schedule schedule(job, limits.budgetSeconds);
     Outcome outcome;
-    if (!completes([&] {
-            outcome = evaluateExport(workspace, recipe, {job.onProgress, schedule.job().stop});
-        })) {
+    if (!completes(
+            [&] { outcome = workspace.evaluate(recipe, {job.onProgress, schedule.job().stop}); })) {
         job.throwIfCancelled();
         throw budgetTooShort();
     }

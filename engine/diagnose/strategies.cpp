@@ -280,7 +280,9 @@ double runsToTry(const Recipe& recipe)
 TradeOff tryStrategy(const Workspace& workspace, const Strategy& strategy, const Evaluator& judge,
                      std::optional<double> speed, const Job& job)
 {
-    const Outcome outcome = tryExport(workspace, strategy.recipe, judge, !speed, job);
+    const Outcome outcome =
+        evaluate(workspace, strategy.recipe,
+                 {.size = true, .quality = true, .time = !speed, .trialBy = &judge}, job);
     return {strategy.recipe,
             outcome.outputBytes,
             outcome.comparison.value_or(Comparison()),

@@ -2,6 +2,7 @@
 
 #include "engine/measure/evaluator.h"
 #include "engine/plan/edges.h"
+#include "engine/workspace/exporting.h"
 
 #include <algorithm>
 #include <utility>
@@ -67,21 +68,28 @@ GraphFile Trials::build(const Plan& plan, const Job& job) const
     return Candidate{m_workspace.model(), wired, m_workspace.backend()}.runnableGraph(job);
 }
 
+Comparison Trials::runWhole(Plan plan, const Job& job) const
+{
+    return evaluatePlan(m_workspace, std::move(plan), {.quality = true, .trialBy = &evaluator()},
+                        quietly(job))
+        .comparison.value_or(Comparison());
+}
+
 Comparison Trials::run(const std::vector<LayerSchemes>& schemes, const Job& job) const
 {
-    return m_evaluator->measure({m_workspace.model(), plan(schemes, job), m_workspace.backend()},
-                                quietly(job));
+    return runWhole(plan(schemes, job), job);
 }
 
 std::optional<double> Trials::speedOf(const std::vector<LayerSchemes>& schemes,
                                       const Job& job) const
 {
-    const Plan planned = plan(schemes, job);
+    Plan planned = plan(schemes, job);
     if (executionOf(planned) != Execution::Deployed)
         return std::nullopt;
-    const Session session =
-        m_evaluator->load({m_workspace.model(), planned, m_workspace.backend()}, job);
-    return m_evaluator->time(session, quietly(job), false).speed();
+    return evaluatePlan(m_workspace, std::move(planned), {.time = true, .trialBy = &evaluator()},
+                        quietly(job))
+        .latency.value_or(Latency())
+        .speed();
 }
 
 std::optional<Comparison> Trials::runFrom(std::size_t layer, const Plan& plan, const Job& job)
@@ -117,11 +125,10 @@ std::optional<Comparison> Trials::runFrom(std::size_t layer, const Plan& plan, c
 
 Comparison Trials::runAlone(std::size_t layer, const LayerSchemes& schemes, const Job& job)
 {
-    const Plan planned = planAlone(layer, schemes, job);
+    Plan planned = planAlone(layer, schemes, job);
     if (std::optional<Comparison> result = runFrom(layer, planned, job))
         return *std::move(result);
-    return m_evaluator->measure({m_workspace.model(), planned, m_workspace.backend()},
-                                quietly(job));
+    return runWhole(std::move(planned), job);
 }
 
 } // namespace quantscope

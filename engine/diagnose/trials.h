@@ -42,6 +42,7 @@ public:
 
 private:
     void cutIntoSegments(const Job& job);
+    [[nodiscard]] Comparison runWhole(Plan plan, const Job& job) const;
     [[nodiscard]] std::optional<Comparison> runFrom(std::size_t layer, const Plan& plan,
                                                     const Job& job);
 

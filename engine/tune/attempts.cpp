@@ -125,7 +125,7 @@ void Attempts::ruleOut(const TradeOff& point)
 
 void Attempts::addUnmeasured(const Strategy& strategy, const Job& job)
 {
-    const Outcome outcome = forecastExport(m_whole, strategy.recipe, job);
+    const Outcome outcome = evaluate(m_whole, strategy.recipe, {.size = true}, job);
     m_attempts.push_back({.point = {.recipe = strategy.recipe,
                                     .bytes = outcome.outputBytes,
                                     .name = strategy.name,
@@ -157,7 +157,7 @@ void Attempts::confirmTheBest()
         m_schedule.begin("Preparing " + leader.point.name,
                          leader.manner.isFinalFit ? 1 : runsToTry(leader.point.recipe));
         leader.point.bytes =
-            forecastExport(m_whole, leader.point.recipe, m_schedule.job()).outputBytes;
+            evaluate(m_whole, leader.point.recipe, {.size = true}, m_schedule.job()).outputBytes;
         leader.isSized = true;
     }
 }

@@ -51,7 +51,9 @@ Comparison figuresForNewData(const Workspace& workspace, const Recipe& recipe, C
         return own;
     Comparison heldOut = known && known->samples == apart->evaluationSource()->sampleCount()
         ? *known
-        : tryExport(*apart, recipe, apart->evaluator(), false, job).comparison.value_or(own);
+        : evaluate(*apart, recipe, {.size = true, .quality = true, .trialBy = &apart->evaluator()},
+                   job)
+              .comparison.value_or(own);
     heldOut.sampling = Sampling::HeldOut;
     // A held-out sample can ruin the export by widening a range, and a stream drifts with its
     // length. Only the export's own figures show those.

@@ -45,38 +45,153 @@ Session loadExport(const Runtime* runtime, const Path& path, const Job& job, Exe
     }
 }
 
-/// Takes one recipe from its plan to its figures.
+/// Throws if the request cannot be met, before any time is spent on it.
+void requireMeasurable(const Workspace& workspace, const Recipe& recipe,
+                       const EvaluationRequest& request, const Job& job)
+{
+    if (request.answers && !workspace.canEvaluate())
+        throw badInput("The answers come from running the model, so they need data.");
+    if (!request.time || request.trialBy != nullptr)
+        return;
+    if (const TargetProfile& target = profileOf(recipe.target);
+        target.execution != Execution::Deployed)
+        throw badInput("Only ONNX Runtime is here to time a model, and that says nothing of an "
+                       "export for ",
+                       target.title, ". Choose the target ", inQuotes(targetName), '.');
+    workspace.model().requireGraph();
+    static_cast<void>(workspace.evaluator().timedInputs(job));
+}
+
+/// Takes one plan to its figures.
 class Exporter {
 public:
-    Exporter(const Workspace& workspace, const Recipe& recipe, const Job& job)
+    /// `source` is the workspace after recovery, which has made the plan.
+    Exporter(const Workspace& workspace, const Workspace& source, Plan plan,
+             const EvaluationRequest& request, const Job& job)
         : m_workspace(workspace)
-        , m_source(workspace.recovered(recipe, job))
-        , m_recipe(recipe)
+        , m_source(source)
+        , m_request(request)
+        , m_evaluator(isTrial() ? *request.trialBy : workspace.evaluator())
         , m_job(job)
     {
-        m_source.model().requireGraph();
-        m_source.model().requireUnchanged();
         outcome.runtime = workspace.runtime().info();
         outcome.inputBytes = workspace.model().bytesOnDisk();
-        outcome.plan = m_source.plan(recipe, job);
+        outcome.plan = std::move(plan);
         outcome.weights = weightShareOf(workspace.model(), outcome.plan);
         if (const Recovery* recovery = m_source.recovery())
             outcome.recovery = recovery->notes();
     }
 
+    void runInMemory()
+    {
+        if (m_request.time && !isTrial() && !isDeployed())
+            throw badInput(
+                "ONNX Runtime has no kernels for these schemes, so they cannot be timed.");
+        const bool isCompared = m_request.quality && m_evaluator.samples();
+        const bool isRun = isCompared || isTrial() || m_request.time || m_request.answers;
+        std::optional<GraphFile> file;
+        if (m_request.size || !isTrial()) {
+            // Of a tensor that will not be run, only the size is needed.
+            file = build([isRun](const Tensor& tensor) {
+                return isRun ? tensor : Tensor::view(tensor.dtype(), tensor.shape(), nullptr);
+            });
+            outcome.outputBytes = encodedSize(*file, inlineLimit());
+        }
+        publishIf(m_request.quality);
+        if (!isRun)
+            return;
+        const Loader load = [&](Execution execution) {
+            return file ? m_workspace.runtime().load(*file, execution, m_job) : loadCandidate();
+        };
+        {
+            const Session session = measure(load, isCompared);
+            if (m_request.answers)
+                outcome.answers = m_evaluator.answersOf(session, m_job);
+            if (m_request.time && isDeployed())
+                outcome.latency = m_evaluator.time(session, m_job, !isTrial());
+        }
+        if (isCompared && !isTrial())
+            checkDefaults(load);
+        publishIf(m_request.profile);
+        if (m_request.profile && file)
+            profile(*file, m_job);
+    }
+
+    void write(StagedOutput& output)
+    {
+        const GraphFile file = build([&output](const Tensor& tensor) {
+            const std::shared_ptr<const MappedFile> parked = output.park(tensor.bytes());
+            return Tensor::view(tensor.dtype(), tensor.shape(), parked->bytes().data(), parked);
+        });
+        m_job.report("Writing the model");
+        if (const std::optional<std::string> complaint = checkerComplaint(file);
+            complaint && !m_workspace.model().checkerWarning())
+            throw failure("The quantized model fails ONNX's checker, so it was not written: ",
+                          *complaint);
+        whileUnchanged(m_workspace.model(), [&] { writeOnnx(file, output, inlineLimit()); });
+        outcome.outputBytes = output.bytesWritten();
+    }
+
+    /// Replaces the measured figures by those that new data will bear out.
+    void generalize(const Recipe& recipe, const std::optional<Comparison>& known)
+    {
+        if (outcome.comparison)
+            outcome.comparison =
+                figuresForNewData(m_workspace, recipe, *outcome.comparison, known, m_job);
+    }
+
+    void verify(const Recipe& recipe, const Path& written, const ExportOptions& options)
+    {
+        const auto load = std::bind_front(loadExport, &m_workspace.runtime(), written, m_job);
+        const std::optional<std::string> whyNotRun = whyNotRunnable();
+        Session session;
+        if (!whyNotRun) {
+            session = measure(load, m_workspace.canEvaluate());
+            unlessMadeUpInputsFail([&] {
+                requireFiniteOutputs(m_workspace, session, outcome.comparison, m_job);
+                checkDefaults(load);
+            });
+            generalize(recipe, options.heldOut);
+        }
+        outcome.whyNotTimed = isDeployed() ? whyNotRun.value_or("") : "";
+        if (!isDeployed())
+            return;
+        const TimeLimit limit(m_job, options.timingDeadline);
+        const bool isDone = completes([&] {
+            if (session)
+                unlessMadeUpInputsFail(
+                    [&] { outcome.latency = m_evaluator.time(session, limit.job()); });
+            session.reset();
+            // Without data a huge model is not loaded, which would take the memory that streaming
+            // has spared.
+            if (!streams() || m_workspace.canEvaluate())
+                explainSpeed(written, limit.job());
+        });
+        if (!isDone && !outcome.latency)
+            outcome.whyNotTimed = "The budget left no time for that.";
+    }
+
+    Outcome outcome;
+
+private:
+    using Loader = std::function<Session(Execution)>;
+
+    [[nodiscard]] bool isTrial() const { return m_request.trialBy != nullptr; }
+    [[nodiscard]] const TargetProfile& target() const
+    {
+        return profileOf(outcome.plan.destination.target);
+    }
     [[nodiscard]] bool streams() const { return isStreamed(m_workspace.model()); }
     [[nodiscard]] std::uint64_t inlineLimit() const { return streams() ? 0 : maxInlineBytes; }
 
     /// The large tensors of a model that `streams()` pass through `keep`.
     [[nodiscard]] GraphFile build(const Keeper& keep)
     {
-        auto [file, origins] =
-            buildQuantizedModel(m_source.model(), outcome.plan, Lowering::ForTarget,
-                                m_source.backend(), m_job, [&](const Tensor& tensor) {
-                                    return keep && streams() && tensor.byteSize() >= minParkedBytes
-                                        ? keep(tensor)
-                                        : tensor;
-                                });
+        auto [file, origins] = buildQuantizedModel(
+            m_source.model(), outcome.plan, Lowering::ForTarget, m_source.backend(), m_job,
+            [&](const Tensor& tensor) {
+                return streams() && tensor.byteSize() >= minParkedBytes ? keep(tensor) : tensor;
+            });
         m_source.model().requireUnchanged();
         // The nodes that recovery has added stand for the layers that read them.
         if (&m_source.model() != &m_workspace.model()) {
@@ -92,17 +207,28 @@ public:
         return std::move(file);
     }
 
-    /// Runs the export, which `load` loads, or else the emulation that stands in for it.
-    Session measure(const Evaluator& evaluator, const std::function<Session(Execution)>& load)
+    void publishIf(bool isMoreToCome) const
+    {
+        if (isMoreToCome && m_request.onPartial)
+            m_request.onPartial(outcome);
+    }
+
+    [[nodiscard]] Session loadCandidate() const
+    {
+        return m_evaluator.load({m_source.model(), outcome.plan, m_source.backend()}, m_job);
+    }
+
+    /// Loads the export, or else the emulation that stands in for it, and compares it with float if
+    /// asked to.
+    Session measure(const Loader& load, bool isCompared)
     {
         const Execution execution = executionOf(outcome.plan);
         // A fault of the float model is the one to report, so that is loaded first.
-        static_cast<void>(evaluator.outputs(m_job));
-        Session session = execution == Execution::Emulated
-            ? evaluator.load({m_source.model(), outcome.plan, m_source.backend()}, m_job)
-            : load(execution);
-        if (evaluator.samples())
-            outcome.comparison = evaluator.measure(session, execution, m_job);
+        if (isCompared)
+            static_cast<void>(m_evaluator.outputs(m_job));
+        Session session = execution == Execution::Emulated ? loadCandidate() : load(execution);
+        if (isCompared)
+            outcome.comparison = m_evaluator.measure(session, execution, m_job);
         return session;
     }
 
@@ -111,70 +237,28 @@ public:
         return executionOf(outcome.plan) == Execution::Deployed;
     }
 
-    /// Replaces the measured figures by those that new data will bear out.
-    void generalize(const std::optional<Comparison>& known)
-    {
-        if (outcome.comparison)
-            outcome.comparison =
-                figuresForNewData(m_workspace, m_recipe, *outcome.comparison, known, m_job);
-    }
-
     /// Whether people will also run the export under other settings than it is measured with.
     [[nodiscard]] bool needsCheckOfDefaults() const
     {
-        return profileOf(m_recipe.target).isAlsoRunByDefault && !outcome.plan.needsEmulation();
+        return target().isAlsoRunByDefault && !outcome.plan.needsEmulation();
     }
 
-    void checkDefaults(const std::function<Session(Execution)>& load)
+    void checkDefaults(const Loader& load)
     {
         if (!needsCheckOfDefaults())
             return;
-        if (const auto warning = whyWrongByDefault(m_workspace.evaluator(), load, m_job))
+        if (const auto warning = whyWrongByDefault(m_evaluator, load, m_job))
             outcome.plan.warnings.push_back(*warning);
     }
 
     void profile(const GraphFile& file, const Job& job)
     {
-        outcome.nodeTimes = m_workspace.evaluator().profile(file, *outcome.origins, job);
-        if (const auto advise = profileOf(outcome.plan.destination.target).adviceWhenSlow;
+        outcome.nodeTimes = m_evaluator.profile(file, *outcome.origins, job);
+        if (const auto advise = target().adviceWhenSlow;
             advise != nullptr && outcome.latency && outcome.latency->isSlower())
             outcome.adviceOnSpeed = advise(m_source.model(), outcome.plan);
     }
 
-    void verify(const Path& written, const ExportOptions& options)
-    {
-        const auto load = std::bind_front(loadExport, &m_workspace.runtime(), written, m_job);
-        const std::optional<std::string> whyNotRun = whyNotRunnable();
-        Session session;
-        if (!whyNotRun) {
-            session = measure(m_workspace.evaluator(), load);
-            unlessMadeUpInputsFail([&] {
-                requireFiniteOutputs(m_workspace, session, outcome.comparison, m_job);
-                checkDefaults(load);
-            });
-            generalize(options.heldOut);
-        }
-        outcome.whyNotTimed = isDeployed() ? whyNotRun.value_or("") : "";
-        if (!isDeployed())
-            return;
-        const TimeLimit limit(m_job, options.timingDeadline);
-        const bool isDone = completes([&] {
-            if (session)
-                unlessMadeUpInputsFail(
-                    [&] { outcome.latency = m_workspace.evaluator().time(session, limit.job()); });
-            session.reset();
-            // Without data a huge model is not loaded, which would take the memory that streaming
-            // has spared.
-            if (!streams() || m_workspace.canEvaluate())
-                explainSpeed(written, limit.job());
-        });
-        if (!isDone && !outcome.latency)
-            outcome.whyNotTimed = "The budget left no time for that.";
-    }
-
-    Outcome outcome;
-
-private:
     /// Returns sentences if there is no data, and the model cannot be run on made-up inputs either.
     [[nodiscard]] std::optional<std::string> whyNotRunnable()
     {
@@ -182,11 +266,11 @@ private:
             return std::nullopt;
         if (std::optional<std::string> reason = whyNotTimedUnasked(m_workspace.model()))
             return reason;
-        if (profileOf(m_recipe.target).execution != Execution::Deployed && !needsCheckOfDefaults())
+        if (target().execution != Execution::Deployed && !needsCheckOfDefaults())
             return "It is for another runtime.";
         unlessMadeUpInputsFail([&] {
-            static_cast<void>(m_workspace.evaluator().timedInputs(m_job));
-            static_cast<void>(m_workspace.evaluator().outputs(m_job));
+            static_cast<void>(m_evaluator.timedInputs(m_job));
+            static_cast<void>(m_evaluator.outputs(m_job));
         });
         return outcome.whyNotTimed.empty() ? std::nullopt : std::optional(outcome.whyNotTimed);
     }
@@ -224,97 +308,49 @@ private:
     }
 
     const Workspace& m_workspace;
-    Workspace m_source; ///< After recovery.
-    const Recipe& m_recipe;
+    const Workspace& m_source;
+    const EvaluationRequest& m_request;
+    const Evaluator& m_evaluator;
     const Job& m_job;
 };
 
 } // namespace
 
-Outcome forecastExport(const Workspace& workspace, const Recipe& recipe, const Job& job)
+Outcome evaluate(const Workspace& workspace, const Recipe& recipe, const EvaluationRequest& request,
+                 const Job& job)
 {
-    Exporter exporter(workspace, recipe, job);
-    // Nothing will be run, so the size of a tensor is all that is needed of it.
-    const GraphFile file = exporter.build(
-        [](const Tensor& tensor) { return Tensor::view(tensor.dtype(), tensor.shape(), nullptr); });
-    exporter.outcome.outputBytes = encodedSize(file, exporter.inlineLimit());
-    return std::move(exporter.outcome);
-}
-
-Outcome evaluateExport(const Workspace& workspace, const Recipe& recipe, const Job& job,
-                       const std::function<void(const Outcome&)>& onSize)
-{
-    if (!workspace.canEvaluate()) {
-        Outcome outcome = forecastExport(workspace, recipe, job);
-        if (onSize)
-            onSize(outcome);
-        return outcome;
+    requireMeasurable(workspace, recipe, request, job);
+    std::optional<StagedOutput> output;
+    if (request.file) {
+        std::vector<Path> inputs = workspace.inputPaths();
+        std::ranges::copy(request.file->otherInputs, std::back_inserter(inputs));
+        output.emplace(request.file->output, std::move(inputs));
     }
-    Exporter exporter(workspace, recipe, job);
-    {
-        const GraphFile file = exporter.build({});
-        exporter.outcome.outputBytes = encodedSize(file, exporter.inlineLimit());
-        if (onSize)
-            onSize(exporter.outcome);
-        const auto load = [&](Execution execution) {
-            return workspace.runtime().load(file, execution, job);
-        };
-        exporter.measure(workspace.evaluator(), load);
-        exporter.checkDefaults(load);
-    }
-    exporter.generalize({});
-    return std::move(exporter.outcome);
-}
-
-Outcome tryExport(const Workspace& workspace, const Recipe& recipe, const Evaluator& judge,
-                  bool isTimed, const Job& job)
-{
-    Exporter exporter(workspace, recipe, job);
-    GraphFile file = exporter.build({});
-    exporter.outcome.outputBytes = encodedSize(file, exporter.inlineLimit());
-    const Session session = exporter.measure(judge, [&](Execution execution) {
-        return workspace.runtime().load(std::move(file), execution, job);
-    });
-    if (exporter.isDeployed() && isTimed)
-        exporter.outcome.latency = judge.time(session, job, false);
-    return std::move(exporter.outcome);
-}
-
-Outcome profileExport(const Workspace& workspace, const Recipe& recipe, const Job& job,
-                      const std::function<void(const Outcome&)>& onLatency)
-{
-    if (const TargetProfile& target = profileOf(recipe.target);
-        target.execution != Execution::Deployed)
-        throw badInput("Only ONNX Runtime is here to time a model, and that says nothing of an "
-                       "export for ",
-                       target.title, ". Choose the target ", inQuotes(targetName), '.');
-    workspace.model().requireGraph();
-    const Evaluator& evaluator = workspace.evaluator();
-    static_cast<void>(evaluator.timedInputs(job));
-    Exporter exporter(workspace, recipe, job);
-    if (!exporter.isDeployed())
-        throw badInput("ONNX Runtime has no kernels for these schemes, so they cannot be timed.");
-    const GraphFile file = exporter.build({});
-    exporter.outcome.outputBytes = encodedSize(file, exporter.inlineLimit());
-    exporter.outcome.latency =
-        evaluator.time(workspace.runtime().load(file, Execution::Deployed, job), job);
-    if (onLatency)
-        onLatency(exporter.outcome);
-    exporter.profile(file, job);
-    return std::move(exporter.outcome);
-}
-
-std::vector<SampleAnswer> answersOfExport(const Workspace& workspace, const Recipe& recipe,
-                                          const Job& job)
-{
-    if (!workspace.canEvaluate())
-        throw badInput("The answers come from running the model, so they need data.");
     const Workspace source = workspace.recovered(recipe, job);
-    const Plan plan = source.plan(recipe, job);
-    return whileUnchanged(workspace.model(), [&] {
-        return workspace.evaluator().answersOf(
-            workspace.evaluator().load({source.model(), plan, source.backend()}, job), job);
-    });
+    source.model().requireGraph();
+    source.model().requireUnchanged();
+    Exporter exporter(workspace, source, source.plan(recipe, job), request, job);
+    if (request.file && output) {
+        exporter.write(*output);
+        if (request.file->verify)
+            exporter.verify(recipe, output->stagedPath(), *request.file);
+        job.throwIfCancelled();
+        output->commit();
+        exporter.outcome.dataFile = output->companionPath();
+    } else {
+        exporter.runInMemory();
+        if (request.trialBy == nullptr)
+            exporter.generalize(recipe, {});
+    }
+    return std::move(exporter.outcome);
+}
+
+Outcome evaluatePlan(const Workspace& workspace, Plan plan, const EvaluationRequest& request,
+                     const Job& job)
+{
+    Exporter exporter(workspace, workspace, std::move(plan), request, job);
+    exporter.runInMemory();
+    return std::move(exporter.outcome);
 }
 
 std::optional<std::string> whyNotTimedUnasked(const Model& model)
@@ -324,45 +360,16 @@ std::optional<std::string> whyNotTimedUnasked(const Model& model)
     return "So large a model is not loaded only to time it. The command 'profile' times it.";
 }
 
-Outcome writeExport(const Workspace& workspace, const Recipe& recipe, const ExportOptions& options,
-                    const Job& job)
-{
-    std::vector<Path> inputs = workspace.inputPaths();
-    std::ranges::copy(options.otherInputs, std::back_inserter(inputs));
-    StagedOutput output(options.output, std::move(inputs));
-
-    Exporter exporter(workspace, recipe, job);
-    {
-        const GraphFile file = exporter.build([&output](const Tensor& tensor) {
-            const std::shared_ptr<const MappedFile> parked = output.park(tensor.bytes());
-            return Tensor::view(tensor.dtype(), tensor.shape(), parked->bytes().data(), parked);
-        });
-        job.report("Writing the model");
-        if (const std::optional<std::string> complaint = checkerComplaint(file);
-            complaint && !workspace.model().checkerWarning())
-            throw failure("The quantized model fails ONNX's checker, so it was not written: ",
-                          *complaint);
-        whileUnchanged(workspace.model(), [&] { writeOnnx(file, output, exporter.inlineLimit()); });
-    }
-    exporter.outcome.outputBytes = output.bytesWritten();
-    if (options.verify)
-        exporter.verify(output.stagedPath(), options);
-    job.throwIfCancelled();
-    output.commit();
-    exporter.outcome.dataFile = output.companionPath();
-    return std::move(exporter.outcome);
-}
-
 Outcome Workspace::evaluate(const Recipe& recipe, const Job& job,
                             const std::function<void(const Outcome&)>& onSize) const
 {
-    return evaluateExport(*this, recipe, job, onSize);
+    return quantscope::evaluate(*this, recipe, {.quality = true, .onPartial = onSize}, job);
 }
 
 Outcome Workspace::exportModel(const Recipe& recipe, const ExportOptions& options,
                                const Job& job) const
 {
-    return writeExport(*this, recipe, options, job);
+    return quantscope::evaluate(*this, recipe, {.file = options}, job);
 }
 
 } // namespace quantscope

@@ -1,44 +1,45 @@
 #pragma once
 
-// A recipe's export, in several degrees. Each runs the recipe's steps of recovery first.
-
-#include "engine/metrics/sample_answer.h"
 #include "engine/workspace/workspace.h"
 
 namespace quantscope {
 
-/// The plan and the size. The model is run only if it has yet to be calibrated.
-[[nodiscard]] Outcome forecastExport(const Workspace& workspace, const Recipe& recipe,
-                                     const Job& job = {});
+/// What is wanted of a recipe's export, besides its plan.
+struct EvaluationRequest {
+    /// The bytes, and the oldest runtime. Only a trial is quicker without them, so every other
+    /// outcome has them anyway.
+    bool size = false;
+    /// The figures that new data will bear out. They are left out if there is no data.
+    bool quality = false;
+    /// The latency against float; without data, on made-up inputs. Unless this is a trial, an
+    /// export that cannot be run as it will be deployed is refused.
+    bool time = false;
+    bool profile = false; ///< The time of each node. It needs `time`.
+    bool answers = false; ///< Both models' answers for the worst samples and for typical ones.
 
-/// Builds the export in memory. `onSize` gets the outcome before it is run on the data.
-[[nodiscard]] Outcome evaluateExport(const Workspace& workspace, const Recipe& recipe,
-                                     const Job& job = {},
-                                     const std::function<void(const Outcome&)>& onSize = {});
+    /// Writes the export. Its options then decide what is measured. The file appears only once it
+    /// has passed ONNX's checker, and has run without giving NaN.
+    std::optional<ExportOptions> file;
 
-/// For searches: builds the export in memory, and has `judge` run it, if that has samples. With
-/// `isTimed` it is also timed, if it can be run as it will be deployed.
-[[nodiscard]] Outcome tryExport(const Workspace& workspace, const Recipe& recipe,
-                                const Evaluator& judge, bool isTimed, const Job& job);
+    /// Makes this a trial of a search: the export is run once, on the samples of this evaluator,
+    /// with no samples held out, no further checks and no timing of a prompt.
+    const Evaluator* trialBy = nullptr;
 
-/// Builds the export in memory, and times it and each of its nodes against float; without data, on
-/// made-up inputs. `onLatency` gets the outcome before the nodes are timed. Throws for a target
-/// other than the runtime that does the timing.
-[[nodiscard]] Outcome profileExport(const Workspace& workspace, const Recipe& recipe,
-                                    const Job& job = {},
-                                    const std::function<void(const Outcome&)>& onLatency = {});
+    /// Gets the outcome so far before its quality is measured, and before its nodes are timed.
+    std::function<void(const Outcome&)> onPartial;
+};
 
-/// What the export and the float model answer for the worst samples and for typical ones. Throws
-/// unless the workspace can evaluate.
-[[nodiscard]] std::vector<SampleAnswer> answersOfExport(const Workspace& workspace,
-                                                        const Recipe& recipe, const Job& job = {});
+/// Runs the recipe's steps of recovery, builds its export, and measures what is asked for. This is
+/// the one way to try a recipe.
+[[nodiscard]] Outcome evaluate(const Workspace& workspace, const Recipe& recipe,
+                               const EvaluationRequest& request, const Job& job = {});
+
+/// The same, for a trial of a plan that the workspace has made from other schemes than a recipe's.
+[[nodiscard]] Outcome evaluatePlan(const Workspace& workspace, Plan plan,
+                                   const EvaluationRequest& request, const Job& job);
 
 /// Why loading the model only to time it would take too much memory or time to do unasked, as
 /// sentences.
 [[nodiscard]] std::optional<std::string> whyNotTimedUnasked(const Model& model);
-
-/// The file appears only once it has passed ONNX's checker, and has run without giving NaN.
-[[nodiscard]] Outcome writeExport(const Workspace& workspace, const Recipe& recipe,
-                                  const ExportOptions& options, const Job& job = {});
 
 } // namespace quantscope

@@ -136,7 +136,8 @@ private slots:
             user.clickOn(*plot, point.x, point.y);
             user.trigger("restoreRun");
             const auto bytes =
-                forecastExport(user.document().workspace(), user.document().recipe()).outputBytes;
+                evaluate(user.document().workspace(), user.document().recipe(), {.size = true})
+                    .outputBytes;
             VERIFY_NEAR(static_cast<double>(bytes) / 1e6, point.x, 1e-3);
         }
     }

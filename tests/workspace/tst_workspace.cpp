@@ -55,7 +55,7 @@ private slots:
         const Workspace workspace = sampleWorkspace();
         const Workspace recovered = workspace.recovered(recipe, job);
         QVERIFY(std::exchange(fittings, 0) > 0);
-        const Plan whole = forecastExport(workspace, recipe, job).plan;
+        const Plan whole = evaluate(workspace, recipe, {.size = true}, job).plan;
         QCOMPARE(fittings, 0);
 
         std::vector<LayerSchemes> schemes =

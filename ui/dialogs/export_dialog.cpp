@@ -1,7 +1,6 @@
 #include "ui/dialogs/export_dialog.h"
 
 #include "engine/report/answer_text.h"
-#include "engine/workspace/exporting.h"
 #include "ui/dialogs/verdict_banner.h"
 #include "ui/shell/outcome_strip.h"
 #include "ui/shell/progress_strip.h"
@@ -278,7 +277,7 @@ void ExportDialog::startExport()
     m_lane.start([this, options, recipe = m_recipe, workspace = m_document.workspace()](
                      const Job& job, const JobLane::Deliver& deliver) {
         deliver(
-            [this, path = options.output, outcome = writeExport(workspace, recipe, options, job)] {
+            [this, path = options.output, outcome = workspace.exportModel(recipe, options, job)] {
                 m_written = path;
                 showOutcome(outcome, tr("Written to %1").arg(fromPath(path)));
                 emit exported(path);

@@ -40,8 +40,8 @@ Outcome measureExport(const RecipeKey& key, const std::optional<Comparison>& sav
 {
     // An earlier release held no samples out.
     if (!saved || (saved->sampling == Sampling::Calibration && key.workspace->canEvaluate()))
-        return evaluateExport(*key.workspace, key.recipe, job, onSize);
-    Outcome outcome = forecastExport(*key.workspace, key.recipe, job);
+        return key.workspace->evaluate(key.recipe, job, onSize);
+    Outcome outcome = evaluate(*key.workspace, key.recipe, {.size = true}, job);
     outcome.comparison = saved;
     outcome.comparison->execution = executionOf(outcome.plan);
     return outcome;
@@ -53,11 +53,9 @@ Outcome timeExport(const RecipeKey& key, const Job& job,
     if (const std::optional<std::string> reason = whyNotTimedUnasked(key.workspace->model()))
         throw badInput(*reason);
     // Only the CPU's kernels can be timed one by one.
-    if (key.workspace->runtime().info().provider == Provider::Cpu)
-        return profileExport(*key.workspace, key.recipe, job, onLatency);
-    Outcome timed = tryExport(*key.workspace, key.recipe, key.workspace->evaluator(), true, job);
-    timed.comparison.reset(); // It may be of samples that calibration has seen.
-    return timed;
+    const bool isOnCpu = key.workspace->runtime().info().provider == Provider::Cpu;
+    return evaluate(*key.workspace, key.recipe,
+                    {.time = true, .profile = isOnCpu, .onPartial = onLatency}, job);
 }
 
 } // namespace

@@ -30,9 +30,11 @@ AnswersPage::AnswersPage(Document& document, QWidget* parent)
     , m_title(yielding(strong(plainLabel({}, "answerTitle"), 1.1)))
     , m_outputs(new QComboBox)
     , m_column(new QVBoxLayout)
-    , m_answers([](const RecipeKey& key, const Job& job,
-                   const auto&) { return answersOfExport(*key.workspace, key.recipe, job); },
-                [this](std::size_t, std::size_t) { showResult(); })
+    , m_answers(
+          [](const RecipeKey& key, const Job& job, const auto&) {
+              return evaluate(*key.workspace, key.recipe, {.answers = true}, job).answers;
+          },
+          [this](std::size_t, std::size_t) { showResult(); })
 {
     m_answers.setWatched(false);
     m_empty->setObjectName("noAnswers");
