@@ -177,7 +177,7 @@ std::vector<Change> Strategies::changesTo(const Recipe& recipe) const
     using enum Change::Cost;
     const Scheme activations = defaultSchemes(recipe, true).activations;
     std::vector<Change> changes;
-    if (recipe.form == Form::NBits || activations.isNone()) {
+    if (traitsOf(recipe.form).packsBlocks || activations.isNone()) {
         const std::vector<std::size_t> ends =
             layersInRoles(model(), LayerRole::Embedding, LayerRole::Last);
         if (auto change = hasFewBits(recipe.weights)
@@ -212,7 +212,7 @@ std::vector<Change> Strategies::changesTo(const Recipe& recipe) const
 std::vector<Change> Strategies::finerWeights(const Recipe& recipe) const
 {
     std::vector<Change> changes;
-    if (m_pins.weights || recipe.form != Form::Storage)
+    if (m_pins.weights || !traitsOf(recipe.form).expandsAtLoad)
         return changes;
     for (const int size : {64, 16})
         changes.push_back(
@@ -263,10 +263,10 @@ std::string nameOfDefaults(const Recipe& recipe, std::string_view format)
     const Scheme activations = defaultSchemes(recipe, true).activations;
     if (format.empty())
         format = recipe.weights.isNone() ? "float" : infoOf(recipe.weights.format).name;
-    if (recipe.form == Form::NBits)
+    if (traitsOf(recipe.form).packsBlocks)
         return concat(format, " blocks");
     if (activations.isNone())
-        return concat(recipe.form == Form::Storage ? "stored " : "", format, " weights");
+        return concat(traitsOf(recipe.form).expandsAtLoad ? "stored " : "", format, " weights");
     return concat(activations.dynamic ? "dynamic " : "static ", format);
 }
 

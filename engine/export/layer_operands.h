@@ -24,6 +24,10 @@ public:
     const GraphBuilder::Weight& store(const Layer& layer, const LayerWeight& weight,
                                       const QuantizedTensor& quantized, bool unfusable = false);
 
+    /// The weights that have been dequantized in the graph that is being written, by their later
+    /// stages.
+    std::map<std::pair<const GraphBuilder::Weight*, std::string>, std::string> dequantized;
+
 private:
     GraphBuilder& m_builder;
     std::unordered_map<std::string, std::size_t> m_readers;

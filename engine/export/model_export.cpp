@@ -1,11 +1,9 @@
 #include "engine/export/model_export.h"
 
 #include "engine/export/converted_nodes.h"
-#include "engine/export/nbits_form.h"
-#include "engine/export/qoperator_form.h"
+#include "engine/export/lowerings.h"
 #include "engine/export/required_opset.h"
 #include "engine/export/rounding_nodes.h"
-#include "engine/export/storage_form.h"
 #include "engine/export/table_lookup.h"
 #include "engine/model/grouped_weights.h"
 #include "engine/model/normalize.h"
@@ -141,12 +139,12 @@ private:
             m_builder.within(subgraph, refill);
             return;
         }
-        auto outside = std::exchange(m_weights, {});
+        auto outside = std::exchange(m_store.dequantized, {});
         if (repeats || !m_builder.dialect().foldsConstants)
             m_weightsGraph = &m_builder.current();
         m_builder.within(subgraph, refill);
         m_weightsGraph = nullptr;
-        m_weights = std::move(outside);
+        m_store.dequantized = std::move(outside);
     }
 
     /// Appends the nodes of `write`, which may read only weights, where those are dequantized.
@@ -235,18 +233,15 @@ private:
 
         if (plan.lookup != TableLookup::None) {
             writeLookup(written, stagesOf(written, 0).at(0));
-        } else if (plan.form == Form::Qdq || plan.form == Form::Storage) {
+        } else if (traitsOf(plan.form).keepsOperator) {
             for (std::size_t i = 0; i < plan.weights.size(); ++i)
                 dequantizeWeight(written, i, planned);
             m_builder.append(std::move(written.node));
-        } else if (plan.form == Form::NBits) {
-            writeAsNBits(written, stagesOf(written, 0).at(0));
-        } else if (kindOf(written.layer) == LayerKind::Recurrent) {
-            writeIntegerLstm(written, {stagesOf(written, 0).at(0), stagesOf(written, 1).at(0)});
         } else {
-            if (!plan.weights.empty())
-                written.weight = stagesOf(written, 0).at(0);
-            writeAsOperator(written, result);
+            std::vector<QuantizedTensor> weights(plan.weights.size());
+            for (std::size_t i = 0; i < weights.size(); ++i)
+                weights[i] = stagesOf(written, i).at(0);
+            loweringOf(plan.form).writeLayer(written, weights, result);
         }
     }
 
@@ -320,35 +315,13 @@ private:
     std::string restoredWeight(const LayerToWrite& written, const LayerWeight& weight,
                                const std::vector<QuantizedTensor>& stages, const EdgePlan& edge)
     {
-        const Layer& layer = written.layer;
-        const Scheme& scheme = written.plan.asked.weights;
-        const DType type = weight.values.dtype();
+        const Form form = written.plan.form;
         if (m_builder.spelling().emulates
-            && needsEmulation(scheme, Role::Weight, written.plan.form))
-            return m_builder.store(weight.name + "_emulated",
-                                   convert(m_backend.dequantize(stages.back()), type));
-
-        if (written.plan.form == Form::Storage) {
-            return m_store
-                .once(m_store.keyOf(layer, weight, stages.front(), concat("storage", nameOf(type))),
-                      [&] {
-                          return GraphBuilder::Weight{
-                              .codes = expandAtLoad(m_builder, weight.name, stages.front(), type)};
-                      })
-                .codes;
-        }
-        const GraphBuilder::Weight& stored =
-            m_store.store(layer, weight, stages.front(), edge.isUnfusable);
-        std::string& restored =
-            m_weights[{&stored, stages.size() > 1 ? toString(scheme, Role::Weight) : ""}];
-        if (restored.empty()) {
-            restored = m_builder.dequantize(stored);
-            for (std::size_t i = 1; i < stages.size(); ++i)
-                restored = roundAgain(m_builder, restored, stages[i], scheme.laterStages[i - 1]);
-            restored = type == DType::Float32 ? restored : m_builder.cast(restored, type);
-        }
-
-        return edge.isFenced ? m_builder.fence(restored) : restored;
+            && needsEmulation(written.plan.asked.weights, Role::Weight, form))
+            return m_builder.store(
+                weight.name + "_emulated",
+                convert(m_backend.dequantize(stages.back()), weight.values.dtype()));
+        return loweringOf(form).restoreWeight(written, weight, stages, edge);
     }
 
     void quantizeOutput(const Node& node)
@@ -379,8 +352,6 @@ private:
     std::unordered_map<std::string, std::size_t> m_atSource;
     /// By group: the rounded value, once its quantizer has been written.
     std::unordered_map<std::size_t, std::string> m_rounded;
-    /// The weights that have been dequantized in the graph that is being written.
-    std::map<std::pair<const GraphBuilder::Weight*, std::string>, std::string> m_weights;
     /// The enclosing graph in which weights are dequantized; null for the present one.
     Graph* m_weightsGraph = nullptr;
     /// A change of opset moves nodes and may rename a layer's inputs, but not its result.
@@ -389,11 +360,11 @@ private:
 
 } // namespace
 
-QuantizedModel buildQuantizedModel(const Model& model, const Plan& plan, Lowering lowering,
+QuantizedModel buildQuantizedModel(const Model& model, const Plan& plan, BuildFor purpose,
                                    const Backend& backend, const Job& job, const Keeper& keep)
 {
     GraphFile file = model.file();
-    const bool emulates = lowering == Lowering::Emulated;
+    const bool emulates = purpose == BuildFor::Emulation;
     if (const std::int64_t opset = requiredOpset(plan, file.opset(), emulates);
         opset > file.opset()) {
         job.report(concat("Converting to opset ", opset));
@@ -405,7 +376,7 @@ QuantizedModel buildQuantizedModel(const Model& model, const Plan& plan, Lowerin
                        {dialect, file.opset(), emulates});
     writer.write();
     // The integer operators read codes, and not what was dequantized from them.
-    if (plan.uses(Form::QOperator))
+    if (plan.hasFormThat(&FormInfo::readsCodes))
         forEachGraph(file.graph, removeDeadNodes);
     removeUnusedConstants(file.graph);
     writer.retieFloatWeights(file.graph);

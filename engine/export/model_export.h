@@ -6,9 +6,9 @@
 
 namespace quantscope {
 
-enum class Lowering {
-    ForTarget,
-    Emulated, ///< With float operators of the same values where ONNX Runtime has no kernel.
+enum class BuildFor {
+    Target,
+    Emulation, ///< With float operators of the same values where ONNX Runtime has no kernel.
 };
 
 struct QuantizedModel {
@@ -20,7 +20,7 @@ struct QuantizedModel {
 /// if a weight that is to be quantized holds NaN or infinity. Each new tensor passes through `keep`
 /// as soon as it is made.
 [[nodiscard]] QuantizedModel buildQuantizedModel(const Model& model, const Plan& plan,
-                                                 Lowering lowering, const Backend& backend,
+                                                 BuildFor purpose, const Backend& backend,
                                                  const Job& job = {}, const Keeper& keep = {});
 
 } // namespace quantscope

@@ -58,11 +58,11 @@ std::int64_t opsetInForm(const Quantizer& quantizer, const LayerPlan& layer, con
     }
     if (layer.lookup == TableLookup::Blocks)
         return blockOpset;
-    if (layer.form == Form::Qdq)
+    if (traitsOf(layer.form).marksOperands)
         return opsetOfWeight(quantizer, dialect, emulated);
-    if (layer.form == Form::QOperator)
+    if (traitsOf(layer.form).readsCodes)
         return perTensorOpset;
-    if (layer.form == Form::NBits
+    if (traitsOf(layer.form).packsBlocks
         || (emulated && needsEmulation(quantizer.scheme, Role::Weight, layer.form)))
         return 0;
     // Cast has always taken integers of a byte or more.
@@ -92,9 +92,10 @@ std::int64_t requiredOpset(const Plan& plan, std::int64_t own, bool emulated)
         }
         for (const std::optional<ActivationParams>& input :
              layer.inputs.empty() ? std::vector{layer.hiddenInput} : layer.inputs)
-            opset = std::max(
-                opset,
-                input && layer.form != Form::NBits ? opsetOfInput(*input, dialect, emulated) : 0);
+            opset = std::max(opset,
+                             input && !traitsOf(layer.form).roundsInKernel
+                                 ? opsetOfInput(*input, dialect, emulated)
+                                 : 0);
     }
     // A model that must be converted at all goes as far as the repairs of the conversion reach.
     return opset > own ? std::max(opset, perAxisOpset) : own;

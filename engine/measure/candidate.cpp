@@ -7,8 +7,8 @@ namespace quantscope {
 GraphFile Candidate::runnableGraph(const Job& job) const
 {
     model.requireUnchanged();
-    const Lowering lowering = plan.needsEmulation() ? Lowering::Emulated : Lowering::ForTarget;
-    return buildQuantizedModel(model, plan, lowering, backend, quietly(job)).file;
+    const BuildFor purpose = plan.needsEmulation() ? BuildFor::Emulation : BuildFor::Target;
+    return buildQuantizedModel(model, plan, purpose, backend, quietly(job)).file;
 }
 
 } // namespace quantscope

@@ -21,7 +21,7 @@ std::vector<LayerKernel> findKernels(const Runtime& runtime, const Model& model,
     // Loading the model takes a while, and where only weights are dequantized there is nothing to
     // find.
     const bool mayFuse = std::ranges::any_of(plan.layers, [](const LayerPlan& layer) {
-        return layer.quantizesInputs() || layer.form == Form::NBits
+        return layer.quantizesInputs() || traitsOf(layer.form).packsBlocks
             || layer.lookup == TableLookup::Blocks;
     });
     for (const Node& node : mayFuse ? runtime.fusedNodes(file, job) : std::vector<Node>()) {
@@ -44,7 +44,7 @@ std::vector<LayerKernel> findKernels(const Runtime& runtime, const Model& model,
             at != byName.end() && fused.contains(at->second) ? fused.at(at->second) : "float";
         const LayerPlan& planned = plan.layers[i];
         // The optimizer is not asked about subgraphs, where the written operator is the kernel.
-        if (layer.isNested && planned.form != Form::Qdq && planned.form != Form::Storage
+        if (layer.isNested && !traitsOf(planned.form).keepsOperator
             && planned.lookup != TableLookup::Codes)
             op = plan.nodes.at(layer.result).kernel;
         kernels.push_back({layer.id, op, op != "float" && planned.quantizesInputs()});

@@ -153,14 +153,14 @@ public:
             return refuse(scheme, role, clauseFor(miss, first, role),
                           nearestTo(m_rows, first, role));
         for (const Scheme& later : scheme.laterStages) {
-            if (m_destination.form != Form::Qdq)
+            if (!traitsOf(m_destination.form).marksOperands)
                 return refuse(scheme, role, "it rounds only once", first);
             if (later.format == Format::Int32)
                 return refuse(scheme, role, "QuantizeLinear does not make int32", first);
             if (const Miss miss = leastMiss(m_rows, later, role); miss != Miss::None)
                 return refuse(scheme, role, clauseFor(miss, later, role), first);
         }
-        if (role == Role::Weight && m_destination.form == Form::NBits && first.axis)
+        if (role == Role::Weight && traitsOf(m_destination.form).packsBlocks && first.axis)
             return refuse(
                 scheme, role,
                 "its blocks run along the axis that the layer sums over, so no other can be named",
@@ -188,7 +188,7 @@ public:
         const std::string advice = advise != nullptr ? advise(m_destination.form, scheme) : "";
         return {role, nearest,
                 concat(titleOf(m_destination.target),
-                       m_destination.form == Form::Qdq
+                       traitsOf(m_destination.form).marksOperands
                            ? ""
                            : concat(", in the form ", nameOf(m_destination.form), ','),
                        " cannot run ", role == Role::Weight ? "weights" : "activations", " as ",

@@ -53,8 +53,8 @@ bool needsEmulation(const Scheme& scheme, Role role)
 bool needsEmulation(const Scheme& scheme, Role role, Form form)
 {
     // The form Storage keeps powers of two in a type that has a kernel.
-    return form == Form::Storage ? infoOf(scheme.format).storage == DType::Float4E2M1
-                                 : needsEmulation(scheme, role);
+    return traitsOf(form).expandsAtLoad ? infoOf(scheme.format).storage == DType::Float4E2M1
+                                        : needsEmulation(scheme, role);
 }
 
 } // namespace quantscope

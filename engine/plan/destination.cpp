@@ -6,10 +6,6 @@
 namespace quantscope {
 namespace {
 
-constexpr std::array<std::string_view, 4> formNames{"qdq", "qoperator", "nbits", "storage"};
-constexpr std::array<std::string_view, 4> formTitles{"QuantizeLinear and DequantizeLinear",
-                                                     "QLinear and Integer operators", "MatMulNBits",
-                                                     "weights that are expanded at load"};
 constexpr std::array<std::string_view, 3> cpuNames{"this", "any", "vnni"};
 
 } // namespace
@@ -29,12 +25,14 @@ std::string_view nameOf(Target target)
 
 Form parseForm(std::string_view name)
 {
-    return parseChoice<Form>(name, formNames, "form");
+    std::array<std::string_view, formTable.size()> names;
+    std::ranges::transform(formTable, names.begin(), &FormInfo::name);
+    return parseChoice<Form>(name, names, "form");
 }
 
 std::string_view nameOf(Form form)
 {
-    return formNames.at(static_cast<std::size_t>(form));
+    return traitsOf(form).name;
 }
 
 TargetCpu parseTargetCpu(std::string_view name)
@@ -54,7 +52,7 @@ std::string_view titleOf(Target target)
 
 std::string_view titleOf(Form form)
 {
-    return formTitles.at(static_cast<std::size_t>(form));
+    return traitsOf(form).title;
 }
 
 } // namespace quantscope

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "engine/plan/forms.h"
 #include "engine/quant/convention.h"
 
 #include <array>
@@ -10,11 +11,6 @@ namespace quantscope {
 enum class Target { Ort, TensorRt, Onnx };
 
 constexpr Target defaultTarget = Target::Ort;
-
-/// The operators that it is written with.
-enum class Form { Qdq, QOperator, NBits, Storage };
-
-inline constexpr std::array allForms{Form::Qdq, Form::QOperator, Form::NBits, Form::Storage};
 
 /// The CPUs that the export must be right on; see targets/ort/saturation.h.
 enum class TargetCpu { This, Any, Vnni };

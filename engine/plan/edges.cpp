@@ -99,7 +99,7 @@ private:
         if (!params) {
             if (!edge.group)
                 edge.reason = planned.whyFloatInput(edge.value);
-        } else if (planned.form == Form::NBits || kindOf(layer) == LayerKind::Recurrent) {
+        } else if (traitsOf(planned.form).roundsInKernel || kindOf(layer) == LayerKind::Recurrent) {
             edge.reason = "the layer's kernel quantizes it by itself";
         } else {
             if (edge.input == 1 && planned.saturation == Saturation::Guarded)

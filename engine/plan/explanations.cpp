@@ -20,7 +20,7 @@ ExpectedKernel kernelOf(const Model& model, const Plan& plan, std::size_t index)
     if (planned.lookup != TableLookup::None)
         return {planned.lookup == TableLookup::Codes ? layer.op : "GatherBlockQuantized",
                 "Its entries are looked up as integers, and only those are dequantized."};
-    if (planned.form == Form::Storage)
+    if (traitsOf(planned.form).expandsAtLoad)
         return {layer.op,
                 "Its weights are expanded to float once, when the model is loaded. That saves file "
                 "size, but no memory and no time."};
@@ -31,7 +31,7 @@ ExpectedKernel kernelOf(const Model& model, const Plan& plan, std::size_t index)
                       "and computes on integers."
                     : "It is a MatMulNBits, which reads the packed weights and computes in float."};
     }
-    if (planned.form == Form::Qdq) {
+    if (traitsOf(planned.form).marksOperands) {
         return profile.fusedKernel != nullptr
             ? profile.fusedKernel(model, plan, index)
             : ExpectedKernel{{},

@@ -88,7 +88,7 @@ void planArithmetic(const Model& model, const Node& node, const Layer& layer,
                     const Destination& destination, LayerPlan& plan)
 {
     const TargetProfile& profile = profileOf(destination.target);
-    const bool hasOperators = destination.form == Form::QOperator;
+    const bool hasOperators = traitsOf(destination.form).readsCodes;
     if (kindOf(layer) == LayerKind::Recurrent) {
         if (hasOperators && takesForm(destination, layer.op) && fitsIntegerLstm(node, plan))
             plan.arithmetic = Arithmetic::Integer;
@@ -188,7 +188,7 @@ std::optional<std::string> whyNoOperator(const Node& node, const Layer& layer,
 std::optional<std::string> whyNotInForm(const Model& model, const Node& node, const Layer& layer,
                                         const Destination& destination, const LayerPlan& plan)
 {
-    if (destination.form == Form::Qdq || destination.form == Form::Storage)
+    if (traitsOf(destination.form).keepsOperator)
         return std::nullopt;
     if (!takesForm(destination, layer.op))
         return concat("the form has no ", layer.op);
@@ -257,7 +257,7 @@ TableLookup lookupFor(const LayerWeight& table, const Quantizer& quantizer,
     // MatMulNBits pads a row's zero points to whole bytes, and GatherBlockQuantized does not.
     const bool packsAlike = info.bits == 8
         || (info.bits == 4 && (grouping.blocks % 2 == 0 || quantizer.rule.symmetric));
-    if (destination.form == Form::NBits && hasKernelBlocks && hasWholeBlocks && packsAlike)
+    if (traitsOf(destination.form).packsBlocks && hasKernelBlocks && hasWholeBlocks && packsAlike)
         return TableLookup::NBitsBlocks;
     if (info.bits >= 8)
         return !grouping.isBlocked() || hasRowBlocks ? TableLookup::Codes : TableLookup::None;
@@ -272,7 +272,7 @@ void planLookup(const Layer& layer, const Destination& destination, LayerPlan& p
     plan.lookup =
         lookupFor(layer.weights.front(), plan.weights.front().value_or(Quantizer()), destination);
     plan.form = destination.form;
-    if (plan.lookup != TableLookup::None || destination.form == Form::Storage)
+    if (plan.lookup != TableLookup::None || traitsOf(destination.form).expandsAtLoad)
         return;
     // In the form Qdq, a runtime whose kernels are not known gets the plain DequantizeLinear.
     const bool isStored = canBeStored(destination, plan)
@@ -307,7 +307,7 @@ void planLayerForm(const Model& model, const Layer& layer, const Destination& de
     if (layer.isNested && plan.form == Form::Qdq && !plan.asked.form
         && profileOf(destination.target).fusesQuantizers && canBeStored(destination, plan))
         plan.form = Form::Storage;
-    if (plan.form == Form::NBits)
+    if (traitsOf(plan.form).roundsInKernel)
         roundInputAsNBitsDoes(plan);
 }
 

@@ -47,7 +47,7 @@ void planHiddenInput(const Layer& layer, const Destination& destination, const B
                      LayerPlan& plan)
 {
     Scheme scheme = plan.asked.activations;
-    const bool isTaken = destination.form != Form::Qdq && scheme.dynamic
+    const bool isTaken = !traitsOf(destination.form).marksOperands && scheme.dynamic
         && !whyUnsupported(destination, plan.asked.weights, scheme);
     // ConvInteger would be slower than the float kernel on stored weights.
     if (layer.hiddenInput && isTaken && layer.dtype == DType::Float32
@@ -80,7 +80,7 @@ void planInputs(const Layer& layer, const Destination& destination, const Calibr
         const ActivationSummary* summary = isMeasured ? calibration->find(name) : &unseen;
         std::optional<std::string> obstacle =
             profile.whyFloatInputs != nullptr ? profile.whyFloatInputs(layer) : std::nullopt;
-        if (!obstacle && layer.dtype != DType::Float32 && destination.form != Form::Qdq)
+        if (!obstacle && layer.dtype != DType::Float32 && !traitsOf(destination.form).marksOperands)
             obstacle = concat("only the form 'qdq' rounds ", nameOf(layer.dtype), " activations");
         if (!obstacle && isMeasured)
             obstacle = whyNotQuantizable(summary, scheme);
@@ -96,7 +96,7 @@ std::optional<std::string> whyLeftOut(const Layer& layer, const LayerPlan& plan,
                                       const Destination& destination)
 {
     const bool constantBOnly = destination.constantBOnly.value_or(
-        destination.form == Form::QOperator && plan.asked.activations.dynamic);
+        traitsOf(destination.form).readsCodes && plan.asked.activations.dynamic);
     if (constantBOnly && kindOf(layer) == LayerKind::MatMul
         && std::ranges::count(layer.weights, 1, &LayerWeight::input) == 0)
         return "only MatMuls whose second input is constant were to be quantized";

@@ -65,9 +65,11 @@ bool Plan::needsEmulation() const
     });
 }
 
-bool Plan::uses(Form form) const
+bool Plan::hasFormThat(bool FormInfo::* trait) const
 {
-    return destination.form == form || std::ranges::count(layers, form, &LayerPlan::form) > 0;
+    return traitsOf(destination.form).*trait
+        || std::ranges::any_of(
+               layers, [trait](const LayerPlan& layer) { return traitsOf(layer.form).*trait; });
 }
 
 bool needsCalibration(const Model& model, const std::vector<LayerSchemes>& schemes, bool hasData,
@@ -87,12 +89,12 @@ bool needsCalibration(const Model& model, const std::vector<LayerSchemes>& schem
         // The results of QLinear operators are measured, whatever their inputs' ranges are.
         const Form form = schemes[i].within(destination).form;
         const bool isMeasured = !needsNoCalibration(scheme)
-            || (!scheme.dynamic && (hasData || form == Form::QOperator));
+            || (!scheme.dynamic && (hasData || traitsOf(form).readsCodes));
         if (isMeasured && !hasData)
             throw badInput("Quantizing activations as ",
                            inQuotes(toString(scheme, Role::Activation)),
                            " needs calibration data. Give data, or set the activations to ",
-                           form == Form::QOperator ? "'uint8:dynamic'." : "'none'.");
+                           traitsOf(form).readsCodes ? "'uint8:dynamic'." : "'none'.");
         needed = needed || isMeasured;
     }
     return needed;

@@ -90,8 +90,8 @@ struct Plan {
     /// Whether ONNX Runtime lacks a kernel for any of it.
     [[nodiscard]] bool needsEmulation() const;
 
-    /// Whether that is the destination's form, or any layer's.
-    [[nodiscard]] bool uses(Form form) const;
+    /// Whether the destination's form has that trait, or any layer's.
+    [[nodiscard]] bool hasFormThat(bool FormInfo::* trait) const;
 };
 
 /// Whether these schemes, one per layer, quantize any activation by a range that has to be

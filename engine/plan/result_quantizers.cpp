@@ -7,7 +7,7 @@ namespace {
 
 bool hasNoFloatResult(const Layer& layer, const LayerPlan& plan)
 {
-    return plan.form == Form::QOperator && fixedIntegerScheme(plan)
+    return traitsOf(plan.form).readsCodes && fixedIntegerScheme(plan)
         && kindOf(layer) != LayerKind::Gemm;
 }
 

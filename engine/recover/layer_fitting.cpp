@@ -87,7 +87,7 @@ GraphFile modelToFit(const FittingInput& input, const LayerFits& fits)
     for (std::size_t i = 0; i < plan.layers.size(); ++i) {
         LayerPlan& layer = plan.layers[i];
         // The rounding inside a kernel has no spelling in plain operators, and is slight.
-        if (layer.form == Form::NBits)
+        if (traitsOf(layer.form).roundsInKernel)
             std::ranges::fill(layer.inputs, std::nullopt);
         layer.hiddenInput.reset();
         layer.lookup = TableLookup::None;
@@ -99,7 +99,7 @@ GraphFile modelToFit(const FittingInput& input, const LayerFits& fits)
             std::ranges::fill(layer.weights, std::nullopt);
     }
     wireEdges({input.model, {}, input.backend}, plan);
-    return buildQuantizedModel(input.model, plan, Lowering::Emulated, input.backend,
+    return buildQuantizedModel(input.model, plan, BuildFor::Emulation, input.backend,
                                quietly(input.job))
         .file;
 }

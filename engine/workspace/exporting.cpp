@@ -188,7 +188,7 @@ private:
     [[nodiscard]] GraphFile build(const Keeper& keep)
     {
         auto [file, origins] = buildQuantizedModel(
-            m_source.model(), outcome.plan, Lowering::ForTarget, m_source.backend(), m_job,
+            m_source.model(), outcome.plan, BuildFor::Target, m_source.backend(), m_job,
             [&](const Tensor& tensor) {
                 return streams() && tensor.byteSize() >= minParkedBytes ? keep(tensor) : tensor;
             });

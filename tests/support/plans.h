@@ -38,7 +38,7 @@ inline Recipe recipeOf(const char* weights, const char* activations,
 
 inline QuantizedModel exportOf(const Workspace& workspace, const Plan& plan)
 {
-    return buildQuantizedModel(workspace.model(), plan, Lowering::ForTarget, workspace.backend());
+    return buildQuantizedModel(workspace.model(), plan, BuildFor::Target, workspace.backend());
 }
 
 /// The edge of a node's input; a test that finds none ends there.

@@ -17,7 +17,7 @@ bool hasSharedInt8(const Model& model, const Plan& plan, std::size_t index)
     const auto isShared = [&](const std::string& name) {
         return model.index().uses(name).size() > 1;
     };
-    if (planned.arithmetic != Arithmetic::Integer || planned.form != Form::Qdq
+    if (planned.arithmetic != Arithmetic::Integer || !traitsOf(planned.form).marksOperands
         || planned.asked.activations.format != Format::Int8)
         return false;
     return std::ranges::any_of(layer.activations, isShared, &LayerActivation::name)
@@ -26,7 +26,7 @@ bool hasSharedInt8(const Model& model, const Plan& plan, std::size_t index)
 
 bool expandsOnEveryRun(const LayerPlan& plan)
 {
-    return plan.form == Form::Qdq && plan.quantizesWeights() && !plan.quantizesInputs()
+    return traitsOf(plan.form).marksOperands && plan.quantizesWeights() && !plan.quantizesInputs()
         && plan.lookup == TableLookup::None;
 }
 
@@ -97,7 +97,7 @@ void warnOfSlowKernels(const PassInput& input, Plan& plan)
         " are rounded and then multiplied in float. The form 'qoperator' runs 'uint8:dynamic' "
         "on integers.",
         [&](std::size_t i) {
-            return plan.layers[i].form == Form::Qdq && plan.layers[i].quantizesInputs()
+            return traitsOf(plan.layers[i].form).marksOperands && plan.layers[i].quantizesInputs()
                 && plan.layers[i].asked.activations.dynamic;
         });
 }
@@ -118,7 +118,7 @@ std::string adviseOnSpeed(const Model& model, const Plan& plan)
     }
     if (hasConvInteger)
         return "ConvInteger is a slow kernel: try a rule that gives 'op:Conv' the form 'storage'.";
-    if (inProducts > inOthers && !plan.uses(Form::QOperator))
+    if (inProducts > inOthers && !plan.hasFormThat(&FormInfo::readsCodes))
         return "Try the form 'qoperator' with 'int8:channel:reduced' weights and 'dynamic' "
                "activations, or the form 'storage', which runs as fast as float.";
     return "Try the form 'storage', which runs as fast as float, for those layers or for all.";

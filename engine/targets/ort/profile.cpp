@@ -32,8 +32,8 @@ std::vector<Capability> ortCapabilities()
 
 std::string adviseEmulation(Form form, const Scheme& scheme)
 {
-    const bool isEmulated = (form == Form::Qdq || form == Form::Storage)
-        && infoOf(scheme.format).isFloat() && scheme.format > Format::Fp8E5M2;
+    const bool isEmulated = traitsOf(form).keepsOperator && infoOf(scheme.format).isFloat()
+        && scheme.format > Format::Fp8E5M2;
     return isEmulated ? "The target 'onnx' takes this format, and emulates it." : "";
 }
 

@@ -51,7 +51,8 @@ private:
         const std::vector<LayerActivation>& activations = m_model.layers()[*layer].activations;
         for (std::size_t i = 0; i < activations.size(); ++i) {
             if (const auto& params = m_plan.layers[*layer].inputs[i]; params
-                && activations[i].input == use.input && m_plan.layers[*layer].form != Form::NBits)
+                && activations[i].input == use.input
+                && !traitsOf(m_plan.layers[*layer].form).roundsInKernel)
                 return &*params;
         }
         return nullptr;

@@ -76,7 +76,7 @@ bool mightSaturate(const Model& model, const Layer& layer, const LayerPlan& plan
     const std::optional<ActivationParams>& input = plan.firstInput();
     // Only the optimizer turns int8 activations into uint8.
     if (!input || (codes->lowest >= -halfOfCodes / 2 && codes->highest <= halfOfCodes / 2)
-        || (plan.form == Form::QOperator && input->params.format == Format::Int8
+        || (traitsOf(plan.form).readsCodes && input->params.format == Format::Int8
             && !input->scheme.dynamic))
         return false;
     if (input->scheme.dynamic)

@@ -77,7 +77,7 @@ void fenceUnusualQuantizers(const PassInput& input, Plan& plan)
 void fenceNodesThatDifferOnCodes(const PassInput& input, Plan& plan)
 {
     const std::vector<Node>& nodes = input.model.graph().nodes;
-    const bool hasQLinear = plan.uses(Form::QOperator);
+    const bool hasQLinear = plan.hasFormThat(&FormInfo::readsCodes);
     for (std::size_t i = firstNodeAfterCodes(input.model, plan); i < nodes.size(); ++i) {
         if (!differsOnCodes(nodes[i], hasQLinear))
             continue;
@@ -92,12 +92,12 @@ void fenceInputsOfFloatLayers(const PassInput& input, Plan& plan)
 {
     // QLinear operators leave dequantized values even before a layer that is to stay float.
     const std::size_t afterCodes =
-        plan.uses(Form::QOperator) ? firstNodeAfterCodes(input.model, plan) : SIZE_MAX;
+        plan.hasFormThat(&FormInfo::readsCodes) ? firstNodeAfterCodes(input.model, plan) : SIZE_MAX;
     for (std::size_t i = 0; i < plan.layers.size(); ++i) {
         const Layer& layer = input.model.layers()[i];
         const LayerPlan& planned = plan.layers[i];
         for (std::size_t k = 0; k < planned.inputs.size(); ++k) {
-            if (planned.arithmetic == Arithmetic::Float && planned.form != Form::NBits
+            if (planned.arithmetic == Arithmetic::Float && !traitsOf(planned.form).roundsInKernel
                 && (planned.inputs[k] || layer.node >= afterCodes))
                 plan.nodes.at(layer.result)
                     .edge(input.model.graph().nodes[layer.node], layer.activations[k].input)
@@ -112,7 +112,7 @@ void keepMatMulsApartFromAdds(const PassInput& input, Plan& plan)
     for (std::size_t i = 0; i < plan.layers.size(); ++i) {
         const Layer& layer = model.layers()[i];
         const LayerPlan& planned = plan.layers[i];
-        if (kindOf(layer) != LayerKind::MatMul || planned.form != Form::Qdq
+        if (kindOf(layer) != LayerKind::MatMul || !traitsOf(planned.form).marksOperands
             || planned.arithmetic != Arithmetic::Integer || plan.coded.contains(layer.result)
             || appendsCorrection(model, layer, planned))
             continue;
@@ -134,7 +134,8 @@ void fenceSilentFaults(const PassInput& input, Plan& plan)
     for (std::size_t i = 0; i < plan.layers.size(); ++i) {
         const Layer& layer = model.layers()[i];
         const LayerPlan& planned = plan.layers[i];
-        for (std::size_t k = 0; k < planned.weights.size() && planned.form == Form::Qdq; ++k) {
+        for (std::size_t k = 0; k < planned.weights.size() && traitsOf(planned.form).marksOperands;
+             ++k) {
             const Grouping grouping = planned.weights[k].value_or(Quantizer()).grouping;
             const LayerWeight& weight = layer.weights[k];
             const bool isAlongSum = grouping.granularity == Granularity::Channel
@@ -151,7 +152,7 @@ void keepWeightsOutOfMatMulNBits(const PassInput& input, Plan& plan)
     for (std::size_t i = 0; i < plan.layers.size(); ++i) {
         const Layer& layer = input.model.layers()[i];
         const LayerPlan& planned = plan.layers[i];
-        if (!operatorOf(layer).isProduct() || planned.form != Form::Qdq)
+        if (!operatorOf(layer).isProduct() || !traitsOf(planned.form).marksOperands)
             continue;
         std::vector<EdgePlan>& edges = plan.nodes.at(layer.result).edges;
         const FormatInfo& info = infoOf(planned.asked.weights.format);
