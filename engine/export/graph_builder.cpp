@@ -37,7 +37,7 @@ Tensor scalesOf(const QuantParams& params, const Shape& shape)
     return result;
 }
 
-GraphBuilder::GraphBuilder(Graph& graph, Keeper keep, Spelling spelling)
+GraphBuilder::GraphBuilder(Graph& graph, TensorSink keep, Spelling spelling)
     : m_graph(graph)
     , m_current(&graph)
     , m_names(graph)

@@ -7,8 +7,8 @@
 
 namespace quantscope {
 
-/// Returns an equal tensor, perhaps stored elsewhere. May be empty.
-using Keeper = std::function<Tensor(const Tensor&)>;
+/// Takes each new tensor, and returns an equal one, perhaps stored on disk. It may be empty.
+using TensorSink = std::function<Tensor(const Tensor&)>;
 
 /// What a graph is written for.
 struct Spelling {
@@ -47,7 +47,7 @@ public:
     using Coded = Weight;
 
     /// Takes the nodes out of `graph`; `takeNodes()` hands them over, to be put back one by one.
-    GraphBuilder(Graph& graph, Keeper keep, Spelling spelling);
+    GraphBuilder(Graph& graph, TensorSink keep, Spelling spelling);
     [[nodiscard]] std::vector<Node> takeNodes();
     [[nodiscard]] const Spelling& spelling() const { return m_spelling; }
     [[nodiscard]] const Dialect& dialect() const { return m_spelling.dialect; }
@@ -137,7 +137,7 @@ private:
     Graph m_atLoad;
     ConstantPool m_pool;
     NamePool m_names;
-    Keeper m_keep;
+    TensorSink m_keep;
     Spelling m_spelling;
     std::string m_origin;
     std::unordered_map<std::string, std::string> m_origins;

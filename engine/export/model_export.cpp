@@ -33,7 +33,7 @@ void spellOutBlocks(std::vector<QuantizedTensor>& stages, const Scheme& scheme,
 class ModelWriter {
 public:
     ModelWriter(Graph& graph, const Model& model, const Plan& plan, const Backend& backend,
-                const Job& job, const Keeper& keep, Spelling spelling)
+                const Job& job, const TensorSink& keep, Spelling spelling)
         : m_model(model)
         , m_plan(plan)
         , m_backend(backend)
@@ -361,7 +361,7 @@ private:
 } // namespace
 
 QuantizedModel buildQuantizedModel(const Model& model, const Plan& plan, BuildFor purpose,
-                                   const Backend& backend, const Job& job, const Keeper& keep)
+                                   const Backend& backend, const Job& job, const TensorSink& keep)
 {
     GraphFile file = model.file();
     const bool emulates = purpose == BuildFor::Emulation;

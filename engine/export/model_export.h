@@ -21,6 +21,6 @@ struct QuantizedModel {
 /// as soon as it is made.
 [[nodiscard]] QuantizedModel buildQuantizedModel(const Model& model, const Plan& plan,
                                                  BuildFor purpose, const Backend& backend,
-                                                 const Job& job = {}, const Keeper& keep = {});
+                                                 const Job& job = {}, const TensorSink& keep = {});
 
 } // namespace quantscope

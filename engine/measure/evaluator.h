@@ -56,7 +56,7 @@ public:
 
     /// The float model against itself, which shows what can be judged before anything is quantized.
     /// It fills the cache too.
-    [[nodiscard]] Comparison rehearse(const Job& job) const;
+    [[nodiscard]] Comparison measureBaseline(const Job& job) const;
 
     [[nodiscard]] const std::shared_ptr<const Model>& model() const { return m_model; }
     [[nodiscard]] const std::shared_ptr<const SampleSource>& samples() const { return m_samples; }

@@ -44,7 +44,7 @@ void Evaluator::fillCache(const Job& job) const
     returnToBudget();
 }
 
-Comparison Evaluator::rehearse(const Job& job) const
+Comparison Evaluator::measureBaseline(const Job& job) const
 {
     Scorecard total(task(job));
     score(nullptr, total, job);

@@ -21,7 +21,7 @@ Overrides overridesOf(const LayerFits& fits, std::size_t layers)
 
 /// Dynamic scales need no ranges, and a rotation goes by each channel's mean and variance. A
 /// quarter of the feeds tells those well enough.
-std::shared_ptr<const CalibratedModel> sketchOf(
+std::shared_ptr<const CalibratedModel> subsampled(
     const std::shared_ptr<const CalibratedModel>& subject, const RecoveryRequest& request)
 {
     constexpr std::size_t step = 4;
@@ -162,7 +162,7 @@ const Recoverer::Rewrite& Recoverer::rewrite(RecoveryStep step,
                               m_state);
     const bool wantsMoments =
         subject->samples() && (step == RecoveryStep::Rotate || request.steps.rotate);
-    const auto calibrated = wantsMoments ? sketchOf(subject, request) : subject;
+    const auto calibrated = wantsMoments ? subsampled(subject, request) : subject;
     Rescaled rescaled =
         rescaleByTrial(step,
                        {*subject->model(), plain, calibrated->calibration(backend, job),

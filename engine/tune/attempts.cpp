@@ -54,11 +54,12 @@ void Attempts::holdSamplesOut()
         m_judge.fillCache(job);
         return;
     }
-    const Comparison rehearsal = m_judge.rehearse(job);
-    m_aim.requireJudgeable(rehearsal);
+    const Comparison baseline = m_judge.measureBaseline(job);
+    m_aim.requireJudgeable(baseline);
     // A few samples may be near chance by bad luck, so all of them decide.
-    if (m_aim.goesByDrop() && !rehearsal.doubtOfLabels.empty())
-        static_cast<void>(missedThresholds(m_whole.evaluator().rehearse(job), {.maxDrop = 0}));
+    if (m_aim.goesByDrop() && !baseline.doubtOfLabels.empty())
+        static_cast<void>(
+            missedThresholds(m_whole.evaluator().measureBaseline(job), {.maxDrop = 0}));
 }
 
 void Attempts::measure(Attempt& attempt)

@@ -133,7 +133,7 @@ public:
     }
 
     /// Replaces the measured figures by those that new data will bear out.
-    void generalize(const Recipe& recipe, const std::optional<Comparison>& known)
+    void useHeldOutFigures(const Recipe& recipe, const std::optional<Comparison>& known)
     {
         if (outcome.comparison)
             outcome.comparison =
@@ -151,7 +151,7 @@ public:
                 requireFiniteOutputs(m_workspace, session, outcome.comparison, m_job);
                 checkDefaults(load);
             });
-            generalize(recipe, options.heldOut);
+            useHeldOutFigures(recipe, options.heldOut);
         }
         outcome.whyNotTimed = isDeployed() ? whyNotRun.value_or("") : "";
         if (!isDeployed())
@@ -185,7 +185,7 @@ private:
     [[nodiscard]] std::uint64_t inlineLimit() const { return streams() ? 0 : maxInlineBytes; }
 
     /// The large tensors of a model that `streams()` pass through `keep`.
-    [[nodiscard]] GraphFile build(const Keeper& keep)
+    [[nodiscard]] GraphFile build(const TensorSink& keep)
     {
         auto [file, origins] = buildQuantizedModel(
             m_source.model(), outcome.plan, BuildFor::Target, m_source.backend(), m_job,
@@ -340,7 +340,7 @@ Outcome evaluate(const Workspace& workspace, const Recipe& recipe, const Evaluat
     } else {
         exporter.runInMemory();
         if (request.trialBy == nullptr)
-            exporter.generalize(recipe, {});
+            exporter.useHeldOutFigures(recipe, {});
     }
     return std::move(exporter.outcome);
 }
