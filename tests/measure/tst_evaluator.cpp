@@ -86,8 +86,8 @@ private slots:
     void aStreamIsSplitInTwoStretches()
     {
         const auto samples = feedsOf(widening(), std::vector<std::int64_t>(6, 1));
-        QCOMPARE(placesIn(*splitSamples(samples, false, {}).heldOut), "3");
-        const SampleSplit stream = splitSamples(samples, true, {});
+        QCOMPARE(placesIn(*splitSamples(samples, false).heldOut), "3");
+        const SampleSplit stream = splitSamples(samples, true);
         QCOMPARE(placesIn(*stream.fitting), "0 1 2 3");
         QCOMPARE(placesIn(*stream.heldOut), "4 5");
     }

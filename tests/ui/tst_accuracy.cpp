@@ -1,4 +1,5 @@
 // The Accuracy page and the tuning dialog, on the sample with one layer broken by a rule.
+#include "engine/workspace/exporting.h"
 #include "tests/ui/window_driver.h"
 #include "viewers/kit/theme.h"
 
@@ -221,5 +222,4 @@ private slots:
 };
 
 QTEST_MAIN(TestAccuracy)
-#include "engine/workspace/exporting.h"
 #include "tst_accuracy.moc"

@@ -1,10 +1,10 @@
 #include "engine/backends/cpu/cpu_backend.h"
+#include "engine/workspace/exporting.h"
 #include "engine/workspace/workspace.h"
 #include "tests/support/helpers.h"
 
-#include <utility>
-
 #include <future>
+#include <utility>
 
 using namespace quantscope;
 using namespace quantscope::test;
@@ -152,5 +152,4 @@ private slots:
 };
 
 QTEST_APPLESS_MAIN(TestWorkspace)
-#include "engine/workspace/exporting.h"
 #include "tst_workspace.moc"
