@@ -1,7 +1,7 @@
 #pragma once
 
 #include "app/cli/commands.h"
-#include "engine/runtime/runtime_choice.h"
+#include "engine/runtime/runtime.h"
 
 namespace quantscope::cli {
 

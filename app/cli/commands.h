@@ -13,6 +13,7 @@ enum class ExitCode { Done = 0, ThresholdMissed = 1, BadInput = 2, Failure = 3, 
 
 struct Context {
     std::shared_ptr<const Backend> backend;
+    SharedRuntime runtime;
     Job job;
     Console& console;
     std::set<std::string> given; ///< The name of the command, and the flags that came with it.

@@ -2,6 +2,7 @@
 
 #include "engine/measure/evaluator.h"
 #include "engine/plan/edges.h"
+#include "engine/workspace/exporting.h"
 
 #include <algorithm>
 #include <utility>
@@ -28,7 +29,8 @@ void Trials::cutIntoSegments(const Job& job)
     std::vector<Feed> feeds(samples()->feedCount());
     std::ranges::generate(feeds, samples()->read());
     try {
-        m_segments.emplace(m_workspace.model(), std::move(feeds), m_evaluator->outputs(job), job);
+        m_segments.emplace(m_evaluator->runtime(), m_workspace.model(), std::move(feeds),
+                           m_evaluator->outputs(job), job);
     } catch (const Error&) {
         // A graph that cannot be cut is run whole.
         job.throwIfCancelled();
@@ -66,23 +68,28 @@ GraphFile Trials::build(const Plan& plan, const Job& job) const
     return Candidate{m_workspace.model(), wired, m_workspace.backend()}.runnableGraph(job);
 }
 
+Comparison Trials::runWhole(Plan plan, const Job& job) const
+{
+    return evaluatePlan(m_workspace, std::move(plan), {.quality = true, .trialBy = &evaluator()},
+                        quietly(job))
+        .comparison.value_or(Comparison());
+}
+
 Comparison Trials::run(const std::vector<LayerSchemes>& schemes, const Job& job) const
 {
-    m_evaluator->makeRoom();
-    return m_evaluator->measure({m_workspace.model(), plan(schemes, job), m_workspace.backend()},
-                                quietly(job));
+    return runWhole(plan(schemes, job), job);
 }
 
 std::optional<double> Trials::speedOf(const std::vector<LayerSchemes>& schemes,
                                       const Job& job) const
 {
-    const Plan planned = plan(schemes, job);
+    Plan planned = plan(schemes, job);
     if (executionOf(planned) != Execution::Deployed)
         return std::nullopt;
-    m_evaluator->makeRoom();
-    const Session session =
-        Candidate{m_workspace.model(), planned, m_workspace.backend()}.load(job);
-    return m_evaluator->time(session, quietly(job), false).speed();
+    return evaluatePlan(m_workspace, std::move(planned), {.time = true, .trialBy = &evaluator()},
+                        quietly(job))
+        .latency.value_or(Latency())
+        .speed();
 }
 
 std::optional<Comparison> Trials::runFrom(std::size_t layer, const Plan& plan, const Job& job)
@@ -118,12 +125,10 @@ std::optional<Comparison> Trials::runFrom(std::size_t layer, const Plan& plan, c
 
 Comparison Trials::runAlone(std::size_t layer, const LayerSchemes& schemes, const Job& job)
 {
-    m_evaluator->makeRoom();
-    const Plan planned = planAlone(layer, schemes, job);
+    Plan planned = planAlone(layer, schemes, job);
     if (std::optional<Comparison> result = runFrom(layer, planned, job))
         return *std::move(result);
-    return m_evaluator->measure({m_workspace.model(), planned, m_workspace.backend()},
-                                quietly(job));
+    return runWhole(std::move(planned), job);
 }
 
 } // namespace quantscope

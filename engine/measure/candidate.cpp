@@ -7,13 +7,8 @@ namespace quantscope {
 GraphFile Candidate::runnableGraph(const Job& job) const
 {
     model.requireUnchanged();
-    const Lowering lowering = plan.needsEmulation() ? Lowering::Emulated : Lowering::ForTarget;
-    return buildQuantizedModel(model, plan, lowering, backend, quietly(job)).file;
-}
-
-Session Candidate::load(const Job& job) const
-{
-    return {runnableGraph(job), executionOf(plan), {}, job};
+    const BuildFor purpose = plan.needsEmulation() ? BuildFor::Emulation : BuildFor::Target;
+    return buildQuantizedModel(model, plan, purpose, backend, quietly(job)).file;
 }
 
 } // namespace quantscope

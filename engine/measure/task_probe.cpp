@@ -17,7 +17,7 @@ bool looksOnlyBack(const Session& session, Feed feed, const std::string& logits,
     if (tokens == nullptr || findInput(feed.inputs, InputRole::Cache) != nullptr)
         return tokens != nullptr;
     const auto firstRow = [&] {
-        const Tensor all = session.run(feed.inputs, {logits}, job).front();
+        const Tensor all = session->run(feed.inputs, {logits}, job).front();
         const std::int64_t width = all.shape().back();
         return all.rank() == 3 && all.shape()[1] > 1
             ? all.reshaped({static_cast<std::int64_t>(all.size()) / width, width}).rows(0, 1)
@@ -41,18 +41,18 @@ TaskSpec probeTask(const Model& model, const Session& session, const Feed& feed,
 {
     std::vector<std::string> names;
     for (const ValueInfo& output : model.graph().outputs) {
-        if (const DType type = session.elementType(output.name);
+        if (const DType type = session->elementType(output.name);
             isConvertible(type) || type == DType::String)
             names.push_back(output.name);
     }
     std::vector<NamedTensor> outputs;
     for (Tensor& tensor :
-         names.empty() ? std::vector<Tensor>() : session.run(feed.inputs, names, job))
+         names.empty() ? std::vector<Tensor>() : session->run(feed.inputs, names, job))
         outputs.push_back({names[outputs.size()], std::move(tensor)});
     TaskSpec task = inferTask(model, feed, outputs, request);
     // An empty sequence does not show its type.
     for (ScoredOutput& output : task.outputs)
-        output.isFloat = isFloating(session.elementType(output.name));
+        output.isFloat = isFloating(session->elementType(output.name));
     task.isCausal = task.kind == TaskKind::Language
         && looksOnlyBack(session, feed, task.outputs.front().name, job);
     return task;

@@ -4,6 +4,7 @@
 #include "engine/metrics/answers.h"
 #include "engine/metrics/task.h"
 #include "engine/model/model.h"
+#include "engine/runtime/runtime.h"
 #include "engine/runtime/state.h"
 
 namespace quantscope {
@@ -82,6 +83,7 @@ struct Comparison {
     /// A clause, if so much of the data could not be read that the rest may not stand for it.
     std::string doubtOfData;
     Sampling sampling = Sampling::Independent;
+    RuntimeInfo runtime; ///< It has run both models.
 
     /// Returns "32 samples", "11 held-out samples" or "4 calibration samples".
     [[nodiscard]] std::string describeSamples() const;

@@ -99,8 +99,9 @@ std::string renderInspection(const Workspace& workspace, const Inspection& inspe
     Json result{{"layers", layers}};
     std::string text = table.text();
     if (workspace.hasData()) {
-        putRuntime(result);
-        text += concat("\nThe activations come from ", describeRuntime(), ".\n");
+        putRuntime(result, workspace.runtime().info());
+        text +=
+            concat("\nThe activations come from ", workspace.runtime().info().description(), ".\n");
     }
     return style == Style::Json ? dumped(std::move(result), workspace) : text;
 }

@@ -67,7 +67,7 @@ std::string renderCapabilities(Style style)
     return style == Style::Json ? dumped({{"capabilities", rows}}) : text;
 }
 
-std::string renderDevices(const Backend& inUse, Style style)
+std::string renderDevices(const Backend& inUse, const RuntimeInfo& runtime, Style style)
 {
     TextTable table({"device", "description", "state"});
     Json list = Json::array();
@@ -83,11 +83,11 @@ std::string renderDevices(const Backend& inUse, Style style)
     }
     if (style == Style::Json) {
         Json json{{"devices", list}, {"in_use", inUse.description()}};
-        putRuntime(json);
+        putRuntime(json, runtime);
         return dumped(json);
     }
     return concat(table.text(), "\nIn use: ", inUse.description(), "\nModels are run by ",
-                  describeRuntime(), ".\n");
+                  runtime.description(), ".\n");
 }
 
 } // namespace quantscope

@@ -38,8 +38,9 @@ std::string describeProfile(const Outcome& outcome)
     if (nodes.size() > mostRows)
         table.add({formatFixed(rest.floatMs, 3), formatFixed(rest.quantizedMs, 3), "", "",
                    countOf(nodes.size() - mostRows, "other node")});
-    return concat("Run by ", describeRuntime(), ". ", describeOldestRuntime(outcome.oldestRuntime),
-                  '\n', describeLatency(outcome.latency.value_or(Latency())), '\n', table.text(),
+    return concat("Run by ", outcome.runtime.description(), ". ",
+                  describeOldestRuntime(outcome.oldestRuntime), '\n',
+                  describeLatency(outcome.latency.value_or(Latency())), '\n', table.text(),
                   "\nThe profiler adds a little to each node's time, so these sum to more than "
                   "the latency.\n");
 }
@@ -70,7 +71,7 @@ std::string describe(const Outcome& outcome, const Path& output)
     if (outcome.comparison)
         text += '\n' + describeComparison(*outcome.comparison);
     else if (outcome.latency || (outcome.kernels && !outcome.kernels->empty()))
-        text += concat("\nRun by ", describeRuntime(), ".\n");
+        text += concat("\nRun by ", outcome.runtime.description(), ".\n");
     if (outcome.latency)
         text += describeLatency(*outcome.latency);
     else if (!outcome.whyNotTimed.empty())
@@ -114,7 +115,7 @@ Json outcomeAsJson(const Outcome& outcome)
         putComparison(json, *outcome.comparison);
     if (!outcome.dataFile.empty())
         json["data_file"] = outcome.dataFile.filename().string();
-    putRuntime(json);
+    putRuntime(json, outcome.runtime);
     putOldestRuntime(json, outcome.oldestRuntime);
     putVerdict(json, outcome.verdict());
     return json;

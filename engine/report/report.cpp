@@ -15,14 +15,14 @@ Report makeReport(const Workspace& workspace, const Recipe& recipe, const Job& j
 {
     const std::vector<Path> paths = workspace.model().paths();
     Report report{paths.empty() ? "model" : paths.front().filename().string(), recipe,
-                  evaluateExport(workspace, recipe, job), workspace.dataWarnings()};
+                  workspace.evaluate(recipe, job), workspace.dataWarnings()};
     std::ranges::copy(report.outcome.warnings(), std::back_inserter(report.warnings));
 
     report.isCalibrated = workspace.hasData();
     if (recipe.recover.any()) {
         Recipe plain = recipe;
         plain.recover = {};
-        report.unrecovered = evaluateExport(workspace, plain, job).comparison;
+        report.unrecovered = workspace.evaluate(plain, job).comparison;
     }
 
     report.outline = std::make_shared<Outline>(outlineOf(workspace.model()));

@@ -76,10 +76,10 @@ void putSqnr(Json& object, const Sqnr& sqnr)
     object["status"] = sqnr.statusName();
 }
 
-void putRuntime(Json& object)
+void putRuntime(Json& object, const RuntimeInfo& runtime)
 {
-    object["runtime_version"] = runtimeVersion();
-    object["provider"] = nameOf(providerInUse());
+    object["runtime_version"] = runtime.version;
+    object["provider"] = nameOf(runtime.provider);
 }
 
 void putOldestRuntime(Json& object, const std::string& version)
@@ -112,7 +112,7 @@ void putComparison(Json& object, const Comparison& comparison)
                                               {"unmatched_samples", output.unmatchedSamples},
                                               {"constant", output.isConstant}});
     object["task"] = toJson(comparison.task);
-    putRuntime(object);
+    putRuntime(object, comparison.runtime);
     if (comparison.top1) {
         object["top1_float"] = comparison.top1->floatModel;
         object["top1_quantized"] = comparison.top1->quantized;
@@ -138,8 +138,8 @@ std::string describeComparison(const Comparison& comparison)
     for (const DiscreteAgreement& output : comparison.discreteOutputs)
         table.add({output.name, describeOutput(output), "-"});
     std::string text =
-        concat("Run ", describe(comparison.execution), ", by ", describeRuntime(), ", on ",
-               comparison.describeSamples(),
+        concat("Run ", describe(comparison.execution), ", by ", comparison.runtime.description(),
+               ", on ", comparison.describeSamples(),
                comparison.onOwnState ? ", each model on its own state:\n" : ":\n",
                comparison.outputs.empty() ? "The model has no float output to compare.\n" : "",
                comparison.outputs.empty() && comparison.discreteOutputs.empty() ? "" : table.text(),
@@ -190,7 +190,7 @@ std::string describeLatency(const Latency& latency)
 {
     const auto linesOf = [](const Latency& part, const char* subject) {
         return concat("Latency", subject,
-                      providerInUse() == Provider::Cpu ? " on one thread: " : " on the GPU: ",
+                      part.provider == Provider::Cpu ? " on one thread: " : " on the GPU: ",
                       formatFixed(part.floatModel, 3), " ms float, ",
                       formatFixed(part.quantized, 3), " ms quantized: ", describeSpeed(part), '\n',
                       part.madeUpInputs.empty()

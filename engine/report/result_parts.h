@@ -4,7 +4,6 @@
 
 #include "engine/report/results.h"
 #include "engine/report/text_table.h"
-#include "engine/runtime/runtime_choice.h"
 
 #include <nlohmann/json.hpp>
 
@@ -21,7 +20,7 @@ using Json = nlohmann::ordered_json;
 void putSqnr(Json& object, const Sqnr& sqnr);
 
 /// The version of ONNX Runtime that has made the figures, and its provider.
-void putRuntime(Json& object);
+void putRuntime(Json& object, const RuntimeInfo& runtime);
 
 void putOldestRuntime(Json& object, const std::string& version);
 void putComparison(Json& object, const Comparison& comparison);

@@ -26,7 +26,7 @@ enum class Style { Text, Json };
                                         const std::optional<Tuning>& search, const Path& output,
                                         Style style);
 
-/// Of an outcome from `profileExport()`.
+/// Of an outcome that has been timed and profiled.
 [[nodiscard]] std::string renderProfile(const Workspace& workspace, const Outcome& outcome,
                                         Style style);
 
@@ -49,6 +49,7 @@ enum class Style { Text, Json };
                                       const Path& output, Style style);
 
 [[nodiscard]] std::string renderCapabilities(Style style);
-[[nodiscard]] std::string renderDevices(const Backend& inUse, Style style);
+[[nodiscard]] std::string renderDevices(const Backend& inUse, const RuntimeInfo& runtime,
+                                        Style style);
 
 } // namespace quantscope

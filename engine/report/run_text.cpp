@@ -1,7 +1,6 @@
 #include "engine/report/run_text.h"
 
 #include "engine/outline/layer_names.h"
-#include "engine/runtime/runtime_choice.h"
 
 #include <algorithm>
 #include <set>
@@ -130,7 +129,7 @@ std::string describeSamples(const RecipeRun& run, const Workspace& workspace)
         return "no data";
     if (workspace.canEvaluate() && run.data != workspace.dataFingerprint())
         return "earlier data";
-    if (!run.runtime.empty() && run.runtime != describeRuntime())
+    if (!run.runtime.empty() && run.runtime != workspace.runtime().info().description())
         return run.runtime;
     if (run.isOnPart)
         return countOf(run.samples, "held-out sample");

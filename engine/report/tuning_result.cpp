@@ -74,7 +74,7 @@ std::string renderTuning(const Workspace& workspace, const Tuning& tuning, const
         Json json = toJson(tuning);
         if (check)
             putComparison(json, *check);
-        putRuntime(json);
+        putRuntime(json, workspace.runtime().info());
         putOldestRuntime(json, answer.oldestRuntime);
         putVerdict(json, verdict);
         return dumped(json, workspace);
@@ -87,7 +87,7 @@ std::string renderTuning(const Workspace& workspace, const Tuning& tuning, const
                   formatBytes(tuning.floatBytes), " -> ", formatBytes(answer.bytes), ". ",
                   describeOldestRuntime(answer.oldestRuntime), '\n', mix.text(),
                   check ? "\nChecked on other samples. " + describeComparison(*check)
-                        : concat("\nRun by ", describeRuntime(), ".\n"),
+                        : concat("\nRun by ", workspace.runtime().info().description(), ".\n"),
                   '\n', describeVerdict(verdict), '\n');
 }
 

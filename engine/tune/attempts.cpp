@@ -33,7 +33,7 @@ Attempts::Attempts(const Workspace& whole, const Aim& aim, Schedule& schedule,
     , m_schedule(schedule)
     , m_onUpdate(onUpdate)
     , m_fitted(whole)
-    , m_judge(whole.evaluator().on(nullptr))
+    , m_judge(whole.evaluator().forSearch(nullptr))
 {
 }
 
@@ -43,7 +43,7 @@ void Attempts::holdSamplesOut()
     m_schedule.begin("Reading the samples", 1);
     m_fitted = m_whole.withSamplesHeldOut().value_or(m_whole);
     const std::shared_ptr<const SampleSource> heldOut = m_fitted.evaluationSource();
-    m_judge = m_whole.evaluator().on(heldOut);
+    m_judge = m_whole.evaluator().forSearch(heldOut);
     if (m_judge.outputs(job).empty())
         throw badInput(
             "The model has no output that can be compared, so there is no error to measure.");
@@ -54,11 +54,12 @@ void Attempts::holdSamplesOut()
         m_judge.fillCache(job);
         return;
     }
-    const Comparison rehearsal = m_judge.rehearse(job);
-    m_aim.requireJudgeable(rehearsal);
+    const Comparison baseline = m_judge.measureBaseline(job);
+    m_aim.requireJudgeable(baseline);
     // A few samples may be near chance by bad luck, so all of them decide.
-    if (m_aim.goesByDrop() && !rehearsal.doubtOfLabels.empty())
-        static_cast<void>(missedThresholds(m_whole.evaluator().rehearse(job), {.maxDrop = 0}));
+    if (m_aim.goesByDrop() && !baseline.doubtOfLabels.empty())
+        static_cast<void>(
+            missedThresholds(m_whole.evaluator().measureBaseline(job), {.maxDrop = 0}));
 }
 
 void Attempts::measure(Attempt& attempt)
@@ -125,7 +126,7 @@ void Attempts::ruleOut(const TradeOff& point)
 
 void Attempts::addUnmeasured(const Strategy& strategy, const Job& job)
 {
-    const Outcome outcome = forecastExport(m_whole, strategy.recipe, job);
+    const Outcome outcome = evaluate(m_whole, strategy.recipe, {.size = true}, job);
     m_attempts.push_back({.point = {.recipe = strategy.recipe,
                                     .bytes = outcome.outputBytes,
                                     .name = strategy.name,
@@ -157,7 +158,7 @@ void Attempts::confirmTheBest()
         m_schedule.begin("Preparing " + leader.point.name,
                          leader.manner.isFinalFit ? 1 : runsToTry(leader.point.recipe));
         leader.point.bytes =
-            forecastExport(m_whole, leader.point.recipe, m_schedule.job()).outputBytes;
+            evaluate(m_whole, leader.point.recipe, {.size = true}, m_schedule.job()).outputBytes;
         leader.isSized = true;
     }
 }

@@ -132,8 +132,9 @@ private:
         return firstWhere(1, m_path.size(),
                           [this](std::size_t place) {
                               m_search.schedule.begin("Sizing whole recipes", runsToTry(m_base));
-                              return static_cast<double>(forecastExport(m_search.attempts.whole(),
-                                                                        recipeAt(place), job())
+                              return static_cast<double>(evaluate(m_search.attempts.whole(),
+                                                                  recipeAt(place), {.size = true},
+                                                                  job())
                                                              .outputBytes)
                                   > m_search.aim.maxBytes();
                           })

@@ -191,7 +191,7 @@ Outcome exportAnswer(const Workspace& workspace, Tuning& search, const SearchReq
         (options.verify && !isHurried) || sqnrOf(search.check).status == Sqnr::Status::NonFinite;
     options.heldOut = search.check;
     Outcome outcome =
-        writeExport(workspace, answer.recipe, options, isHurried ? Job{job.onProgress} : job);
+        workspace.exportModel(answer.recipe, options, isHurried ? Job{job.onProgress} : job);
     if (outcome.comparison && search.check.samples > 0) {
         answer.bytes = outcome.outputBytes;
         answer.figures = *outcome.comparison;

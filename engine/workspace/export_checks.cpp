@@ -54,7 +54,9 @@ Comparison figuresForNewData(const Workspace& workspace, const Recipe& recipe, C
         return own;
     Comparison heldOut = known && known->samples == apart->evaluationSource()->sampleCount()
         ? *known
-        : tryExport(*apart, recipe, apart->evaluator(), false, job).comparison.value_or(own);
+        : evaluate(*apart, recipe, {.size = true, .quality = true, .trialBy = &apart->evaluator()},
+                   job)
+              .comparison.value_or(own);
     heldOut.sampling = Sampling::HeldOut;
     // The export's own figures rest on more samples. They alone show a held-out sample that ruins
     // it by widening a range, and how a stream drifts over its whole length.

@@ -15,13 +15,13 @@ void requireJudgeable(const Evaluator& evaluator, const Thresholds& thresholds, 
     if (!thresholds.any())
         return;
     const std::shared_ptr<const SampleSource>& samples = evaluator.samples();
-    Comparison first = evaluator.on(holdFeeds(samples, {samples->read()()})).rehearse(job);
+    Comparison first = evaluator.on(holdFeeds(samples, {samples->read()()})).measureBaseline(job);
     first.doubtOfLabels.clear();
     if (evaluator.task(job).boxes)
         first.task.agreement = 100;
     static_cast<void>(missedThresholds(first, thresholds));
     if (thresholds.maxDrop)
-        static_cast<void>(missedThresholds(evaluator.rehearse(job), thresholds));
+        static_cast<void>(missedThresholds(evaluator.measureBaseline(job), thresholds));
 }
 
 } // namespace
@@ -47,6 +47,7 @@ FileComparison compareFile(const Workspace& workspace, const Path& quantized, co
     audit->requireUnchanged();
     FileComparison result{audit};
     result.bytes = bytes;
+    result.outputs.runtime = workspace.runtime().info();
     result.paths = {loaded.stamp.path};
     std::ranges::transform(loaded.dataFiles, std::back_inserter(result.paths), &FileStamp::path);
     result.oldestRuntime = oldestRuntimeFor(loaded.content);
@@ -56,8 +57,8 @@ FileComparison compareFile(const Workspace& workspace, const Path& quantized, co
     {
         // The runtime would map external data itself, and die if that were cut short.
         const Session session = loaded.dataFiles.empty()
-            ? Session(quantized, Execution::Deployed, job)
-            : Session(std::move(loaded.content), Execution::Deployed, {}, job);
+            ? workspace.runtime().loadFile(quantized, Execution::Deployed, job)
+            : workspace.runtime().load(std::move(loaded.content), Execution::Deployed, job);
         result.outputs = evaluator.measure(session, Execution::Deployed, job);
         result.latency = evaluator.time(session, job);
     }

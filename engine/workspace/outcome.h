@@ -4,6 +4,7 @@
 #include "engine/export/origin_map.h"
 #include "engine/measure/deployment.h"
 #include "engine/metrics/comparison.h"
+#include "engine/metrics/sample_answer.h"
 #include "engine/plan/weight_share.h"
 #include "engine/recover/recovery_note.h"
 
@@ -36,6 +37,8 @@ struct Outcome {
     /// The oldest ONNX Runtime that runs the export, such as "1.22". It is empty if none does.
     std::string oldestRuntime;
     Path dataFile; ///< Where a written export has its tensors; empty if they are in its own file.
+    std::vector<SampleAnswer> answers; ///< Only where they were asked for.
+    RuntimeInfo runtime;               ///< It has made whatever figures there are.
 
     /// By its task's figures, its size and its speed.
     [[nodiscard]] Verdict verdict() const;

@@ -173,7 +173,7 @@ void saveProject(const Workspace& workspace, const Choices& choices, const Path&
     job.report("Saving the project");
     const std::string header =
         toJson({modelPaths.front(), workspace.fingerprint(job), workspace.dataSettings(), choices,
-                workspace.dataFingerprint(job)},
+                workspace.dataFingerprint(job), workspace.runtime().info().description()},
                path);
     std::vector<NamedTensor> arrays{{"project", asBytes(header)}};
     const Calibration* whole = withCalibration ? workspace.calibration(job) : nullptr;
@@ -200,7 +200,8 @@ OpenedProject openProject(const Path& path, std::shared_ptr<const Backend> backe
 }
 
 OpenedProject openProjectWith(const Path& path, const Path& model,
-                              std::shared_ptr<const Backend> backend, const Job& job)
+                              std::shared_ptr<const Backend> backend, const Job& job,
+                              const SharedRuntime& runtime)
 {
     const std::string subject = "The project " + shown(path);
     const ArrayFile file = openArchive(path);
@@ -208,10 +209,16 @@ OpenedProject openProjectWith(const Path& path, const Path& model,
     if (!model.empty())
         followModel(model, header);
     OpenedProject opened{
-        about(subject, [&] { return Workspace::open(header.model, std::move(backend), job); }),
+        about(subject, [&] { return Workspace::open(header.model, std::move(backend), job); })
+            .withRuntime(runtime),
         header.choices,
         {}};
 
+    // Figures from another runtime are measured again.
+    if (!header.runtime.empty() && header.runtime != runtime->info().description())
+        opened.choices.figures.reset();
+    else if (opened.choices.figures)
+        opened.choices.figures->runtime = runtime->info();
     std::optional<Calibration> calibration;
     if (header.fingerprint.empty() || header.fingerprint != opened.workspace.fingerprint(job)) {
         opened.notices.push_back(concat(

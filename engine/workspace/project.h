@@ -40,9 +40,11 @@ struct OpenedProject {
 /// Where the project expects its model, which may no longer be there.
 [[nodiscard]] Path modelOfProject(const Path& path);
 
-/// As `openProject()`, for a model that has moved to `model`.
+/// As `openProject()`, for a model that has moved to `model` unless that is empty, and with any
+/// runtime.
 [[nodiscard]] OpenedProject openProjectWith(const Path& path, const Path& model,
                                             std::shared_ptr<const Backend> backend,
-                                            const Job& job = {});
+                                            const Job& job = {},
+                                            const SharedRuntime& runtime = openRuntime());
 
 } // namespace quantscope

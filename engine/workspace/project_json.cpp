@@ -3,7 +3,6 @@
 #include "engine/base/choice.h"
 #include "engine/data/text/text_records.h"
 #include "engine/plan/recipe_file.h"
-#include "engine/runtime/runtime_choice.h"
 #include "engine/workspace/preprocessing_json.h"
 
 #include <nlohmann/json.hpp>
@@ -239,7 +238,7 @@ std::string toJson(const ProjectHeader& header, const Path& project)
                                  {"weights", toString(schemes.weights, Role::Weight)},
                                  {"activations", toString(schemes.activations, Role::Activation)}});
     json["examples"] = choices.keepsExamples;
-    json["runtime"] = describeRuntime();
+    json["runtime"] = header.runtime;
     json["data_fingerprint"] = header.dataFingerprint;
     json["goals"] = runFiguresToJson(choices.runs.goals);
     json["runs"] = Json::array();
@@ -278,9 +277,8 @@ ProjectHeader parseProjectHeader(std::string_view text, const Path& project)
                 {card.at("slot").get<int>(),
                  {parseScheme(card.at("weights").get<std::string>(), Role::Weight),
                   parseScheme(card.at("activations").get<std::string>(), Role::Activation)}});
-        // The runtime is only named, and never chosen. Figures from another one are measured again.
-        if (!json.at("figures").is_null()
-            && json.value("runtime", describeRuntime()) == describeRuntime())
+        header.runtime = json.value("runtime", "");
+        if (!json.at("figures").is_null())
             header.choices.figures = figuresFrom(json["figures"]);
         header.choices.keepsExamples = json.value("examples", false);
         header.dataFingerprint = json.value("data_fingerprint", "");

@@ -11,6 +11,7 @@ struct ProjectHeader {
     DataSettings data;
     Choices choices;
     std::string dataFingerprint; ///< Empty in a project that was saved without its data.
+    std::string runtime;         ///< It made the figures. It is only named, and never chosen.
 };
 
 /// `project` is the file that the text is for. Each path is kept both as seen from there and in

@@ -1,7 +1,6 @@
 #include "engine/workspace/runs.h"
 
 #include "engine/measure/evaluator.h"
-#include "engine/runtime/runtime_choice.h"
 #include "engine/workspace/file_comparison.h"
 
 #include <algorithm>
@@ -126,7 +125,7 @@ RecipeRun runOf(const Workspace& workspace, const Recipe& recipe)
     return {.name = describeBriefly(recipe, workspace.hasData()),
             .recipe = recipe,
             .data = workspace.dataFingerprint(),
-            .runtime = describeRuntime()};
+            .runtime = workspace.runtime().info().description()};
 }
 
 RecipeRun runOf(const Workspace& workspace, const Path& file, const FileComparison& compared)
@@ -135,7 +134,7 @@ RecipeRun runOf(const Workspace& workspace, const Path& file, const FileComparis
                   .origin = RecipeRun::Origin::File,
                   .file = std::filesystem::absolute(file),
                   .data = workspace.dataFingerprint(),
-                  .runtime = describeRuntime(),
+                  .runtime = workspace.runtime().info().description(),
                   .figures = {{RunFigure::Size, static_cast<double>(compared.bytes)}}};
     if (compared.latency)
         run.figures[RunFigure::Speed] = compared.latency->speed();

@@ -1,7 +1,6 @@
 #include "ui/shell/outcome_strip.h"
 
 #include "engine/report/answer_text.h"
-#include "engine/runtime/runtime_choice.h"
 #include "ui/widgets/labels.h"
 #include "viewers/kit/words.h"
 
@@ -29,8 +28,8 @@ QString latencyText(const Latency& latency)
 {
     const auto sentencesOf = [](const Latency& part) {
         const QString text =
-            (providerInUse() == Provider::Cpu ? OutcomeStrip::tr("%1 ms → %2 ms on one thread: %3.")
-                                              : OutcomeStrip::tr("%1 ms → %2 ms on the GPU: %3."))
+            (part.provider == Provider::Cpu ? OutcomeStrip::tr("%1 ms → %2 ms on one thread: %3.")
+                                            : OutcomeStrip::tr("%1 ms → %2 ms on the GPU: %3."))
                 .arg(shortNumber(part.floatModel), shortNumber(part.quantized),
                      toQString(describeSpeed(part)));
         return part.madeUpInputs.empty()
@@ -135,9 +134,10 @@ void OutcomeStrip::refresh()
     else if (!m_document.hasData())
         remark = tr("Choose data to quantize activations and to measure the outputs.");
     else if (comparison.value)
-        remark = tr("run %1, by %2, on %3")
-                     .arg(toQString(describe(found.execution)), toQString(describeRuntime()),
-                          toQString(found.describeSamples()));
+        remark =
+            tr("run %1, by %2, on %3")
+                .arg(toQString(describe(found.execution)), toQString(found.runtime.description()),
+                     toQString(found.describeSamples()));
     if (m_document.workspace().hasRandomData() && comparison.problem.isEmpty())
         remark = tr("from random noise, which says little about real inputs");
     if (comparison.isFresh && !found.doubtOfLabels.empty())

@@ -2,7 +2,6 @@
 
 #include "engine/plan/recipe_file.h"
 #include "engine/report/answer_text.h"
-#include "engine/runtime/runtime_choice.h"
 #include "viewers/graph/graph_picture.h"
 #include "viewers/kit/theme.h"
 #include "viewers/kit/words.h"
@@ -102,7 +101,8 @@ QString summary(const Report& report)
         + element("p class=\"quiet\"",
                   outcome.comparison
                       ? Page::tr("Run %1, by %2, on %3.")
-                            .arg(toQString(describe(found.execution)), toQString(describeRuntime()),
+                            .arg(toQString(describe(found.execution)),
+                                 toQString(found.runtime.description()),
                                  toQString(found.describeSamples()))
                       : Page::tr("There was no data, so the outputs were not measured."));
     html +=
