@@ -261,36 +261,32 @@ void addChoices(CLI::App& command, ChoiceArguments& arguments, const char* outpu
     command.footer(concat(schemeHelp, patternHelp));
 }
 
+CLI::Option* addGoal(CLI::App& command, const FigureInfo& info, std::vector<Goal>& goals)
+{
+    const bool isSize = info.figure == Figure::Size;
+    const Setter add = [&goals, &info, isSize](const std::string& text) {
+        goals.push_back({.figure = info.figure,
+                         .value = isSize ? static_cast<double>(parseBytes(text))
+                                         : parseReal(text).value_or(0)});
+    };
+    CLI::Option* option = command.add_option_function<std::string>(
+        std::string(info.flag), refusingBadValues(add, concat(info.flag, ": ")),
+        std::string(info.meaning));
+    if (!isSize)
+        option->check(info.isOfQuality() ? isNumber() : isPositive());
+    return option->type_name(std::string(info.flagValue));
+}
+
 void addCompare(CLI::App& command, CompareArguments& arguments)
 {
     addPath(command, "FLOAT", arguments.model, "The float model")->required();
     addPath(command, "QUANTIZED", arguments.quantized, "The quantized model")->required();
     addData(command, arguments, "run both on")->required();
-    command
-        .add_option("--min-sqnr", arguments.thresholds.minSqnrDb,
-                    "Exit with 1 if an output's SQNR is lower")
-        ->type_name("DB")
-        ->check(isNumber());
-    command
-        .add_option("--max-drop", arguments.thresholds.maxDrop,
-                    "Exit with 1 if top-1 drops by more")
-        ->type_name("POINTS")
-        ->check(isNumber());
-    command
-        .add_option("--min-agreement", arguments.thresholds.minAgreement,
-                    "Exit with 1 if fewer answers, top tokens, pixels or boxes are kept")
-        ->type_name("PERCENT")
-        ->check(isNumber());
-    command
-        .add_option("--min-cosine", arguments.thresholds.minCosine,
-                    "Exit with 1 if the embeddings' mean cosine is lower")
-        ->type_name("X")
-        ->check(isNumber());
-    command
-        .add_option("--max-kl", arguments.thresholds.maxKl,
-                    "Exit with 1 if a language model's KL divergence is higher")
-        ->type_name("X")
-        ->check(isNumber());
+    for (const FigureInfo& info : allFigures()) {
+        if (info.isOfQuality())
+            addGoal(command, info, arguments.thresholds)
+                ->group("Thresholds, which exit with 1 if they are missed");
+    }
 }
 
 CLI::Option* addBudget(CLI::App& command, std::optional<double>& seconds)
@@ -303,43 +299,8 @@ CLI::Option* addBudget(CLI::App& command, std::optional<double>& seconds)
 
 void addSearch(CLI::App& command, SearchArguments& arguments, const char* usualPreference)
 {
-    const auto addGoal = [&](const char* name, Goal::Kind kind, const char* type,
-                             const char* help) {
-        return command
-            .add_option_function<double>(
-                name,
-                [&arguments, kind](double value) { arguments.goals.push_back({kind, value}); },
-                help)
-            ->type_name(type)
-            ->group(goalGroup);
-    };
-    addGoal("--min-sqnr", Goal::Kind::MinSqnr, "DB", "The least SQNR of any output")
-        ->check(isNumber());
-    addGoal("--max-drop", Goal::Kind::MaxDrop, "POINTS",
-            "The greatest drop in top-1; without labels, the greatest share of changed answers")
-        ->check(isNumber());
-    addGoal("--min-agreement", Goal::Kind::MinAgreement, "PERCENT",
-            "The least share of answers, top tokens, pixels or boxes that are kept")
-        ->check(isNumber());
-    addGoal("--min-cosine", Goal::Kind::MinCosine, "X", "The least mean cosine of the embeddings")
-        ->check(isNumber());
-    addGoal("--max-kl", Goal::Kind::MaxKl, "X", "The greatest KL divergence of a language model")
-        ->check(isNumber());
-    addGoal("--min-speedup", Goal::Kind::MinSpeedup, "X",
-            "The least speed, as a multiple of float's")
-        ->check(isPositive());
-    command
-        .add_option_function<std::string>(
-            "--max-size",
-            refusingBadValues(
-                [&arguments](const std::string& text) {
-                    arguments.goals.push_back(
-                        {Goal::Kind::MaxSize, static_cast<double>(parseBytes(text))});
-                },
-                "--max-size: "),
-            "The greatest size of the exported model, in bytes or as in 2MB")
-        ->type_name("SIZE")
-        ->group(goalGroup);
+    for (const FigureInfo& info : allFigures())
+        addGoal(command, info, arguments.goals)->group(goalGroup);
     command
         .add_option_function<std::string>(
             "--prefer", refusingBadValues([&arguments](const std::string& text) {
@@ -374,9 +335,11 @@ void addTune(CLI::App& command, SearchArguments& arguments)
     command.get_option("--data")->required();
     addSearch(command, arguments, "size");
     command.parse_complete_callback([&arguments] {
+        std::vector<std::string> flags;
+        for (const FigureInfo& info : allFigures())
+            flags.emplace_back(info.flag);
         if (arguments.goals.empty())
-            throw CLI::ValidationError("Give a goal: any of --min-sqnr, --max-drop, --max-size, "
-                                       "--min-speedup, --min-agreement, --min-cosine and --max-kl");
+            throw CLI::ValidationError("Give a goal: any of " + listOf(flags, flags.size()));
     });
 }
 

@@ -102,7 +102,7 @@ struct DiagnoseArguments : ChoiceArguments {
 
 struct CompareArguments : ModelArguments {
     Path quantized;
-    Thresholds thresholds;
+    std::vector<Goal> thresholds;
 };
 
 struct TensorArguments {

@@ -8,8 +8,7 @@ ExitCode runCompare(const CompareArguments& arguments, const Context& context)
     const Workspace workspace = openWorkspace(arguments, context);
     const FileComparison comparison =
         compareFile(workspace, arguments.quantized, context.job, arguments.thresholds);
-    const std::vector<std::string> missed =
-        missedThresholds(comparison.outputs, arguments.thresholds);
+    const std::vector<std::string> missed = missedGoals(comparison.outputs, arguments.thresholds);
 
     warnOfInputs(context.console, workspace);
     context.console.print(

@@ -200,6 +200,7 @@ void Audit::matchLayers(const ExpandedWeights& expanded)
     const std::vector<std::size_t> floatDepths = depthsOf(floatGraph, floatIndex);
     const std::vector<std::size_t> depths = depthsOf(graph, index);
     std::vector<StoredLayer> unmatched = findStoredLayers(graph, index, expanded);
+    m_saturating = std::ranges::count_if(unmatched, std::bind_front(maySaturate, std::cref(graph)));
     for (std::size_t i = 0; i < m_matches.size(); ++i) {
         const Layer& layer = m_model->layers()[i];
         if (layer.weights.empty())

@@ -45,6 +45,10 @@ public:
     /// read.
     [[nodiscard]] std::vector<std::string> unmatched() const;
 
+    /// How many of the file's layers multiply uint8 inputs by int8 weights of more than 7 bits. An
+    /// x86 CPU without VNNI adds such products in 16 bits, where they can saturate.
+    [[nodiscard]] std::size_t layersThatMaySaturate() const { return m_saturating; }
+
     /// A value at or just after the layer's result, as each model calls it.
     struct Probe {
         std::string inFloat;
@@ -75,6 +79,7 @@ private:
     std::vector<std::optional<Match>> m_matches;
     std::vector<std::optional<Probe>> m_probes;
     std::vector<FileStamp> m_watched;
+    std::size_t m_saturating = 0;
 };
 
 /// Throws unless `candidate` takes the model's inputs and has its outputs.

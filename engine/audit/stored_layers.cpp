@@ -309,4 +309,22 @@ std::vector<StoredLayer> findStoredLayers(const Graph& graph, const GraphIndex& 
     return layers;
 }
 
+bool maySaturate(const Graph& graph, const StoredLayer& layer)
+{
+    const Node& node = graph.nodes[layer.node];
+    const Tensor& codes = layer.weight.codes;
+    // The kernel of a depthwise convolution widens its codes first, and only the optimizer turns
+    // int8 inputs into uint8.
+    const bool isDepthwise =
+        node.attributeOr<std::int64_t>("group", 1) > 1 && codes.rank() > 1 && codes.shape()[1] == 1;
+    const bool staysSigned =
+        operatorOf(node).integer && layer.input && layer.input->format == Format::Int8;
+    if (codes.dtype() != DType::Int8 || (!layer.input && !layer.hasDynamicInput)
+        || node.op == "MatMulNBits" || isDepthwise || staysSigned)
+        return false;
+    // Two products of 255 and 64 still fit 16 bits.
+    return std::ranges::any_of(codes.values<std::int8_t>(),
+                               [](std::int8_t code) { return code < -64 || code > 64; });
+}
+
 } // namespace quantscope

@@ -39,4 +39,7 @@ using ExpandedWeights = std::unordered_map<std::string, ExpandedWeight>;
 [[nodiscard]] std::vector<StoredLayer> findStoredLayers(const Graph& graph, const GraphIndex& index,
                                                         const ExpandedWeights& expanded = {});
 
+/// See `Audit::layersThatMaySaturate()`.
+[[nodiscard]] bool maySaturate(const Graph& graph, const StoredLayer& layer);
+
 } // namespace quantscope

@@ -1,13 +1,15 @@
 #pragma once
 
 #include "engine/measure/deployment.h"
-#include "engine/metrics/comparison.h"
+#include "engine/metrics/grading.h"
 
 namespace quantscope {
 
-/// Whether the quantized model is worth using: its task's own grade, lowered where it is not
-/// smaller or is slower. What has not been measured is said to be so. docs/tasks.md has the
-/// thresholds.
+constexpr std::string_view batchCaveat =
+    "Its dynamic scales are shared by a batch, so an answer depends on the other samples in it.";
+
+/// Returns the verdict of `gradeQuality()`, with sentences on the size and the speed added to its
+/// reason. Those never change the grade.
 [[nodiscard]] Verdict judgeExport(const std::optional<Comparison>& comparison,
                                   std::uint64_t floatBytes, std::uint64_t quantizedBytes,
                                   const std::optional<Latency>& latency);

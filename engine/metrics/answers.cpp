@@ -6,9 +6,8 @@
 
 namespace quantscope {
 
-Interval confidenceInterval(std::size_t hits, std::size_t count)
+Interval confidenceInterval(std::size_t hits, std::size_t count, double z)
 {
-    constexpr double z = 1.959963984540054;
     const auto n = static_cast<double>(count);
     const auto k = static_cast<double>(hits);
     const double middle = k + (z * z / 2);

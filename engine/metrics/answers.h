@@ -10,8 +10,9 @@ struct Interval {
     double upper = 0;
 };
 
-/// Wilson's 95% interval for the share `hits` of `count`.
-[[nodiscard]] Interval confidenceInterval(std::size_t hits, std::size_t count);
+/// Wilson's interval for the share `hits` of `count`. The usual `z` makes it one of 95%.
+[[nodiscard]] Interval confidenceInterval(std::size_t hits, std::size_t count,
+                                          double z = 1.959963984540054);
 
 /// The classes that a float model and its quantized form put first, sample by sample.
 struct Answers {

@@ -131,12 +131,34 @@ std::optional<BoxLayout> besideScores(const std::vector<NamedTensor>& outputs, s
     return layout;
 }
 
-/// Rows of two corners, a score and a class, as they are after NMS.
-std::optional<BoxLayout> asList(const std::vector<NamedTensor>& outputs, std::size_t place)
+/// Where the rows of a list have their corners, their score and their class.
+struct ListOrder {
+    std::size_t corners = 0;
+    std::size_t score = 0;
+    std::size_t label = 0;
+};
+
+/// The commonest come first: Ultralytics', YOLOv7's, and that of SSD and PaddleDetection.
+constexpr std::array listOrders{ListOrder{.corners = 0, .score = 4, .label = 5},
+                                ListOrder{.corners = 0, .score = 5, .label = 4},
+                                ListOrder{.corners = 2, .score = 1, .label = 0},
+                                ListOrder{.corners = 2, .score = 0, .label = 1},
+                                ListOrder{.corners = 1, .score = 0, .label = 5},
+                                ListOrder{.corners = 1, .score = 5, .label = 0}};
+
+double meanOf(const std::vector<float>& values)
+{
+    return std::accumulate(values.begin(), values.end(), 0.0) / static_cast<double>(values.size());
+}
+
+/// Rows of a box, a score and a class in any order, as they are after NMS. The picture's number may
+/// come before them, and anything after them.
+std::optional<BoxLayout> asList(const std::vector<NamedTensor>& outputs, std::size_t place,
+                                bool isSelected)
 {
     const Tensor& rows = outputs[place].tensor;
-    const std::int64_t width = rows.shape().back();
-    if (width < 5 || width > 7)
+    const auto width = static_cast<std::size_t>(rows.shape().back());
+    if (width < 5 || (width > 7 && !isSelected))
         return std::nullopt;
     const Fields fields = fieldsOf(rows, width, 1, false);
     const BoxLayout plain{.boxes = place,
@@ -144,28 +166,43 @@ std::optional<BoxLayout> asList(const std::vector<NamedTensor>& outputs, std::si
                           .firstScore = 4,
                           .hasOneScore = true,
                           .needsSuppression = false};
-    std::vector<BoxLayout> layouts(width == 7 ? 2 : 1, plain);
-    if (width == 5)
+    std::vector<BoxLayout> layouts;
+    if (width == 5) {
+        layouts.push_back(plain);
         layouts[0].labels = findLabels(outputs, plain, rows.size() / 5);
-    else
-        layouts[0].labelColumn = 5;
-    if (width == 7) { // Both start with the picture's number: YOLOv7's, and then SSD's.
-        layouts[0].firstCoordinate = 1;
-        layouts[0].firstScore = 6;
-        layouts[1].labelColumn = 1;
-        layouts[1].firstScore = 2;
-        layouts[1].firstCoordinate = 3;
     }
-    const auto fitting = std::ranges::find_if(layouts, [&](const BoxLayout& layout) {
-        return liesInUnit(fields[layout.firstScore]) && areCorners(fields, layout.firstCoordinate)
+    for (const std::size_t first : {1, 0}) {
+        if (first + 6 > width || (first == 1 && !areWhole(fields[0])))
+            continue;
+        for (const ListOrder& order : listOrders) {
+            BoxLayout& layout = layouts.emplace_back(plain);
+            layout.firstCoordinate = first + order.corners;
+            layout.firstScore = first + order.score;
+            layout.labelColumn = first + order.label;
+            layout.endOfFields = first + 6 < width ? first + 6 : 0;
+        }
+    }
+    // Classes that are all 0 or 1 would pass for scores, so whole scores are the last resort.
+    std::ranges::stable_partition(
+        layouts, [&](const BoxLayout& layout) { return !areWhole(fields[layout.firstScore]); });
+    for (BoxLayout& layout : layouts) {
+        const std::size_t first = layout.firstCoordinate;
+        layout.isCentered = !areCorners(fields, first);
+        const bool hasBoxes = !layout.isCentered
+            || (isSelected
+                && std::min(std::ranges::min(fields[first + 2]),
+                            std::ranges::min(fields[first + 3]))
+                    >= 0);
+        if (hasBoxes && liesInUnit(fields[layout.firstScore])
             && (layout.labelColumn ? areWhole(fields[*layout.labelColumn])
-                                   : layout.labels.has_value());
-    });
-    return fitting != layouts.end() ? std::optional(*fitting) : std::nullopt;
+                                   : layout.labels || isSelected))
+            return layout;
+    }
+    return std::nullopt;
 }
 
 /// A centre, a size and scores for each candidate: YOLOv8's in columns, and YOLOv5's in rows, with
-/// an objectness before the classes.
+/// an objectness before the classes. Keypoints, an angle or a mask's coefficients may follow.
 std::optional<BoxLayout> asYolo(const std::vector<NamedTensor>& outputs, std::size_t place)
 {
     const Tensor& table = outputs[place].tensor;
@@ -176,31 +213,48 @@ std::optional<BoxLayout> asYolo(const std::vector<NamedTensor>& outputs, std::si
     if (width < 5)
         return std::nullopt;
     const Fields fields = fieldsOf(table, width, count, isInColumns);
-    if (!std::all_of(fields.begin() + 4, fields.end(), liesInUnit)
+    if (!liesInUnit(fields[4])
         || std::min(std::ranges::min(fields[2]), std::ranges::min(fields[3])) < 0)
         return std::nullopt;
+    // Candidates lie all over the picture, so their centres average about a half of it. Scores
+    // alone, such as a text recognizer's or a tagger's, average much less.
+    if (std::min(meanOf(fields[0]), meanOf(fields[1])) < 0.3)
+        return std::nullopt;
+    // Most candidates are no object. Only the classes after an objectness may all be likely.
+    const auto isScore = [isInColumns](const std::vector<float>& field) {
+        return liesInUnit(field) && (!isInColumns || meanOf(field) < 0.35);
+    };
+    const auto end = std::find_if_not(fields.begin() + 5, fields.end(), isScore) - fields.begin();
     BoxLayout layout{.boxes = place,
                      .scores = place,
                      .hasBoxesInColumns = isInColumns,
                      .hasScoresInColumns = isInColumns,
                      .isCentered = true,
                      .firstScore = 4,
-                     .threshold = 0.25};
-    if (!isInColumns && width > 5) {
+                     .threshold = 0.25,
+                     .endOfFields = static_cast<std::size_t>(end < width ? end : 0)};
+    if (!isInColumns && end > 5) {
         layout.objectness = 4;
         layout.firstScore = 5;
     }
-    // Scores alone, such as a text recognizer's, have no coordinates that stand out.
-    const bool isOnlyScores = std::all_of(fields.begin(), fields.begin() + 4, liesInUnit)
-        && std::accumulate(fields.begin(), fields.end(), 0.0F,
-                           [](float sum, const auto& field) { return sum + field.front(); })
-            < 1.01F;
-    return isOnlyScores ? std::nullopt : std::optional(layout);
+    return layout;
+}
+
+/// Whether every row adds up to one, which no boxes do.
+bool rowsAddUpToOne(const Tensor& tensor)
+{
+    const std::vector<float> values = toVector<float>(tensor);
+    const auto width = static_cast<std::size_t>(tensor.shape().back());
+    for (auto row = values.begin(); row != values.end(); row += width) {
+        if (std::abs(std::accumulate(row, row + width, 0.0) - 1) > 1e-2)
+            return false;
+    }
+    return !values.empty();
 }
 
 } // namespace
 
-std::optional<BoxLayout> recognizeBoxes(const std::vector<NamedTensor>& outputs)
+std::optional<BoxLayout> recognizeBoxes(const std::vector<NamedTensor>& outputs, bool isSelected)
 {
     std::vector<std::size_t> order(outputs.size());
     std::iota(order.begin(), order.end(), 0);
@@ -216,8 +270,11 @@ std::optional<BoxLayout> recognizeBoxes(const std::vector<NamedTensor>& outputs)
         // One row of a few numbers is more likely to be class scores than a list of one box.
         const bool mayBeBoxes =
             shape.size() > 2 || shape[0] != 1 || mentions(outputs[place].name, {"box", "det"});
+        if (rowsAddUpToOne(tensor))
+            continue;
         if (mayBeBoxes)
-            layout = shape.back() == 4 ? besideScores(outputs, place) : asList(outputs, place);
+            layout = shape.back() == 4 ? besideScores(outputs, place)
+                                       : asList(outputs, place, isSelected);
         layout = layout ? layout : asYolo(outputs, place);
         if (layout)
             return layout;

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
+#include <utility>
 
 namespace quantscope {
 namespace {
@@ -41,8 +43,10 @@ private:
 /// A box without its corners: the best class and its score.
 Box scoredBox(const BoxLayout& layout, const BoxTable& scores, std::size_t picture, std::size_t row)
 {
-    const std::size_t end = layout.hasOneScore ? layout.firstScore + 1 : scores.fields();
-    Box box{.score = -HUGE_VAL};
+    const std::size_t fields =
+        layout.hasExtrasIn(layout.scores) ? layout.endOfFields : scores.fields();
+    const std::size_t end = layout.hasOneScore ? layout.firstScore + 1 : fields;
+    Box box{.score = -HUGE_VAL, .row = row};
     for (std::size_t field = layout.firstScore; field < end; ++field) {
         if (field - layout.firstScore != layout.background
             && scores.at(picture, row, field) > box.score) {
@@ -94,6 +98,38 @@ std::vector<Box> surestOf(std::vector<Box> candidates, bool suppresses)
     return kept;
 }
 
+/// Returns the number of pictures, and of candidates in each.
+std::pair<std::size_t, std::size_t> countCandidates(const BoxLayout& layout, const Tensor& boxes)
+{
+    const std::size_t pictures = boxes.rank() > 2 ? boxes.shape()[0] : 1;
+    if (boxes.size() == 0 || boxes.rank() < 2)
+        return {pictures, 0};
+    return {pictures,
+            layout.hasBoxesInColumns ? boxes.shape().back()
+                                     : boxes.size() / (pictures * boxes.shape().back())};
+}
+
+/// Returns the output as a row for each candidate of the batch, or nothing if it has no such rows.
+std::optional<Tensor> rowsOfCandidates(const BoxLayout& layout, const std::vector<Tensor>& outputs,
+                                       std::size_t output)
+{
+    const auto [pictures, count] = countCandidates(layout, outputs[layout.boxes]);
+    const auto rows = static_cast<std::int64_t>(pictures * count);
+    const Tensor& values = outputs[output];
+    if (rows == 0 || std::ranges::count(values.shape(), static_cast<std::int64_t>(count)) == 0
+        || values.size() % rows != 0)
+        return std::nullopt;
+    const std::int64_t width = static_cast<std::int64_t>(values.size()) / rows;
+    const bool isInColumns = values.rank() == 3 && std::cmp_not_equal(values.shape()[1], count);
+    const Tensor table =
+        (isInColumns ? transpose(values, {0, 2, 1}) : values).reshaped({rows, width});
+    if (!layout.hasExtrasIn(output))
+        return table;
+    std::vector<std::int64_t> extras(std::max<std::int64_t>(width - layout.endOfFields, 0));
+    std::iota(extras.begin(), extras.end(), layout.endOfFields);
+    return take(table, 1, extras);
+}
+
 } // namespace
 
 double Box::overlapWith(const Box& other) const
@@ -114,13 +150,10 @@ std::vector<std::vector<Box>> decodeBoxes(const BoxLayout& layout,
                                           const std::vector<Tensor>& outputs)
 {
     const Tensor& coordinates = outputs.at(layout.boxes);
-    const std::size_t pictures = coordinates.rank() > 2 ? coordinates.shape()[0] : 1;
+    const auto [pictures, count] = countCandidates(layout, coordinates);
     std::vector<std::vector<Box>> found(pictures);
-    if (coordinates.size() == 0 || coordinates.rank() < 2)
+    if (count == 0)
         return found;
-    const std::size_t count = layout.hasBoxesInColumns
-        ? coordinates.shape().back()
-        : coordinates.size() / (pictures * coordinates.shape().back());
     const BoxTable boxes(coordinates, pictures, count, layout.hasBoxesInColumns);
     const BoxTable scores(outputs.at(layout.scores), pictures, count, layout.hasScoresInColumns);
     const BoxTable labels(layout.labels ? outputs.at(*layout.labels) : Tensor::from<float>({0}, {}),
@@ -138,6 +171,55 @@ std::vector<std::vector<Box>> decodeBoxes(const BoxLayout& layout,
         found[picture] = surestOf(std::move(candidates), layout.needsSuppression);
     }
     return found;
+}
+
+std::vector<std::optional<std::size_t>> matchBoxes(const std::vector<Box>& before,
+                                                   const std::vector<Box>& after)
+{
+    std::vector<std::size_t> free(after.size());
+    std::iota(free.begin(), free.end(), 0);
+    std::vector<std::optional<std::size_t>> partners;
+    for (const Box& box : before) {
+        const auto best = std::ranges::max_element(
+            free, {}, [&](std::size_t other) { return box.overlapWith(after[other]); });
+        partners.emplace_back();
+        if (best != free.end() && box.overlapWith(after[*best]) >= sameBoxOverlap) {
+            partners.back() = *best;
+            free.erase(best);
+        }
+    }
+    return partners;
+}
+
+std::array<Tensor, 2> valuesBesideBoxes(const BoxLayout& layout,
+                                        const std::vector<Tensor>& expected,
+                                        const std::vector<Tensor>& actual, std::size_t output,
+                                        bool isSelected)
+{
+    const std::optional<Tensor> before = rowsOfCandidates(layout, expected, output);
+    const std::optional<Tensor> after = rowsOfCandidates(layout, actual, output);
+    const bool isDecoded =
+        (output == layout.boxes || output == layout.scores || output == layout.labels)
+        && !layout.hasExtrasIn(output);
+    if (!before || !after || isDecoded)
+        return {Tensor::from<float>({0}, {}), Tensor::from<float>({0}, {})};
+    if (!isSelected)
+        return {*before, *after};
+    const std::vector<std::vector<Box>> wanted = decodeBoxes(layout, expected);
+    const std::vector<std::vector<Box>> got = decodeBoxes(layout, actual);
+    std::array<std::vector<std::int64_t>, 2> rows;
+    for (std::size_t picture = 0; picture < std::min(wanted.size(), got.size()); ++picture) {
+        const auto partners = matchBoxes(wanted[picture], got[picture]);
+        for (std::size_t i = 0; i < partners.size(); ++i) {
+            if (const std::optional<std::size_t> partner = partners[i]) {
+                rows[0].push_back((picture * before->shape()[0] / wanted.size())
+                                  + wanted[picture][i].row);
+                rows[1].push_back((picture * after->shape()[0] / got.size())
+                                  + got[picture][*partner].row);
+            }
+        }
+    }
+    return {take(*before, 0, rows[0]), take(*after, 0, rows[1])};
 }
 
 } // namespace quantscope

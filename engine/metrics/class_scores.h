@@ -1,6 +1,7 @@
 #pragma once
 
 #include "engine/data/sample_source.h"
+#include "engine/metrics/task_spec.h"
 
 #include <algorithm>
 
@@ -24,5 +25,24 @@ namespace quantscope {
     return classes >= 2 && scores.size() % rows == 0
         && std::ranges::count(scores.shape(), static_cast<std::int64_t>(classes)) > 0;
 }
+
+/// An output of one batch, as a row of class scores for each answer.
+class ScoreRows {
+public:
+    ScoreRows(const Tensor& output, const Feed& feed, const ScoredOutput& spec);
+
+    /// The rows that are not padding. There are none if the output is not class scores.
+    [[nodiscard]] const std::vector<std::size_t>& counted() const { return m_counted; }
+
+    /// Returns the class with the highest score, or -1 if that is NaN.
+    [[nodiscard]] std::int64_t top(std::size_t row) const;
+    [[nodiscard]] std::vector<double> chances(std::size_t row) const;
+
+private:
+    Scores m_kind;
+    std::vector<double> m_values;
+    std::size_t m_classes = 0;
+    std::vector<std::size_t> m_counted;
+};
 
 } // namespace quantscope

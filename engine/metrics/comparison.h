@@ -106,21 +106,4 @@ struct ValuePair {
     std::string inQuantized;
 };
 
-struct Thresholds {
-    std::optional<double> minSqnrDb;
-    std::optional<double> maxDrop;
-    std::optional<double> minAgreement; ///< In percent; see `TaskResult::agreement`.
-    std::optional<double> minCosine;
-    std::optional<double> maxKl;
-
-    [[nodiscard]] bool any() const
-    {
-        return minSqnrDb || maxDrop || minAgreement || minCosine || maxKl;
-    }
-};
-
-/// A sentence for each threshold that is missed. Throws if one cannot be judged.
-[[nodiscard]] std::vector<std::string> missedThresholds(const Comparison& comparison,
-                                                        const Thresholds& thresholds);
-
 } // namespace quantscope

@@ -1,33 +1,14 @@
+#include "engine/metrics/evidence.h"
 #include "engine/metrics/metric.h"
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 
 namespace quantscope {
 namespace {
 
 constexpr const char* findsNothing = "If there is something to find, check how the pictures are "
                                      "prepared: their range, mean and order of channels.";
-
-/// Each float box, the surest first, takes the free box of its class that overlaps it most.
-std::vector<std::optional<std::size_t>> matchBoxes(const std::vector<Box>& before,
-                                                   const std::vector<Box>& after)
-{
-    std::vector<std::size_t> free(after.size());
-    std::iota(free.begin(), free.end(), 0);
-    std::vector<std::optional<std::size_t>> partners;
-    for (const Box& box : before) {
-        const auto best = std::ranges::max_element(
-            free, {}, [&](std::size_t other) { return box.overlapWith(after[other]); });
-        partners.emplace_back();
-        if (best != free.end() && box.overlapWith(after[*best]) >= sameBoxOverlap) {
-            partners.back() = *best;
-            free.erase(best);
-        }
-    }
-    return partners;
-}
 
 /// Turns pixels into shares of the input. TensorFlow's detectors, which take their channels last,
 /// give shares with y before x.
@@ -81,6 +62,9 @@ public:
         m_kept += other.m_kept;
         m_added += other.m_added;
         m_noise += other.m_noise;
+        m_overlap += other.m_overlap;
+        m_shift += other.m_shift;
+        m_classes.merge(other.m_classes);
     }
 
     void score(Comparison& result) const override
@@ -89,26 +73,41 @@ public:
         const auto figure = [](const char* key, std::size_t count) {
             return std::pair<std::string, double>(key, count);
         };
-        task.figures = {figure("boxes_float", m_found), figure("boxes_kept", m_kept),
+        task.details = {figure("boxes_float", m_found), figure("boxes_kept", m_kept),
                         figure("boxes_lost", m_found - m_kept), figure("boxes_new", m_added)};
         if (m_found == 0) {
-            task.agreement.reset();
             task.headline = "float finds no box";
             task.note = concat("The float model finds no box in this data. ", findsNothing);
-            task.quality = {
-                Grade::Poor,
-                "The float model finds nothing, so nothing shows that the export still detects."};
+            task.checks.push_back({.grade = Grade::Poor,
+                                   .sentence = "The float model finds nothing, so nothing shows "
+                                               "that the export still detects.",
+                                   .isLeading = true});
             return;
         }
-        const double kept = percentOf(m_kept, m_found);
-        const double added = percentOf(m_added, m_found);
         task.headline = concat(m_kept, " of ", m_found, " boxes kept",
                                m_added > 0 ? concat(", ", m_added, " new") : "");
-        task.agreement = kept;
+        task.lowerAgreement(percentOf(m_kept, m_found));
         task.loss = m_noise / static_cast<double>(m_found);
-        task.quality = {gradeBy(kept >= goodBoxesKept && added <= 5, kept >= 85 && added <= 15),
-                        concat("Of the float model's boxes, ", m_kept, " of ", m_found,
-                               " are kept; lost: ", m_found - m_kept, ", new: ", m_added, '.')};
+        const Limits limits = leadingFigureOf(task.kind).second;
+        task.checks.push_back(
+            checkShare(m_kept, m_found, limits,
+                       concat("Of the float model's boxes, ", m_kept, " of ", m_found,
+                              " are kept; lost: ", m_found - m_kept, ", new: ", m_added, '.')));
+        task.checks.push_back({.grade = checkShare(m_found, m_found + m_added, limits, {}).grade,
+                               .sentence = concat("The quantized model finds ", m_added,
+                                                  " more that the float model does not.")});
+        m_classes.addChecks("boxes", std::bind_front(&TaskSpec::classText, &m_task), task.checks);
+        if (m_kept == 0)
+            return;
+        constexpr Limits limitsOfOverlap{.good = 0.8, .fair = 0.7};
+        constexpr Limits limitsOfShift{.good = 0.1, .fair = 0.2};
+        const double overlap = m_overlap / static_cast<double>(m_kept);
+        const double shift = m_shift / static_cast<double>(m_kept);
+        task.checks.push_back(
+            {.grade = std::max(limitsOfOverlap.gradeOf(overlap), limitsOfShift.gradeOf(shift)),
+             .sentence = concat("The kept boxes have a mean IoU of ", formatFixed(overlap, 2),
+                                ", and their scores change by ", formatFixed(100 * shift, 1),
+                                " points on average.")});
     }
 
     [[nodiscard]] std::string describeAnswer(const Feed& /*feed*/,
@@ -149,8 +148,10 @@ private:
     double count(const std::vector<Box>& before, const std::vector<Box>& after)
     {
         // A box that barely passed the threshold is a small loss.
-        const auto noiseOfChange = [this](const Box& box) {
-            return std::pow(box.score - m_layout.threshold + 0.05, 2);
+        const auto addChange = [this](const Box& box) {
+            constexpr double barely = 0.1;
+            m_noise += std::pow(box.score - m_layout.threshold + 0.05, 2);
+            m_classes.add(box.label, box.score < m_layout.threshold + barely);
         };
         const std::vector<std::optional<std::size_t>> partners = matchBoxes(before, after);
         std::size_t kept = 0;
@@ -158,15 +159,19 @@ private:
             const Box& box = before[i];
             if (const std::optional<std::size_t> partner = partners[i]) {
                 ++kept;
+                m_classes.add(box.label, true);
+                m_overlap += box.overlapWith(after[*partner]);
+                m_shift += std::abs(box.score - after[*partner].score);
                 m_noise += std::pow(1 - box.overlapWith(after[*partner]), 2)
                     + std::pow(box.score - after[*partner].score, 2);
             } else {
-                m_noise += noiseOfChange(box);
+                addChange(box);
             }
         }
-        for (std::size_t i = 0; i < after.size(); ++i)
-            m_noise +=
-                std::ranges::count(partners, std::optional(i)) == 0 ? noiseOfChange(after[i]) : 0;
+        for (std::size_t i = 0; i < after.size(); ++i) {
+            if (std::ranges::count(partners, std::optional(i)) == 0)
+                addChange(after[i]);
+        }
         m_found += before.size();
         m_kept += kept;
         m_added += after.size() - kept;
@@ -180,6 +185,9 @@ private:
     std::size_t m_kept = 0;
     std::size_t m_added = 0;
     double m_noise = 0;
+    double m_overlap = 0; ///< This and `m_shift` are sums over the kept boxes.
+    double m_shift = 0;
+    ClassTally m_classes;
 };
 
 } // namespace

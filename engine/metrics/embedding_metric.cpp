@@ -80,6 +80,51 @@ double dotOf(const std::vector<double>& a, const std::vector<double>& b)
     return std::inner_product(a.begin(), a.end(), b.begin(), 0.0);
 }
 
+using Vectors = std::vector<std::vector<double>>;
+
+/// Neighbours are sought among this many vectors, since the work grows with the square.
+constexpr std::size_t mostSearched = 200;
+
+double cosineBetween(const std::vector<double>& a, const std::vector<double>& b)
+{
+    const double ratio = dotOf(a, b) / std::sqrt(dotOf(a, a) * dotOf(b, b));
+    const double otherwise = a == b ? 1 : 0;
+    return std::isfinite(ratio) ? std::min(ratio, 1.0) : otherwise;
+}
+
+/// Returns one less the cosine for each pair, and infinity for a vector and itself.
+Vectors distancesAmong(const Vectors& vectors)
+{
+    Vectors distances(vectors.size(), std::vector(vectors.size(), HUGE_VAL));
+    std::vector<double> lengths;
+    for (std::size_t i = 0; i < vectors.size(); ++i) {
+        lengths.push_back(std::max(std::sqrt(dotOf(vectors[i], vectors[i])), 1e-30));
+        for (std::size_t k = 0; k < i; ++k)
+            distances[i][k] = distances[k][i] =
+                1 - (dotOf(vectors[i], vectors[k]) / (lengths[i] * lengths[k]));
+    }
+    return distances;
+}
+
+/// Checks that a search with the quantized vectors finds what one with the float vectors does.
+Check checkNeighbours(const Vectors& before, const Vectors& after)
+{
+    // Another item that is hardly farther is as good an answer.
+    constexpr double nearTie = 1.25;
+    constexpr double floatNoise = 1e-6;
+    const Vectors wanted = distancesAmong(before);
+    const Vectors got = distancesAmong(after);
+    std::size_t kept = 0;
+    for (std::size_t i = 0; i < before.size(); ++i) {
+        const double found = wanted[i][std::ranges::min_element(got[i]) - got[i].begin()];
+        kept += found <= (nearTie * std::ranges::min(wanted[i])) + floatNoise ? 1 : 0;
+    }
+    constexpr Limits limits{.good = 90, .fair = 75};
+    return {.grade = limits.gradeOf(confidenceInterval(kept, before.size()).upper),
+            .sentence = concat("Of ", before.size(), " embeddings, ", kept,
+                               " keep their nearest neighbour.")};
+}
+
 class EmbeddingMetric final : public Metric {
 public:
     explicit EmbeddingMetric(const TaskSpec& task)
@@ -98,13 +143,19 @@ public:
         const std::vector<std::vector<double>> after =
             pooledVectors(actual, observation.feed, m_task.pooling);
         for (std::size_t i = 0; i < before.size(); ++i) {
-            const double ratio = dotOf(before[i], after[i])
-                / std::sqrt(dotOf(before[i], before[i]) * dotOf(after[i], after[i]));
-            const double otherwise = before[i] == after[i] ? 1 : 0;
-            const double cosine = std::isfinite(ratio) ? std::min(ratio, 1.0) : otherwise;
+            const double cosine = cosineBetween(before[i], after[i]);
             ++m_count;
             m_sum += cosine;
             m_least = std::min(m_least, cosine);
+        }
+        keep(before, after);
+        for (std::size_t end = 0; expected.rank() == 3 && end < m_endSums.size(); ++end) {
+            const Pooling token{
+                .modes = {end == 0 ? PoolingMode::FirstToken : PoolingMode::LastToken}};
+            const Vectors wanted = pooledVectors(expected, observation.feed, token);
+            const Vectors got = pooledVectors(actual, observation.feed, token);
+            for (std::size_t i = 0; i < wanted.size(); ++i)
+                m_endSums.at(end) += 1 - cosineBetween(wanted[i], got[i]);
         }
     }
 
@@ -114,6 +165,8 @@ public:
         m_count += other.m_count;
         m_sum += other.m_sum;
         m_least = std::min(m_least, other.m_least);
+        m_endSums = {m_endSums[0] + other.m_endSums[0], m_endSums[1] + other.m_endSums[1]};
+        keep(other.m_vectors[0], other.m_vectors[1]);
     }
 
     void score(Comparison& result) const override
@@ -122,14 +175,30 @@ public:
             return;
         const double mean = m_sum / m_count;
         TaskResult& task = result.task;
-        task.figures = {{"cosine_mean", mean}, {"cosine_min", m_least}};
+        task.details = {{"cosine_mean", mean}, {"cosine_min", m_least}};
         task.headline = "cosine " + formatFixed(mean, 4);
-        task.cosine = mean;
+        task.figures[Figure::Cosine] = mean;
         task.loss = 1 - mean;
-        task.quality = {
-            gradeBy(mean >= goodCosine && m_least >= 0.98, mean >= 0.98 && m_least >= 0.9),
-            concat("The embeddings have a cosine of ", formatFixed(mean, 5),
-                   " with the float model's, and of ", formatFixed(m_least, 5), " at least.")};
+        constexpr Limits limitsOfWorst{.good = 0.98, .fair = 0.9};
+        task.checks.push_back(
+            {.grade = std::max(infoOf(Figure::Cosine).limits.gradeOf(mean),
+                               limitsOfWorst.gradeOf(m_least)),
+             .sentence =
+                 concat("The embeddings have a cosine of ", formatFixed(mean, 5),
+                        " with the float model's, and of ", formatFixed(m_least, 5), " at least."),
+             .isLeading = true});
+        // Many users take one of these tokens for the whole text, whatever the folder says. A
+        // single token is noisier than a mean.
+        constexpr Limits limitsOfToken{.good = 0.95, .fair = 0.85};
+        for (std::size_t end = 0; end < m_endSums.size(); ++end) {
+            if (const double cosine = 1 - (m_endSums.at(end) / m_count); cosine < 1)
+                task.checks.push_back(
+                    {.grade = limitsOfToken.gradeOf(cosine),
+                     .sentence = concat("The vectors of the ", end == 0 ? "first" : "last",
+                                        " token have a cosine of ", formatFixed(cosine, 4), '.')});
+        }
+        if (m_vectors[0].size() > 2)
+            task.checks.push_back(checkNeighbours(m_vectors[0], m_vectors[1]));
     }
 
     [[nodiscard]] std::string describeAnswer(const Feed& feed,
@@ -143,10 +212,25 @@ public:
     }
 
 private:
+    void keep(const Vectors& before, const Vectors& after)
+    {
+        // A longer vector is a map of features, which nobody searches with.
+        constexpr std::size_t longest = 8192;
+        for (std::size_t i = 0; i < before.size() && m_vectors[0].size() < mostSearched; ++i) {
+            if (before[i].size() <= longest
+                && (m_vectors[0].empty() || before[i].size() == m_vectors[0].front().size())) {
+                m_vectors[0].push_back(before[i]);
+                m_vectors[1].push_back(after[i]);
+            }
+        }
+    }
+
     const TaskSpec& m_task;
     double m_count = 0;
     double m_sum = 0;
     double m_least = 1;
+    std::array<double, 2> m_endSums{}; ///< Of one less the cosine, at the first and the last token.
+    FloatAndQuantized<Vectors> m_vectors;
 };
 
 } // namespace

@@ -55,17 +55,14 @@ public:
         const double peak = peakOf(m_least, m_greatest);
         const Sqnr psnr = Sqnr::from(peak * peak * m_values, m_noise);
         TaskResult& task = result.task;
-        task.figures = {{"psnr_db", psnr.rank()}, {"peak", peak}};
+        task.details = {{"psnr_db", psnr.rank()}, {"peak", peak}};
         task.headline = "PSNR " + toString(psnr);
-        task.quality = {gradeBy(psnr.rank() >= 40, psnr.rank() >= 30),
-                        concat("The PSNR against the float model's pictures is ", toString(psnr),
-                               ", for a peak of ", formatBrief(peak), '.')};
-    }
-
-    [[nodiscard]] std::string describeAnswer(const Feed& /*feed*/,
-                                             const std::vector<Tensor>& /*outputs*/) const override
-    {
-        return {};
+        constexpr Limits limits{.good = 40, .fair = 30};
+        task.checks.push_back(
+            {.grade = limits.gradeOf(psnr.rank()),
+             .sentence = concat("The PSNR against the float model's pictures is ", toString(psnr),
+                                ", for a peak of ", formatBrief(peak), '.'),
+             .isLeading = true});
     }
 
     void illustrate(const Observation& observation, SampleAnswer& answer) const override

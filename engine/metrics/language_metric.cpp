@@ -99,22 +99,24 @@ public:
         const double kl = std::max(m_divergence / static_cast<double>(m_positions), 0.0);
         const double agreement = percentOf(m_sameTop, m_positions);
         TaskResult& task = result.task;
-        task.figures = {{"kl", kl}, {"top_token_agreement", agreement}};
+        task.details = {{"kl", kl}, {"top_token_agreement", agreement}};
         task.headline = "KL " + formatBrief(kl);
-        task.agreement = agreement;
-        task.loss = task.kl = kl;
+        task.lowerAgreement(agreement);
+        task.loss = task.figures[Figure::Kl] = kl;
         std::string reason =
             concat("The KL divergence is ", formatBrief(kl), ", and ", formatFixed(agreement, 1),
                    "% of the top tokens are the float model's.");
         if (m_predictions > 0) {
             const double before = std::exp(m_surprise[0] / m_predictions);
             const double after = std::exp(m_surprise[1] / m_predictions);
-            task.figures.insert(task.figures.end(),
+            task.details.insert(task.details.end(),
                                 {{"perplexity_float", before}, {"perplexity_quantized", after}});
             reason += concat(" Perplexity goes from ", formatFixed(before, 2), " to ",
                              formatFixed(after, 2), '.');
         }
-        task.quality = {gradeBy(kl <= goodKl, kl <= 0.3), reason};
+        task.checks.push_back({.grade = infoOf(Figure::Kl).limits.gradeOf(kl),
+                               .sentence = reason,
+                               .isLeading = true});
     }
 
     [[nodiscard]] std::string describeAnswer(const Feed& feed,

@@ -29,29 +29,44 @@ public:
     /// `later` is a metric of the same type, for the batches that follow.
     virtual void merge(const Metric& later) = 0;
 
-    /// Writes the metric's figures into `result`, which has those of the metrics before it.
+    /// Writes the metric's figures and checks into `result`, which has those of the metrics before
+    /// it.
     virtual void score(Comparison& result) const = 0;
 
     /// What the float model has answered for the feed's first sample, as sentences; it may be
     /// empty.
-    [[nodiscard]] virtual std::string describeAnswer(const Feed& feed,
-                                                     const std::vector<Tensor>& outputs) const = 0;
+    [[nodiscard]] virtual std::string describeAnswer(const Feed& /*feed*/,
+                                                     const std::vector<Tensor>& /*outputs*/) const
+    {
+        return {};
+    }
 
     /// Adds the task's own view of a batch that holds one sample. Without one, the raw outputs are
     /// shown.
     virtual void illustrate(const Observation& /*observation*/, SampleAnswer& /*answer*/) const {}
 };
 
+/// Returns both models' values of an output, without the rows that pad the batch. Of an output with
+/// values for each token, it returns a row for each token that is not padding.
+[[nodiscard]] FloatAndQuantized<Tensor> judgedParts(const Observation& observation,
+                                                    const TaskSpec& task, std::size_t output);
+
 // Each takes a task that outlives the metric.
 
 /// Compares the float outputs element by element. It gives their SQNR and cosine, and the loss.
 [[nodiscard]] std::unique_ptr<Metric> makeSignalMetric(const TaskSpec& task);
 
-/// Counts the equal elements of the outputs that are integers, booleans or text.
+/// Judges a float output against its variation, as a whole and column by column.
+[[nodiscard]] std::unique_ptr<Metric> makeVariationMetric(const TaskSpec& task, std::size_t output);
+
+/// Judges an output of class scores by its answers, its confidence and each of its classes.
+[[nodiscard]] std::unique_ptr<Metric> makeClassMetric(const TaskSpec& task, std::size_t output);
+
+/// Counts the equal elements of the outputs that are integers, booleans, text or rankings.
 [[nodiscard]] std::unique_ptr<Metric> makeDiscreteMetric(const TaskSpec& task);
 
-/// Compares the highest class score, and with labels gives top-1.
-[[nodiscard]] std::unique_ptr<Metric> makeClassificationMetric(const TaskSpec& task);
+/// Counts the lead's highest class scores, and with labels gives top-1. It grades nothing.
+[[nodiscard]] std::unique_ptr<Metric> makeTop1Metric(const TaskSpec& task);
 
 [[nodiscard]] std::unique_ptr<Metric> makeEmbeddingMetric(const TaskSpec& task);
 [[nodiscard]] std::unique_ptr<Metric> makeLanguageMetric(const TaskSpec& task);

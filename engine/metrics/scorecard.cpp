@@ -47,15 +47,52 @@ std::string textOf(const Feed& feed, const TaskSpec& task)
 
 } // namespace
 
+FloatAndQuantized<Tensor> judgedParts(const Observation& observation, const TaskSpec& task,
+                                      std::size_t output)
+{
+    FloatAndQuantized<Tensor> parts{observation.expected[output], observation.actual[output]};
+    const std::optional<std::size_t> axis = task.outputs[output].tokenAxis;
+    if (parts[0].shape() != parts[1].shape())
+        return parts;
+    for (Tensor& part : parts) {
+        part = withoutPadding(part, observation.feed);
+        if (!axis || part.rank() <= *axis || part.size() == 0)
+            continue;
+        if (axis == 2)
+            part = transpose(part, {0, 2, 1});
+        const std::vector<bool> isText =
+            textPositions(observation.feed, part.shape()[0], part.shape()[1]);
+        std::vector<std::int64_t> tokens;
+        for (std::int64_t i = 0; i < std::ssize(isText); ++i) {
+            if (isText[i])
+                tokens.push_back(i);
+        }
+        part = part.reshaped(
+            {std::ssize(isText), static_cast<std::int64_t>(part.size() / isText.size())});
+        if (tokens.size() < isText.size())
+            part = take(part, 0, tokens);
+    }
+    return parts;
+}
+
 Scorecard::Scorecard(const TaskSpec& task)
     : m_task(task)
 {
     m_metrics.push_back(makeSignalMetric(task));
     m_metrics.push_back(makeDiscreteMetric(task));
     if (task.countsAnswers)
-        m_metrics.push_back(makeClassificationMetric(task));
+        m_metrics.push_back(makeTop1Metric(task));
     if (std::unique_ptr<Metric> own = metricOf(task))
         m_metrics.push_back(std::move(own));
+    // The KL divergence misses nothing in a language model's logits, and they are many.
+    for (std::size_t i = 0; i < task.outputs.size() && task.kind != TaskKind::Language; ++i) {
+        const ScoredOutput& output = task.outputs[i];
+        if (output.scores != Scores::None
+            && (i != task.lead || task.kind == TaskKind::Classification))
+            m_metrics.push_back(makeClassMetric(task, i));
+        if (output.isFloat && !output.isConstant && !output.isRanking)
+            m_metrics.push_back(makeVariationMetric(task, i));
+    }
 }
 
 Scorecard::Scorecard(const TaskSpec& task, const Observation& observation)
@@ -115,14 +152,6 @@ Comparison Scorecard::result(const SampleSource& source) const
         result.hasLabels = true;
         result.whyNoTop1 = result.labels.whyUnusable;
     }
-    for (const auto& [name, agreement] : result.outputs) {
-        if (agreement.sqnr().status == Sqnr::Status::NonFinite && !agreement.isConstant())
-            result.task.quality = {
-                Grade::Poor, concat("The output ", inQuotes(name), " holds NaN or infinity.")};
-    }
-    if (!result.task.quality)
-        result.task.quality = {Grade::Fair,
-                               "The model has no output by which its quality could be measured."};
     return result;
 }
 

@@ -40,8 +40,7 @@ private:
     void keepTheWorst();
 
     const TaskSpec& m_task;
-    std::vector<std::unique_ptr<Metric>>
-        m_metrics;                     ///< A later one overrules the verdict of those before it.
+    std::vector<std::unique_ptr<Metric>> m_metrics;
     std::vector<SampleScore> m_scores; ///< One for each sample so far.
     std::vector<SampleResult> m_worst;
 };

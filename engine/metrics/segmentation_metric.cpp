@@ -1,7 +1,9 @@
+#include "engine/metrics/evidence.h"
 #include "engine/metrics/metric.h"
 #include "engine/tensor/tensor_ops.h"
 
 #include <algorithm>
+#include <cmath>
 #include <map>
 
 namespace quantscope {
@@ -53,12 +55,24 @@ public:
                 samples[i * samples.size() / before.size()].changedShare +=
                     static_cast<double>(samples.size()) / static_cast<double>(before.size());
         }
+        // The pixels of a region change together, so a class counts once in each batch. A speck
+        // comes and goes in a sound model too.
+        constexpr std::size_t speck = 16;
+        for (const auto& [number, overlap] : m_classes) {
+            if (overlap.either > speck)
+                m_regions.add(number, 3 * overlap.both >= overlap.either);
+        }
+        if (m_task.isProbabilities && isFloating(expected.dtype()))
+            addSoftPixels(toVector<float>(expected), toVector<float>(actual));
     }
 
     void merge(const Metric& later) override
     {
         const auto& other = dynamic_cast<const SegmentationMetric&>(later);
         m_pixels += other.m_pixels;
+        m_softPixels += other.m_softPixels;
+        m_softError += other.m_softError;
+        m_regions.merge(other.m_regions);
         for (const auto& [number, overlap] : other.m_classes) {
             m_classes[number].both += overlap.both;
             m_classes[number].either += overlap.either;
@@ -77,15 +91,26 @@ public:
         }
         const double agreement = percentOf(same, m_pixels);
         TaskResult& task = result.task;
-        task.figures = {{"pixel_agreement", agreement}, {"mean_iou", iou}};
+        task.details = {{"pixel_agreement", agreement}, {"mean_iou", iou}};
         task.headline = "IoU " + formatFixed(iou, 3);
-        task.agreement = agreement;
-        task.quality = {
-            gradeBy(agreement >= goodPixelAgreement && iou >= 0.9, agreement >= 93 && iou >= 0.75),
-            concat(formatFixed(agreement, 2),
-                   "% of the pixels keep their class, and the mean IoU with the float "
-                   "model's masks is ",
-                   formatFixed(iou, 3), '.')};
+        task.lowerAgreement(agreement);
+        constexpr Limits limitsOfIou{.good = 0.9, .fair = 0.75};
+        task.checks.push_back(
+            {.grade = std::max(leadingFigureOf(task.kind).second.gradeOf(agreement),
+                               limitsOfIou.gradeOf(iou)),
+             .sentence = concat(formatFixed(agreement, 2),
+                                "% of the pixels keep their class, and the mean IoU with the float "
+                                "model's masks is ",
+                                formatFixed(iou, 3), '.'),
+             .isLeading = true});
+        m_regions.addChecks("regions", std::bind_front(&TaskSpec::classText, &m_task), task.checks);
+        // Rounding soft edges to 0 or 1 changes them by about a quarter.
+        constexpr Limits limitsOfSoftPixels{.good = 0.1, .fair = 0.2};
+        if (m_softPixels > 0)
+            task.checks.push_back(
+                {.grade = limitsOfSoftPixels.gradeOf(m_softError / m_softPixels),
+                 .sentence = concat("The values between 0.1 and 0.9, as on soft edges, change by ",
+                                    formatFixed(m_softError / m_softPixels, 2), " on average.")});
     }
 
     [[nodiscard]] std::string describeAnswer(const Feed& feed,
@@ -121,6 +146,16 @@ public:
     }
 
 private:
+    void addSoftPixels(const std::vector<float>& before, const std::vector<float>& after)
+    {
+        for (std::size_t i = 0; i < before.size(); ++i) {
+            if (before[i] > 0.1F && before[i] < 0.9F) {
+                ++m_softPixels;
+                m_softError += std::abs(after[i] - before[i]);
+            }
+        }
+    }
+
     /// The pixels that have a class in both models, and in either.
     struct Overlap {
         std::size_t both = 0;
@@ -130,6 +165,9 @@ private:
     const TaskSpec& m_task;
     std::size_t m_pixels = 0;
     std::map<std::int64_t, Overlap> m_classes;
+    ClassTally m_regions;
+    double m_softPixels = 0;
+    double m_softError = 0;
 };
 
 } // namespace

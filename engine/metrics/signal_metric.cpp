@@ -22,7 +22,8 @@ public:
         for (std::size_t i = 0; i < m_outputs.size(); ++i) {
             if (!m_task.outputs[i].isFloat)
                 continue;
-            const Agreement whole(expected[i], actual[i], feed);
+            const auto [wanted, got] = judgedParts(observation, m_task, i);
+            const Agreement whole(wanted, got, {.samples = feed.samples});
             m_outputs[i].merge(whole);
             for (std::size_t k = 0; k < samples.size(); ++k) {
                 const Sqnr sqnr = samples.size() == 1
@@ -45,7 +46,6 @@ public:
 
     void score(Comparison& result) const override
     {
-        std::size_t unmatched = 0;
         for (std::size_t i = 0; i < m_outputs.size(); ++i) {
             const ScoredOutput& output = m_task.outputs[i];
             if (!output.isFloat)
@@ -54,22 +54,13 @@ public:
                 result.outputs.emplace_back(NamedAgreement{output.name, m_outputs[i]}).agreement;
             if (output.isConstant)
                 agreement.markConstant();
-            unmatched = std::max(unmatched, agreement.unmatchedSamples());
+            else
+                addCheck(output, agreement, result);
             const Sqnr cautious = agreement.cautiousSqnr();
             result.loss += cautious.status == Sqnr::Status::Unmatched
                 ? 1
                 : std::pow(10, -cautious.rank() / 10);
         }
-        const std::optional<Sqnr> worst = result.worstSqnr();
-        if (!worst)
-            return;
-        const double share = percentOf(unmatched, result.samples);
-        result.task.quality = {
-            gradeBy(worst->rank() >= goodSqnrDb && share <= 3, worst->rank() >= 20 && share <= 10),
-            concat("The worst output's SQNR is ", toString(*worst),
-                   unmatched > 0
-                       ? concat(", and shapes differ in ", countOf(unmatched, "sample"), '.')
-                       : ".")};
     }
 
     [[nodiscard]] std::string describeAnswer(const Feed& /*feed*/,
@@ -86,6 +77,32 @@ public:
     }
 
 private:
+    void addCheck(const ScoredOutput& output, const Agreement& agreement, Comparison& result) const
+    {
+        const Sqnr sqnr = agreement.sqnr();
+        const std::string subject = "The output " + inQuotes(output.name);
+        if (sqnr.status == Sqnr::Status::NonFinite) {
+            result.task.checks.push_back(
+                {.grade = Grade::Poor, .sentence = subject + " holds NaN or infinity."});
+            return;
+        }
+        // The number of a detector's boxes may change, and they are matched one by one.
+        const std::size_t unmatched =
+            output.isSelected && m_task.boxes ? 0 : agreement.unmatchedSamples();
+        constexpr Limits limitsOfShapes{.good = 3, .fair = 10};
+        if (unmatched > 0)
+            result.task.checks.push_back(
+                {.grade = limitsOfShapes.gradeOf(percentOf(unmatched, result.samples)),
+                 .sentence =
+                     concat(subject, " has another shape in ", countOf(unmatched, "sample"), '.'),
+                 .isLeading = true});
+        if (output.coverage == Coverage::None && !output.isRanking)
+            result.task.checks.push_back(
+                {.grade = infoOf(Figure::Sqnr).limits.gradeOf(sqnr.rank()),
+                 .sentence = concat(subject, " has an SQNR of ", toString(sqnr), '.'),
+                 .isLeading = &output == &m_task.outputs[m_task.lead]});
+    }
+
     const TaskSpec& m_task;
     std::vector<Agreement> m_outputs; ///< One for each of the task's.
 };

@@ -2,6 +2,7 @@
 
 #include "engine/base/choice.h"
 
+#include <algorithm>
 #include <array>
 
 namespace quantscope {
@@ -22,16 +23,29 @@ std::string_view nameOf(TaskKind kind)
     return taskNames.at(static_cast<std::size_t>(kind));
 }
 
-std::string_view nameOf(Grade grade)
+std::pair<Figure, Limits> leadingFigureOf(TaskKind kind)
 {
-    return std::array{"good", "fair", "poor"}.at(static_cast<std::size_t>(grade));
+    const auto usual = [](Figure figure) { return std::pair(figure, infoOf(figure).limits); };
+    switch (kind) {
+    case TaskKind::Classification:
+        return usual(Figure::Agreement);
+    case TaskKind::Embedding:
+        return usual(Figure::Cosine);
+    case TaskKind::Language:
+        return usual(Figure::Kl);
+    case TaskKind::Detection:
+        return {Figure::Agreement, {.good = 95, .fair = 85}};
+    case TaskKind::Segmentation:
+        return {Figure::Agreement, {.good = 98, .fair = 93}};
+    default:
+        return usual(Figure::Sqnr);
+    }
 }
 
-Grade gradeBy(bool isGood, bool isFair)
+void TaskResult::lowerAgreement(double percent)
 {
-    if (isGood)
-        return Grade::Good;
-    return isFair ? Grade::Fair : Grade::Poor;
+    double& agreement = figures.try_emplace(Figure::Agreement, percent).first->second;
+    agreement = std::min(agreement, percent);
 }
 
 } // namespace quantscope

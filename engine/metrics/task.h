@@ -1,9 +1,6 @@
 #pragma once
 
-#include <optional>
-#include <string>
-#include <string_view>
-#include <vector>
+#include "engine/metrics/figures.h"
 
 namespace quantscope {
 
@@ -13,45 +10,32 @@ enum class TaskKind { None, Classification, Embedding, Language, Detection, Segm
 [[nodiscard]] TaskKind parseTask(std::string_view name);
 [[nodiscard]] std::string_view nameOf(TaskKind kind);
 
-enum class Grade { Good, Fair, Poor };
+/// Returns the figure that the task is graded by, and its limits.
+[[nodiscard]] std::pair<Figure, Limits> leadingFigureOf(TaskKind kind);
 
-/// "good", "fair" or "poor".
-[[nodiscard]] std::string_view nameOf(Grade grade);
-
-/// Good or fair if that holds, and otherwise poor.
-[[nodiscard]] Grade gradeBy(bool isGood, bool isFair);
-
-struct Verdict {
+/// One test of the outputs. The verdict is the worst of them, so none can excuse another.
+struct Check {
     Grade grade = Grade::Good;
-    std::string reason; ///< Sentences.
+    std::string sentence; ///< What was measured, with the figures.
+    /// Whether it is the task's own. The verdict quotes the others only if they fail.
+    bool isLeading = false;
 };
-
-// The leading figure of each task, where it starts to be graded good.
-constexpr double goodKl = 0.05;
-constexpr double goodSqnrDb = 30;
-constexpr double goodAgreement = 96;
-constexpr double goodCosine = 0.995;
-constexpr double goodBoxesKept = 95;
-constexpr double goodPixelAgreement = 98;
 
 /// How the quantized model does at its task, against the float model.
 struct TaskResult {
     TaskKind kind = TaskKind::None;
-    std::vector<std::pair<std::string, double>> figures; ///< Under their JSON keys.
+    std::vector<std::pair<std::string, double>> details; ///< Under their JSON keys.
     std::string headline; ///< The leading figure in a few words, such as "KL 0.004"; may be empty.
     std::string note;     ///< Sentences about what could not be measured; mostly empty.
 
-    /// By quality alone, with the figures as the reason. Unset in figures that an earlier release
-    /// saved.
-    std::optional<Verdict> quality;
-
-    // What thresholds go by. Each is unset where the task has no such figure.
-    std::optional<double> agreement; ///< In percent, of the answers, tokens, pixels or boxes.
-    std::optional<double> cosine;
-    std::optional<double> kl;
+    FigureValues figures; ///< Those of the table that only a task can give.
+    std::vector<Check> checks;
 
     /// As `Comparison::loss`, for a task that the outputs' noise says little about.
     std::optional<double> loss;
+
+    /// The agreement is that of the output that keeps the fewest of its answers.
+    void lowerAgreement(double percent);
 };
 
 } // namespace quantscope

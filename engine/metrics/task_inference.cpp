@@ -3,32 +3,17 @@
 #include "engine/data/input_roles.h"
 #include "engine/metrics/agreement.h"
 #include "engine/metrics/class_scores.h"
+#include "engine/metrics/output_traits.h"
 #include "engine/model/operators.h"
 #include "engine/tensor/tensor_ops.h"
 
 #include <algorithm>
 #include <cmath>
 #include <numeric>
-#include <unordered_set>
+#include <utility>
 
 namespace quantscope {
 namespace {
-
-/// The values that depend on an input, or on a draw.
-std::unordered_set<std::string> varyingValues(const Graph& graph)
-{
-    std::unordered_set<std::string> varying;
-    for (const ValueInfo& input : graph.inputs)
-        varying.insert(input.name);
-    const auto varies = [&varying](const std::string& name) { return varying.contains(name); };
-    for (const Node& node : graph.nodes) {
-        if (std::ranges::any_of(node.inputs, varies) || !node.subgraphs.empty()
-            || node.op.starts_with("Random"))
-            varying.insert(node.outputs.begin(), node.outputs.end());
-        varying.erase("");
-    }
-    return varying;
-}
 
 struct PictureShape {
     std::int64_t channels = 0;
@@ -70,9 +55,7 @@ public:
         , m_picture(pictureIn(feed))
         , m_tokens(findInput(feed.inputs, InputRole::Tokens))
     {
-        const std::unordered_set<std::string> varying = varyingValues(model.graph());
-        for (const auto& [name, tensor] : outputs)
-            m_task.outputs.push_back({name, isFloating(tensor.dtype()), !varying.contains(name)});
+        m_task.outputs = traitsOf(model, feed, outputs);
         const auto first =
             std::ranges::min_element(m_task.outputs, {}, [](const ScoredOutput& output) {
                 return std::pair(output.isConstant, !output.isFloat);
@@ -96,6 +79,8 @@ public:
             return number >= 0 && number < std::ssize(names) ? names[number] : std::string();
         };
         settle();
+        for (std::size_t i = 0; i < m_task.outputs.size(); ++i)
+            settleOutput(i);
         return std::move(m_task);
     }
 
@@ -114,29 +99,9 @@ private:
                });
     }
 
-    /// The node that makes the lead's values, behind any bias and any change of shape or type.
-    [[nodiscard]] const Node* lastNode() const
-    {
-        const Node* node = nullptr;
-        for (std::string value = m_outputs[m_task.lead].name;
-             const auto at = m_model.index().producer(value);) {
-            node = &m_model.graph().nodes[*at];
-            const auto isConstant = [&](std::size_t input) {
-                return m_model.index().constant(node->input(input)) != nullptr;
-            };
-            const bool isBias = node->is("Add") && (isConstant(0) || isConstant(1));
-            if (!isBias && node->op != "ZipMap"
-                && !node->isAnyOf({"Identity", "Reshape", "Flatten", "Squeeze", "Cast",
-                                   "QuantizeLinear", "DequantizeLinear"}))
-                break;
-            value = node->input(isBias && isConstant(0) ? 1 : 0);
-        }
-        return node;
-    }
-
     [[nodiscard]] bool endsIn(std::initializer_list<std::string_view> operators) const
     {
-        const Node* node = lastNode();
+        const Node* node = lastNodeOf(m_model, m_outputs[m_task.lead].name);
         return node != nullptr && node->isAnyOf(operators);
     }
 
@@ -188,15 +153,34 @@ private:
         const bool isWhole = map.height >= input.height;
         if (isNamed({"feat", "depth", "heat", "flow", "embed", "hidden"}) || map.channels > 256)
             return TaskKind::None;
-        if (isNamed({"seg", "mask", "logit", "label", "class"})
-            || endsIn({"Softmax", "LogSoftmax", "ArgMax"}))
+        if (namesMasks())
             return TaskKind::Segmentation;
         if (isWhole && lead().rank() == 4 && (map.channels == 3 || map.channels == input.channels))
             return TaskKind::Image;
         const bool isScores = map.channels == 1
-            ? liesBetween(0, 1)
+            ? liesBetween(0, 1) && (!isMostlySoft() || isNamed({"matte", "alpha"}))
             : endsIn({"Conv", "ConvTranspose", "Resize", "Sigmoid"});
         return isWhole && isScores ? TaskKind::Segmentation : TaskKind::None;
+    }
+
+    [[nodiscard]] std::optional<BoxLayout> boxLayout() const
+    {
+        return recognizeBoxes(m_outputs,
+                              std::ranges::any_of(m_task.outputs, &ScoredOutput::isSelected));
+    }
+
+    /// Whether most values are far from both 0 and 1, as a depth map's are and a mask's are not.
+    [[nodiscard]] bool isMostlySoft() const
+    {
+        const auto isSoft = [](float value) { return value > 0.1F && value < 0.9F; };
+        return std::cmp_greater(2 * std::ranges::count_if(toVector<float>(lead()), isSoft),
+                                lead().size());
+    }
+
+    [[nodiscard]] bool namesMasks() const
+    {
+        return isNamed({"seg", "mask", "logit", "label", "class"})
+            || endsIn({"Softmax", "LogSoftmax", "ArgMax"});
     }
 
     [[nodiscard]] bool looksLikeRawHeads() const
@@ -212,6 +196,15 @@ private:
         const bool hasScales = m_outputs.size() > 1 && std::ranges::all_of(m_outputs, isGrid)
             && m_outputs[0].tensor.size() != m_outputs[1].tensor.size();
         return m_picture && (std::ranges::any_of(m_outputs, isHead) || hasScales);
+    }
+
+    [[nodiscard]] bool hasClassesLast() const
+    {
+        const std::vector<double> values = toVector<double>(lead());
+        return !endsIn({"Softmax"})
+            || std::abs(std::accumulate(values.begin(), values.begin() + lead().shape().back(), 0.0)
+                        - 1)
+            < 0.01;
     }
 
     [[nodiscard]] TaskKind kindOfRows()
@@ -231,7 +224,8 @@ private:
                 && std::ranges::count(lead().shape(), 1) + 1 >= std::ssize(lead().shape()));
         const bool isByToken =
             m_tokens != nullptr && rank == 3 && lead().shape()[1] == m_tokens->shape()[1];
-        if (!isRowsOfScores() || (!isSingleRow && rank != 3))
+        if (!isRowsOfScores() || (!isSingleRow && rank != 3)
+            || m_task.outputs[m_task.lead].isSorted)
             return TaskKind::None;
         if (isNamed({"embed", "hidden", "pool", "feat", "vector"})
             && (m_tokens != nullptr || m_picture || isSingleRow) && !isNamed({"state"}))
@@ -241,7 +235,9 @@ private:
             || isNamed({"logit", "prob", "score", "class", "label"})
             || classes == m_request.classNames.size()
             || (m_picture && endsInScores() && (classes == 1000 || classes == 1001));
-        if (hasClasses && (isSingleRow || isByToken))
+        // A recognizer of text or speech gives a row of classes for each step.
+        const bool isByStep = isNamed({"logit"}) || endsIn({"Softmax", "LogSoftmax"});
+        if (hasClasses && (isSingleRow || isByToken || (isByStep && hasClassesLast())))
             return TaskKind::Classification;
         const bool isNormalized = isSingleRow && endsIn({"LpNormalization", "LayerNormalization"});
         return isNamed({"last_hidden_state"}) || isNormalized || (isByToken && classes >= 64)
@@ -259,7 +255,7 @@ private:
             return TaskKind::Language;
         const bool namesBoxes = std::ranges::any_of(
             m_outputs, [](const NamedTensor& output) { return mentions(output.name, {"box"}); });
-        if (((m_picture || namesBoxes) && recognizeBoxes(m_outputs)) || looksLikeRawHeads())
+        if (((m_picture || namesBoxes) && boxLayout()) || looksLikeRawHeads())
             return TaskKind::Detection;
         if (const std::optional<PictureShape> map = mapShape())
             return kindOfMap(*map, m_picture.value_or(*map));
@@ -307,6 +303,75 @@ private:
         }
     }
 
+    /// Says whether the output holds class scores, and how much of it the task's metric judges.
+    void settleOutput(std::size_t place)
+    {
+        ScoredOutput& output = m_task.outputs[place];
+        const bool isLead = place == m_task.lead;
+        if (m_task.kind == TaskKind::Language) {
+            output.coverage = Coverage::Whole;
+            return;
+        }
+        if (isLead ? m_task.countsAnswers : isOtherClassifier(place))
+            output.scores = kindOfScores(m_model, m_outputs[place]);
+        if (m_task.boxes)
+            output.coverage = coverageOfBoxes(*m_task.boxes, place);
+        else if (output.scores != Scores::None
+                 && (!isLead || m_task.kind == TaskKind::Classification))
+            output.coverage = output.scores == Scores::Tags ? Coverage::Partial : Coverage::Whole;
+        else if (m_task.kind == TaskKind::Embedding && (isLead || holdsTokenVectors(place)))
+            output.coverage = Coverage::Whole;
+        else if (isLead && m_task.kind == TaskKind::Segmentation)
+            output.coverage =
+                (namesMasks() || m_request.kind) && !(m_task.isProbabilities && isMostlySoft())
+                ? Coverage::Whole
+                : Coverage::Partial;
+        else if (isLead ? m_task.kind == TaskKind::Image : isState(place))
+            output.coverage = Coverage::Partial;
+    }
+
+    /// Whether the output is a state for the next run, whose error the other outputs then show.
+    [[nodiscard]] bool isState(std::size_t place) const
+    {
+        const Tensor& output = m_outputs[place].tensor;
+        return isFloating(output.dtype()) && m_feed.inputs.size() > 1
+            && std::ranges::any_of(m_feed.inputs, [&output](const NamedTensor& input) {
+                   return input.tensor.dtype() == output.dtype()
+                       && input.tensor.shape() == output.shape();
+               });
+    }
+
+    /// Whether a further output of a classifier gives classes too, as the end of an answer does.
+    [[nodiscard]] bool isOtherClassifier(std::size_t place) const
+    {
+        const auto& [name, tensor] = m_outputs[place];
+        const Node* node = lastNodeOf(m_model, name);
+        return m_task.kind == TaskKind::Classification && isFloating(tensor.dtype())
+            && !m_task.outputs[place].isConstant && !m_task.outputs[place].isSorted
+            && (tensor.rank() == 2 || m_task.outputs[place].tokenAxis == 1)
+            && tensor.shape().back() > 1
+            && (mentions(name, {"logit", "prob"})
+                || (node != nullptr && node->isAnyOf({"Softmax", "LogSoftmax"})));
+    }
+
+    /// Whether the output holds other vectors of the encoder that makes the lead.
+    [[nodiscard]] bool holdsTokenVectors(std::size_t place) const
+    {
+        const auto& [name, tensor] = m_outputs[place];
+        return isFloating(tensor.dtype()) && mentions(name, {"hidden", "token_embed", "pooler"});
+    }
+
+    [[nodiscard]] Coverage coverageOfBoxes(const BoxLayout& boxes, std::size_t place) const
+    {
+        const ScoredOutput& output = m_task.outputs[place];
+        if (boxes.hasExtrasIn(place))
+            return Coverage::Partial;
+        if (place == boxes.boxes || place == boxes.scores || place == boxes.labels)
+            return Coverage::Whole;
+        // Selected rows come in any order, so they are compared only where their boxes match.
+        return output.isSelected ? Coverage::Partial : Coverage::None;
+    }
+
     void settlePooling()
     {
         if (lead().rank() != 3)
@@ -322,7 +387,7 @@ private:
 
     void settleBoxes()
     {
-        m_task.boxes = recognizeBoxes(m_outputs);
+        m_task.boxes = boxLayout();
         if (!m_task.boxes)
             m_task.note =
                 "The outputs look like a detector's raw heads, which cannot be decoded into boxes "

@@ -8,11 +8,29 @@
 
 namespace quantscope {
 
+/// How much of an output the task's metric judges. The rest must meet stricter limits of its own.
+enum class Coverage {
+    None,
+    Partial, ///< The task reads it, but is a guess, or sees only a part of what it holds.
+    Whole,
+};
+
+/// What the rows of an output are, if they hold a score for each class.
+enum class Scores { None, Logits, Probabilities, Tags };
+
 /// An output of the model that is compared.
 struct ScoredOutput {
     std::string name;
     bool isFloat = true;
     bool isConstant = false; ///< Whether it does not depend on the model's inputs.
+    bool isJoined = false;   ///< Whether a Concat makes it, so that it may mix things.
+    bool canRest = false;    ///< Whether an activation may hold a column at a bound, such as 0.
+    bool isSelected = false; ///< Whether it comes after a TopK or an NMS, which reorder rows.
+    bool isSorted = false;   ///< Whether a TopK makes it.
+    bool isRanking = false;  ///< Whether it lists the ids of the best items, the best first.
+    std::optional<std::size_t> tokenAxis; ///< The axis that the mask of padding applies to.
+    Scores scores = Scores::None;
+    Coverage coverage = Coverage::None;
 };
 
 /// The name of a class or the text of a token, by its number; empty where there is none.

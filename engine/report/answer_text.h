@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/metrics/comparison.h"
+#include "engine/metrics/grading.h"
 
 namespace quantscope {
 

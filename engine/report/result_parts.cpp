@@ -112,6 +112,13 @@ void putComparison(Json& object, const Comparison& comparison)
                                               {"unmatched_samples", output.unmatchedSamples},
                                               {"constant", output.isConstant}});
     object["task"] = toJson(comparison.task);
+    object["figures"] = Json::object();
+    for (const auto& [figure, value] : figuresOf(comparison))
+        object["figures"][std::string(infoOf(figure).key)] =
+            std::abs(value) < endlessFigure ? Json(value) : Json();
+    object["checks"] = Json::array();
+    for (const Check& check : comparison.task.checks)
+        object["checks"].push_back({{"grade", nameOf(check.grade)}, {"reason", check.sentence}});
     putRuntime(object);
     if (comparison.top1) {
         object["top1_float"] = comparison.top1->floatModel;
@@ -162,7 +169,7 @@ void putVerdict(Json& object, const Verdict& verdict)
 Json toJson(const TaskResult& task)
 {
     Json json{{"kind", nameOf(task.kind)}};
-    for (const auto& [key, value] : task.figures)
+    for (const auto& [key, value] : task.details)
         json[key] = key.starts_with("boxes") ? Json(std::llround(value)) : Json(value);
     if (!task.note.empty())
         json["note"] = task.note;

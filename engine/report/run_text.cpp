@@ -70,58 +70,25 @@ RecipeRun runOf(const Workspace& workspace, const TradeOff& point)
     run.name = point.name;
     run.origin = RecipeRun::Origin::Search;
     run.isOnPart = true;
-    run.figures[RunFigure::Size] = static_cast<double>(point.bytes);
+    run.figures[Figure::Size] = static_cast<double>(point.bytes);
     if (point.speed)
-        run.figures[RunFigure::Speed] = *point.speed;
+        run.figures[Figure::Speed] = *point.speed;
     if (point.figures.samples > 0)
         run.adopt(point.figures);
     return run;
 }
 
-RunFigures figuresOf(const std::vector<Goal>& goals)
+FigureValues figuresOf(const std::vector<Goal>& goals)
 {
-    static_assert(static_cast<int>(RunFigure::Speed) == static_cast<int>(Goal::Kind::MinSpeedup));
-    RunFigures figures;
+    FigureValues figures;
     for (const Goal& goal : goals)
-        figures[static_cast<RunFigure>(goal.kind)] = goal.value;
+        figures[goal.figure] = goal.value;
     return figures;
 }
 
-std::pair<RunFigure, double> goodFigureOf(TaskKind task)
+std::string describeFigure(const RecipeRun& run, Figure figure)
 {
-    switch (task) {
-    case TaskKind::Classification:
-        return {RunFigure::Agreement, goodAgreement};
-    case TaskKind::Embedding:
-        return {RunFigure::Cosine, goodCosine};
-    case TaskKind::Language:
-        return {RunFigure::Kl, goodKl};
-    case TaskKind::Detection:
-        return {RunFigure::Agreement, goodBoxesKept};
-    case TaskKind::Segmentation:
-        return {RunFigure::Agreement, goodPixelAgreement};
-    default:
-        return {RunFigure::Sqnr, goodSqnrDb};
-    }
-}
-
-std::string describeFigure(const RecipeRun& run, RunFigure figure)
-{
-    if (!run.figures.contains(figure))
-        return {};
-    const double value = run.figures.at(figure);
-    switch (figure) {
-    case RunFigure::Sqnr:
-        if (std::abs(value) == endlessDb)
-            return value > 0 ? "exact" : "broken";
-        return formatFixed(value, 1) + " dB";
-    case RunFigure::Size:
-        return formatBytes(static_cast<std::uint64_t>(value));
-    case RunFigure::Speed:
-        return formatFixed(value, 2) + "×";
-    default:
-        return formatBrief(value);
-    }
+    return run.figures.contains(figure) ? describe(figure, run.figures.at(figure)) : "";
 }
 
 std::string describeSamples(const RecipeRun& run, const Workspace& workspace)

@@ -9,13 +9,10 @@ namespace quantscope {
 /// Of a recipe that a search has tried.
 [[nodiscard]] RecipeRun runOf(const Workspace& workspace, const TradeOff& point);
 
-[[nodiscard]] RunFigures figuresOf(const std::vector<Goal>& goals);
-
-/// The figure that a task is graded by, and the value from which that is good.
-[[nodiscard]] std::pair<RunFigure, double> goodFigureOf(TaskKind task);
+[[nodiscard]] FigureValues figuresOf(const std::vector<Goal>& goals);
 
 /// Such as "31.2 dB" or "1.45×"; empty where the run lacks that figure.
-[[nodiscard]] std::string describeFigure(const RecipeRun& run, RunFigure figure);
+[[nodiscard]] std::string describeFigure(const RecipeRun& run, Figure figure);
 
 /// What its quality was measured on, such as "24 held-out samples".
 [[nodiscard]] std::string describeSamples(const RecipeRun& run, const Workspace& workspace);

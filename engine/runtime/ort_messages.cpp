@@ -166,6 +166,23 @@ std::string plainMessage(std::string_view raw)
     return text.ends_with('.') ? text : text + '.';
 }
 
+std::string adviceOnTypes(const Graph& graph)
+{
+    bool isUsed = std::ranges::count(graph.inputs, DType::BFloat16, &ValueInfo::dtype) > 0
+        || std::ranges::any_of(graph.initializers, [](const NamedTensor& each) {
+                      return each.tensor.dtype() == DType::BFloat16;
+                  });
+    forEachNode(graph, [&isUsed](const Node& node, const NodePlace& /*place*/) {
+        isUsed = isUsed
+            || (node.is("Cast")
+                && node.attributeOr<std::int64_t>("to", 0)
+                    == static_cast<std::int64_t>(DType::BFloat16));
+    });
+    return isUsed ? " The model uses bfloat16, which few of its kernels take. Export the model in "
+                    "float32 or float16."
+                  : "";
+}
+
 std::optional<std::string> explainTooNew(std::string_view raw, std::string_view runtime,
                                          bool hasNewCodes)
 {

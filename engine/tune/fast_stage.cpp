@@ -22,38 +22,40 @@ class FastStage {
 public:
     explicit FastStage(const Search& search)
         : m_search(search)
-        , m_aim(search.aim)
+        , m_objective(search.objective)
     {
     }
 
     void run(std::vector<const TradeOff*> forms)
     {
         std::erase_if(forms, [this](const TradeOff* form) {
-            return !m_aim.admits(*form) || !isFast(*form, worthwhileSpeed);
+            return !m_objective.meetsSizeAndSpeed(*form) || !isFast(*form, worthwhileSpeed);
         });
-        std::ranges::stable_sort(forms, std::greater(),
-                                 [this](const TradeOff* form) { return m_aim.worthOf(*form); });
+        std::ranges::stable_sort(forms, std::greater(), [this](const TradeOff* form) {
+            return m_objective.scoreOf(*form);
+        });
         std::vector<const TradeOff*> rivals = forms;
         const TradeOff* challenger = nullptr;
         for (const TradeOff* form : forms) {
             const auto outclasses = [&](const TradeOff* other) {
                 return assumedSpeed(*other) >= nearSpeed * assumedSpeed(*form)
-                    && m_aim.accuracyOf(*other) > m_aim.accuracyOf(*form) + hopelessDb;
+                    && m_objective.accuracyOf(*other) > m_objective.accuracyOf(*form) + hopelessDb;
             };
             if (nearSpeed * speedToBeat() > assumedSpeed(*form)
                 || std::ranges::any_of(rivals, outclasses))
                 continue;
             const TradeOff& improved = *rivals.emplace_back(&improve(*form));
-            if (!m_aim.isAccurate(improved)
-                && (challenger == nullptr || m_aim.worthOf(improved) > m_aim.worthOf(*challenger)))
+            if (!m_objective.isAccurate(improved)
+                && (challenger == nullptr
+                    || m_objective.scoreOf(improved) > m_objective.scoreOf(*challenger)))
                 challenger = &improved;
         }
-        if (challenger != nullptr && isWorthMending(*challenger))
+        if (challenger != nullptr && isWorthImproving(*challenger))
             fit(*challenger);
         // Few bits in blocks are for a size. Spared until they are good, they gain little on 8
         // bits.
-        if (challenger != nullptr && isWorthMending(*challenger)
-            && (challenger->recipe.form != Form::NBits || m_aim.hasQualityGoal()))
+        if (challenger != nullptr && isWorthImproving(*challenger)
+            && (challenger->recipe.form != Form::NBits || m_objective.hasQualityGoal()))
             spareWorstLayers(*challenger);
         if (const TradeOff& best = *m_search.attempts.best().point; gainsFromFitting(best))
             fit(best);
@@ -70,12 +72,14 @@ private:
     [[nodiscard]] double speedToBeat() const
     {
         const TradeOff& best = *m_search.attempts.best().point;
-        return m_aim.admits(best) && m_aim.isAccurate(best) ? assumedSpeed(best) : 0;
+        return m_objective.meetsSizeAndSpeed(best) && m_objective.isAccurate(best)
+            ? assumedSpeed(best)
+            : 0;
     }
 
-    [[nodiscard]] bool isWorthMending(const TradeOff& point) const
+    [[nodiscard]] bool isWorthImproving(const TradeOff& point) const
     {
-        return m_aim.admits(point) && isFast(point)
+        return m_objective.meetsSizeAndSpeed(point) && isFast(point)
             && nearSpeed * assumedSpeed(point) > speedToBeat();
     }
 
@@ -102,16 +106,17 @@ private:
 
     [[nodiscard]] bool isStepForward(const TradeOff& from, const TradeOff& to) const
     {
-        if (!m_aim.admits(to) || !isFast(to))
+        if (!m_objective.meetsSizeAndSpeed(to) || !isFast(to))
             return false;
-        if (m_aim.isAccurate(from))
-            return m_aim.isAccurate(to) && m_aim.worthOf(to) > m_aim.worthOf(from) + leastChangeDb;
-        return m_aim.accuracyOf(to) > m_aim.accuracyOf(from) + leastChangeDb;
+        if (m_objective.isAccurate(from))
+            return m_objective.isAccurate(to)
+                && m_objective.scoreOf(to) > m_objective.scoreOf(from) + leastChangeDb;
+        return m_objective.accuracyOf(to) > m_objective.accuracyOf(from) + leastChangeDb;
     }
 
     [[nodiscard]] bool isWorthTrying(const Change& change, const TradeOff& present) const
     {
-        if (!m_aim.isAccurate(present) || change.cost == Change::Cost::Little)
+        if (!m_objective.isAccurate(present) || change.cost == Change::Cost::Little)
             return true;
         // Other ranges change little, and by erratic figures the luckiest would win.
         return change.cost != Change::Cost::Much && !present.figures.isErratic();
@@ -130,7 +135,7 @@ private:
             if (next == nullptr)
                 continue;
             const bool isAffordable = change.cost == Change::Cost::Headroom
-                && m_aim.isAccurate(*next)
+                && m_objective.isAccurate(*next)
                 && next->figures.cautiousSqnr().value_or(Sqnr()).rank() >= ampleDb
                 && assumedSpeed(*next) >= 0.95 * assumedSpeed(*present);
             if (isAffordable) {
@@ -170,13 +175,13 @@ private:
                 point.recipe, concat("with ", countOf(count, "harmful layer"), " spared"),
                 {worst.begin(), worst.begin() + count});
             const TradeOff* spared = change ? attempt(point, *change) : nullptr;
-            if (spared == nullptr || m_aim.isAccurate(*spared) || !isWorthMending(*spared))
+            if (spared == nullptr || m_objective.isAccurate(*spared) || !isWorthImproving(*spared))
                 return;
         }
     }
 
     const Search& m_search;
-    const Aim& m_aim;
+    const Objective& m_objective;
 };
 
 } // namespace

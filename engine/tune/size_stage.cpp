@@ -32,9 +32,10 @@ Pins pinsOfPath(const SearchRequest& request)
             request.pins.activations && request.preference == Preference::Speed};
 }
 
-bool holds(const Aim& aim, const TradeOff& point)
+bool holds(const Objective& objective, const TradeOff& point)
 {
-    return aim.isAccurate(point) && (aim.hasQualityGoal() || isAboveFloor(point.figures));
+    return objective.isAccurate(point)
+        && (objective.hasQualityGoal() || meetsDefaultSqnr(point.figures));
 }
 
 /// Where that adds little to the size, it is not worth measuring every layer.
@@ -47,7 +48,7 @@ bool isMendedByBlocks(const Search& search, const TradeOff& base)
         if (point == nullptr
             || static_cast<double>(point->bytes) > mostGrowth * static_cast<double>(base.bytes))
             return false;
-        if (holds(search.aim, *point))
+        if (holds(search.objective, *point))
             return true;
     }
     return false;
@@ -76,16 +77,18 @@ public:
         , m_trials(search.attempts.fitted(), m_base.destination(),
                    search.attempts.fitted().calibrationSource(), search.schedule.job())
         , m_path(measureOptions(m_trials, m_base, pinsOfPath(search.request),
-                                search.aim.goesBySqnr() ? Loss::OfOutputs : Loss::OfTask,
+                                search.objective.hasGoalFor(Figure::Sqnr) ? Loss::OfOutputs
+                                                                          : Loss::OfTask,
                                 search.schedule))
     {
     }
 
     void run()
     {
-        const Aim& aim = m_search.aim;
-        const std::size_t place =
-            aim.maxBytes() && !aim.hasQualityGoal() ? largestThatFits() : smallestThatHolds();
+        const Objective& objective = m_search.objective;
+        const std::size_t place = objective.maxBytes() && !objective.hasQualityGoal()
+            ? largestThatFits()
+            : smallestThatHolds();
         m_first = place;
         pointAt(place, true);
         const bool isPlotted = m_search.request.preference == Preference::Size;
@@ -117,12 +120,12 @@ private:
         const std::size_t fitted = firstWhere(0, last, [this](std::size_t place) {
             m_search.schedule.begin("Running whole recipes", runsToTry(m_base));
             // It is not timed, so any speed will do.
-            return holds(m_search.aim,
+            return holds(m_search.objective,
                          tryStrategy(m_trials.workspace(), {{}, recipeAt(place)},
                                      m_trials.evaluator(), 1, job()));
         });
         const auto passes = [this](std::size_t place) {
-            return holds(m_search.aim, pointAt(place, true));
+            return holds(m_search.objective, pointAt(place, true));
         };
         return passes(fitted) ? fitted : std::min(firstWhere(fitted + 1, last, passes), last);
     }
@@ -135,7 +138,7 @@ private:
                               return static_cast<double>(forecastExport(m_search.attempts.whole(),
                                                                         recipeAt(place), job())
                                                              .outputBytes)
-                                  > m_search.aim.maxBytes();
+                                  > m_search.objective.maxBytes();
                           })
             - 1;
     }
@@ -153,7 +156,8 @@ private:
 
 void searchLayerSchemes(const Search& search, const TradeOff& base, const Recipe& start)
 {
-    if (search.request.goals.empty() && !holds(search.aim, base) && isMendedByBlocks(search, base))
+    if (search.request.goals.empty() && !holds(search.objective, base)
+        && isMendedByBlocks(search, base))
         return;
     Recipe recipe = base.recipe;
     // Weights that are chosen but not pinned are one more candidate.

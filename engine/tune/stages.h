@@ -9,7 +9,7 @@ namespace quantscope {
 /// What the stages of one search share.
 struct Search {
     const SearchRequest& request;
-    const Aim& aim;
+    const Objective& objective;
     const Strategies& strategies;
     Schedule& schedule;
     Attempts& attempts;

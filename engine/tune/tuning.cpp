@@ -36,16 +36,16 @@ void requireSearchable(const Workspace& workspace, const Recipe& recipe,
         throw badInput(*reason);
     const TargetProfile& target = profileOf(recipe.target);
     if (target.execution != Execution::Deployed
-        && std::ranges::count(request.goals, Goal::Kind::MinSpeedup, &Goal::kind) > 0)
+        && std::ranges::count(request.goals, Figure::Speed, &Goal::figure) > 0)
         throw badInput("An export for ", target.title,
                        " cannot be timed here, so it can have no goal of speed.");
     if (const std::optional<std::string> gap = workspace.canEvaluate()
             ? whyTooIncomplete(*workspace.evaluationSource())
             : std::nullopt;
-        gap && Aim(request).hasQualityGoal())
+        gap && Objective(request).hasQualityGoal())
         throw badInput("No goal can be judged: ", *gap, '.');
     if (const std::optional<std::string> reason = whyNotJudged(workspace, request); reason
-        && (Aim(request).hasQualityGoal()
+        && (Objective(request).hasQualityGoal()
             || (request.preference == Preference::Size && !request.goals.empty())))
         throw badInput(*reason);
 }
@@ -75,8 +75,8 @@ void searchWithData(const Search& search, const std::vector<Strategy>& forms, co
         if (const TradeOff* point = search.attempts.runIfPossible(form, {}))
             tried.push_back(point);
     }
-    const Aim& aim = search.aim;
-    if (aim.valuesSpeed())
+    const Objective& objective = search.objective;
+    if (objective.valuesSpeed())
         improveFastForms(search, tried);
 
     if (!search.attempts.best().isForSpeed) {
@@ -105,31 +105,6 @@ void searchWithoutData(const Search& search, const std::vector<Strategy>& forms)
 
 } // namespace
 
-std::string describe(const Goal& goal)
-{
-    if (goal.kind == Goal::Kind::MaxSize)
-        return "a size of at most " + formatBytes(static_cast<std::uint64_t>(goal.value));
-    if (goal.kind == Goal::Kind::MinSpeedup)
-        return concat("at least ", goal.value, " times float's speed");
-    if (goal.kind == Goal::Kind::MinAgreement)
-        return concat("an agreement of at least ", goal.value, '%');
-    if (goal.kind == Goal::Kind::MinCosine)
-        return concat("a cosine of at least ", goal.value);
-    if (goal.kind == Goal::Kind::MaxKl)
-        return concat("a KL divergence of at most ", goal.value);
-    return goal.kind == Goal::Kind::MinSqnr
-        ? concat("an SQNR of at least ", goal.value, " dB")
-        : concat("a top-1 drop of at most ", goal.value, " points");
-}
-
-std::string describeGoals(const std::vector<Goal>& goals)
-{
-    std::string text;
-    for (const Goal& goal : goals)
-        text += (text.empty() ? "" : " and ") + describe(goal);
-    return text.empty() ? "a good verdict" : text;
-}
-
 Preference parsePreference(std::string_view name)
 {
     const std::string lower = lowerCase(name);
@@ -142,6 +117,10 @@ std::optional<double> dropOf(const Comparison& comparison)
 {
     if (comparison.top1)
         return comparison.top1->drop;
+    if (const FigureValues& figures = comparison.task.figures;
+        comparison.task.kind == TaskKind::Classification && figures.contains(Figure::Agreement))
+        return std::round(1e9 * (100 - figures.at(Figure::Agreement)))
+            / 1e9; // So that 3 in 1,000 is exactly 0.3.
     if (const std::optional<Answers>& answers = comparison.answers)
         return answers->percent(answers->count - answers->same);
     return std::nullopt;
@@ -153,13 +132,13 @@ Tuning findRecipe(const Workspace& workspace, const Recipe& recipe, const Search
     requireSearchable(workspace, recipe, request);
     Schedule schedule(job, request.budgetSeconds);
     const std::optional<std::string> whyNot = whyNotJudged(workspace, request);
-    const Aim aim(request);
+    const Objective objective(request);
     const Strategies strategies(whyNot ? workspace.withMissingData({}) : workspace, recipe,
                                 request.pins);
     const std::vector<Strategy> forms =
-        strategies.forms(aim.maxBytes() || request.preference == Preference::Size, job);
-    Attempts attempts(workspace, aim, schedule, onUpdate);
-    const Search search{request, aim, strategies, schedule, attempts};
+        strategies.forms(objective.maxBytes() || request.preference == Preference::Size, job);
+    Attempts attempts(workspace, objective, schedule, onUpdate);
+    const Search search{request, objective, strategies, schedule, attempts};
     const bool isComplete = completes([&] {
         if (whyNot)
             searchWithoutData(search, forms);
@@ -195,7 +174,7 @@ Outcome exportAnswer(const Workspace& workspace, Tuning& search, const SearchReq
     if (outcome.comparison && search.check.samples > 0) {
         answer.bytes = outcome.outputBytes;
         answer.figures = *outcome.comparison;
-        search.reached = Aim(request).isReachedBy(answer);
+        search.reached = Objective(request).isReachedBy(answer);
     }
     return outcome;
 }

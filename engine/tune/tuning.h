@@ -5,27 +5,6 @@
 
 namespace quantscope {
 
-struct Goal {
-    enum class Kind {
-        MinSqnr,      ///< In dB, of the worst output.
-        MaxDrop,      ///< In points of top-1. Without labels, every changed answer counts as lost.
-        MaxSize,      ///< In bytes.
-        MinAgreement, ///< These three are as in Thresholds.
-        MinCosine,
-        MaxKl,
-        MinSpeedup, ///< As a multiple of float's speed.
-    };
-
-    Kind kind = Kind::MinSqnr;
-    double value = 30;
-};
-
-/// "an SQNR of at least 30 dB".
-[[nodiscard]] std::string describe(const Goal& goal);
-
-/// "an SQNR of at least 30 dB and a size of at most 2 MB"; for none, "a good verdict".
-[[nodiscard]] std::string describeGoals(const std::vector<Goal>& goals);
-
 /// In points; nothing where the model gives no class scores.
 [[nodiscard]] std::optional<double> dropOf(const Comparison& comparison);
 

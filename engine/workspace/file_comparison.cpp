@@ -1,33 +1,99 @@
 #include "engine/workspace/file_comparison.h"
 
+#include "engine/audit/interface.h"
 #include "engine/base/while_unchanged.h"
 #include "engine/data/derived_source.h"
 #include "engine/measure/evaluator.h"
 #include "engine/measure/verdict.h"
 #include "engine/runtime/oldest_runtime.h"
+#include "engine/runtime/ort_messages.h"
+#include "engine/tensor/tensor_ops.h"
 
 namespace quantscope {
 namespace {
 
 /// The first feed shows all but whether the labels are right, and whether any box is found.
-void requireJudgeable(const Evaluator& evaluator, const Thresholds& thresholds, const Job& job)
+void requireJudgeable(const Evaluator& evaluator, const std::vector<Goal>& goals, const Job& job)
 {
-    if (!thresholds.any())
+    if (goals.empty())
         return;
     const std::shared_ptr<const SampleSource>& samples = evaluator.samples();
     Comparison first = evaluator.on(holdFeeds(samples, {samples->read()()})).rehearse(job);
     first.doubtOfLabels.clear();
     if (evaluator.task(job).boxes)
-        first.task.agreement = 100;
-    static_cast<void>(missedThresholds(first, thresholds));
-    if (thresholds.maxDrop)
-        static_cast<void>(missedThresholds(evaluator.rehearse(job), thresholds));
+        first.task.lowerAgreement(100);
+    static_cast<void>(missedGoals(first, goals));
+    if (std::ranges::count(goals, Figure::Drop, &Goal::figure) > 0)
+        static_cast<void>(missedGoals(evaluator.rehearse(job), goals));
+}
+
+/// Whether the graph takes a scale from all the samples of a batch together.
+bool sharesScalesInBatch(const Graph& graph)
+{
+    bool isDynamic = false;
+    forEachNode(graph, [&isDynamic](const Node& node, const NodePlace& /*place*/) {
+        isDynamic = isDynamic || node.op.starts_with("DynamicQuantize");
+    });
+    return isDynamic && std::ranges::none_of(graph.inputs, [](const ValueInfo& input) {
+               return input.shape && !input.shape->empty() && input.shape->front() == 1;
+           });
+}
+
+/// Runs the first samples alone and as one batch, and returns a sentence with both figures. It
+/// returns nothing if they form no batch.
+std::string measureInBatch(const Evaluator& evaluator, const Session& session, const Job& job)
+{
+    constexpr std::size_t mostSamples = 32;
+    constexpr std::size_t mostBytes = 4'000'000;
+    // A language model's logits for a whole batch would take gigabytes.
+    if (evaluator.isStream() || evaluator.task(job).kind == TaskKind::Language)
+        return {};
+    const SampleSource::Reader next = evaluator.samples()->read();
+    std::vector<Feed> alone;
+    for (std::size_t i = 0, bytes = 0;
+         i < std::min(mostSamples, evaluator.samples()->feedCount()) && bytes < mostBytes; ++i) {
+        Feed feed{next().inputs};
+        const auto shapeOf = [](const NamedTensor& input) { return input.tensor.shape(); };
+        if (!alone.empty()
+            && !std::ranges::equal(feed.inputs, alone.front().inputs, {}, shapeOf, shapeOf))
+            continue;
+        for (const auto& [name, tensor] : feed.inputs) {
+            if (tensor.rank() == 0 || tensor.shape().front() != 1 || !isConvertible(tensor.dtype()))
+                return {};
+            bytes += tensor.byteSize();
+        }
+        alone.push_back(std::move(feed));
+    }
+    if (alone.size() < 2)
+        return {};
+    Feed batch{.inputs = alone.front().inputs, .samples = alone.size()};
+    for (std::size_t i = 0; i < batch.inputs.size(); ++i) {
+        std::vector<Tensor> parts(alone.size());
+        std::ranges::transform(alone, parts.begin(),
+                               [i](const Feed& feed) { return feed.inputs[i].tensor; });
+        batch.inputs[i].tensor = concatenate(parts, 0);
+    }
+    const auto sqnrOn = [&](std::vector<Feed> feeds) {
+        return toString(evaluator.on(holdFeeds(std::move(feeds)))
+                            .measure(session, Execution::Deployed, job)
+                            .worstSqnr()
+                            .value_or(Sqnr()));
+    };
+    try {
+        return concat(" The SQNR of ", alone.size(), " samples is ", sqnrOn(alone), " alone, and ",
+                      sqnrOn({batch}), " as one batch.");
+    } catch (const Error& error) {
+        // A model may declare a batch of any size, and still run on one sample only.
+        if (error.kind() != Error::Kind::BadInput)
+            throw;
+        return {};
+    }
 }
 
 } // namespace
 
 FileComparison compareFile(const Workspace& workspace, const Path& quantized, const Job& job,
-                           const Thresholds& thresholds)
+                           const std::vector<Goal>& goals)
 {
     const Evaluator& evaluator = workspace.evaluator();
     const Model& model = workspace.model();
@@ -39,7 +105,8 @@ FileComparison compareFile(const Workspace& workspace, const Path& quantized, co
     for (const FileStamp& data : loaded.dataFiles)
         bytes += data.size;
     if (workspace.canEvaluate())
-        requireJudgeable(evaluator, thresholds, job);
+        requireJudgeable(evaluator, goals, job);
+    const std::string otherTypes = matchFloatTypes(model, loaded.content);
     const std::shared_ptr<Audit> audit = about(shown(quantized), [&] {
         return std::make_shared<Audit>(evaluator.model(), loaded.content);
     });
@@ -53,15 +120,25 @@ FileComparison compareFile(const Workspace& workspace, const Path& quantized, co
     if (!workspace.canEvaluate())
         return result;
     static_cast<void>(evaluator.outputs(job)); // A fault of the float model is reported first.
+    std::string inUse = otherTypes.empty() ? "" : ' ' + otherTypes;
     {
         // The runtime would map external data itself, and die if that were cut short.
-        const Session session = loaded.dataFiles.empty()
+        const Session session = loaded.dataFiles.empty() && otherTypes.empty()
+                && adviceOnTypes(loaded.content.graph).empty()
             ? Session(quantized, Execution::Deployed, job)
             : Session(std::move(loaded.content), Execution::Deployed, {}, job);
         result.outputs = evaluator.measure(session, Execution::Deployed, job);
         result.latency = evaluator.time(session, job);
+        if (sharesScalesInBatch(audit->file().graph))
+            inUse += concat(' ', batchCaveat, measureInBatch(evaluator, session, job));
     }
+    if (audit->layersThatMaySaturate() > 0)
+        inUse += concat(" On x86 CPUs without VNNI, the products of uint8 inputs and int8 weights "
+                        "can saturate in ",
+                        countOf(audit->layersThatMaySaturate(), "layer"),
+                        ". Weights of 7 bits, or of uint8, avoid that.");
     result.verdict = judgeExport(result.outputs, model.bytesOnDisk(), bytes, result.latency);
+    result.verdict->reason += inUse;
     result.layers =
         evaluator.compareValues(result.audit->file(), probedValues(model, *result.audit), job);
     result.sqnrByLayer = ChannelSeries(model.layers().size());

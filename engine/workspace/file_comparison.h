@@ -5,9 +5,9 @@
 namespace quantscope {
 
 /// Matches a quantized file of any tool's making to the model and, with data, runs both. It
-/// throws early if one of `thresholds` could not be judged by the result.
+/// throws early if one of `goals` could not be judged by the result.
 [[nodiscard]] FileComparison compareFile(const Workspace& workspace, const Path& quantized,
-                                         const Job& job = {}, const Thresholds& thresholds = {});
+                                         const Job& job = {}, const std::vector<Goal>& goals = {});
 
 /// The SQNR after each of the model's layers. It is unset where the file has no value to compare.
 [[nodiscard]] std::vector<std::optional<Sqnr>> sqnrByLayer(const Model& model,

@@ -3,11 +3,20 @@
 #include "engine/measure/node_times.h"
 #include "engine/measure/verdict.h"
 
+#include <algorithm>
+
 namespace quantscope {
 
 Verdict Outcome::verdict() const
 {
-    return judgeExport(comparison, inputBytes, outputBytes, latency);
+    Verdict verdict = judgeExport(comparison, inputBytes, outputBytes, latency);
+    if (std::ranges::any_of(plan.layers, [](const LayerPlan& layer) {
+            const std::optional<ActivationParams>& input = layer.firstInput();
+            return input && input->scheme.dynamic
+                && input->scheme.granularity == Granularity::Tensor;
+        }))
+        verdict.reason += concat(' ', batchCaveat);
+    return verdict;
 }
 
 std::string Outcome::slownessWarning() const

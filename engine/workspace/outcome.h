@@ -3,7 +3,7 @@
 #include "engine/audit/audit.h"
 #include "engine/export/origin_map.h"
 #include "engine/measure/deployment.h"
-#include "engine/metrics/comparison.h"
+#include "engine/metrics/grading.h"
 #include "engine/plan/weight_share.h"
 #include "engine/recover/recovery_note.h"
 
@@ -37,7 +37,7 @@ struct Outcome {
     std::string oldestRuntime;
     Path dataFile; ///< Where a written export has its tensors; empty if they are in its own file.
 
-    /// By its task's figures, its size and its speed.
+    /// The grade of its quality, with its size and its speed in the reason.
     [[nodiscard]] Verdict verdict() const;
 
     /// Says that the export is slower than float, where, and what to try; empty if it is not.

@@ -11,7 +11,7 @@ namespace {
 
 double finiteDb(const Sqnr& sqnr)
 {
-    return std::clamp(sqnr.rank(), -endlessDb, endlessDb);
+    return std::clamp(sqnr.rank(), -endlessFigure, endlessFigure);
 }
 
 } // namespace
@@ -22,27 +22,18 @@ void RecipeRun::adopt(const Comparison& comparison)
     isOnPart = isOnPart || comparison.sampling == Sampling::HeldOut;
     task = comparison.task.kind;
     headline = comparison.task.headline;
-    if (comparison.task.quality)
-        quality = comparison.task.quality->grade;
-    if (const std::optional<Sqnr> worst = comparison.worstSqnr())
-        figures[RunFigure::Sqnr] = finiteDb(*worst);
-    if (comparison.top1 && comparison.doubtOfLabels.empty())
-        figures[RunFigure::Drop] = comparison.top1->drop;
-    for (const auto& [figure, value] : {std::pair(RunFigure::Agreement, comparison.task.agreement),
-                                        {RunFigure::Cosine, comparison.task.cosine},
-                                        {RunFigure::Kl, comparison.task.kl}}) {
-        if (value && std::isfinite(*value))
-            figures[figure] = *value;
-    }
+    quality = gradeQuality(comparison).grade;
+    for (const auto& [figure, value] : figuresOf(comparison))
+        figures[figure] = value;
 }
 
 void RecipeRun::adopt(const Outcome& outcome)
 {
-    figures[RunFigure::Size] = static_cast<double>(outcome.outputBytes);
+    figures[Figure::Size] = static_cast<double>(outcome.outputBytes);
     if (outcome.comparison)
         adopt(*outcome.comparison);
     if (outcome.latency)
-        figures[RunFigure::Speed] = outcome.latency->speed();
+        figures[Figure::Speed] = outcome.latency->speed();
 }
 
 void RecipeRun::adopt(const std::vector<std::optional<Sqnr>>& byLayer)
@@ -55,9 +46,9 @@ void RecipeRun::adopt(const std::vector<std::optional<Sqnr>>& byLayer)
 bool RecipeRun::isSameAs(const RecipeRun& other) const
 {
     const auto sizeOf = [](const RecipeRun& run) {
-        return run.file.empty() || !run.figures.contains(RunFigure::Size)
+        return run.file.empty() || !run.figures.contains(Figure::Size)
             ? 0
-            : run.figures.at(RunFigure::Size);
+            : run.figures.at(Figure::Size);
     };
     return data == other.data && (runtime.empty() || runtime == other.runtime) && file == other.file
         && recipe == other.recipe && sizeOf(*this) == sizeOf(other);
@@ -81,8 +72,7 @@ void RunLog::record(RecipeRun run)
         && (known->samples == 0 || run.origin != RecipeRun::Origin::Search
             || (known->isOnPart && run.samples >= known->samples));
     for (const auto& [figure, value] : run.figures) {
-        const bool isOfQuality = figure != RunFigure::Size && figure != RunFigure::Speed;
-        if (isBetterFounded || !isOfQuality)
+        if (isBetterFounded || !infoOf(figure).isOfQuality())
             known->figures[figure] = value;
     }
     if (isBetterFounded)
@@ -136,9 +126,9 @@ RecipeRun runOf(const Workspace& workspace, const Path& file, const FileComparis
                   .file = std::filesystem::absolute(file),
                   .data = workspace.dataFingerprint(),
                   .runtime = describeRuntime(),
-                  .figures = {{RunFigure::Size, static_cast<double>(compared.bytes)}}};
+                  .figures = {{Figure::Size, static_cast<double>(compared.bytes)}}};
     if (compared.latency)
-        run.figures[RunFigure::Speed] = compared.latency->speed();
+        run.figures[Figure::Speed] = compared.latency->speed();
     if (compared.outputs.samples == 0)
         return run;
     run.adopt(compared.outputs);

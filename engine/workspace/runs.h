@@ -4,13 +4,6 @@
 
 namespace quantscope {
 
-/// What is measured of a whole model, in the units of the goals of the same names.
-enum class RunFigure { Sqnr, Drop, Size, Agreement, Cosine, Kl, Speed };
-using RunFigures = std::map<RunFigure, double>;
-
-/// An SQNR that is not finite is kept as plus or minus this.
-constexpr double endlessDb = 1000;
-
 /// A quantized form of the whole model that has been measured.
 struct RecipeRun {
     enum class Origin { Hand, Search, File };
@@ -26,7 +19,7 @@ struct RecipeRun {
     std::string runtime; ///< Such as "ONNX Runtime 1.24.2 on the CPU"; empty if it is not known.
     std::size_t samples = 0;
     bool isOnPart = false; ///< Whether those are only some of the samples, as in a search.
-    RunFigures figures;
+    FigureValues figures;
     TaskKind task = TaskKind::None;
     std::string headline;
     std::optional<Grade> quality;
@@ -50,7 +43,7 @@ struct RunLog {
     static constexpr std::size_t mostRuns = 300;
 
     std::vector<RecipeRun> runs;
-    RunFigures goals;   ///< Of the last search.
+    FigureValues goals; ///< Of the last search.
     int lastNumber = 0; ///< So that the number of a removed run is not given again.
 
     /// Adds the run, or adds what it knows to the entry that `isSameAs()` it. That entry keeps its

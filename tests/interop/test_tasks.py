@@ -297,7 +297,7 @@ def test_classes_have_their_names(source, tmp_path):
     assert all(each["float_class_name"] == names[each["float_class"]] for each in samples)
 
 
-def test_the_verdict_counts_quality_and_size_and_says_what_is_unmeasured(tmp_path):
+def test_the_verdict_counts_quality_alone_and_says_what_is_unmeasured(tmp_path):
     case, _ = embedder(tmp_path)
 
     def verdict(*flags):
@@ -307,7 +307,9 @@ def test_the_verdict_counts_quality_and_size_and_says_what_is_unmeasured(tmp_pat
     data = ["--data", case.data]
     assert verdict(*data)["grade"] == "good"
     assert verdict(*data, "--weights", "int2:tensor")["grade"] == "poor"
-    assert verdict(*data, "--weights", "none")["grade"] != "good"
+    unchanged = verdict(*data, "--weights", "none")
+    assert unchanged["grade"] == "good"
+    assert "no smaller" in unchanged["reason"]
     assert verdict("--data", "random")["grade"] == "fair"
     assert verdict()["grade"] == "fair"
     assert "quality has not been measured" in verdict()["reason"]

@@ -110,14 +110,14 @@ private slots:
         const auto [workspace, choices, notices] =
             open(sourceFile("tests/fixtures/project_v3/work.qscope"));
         QVERIFY(notices.empty());
-        QVERIFY(choices.runs.goals == (RunFigures{{RunFigure::Sqnr, 30}}));
+        QVERIFY(choices.runs.goals == (FigureValues{{Figure::Sqnr, 30}}));
         QCOMPARE(choices.runs.runs.size(), 2U);
         QCOMPARE(choices.runs.runs[0].sqnrByLayer.size(), 1U);
         const RecipeRun& run = choices.runs.runs[1];
         QCOMPARE(run.name, "four bits");
         QVERIFY(run.isNamed && run.isOnPart && run.origin == RecipeRun::Origin::Search);
         QCOMPARE(run.recipe.weights, parseScheme("int4:tensor", Role::Weight));
-        QCOMPARE(run.figures.at(RunFigure::Speed), 1.25);
+        QCOMPARE(run.figures.at(Figure::Speed), 1.25);
         QCOMPARE(run.data, workspace.dataFingerprint());
     }
 
@@ -127,7 +127,7 @@ private slots:
         const auto [workspace, choices, notices] = open(fixture());
         QCOMPARE(choices.runs.runs.size(), 1U);
         QCOMPARE(choices.runs.runs[0].recipe, choices.recipe);
-        QCOMPARE(choices.runs.runs[0].figures.at(RunFigure::Sqnr),
+        QCOMPARE(choices.runs.runs[0].figures.at(Figure::Sqnr),
                  present(present(choices.figures).worstSqnr()).db);
         saveProject(workspace, choices, folder / "again.qscope");
         VERIFY_CONTAINS(QString::fromStdString(entryOf(folder / "again.qscope", "project")),

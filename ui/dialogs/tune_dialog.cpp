@@ -18,11 +18,6 @@
 #include <algorithm>
 
 namespace quantscope {
-namespace {
-
-constexpr double bytesPerMegabyte = 1e6;
-
-} // namespace
 
 TuneDialog::TuneDialog(Document& document, Purpose purpose, AppliedSearch& last, QWidget* parent)
     : QDialog(parent)
@@ -49,11 +44,10 @@ TuneDialog::TuneDialog(Document& document, Purpose purpose, AppliedSearch& last,
     m_preference->setCurrentIndex(static_cast<int>(isAuto ? Preference::Speed : Preference::Size));
     m_kind->setObjectName("goal");
     m_kind->setAccessibleName(tr("Kind of goal"));
-    // In the order of Goal::Kind, and then no goal.
-    m_kind->addItems({tr("with an SQNR of at least"), tr("with a top-1 drop of at most"),
-                      tr("with a size of at most"), tr("with an agreement of at least"),
-                      tr("with a cosine of at least"), tr("with a KL divergence of at most"),
-                      tr("with a speed of at least"), tr("with a good verdict")});
+    for (const FigureInfo& info : allFigures())
+        m_kind->addItem((info.isHigherBetter ? tr("with %1 of at least") : tr("with %1 of at most"))
+                            .arg(toQString(concat(info.article, ' ', info.label))));
+    m_kind->addItem(tr("with a good verdict"));
     m_kind->setCurrentIndex(isAuto ? m_kind->count() - 1 : 0);
     m_value->setObjectName("goalValue");
     m_value->setAccessibleName(tr("Goal"));
@@ -149,39 +143,26 @@ void TuneDialog::done(int result)
     QDialog::done(result);
 }
 
-std::optional<Goal::Kind> TuneDialog::goalKind() const
+std::optional<Figure> TuneDialog::goalFigure() const
 {
     if (m_kind->currentIndex() == m_kind->count() - 1)
         return std::nullopt;
-    return static_cast<Goal::Kind>(m_kind->currentIndex());
+    return static_cast<Figure>(m_kind->currentIndex());
 }
 
 void TuneDialog::offerValues()
 {
-    const auto offer = [this](const QString& unit, int decimals, double greatest, double usual) {
-        m_value->setSuffix(unit.isEmpty() ? unit : ' ' + unit);
-        m_value->setDecimals(decimals);
-        m_value->setRange(0, greatest);
-        m_value->setValue(usual);
-    };
-    const std::optional<Goal::Kind> kind = goalKind();
-    m_value->setVisible(kind.has_value());
-    const double megabytes =
-        static_cast<double>(m_document.workspace().model().bytesOnDisk()) / bytesPerMegabyte;
-    if (kind == Goal::Kind::MinSqnr)
-        offer(tr("dB"), 1, 200, Goal().value);
-    else if (kind == Goal::Kind::MaxDrop)
-        offer(tr("points"), 2, 100, 1);
-    else if (kind == Goal::Kind::MinAgreement)
-        offer("%", 1, 100, 97);
-    else if (kind == Goal::Kind::MinCosine)
-        offer({}, 4, 1, 0.995);
-    else if (kind == Goal::Kind::MaxKl)
-        offer({}, 4, 100, 0.05);
-    else if (kind == Goal::Kind::MinSpeedup)
-        offer(tr("times float's"), 2, 100, 1.5);
-    else
-        offer(tr("MB"), 3, 1e6, megabytes / 3);
+    const std::optional<Figure> figure = goalFigure();
+    m_value->setVisible(figure.has_value());
+    if (!figure)
+        return;
+    const FigureInfo& info = infoOf(*figure);
+    const double thirdOfSize =
+        static_cast<double>(m_document.workspace().model().bytesOnDisk()) / 3;
+    m_value->setSuffix(toQString(concat(info.unit.empty() ? "" : " ", info.unit)));
+    m_value->setDecimals(info.decimals);
+    m_value->setRange(0, info.greatest);
+    m_value->setValue((figure == Figure::Size ? thirdOfSize : info.limits.good) / info.unitSize);
 }
 
 void TuneDialog::search()
@@ -189,11 +170,12 @@ void TuneDialog::search()
     Recipe recipe = m_base;
     if (!m_keepRules->isChecked())
         recipe.rules.clear();
-    m_request = m_purpose == Purpose::Auto ? SearchRequest() : tuningRequest(recipe, {});
+    m_request = m_purpose == Purpose::Auto ? SearchRequest{.pins = Pins::of(recipe)}
+                                           : tuningRequest(recipe, {});
     m_request.preference = static_cast<Preference>(m_preference->currentIndex());
-    if (const std::optional<Goal::Kind> kind = goalKind())
+    if (const std::optional<Figure> figure = goalFigure())
         m_request.goals.push_back(
-            {*kind, m_value->value() * (kind == Goal::Kind::MaxSize ? bytesPerMegabyte : 1)});
+            {.figure = *figure, .value = m_value->value() * infoOf(*figure).unitSize});
     m_tuning = {};
     m_lane.start([this, recipe, request = m_request, workspace = m_document.workspace()](
                      const Job& job, const JobLane::Deliver& deliver) {

@@ -24,7 +24,8 @@ struct AppliedSearch {
 class TuneDialog : public QDialog {
     Q_OBJECT
 public:
-    /// `Auto` starts at once, pins nothing but the rules, and applies its answer.
+    /// `Auto` starts at once and applies its answer. Like `--auto`, it pins the rules and whatever
+    /// else the recipe has chosen.
     enum class Purpose { Tune, Auto };
 
     /// `last` must outlive the dialog.
@@ -39,7 +40,7 @@ signals:
 private:
     void arrange();
     void offerValues();
-    [[nodiscard]] std::optional<Goal::Kind> goalKind() const;
+    [[nodiscard]] std::optional<Figure> goalFigure() const;
     void search();
     void finish(const Tuning& tuning);
     void showTuning();

@@ -47,15 +47,15 @@ void VerdictBanner::setFigures(const std::optional<Verdict>& verdict, const Reci
     if (verdict && verdict->grade != Grade::Good)
         m_reason->setText(m_reason->text() + ' ' + tr("Auto searches for a better recipe."));
 
-    QStringList quality{toQString(run.headline), toQString(describeFigure(run, RunFigure::Sqnr))};
+    QStringList quality{toQString(run.headline), toQString(describeFigure(run, Figure::Sqnr))};
     quality.removeAll({});
     m_quality->setText(quality.isEmpty() ? tr("not measured") : quality.join(", "));
-    m_speed->setText(run.figures.contains(RunFigure::Speed)
-                         ? tr("%1 float's").arg(toQString(describeFigure(run, RunFigure::Speed)))
+    m_speed->setText(run.figures.contains(Figure::Speed)
+                         ? tr("%1 float's").arg(toQString(describeFigure(run, Figure::Speed)))
                          : tr("not timed"));
     m_size->setText(
-        run.figures.contains(RunFigure::Size)
-            ? sizeText(floatBytes, static_cast<std::uint64_t>(run.figures.at(RunFigure::Size)))
+        run.figures.contains(Figure::Size)
+            ? sizeText(floatBytes, static_cast<std::uint64_t>(run.figures.at(Figure::Size)))
             : bytesText(floatBytes) + " → …");
 }
 

@@ -113,8 +113,8 @@ void RunsPage::arrange()
     m_errors->setObjectName("errorByLayer");
     m_xAxis->setObjectName("xAxis");
     m_xAxis->setAccessibleName(tr("Horizontal axis"));
-    m_xAxis->addItem(tr("against speed"), static_cast<int>(RunFigure::Speed));
-    m_xAxis->addItem(tr("against size"), static_cast<int>(RunFigure::Size));
+    m_xAxis->addItem(tr("against speed"), static_cast<int>(Figure::Speed));
+    m_xAxis->addItem(tr("against size"), static_cast<int>(Figure::Size));
     m_yAxis->setObjectName("yAxis");
     m_yAxis->setAccessibleName(tr("Vertical axis"));
     m_yAxis->setSizeAdjustPolicy(QComboBox::AdjustToContents);
@@ -215,37 +215,39 @@ void RunsPage::draw()
 void RunsPage::offerAxes()
 {
     const RunLog& log = m_document.runs();
-    const auto isKnown = [&log](RunFigure figure) {
+    const auto isKnown = [&log](Figure figure) {
         return std::ranges::any_of(
             log.runs, [figure](const RecipeRun& run) { return run.figures.contains(figure); });
     };
-    RunFigure usual = goodFigureOf(log.runs.empty() ? TaskKind::None : log.runs.back().task).first;
+    Figure usual = leadingFigureOf(log.runs.empty() ? TaskKind::None : log.runs.back().task).first;
     std::set<double> values;
     for (const RecipeRun& run : log.runs) {
         if (run.figures.contains(usual))
             values.insert(run.figures.at(usual));
     }
     if (values.size() < 2) // It would not tell the runs apart.
-        usual = RunFigure::Sqnr;
+        usual = Figure::Sqnr;
     const QVariant before = m_yAxis->currentData();
     m_yAxis->clear();
-    for (const RunFigure figure : {RunFigure::Sqnr, RunFigure::Agreement, RunFigure::Drop,
-                                   RunFigure::Cosine, RunFigure::Kl}) {
-        if (figure == RunFigure::Sqnr || isKnown(figure))
+    for (const FigureInfo& info : allFigures()) {
+        const Figure figure = info.figure;
+        if (!info.isOfQuality())
+            continue;
+        if (figure == Figure::Sqnr || isKnown(figure))
             m_yAxis->addItem(axisName(figure), static_cast<int>(figure));
         usual = log.goals.contains(figure) ? figure : usual;
     }
     m_yAxis->setCurrentIndex(
         std::max(m_yAxis->findData(m_isAxisChosen ? before : static_cast<int>(usual)), 0));
     if (!m_isAxisChosen)
-        m_xAxis->setCurrentIndex(
-            isKnown(RunFigure::Speed) && !log.goals.contains(RunFigure::Size) ? 0 : 1);
+        m_xAxis->setCurrentIndex(isKnown(Figure::Speed) && !log.goals.contains(Figure::Size) ? 0
+                                                                                             : 1);
 }
 
 void RunsPage::drawTradeOff()
 {
-    TradeOffView view{static_cast<RunFigure>(m_xAxis->currentData().toInt()),
-                      static_cast<RunFigure>(m_yAxis->currentData().toInt()),
+    TradeOffView view{static_cast<Figure>(m_xAxis->currentData().toInt()),
+                      static_cast<Figure>(m_yAxis->currentData().toInt()),
                       m_document.workspace().model().bytesOnDisk(),
                       m_document.runs().goals,
                       currentNumber(),

@@ -20,7 +20,7 @@ QStandardItem* runCell(const QString& text, const QVariant& order = {})
     return item;
 }
 
-QStandardItem* runCell(const RecipeRun& run, RunFigure figure)
+QStandardItem* runCell(const RecipeRun& run, Figure figure)
 {
     const bool isKnown = run.figures.contains(figure);
     QStandardItem* item = runCell(toQString(describeFigure(run, figure)),
@@ -85,9 +85,9 @@ void RunsTable::fill(int current)
             runCell(run.quality ? gradeText(*run.quality) : "",
                     static_cast<int>(run.quality.value_or(Grade::Poor))),
             runCell(toQString(run.headline)),
-            runCell(run, RunFigure::Sqnr),
-            runCell(run, RunFigure::Size),
-            runCell(run, RunFigure::Speed),
+            runCell(run, Figure::Sqnr),
+            runCell(run, Figure::Size),
+            runCell(run, Figure::Speed),
             runCell(origins.at(static_cast<int>(run.origin))),
             runCell(toQString(describeSamples(run, workspace)))};
         QFont weighted = font();

@@ -114,8 +114,8 @@ void OutcomeStrip::refresh()
 
     const Comparison found = comparison.value.value_or(Comparison());
     show(m_task, found.top1 ? QString() : toQString(found.task.headline), comparison.isFresh);
-    m_task->setToolTip(asToolTip(toQString(
-        concat(describeTask(found.task), ' ', found.task.quality.value_or(Verdict()).reason))));
+    m_task->setToolTip(asToolTip(
+        toQString(concat(describeTask(found.task), ' ', gradeQuality(comparison.value).reason))));
     const std::optional<Sqnr> worst = found.worstSqnr();
     show(m_sqnr, worst ? tr("output SQNR %1").arg(toQString(*worst)) : QString(),
          comparison.isFresh);

@@ -20,16 +20,11 @@ constexpr double highestDb = 100;
 
 } // namespace
 
-QString axisName(RunFigure figure)
+QString axisName(Figure figure)
 {
-    return QStringList{RunPlots::tr("output SQNR (dB)"),
-                       RunPlots::tr("top-1 drop (points)"),
-                       RunPlots::tr("size (MB)"),
-                       RunPlots::tr("agreement (%)"),
-                       RunPlots::tr("cosine"),
-                       RunPlots::tr("KL divergence"),
-                       RunPlots::tr("speed (times float's)")}
-        .at(static_cast<int>(figure));
+    const FigureInfo& info = infoOf(figure);
+    return toQString(concat(figure == Figure::Sqnr ? "output " : "", info.label,
+                            info.unit.empty() ? "" : concat(" (", info.unit, ')')));
 }
 
 bool isPlotted(const RecipeRun& run, const TradeOffView& view)
@@ -39,10 +34,10 @@ bool isPlotted(const RecipeRun& run, const TradeOffView& view)
 
 PlotData tradeOffPlot(const std::vector<RecipeRun>& runs, const TradeOffView& view)
 {
-    const auto placeOf = [](RunFigure figure, double value) {
-        if (figure == RunFigure::Sqnr)
+    const auto placeOf = [](Figure figure, double value) {
+        if (figure == Figure::Sqnr)
             return std::clamp(value, 0.0, highestDb);
-        return figure == RunFigure::Size ? value / 1e6 : value;
+        return value / infoOf(figure).unitSize;
     };
     PlotData plot{PlotData::Kind::Scatter, axisName(view.x), axisName(view.y)};
     for (const RecipeRun& run : runs) {
@@ -62,16 +57,17 @@ PlotData tradeOffPlot(const std::vector<RecipeRun>& runs, const TradeOffView& vi
     }
     plot.rules.push_back(
         {floatSlot,
-         placeOf(view.x, view.x == RunFigure::Size ? static_cast<double>(view.floatBytes) : 1),
-         false, RunPlots::tr("float")});
-    for (const RunFigure axis : {view.x, view.y}) {
+         placeOf(view.x, view.x == Figure::Size ? static_cast<double>(view.floatBytes) : 1), false,
+         RunPlots::tr("float")});
+    for (const Figure axis : {view.x, view.y}) {
         if (view.goals.contains(axis))
             plot.rules.push_back({goalSlot, placeOf(axis, view.goals.at(axis)), axis == view.y,
                                   RunPlots::tr("goal")});
     }
-    if (const auto [figure, good] = goodFigureOf(runs.empty() ? TaskKind::None : runs.back().task);
+    if (const auto [figure, limits] =
+            leadingFigureOf(runs.empty() ? TaskKind::None : runs.back().task);
         figure == view.y && !view.goals.contains(view.y))
-        plot.rules.push_back({goalSlot, good, true, RunPlots::tr("goal: a good verdict")});
+        plot.rules.push_back({goalSlot, limits.good, true, RunPlots::tr("goal: a good verdict")});
     return plot;
 }
 

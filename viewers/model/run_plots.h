@@ -6,14 +6,14 @@
 namespace quantscope {
 
 /// The name of an axis, with its unit.
-[[nodiscard]] QString axisName(RunFigure figure);
+[[nodiscard]] QString axisName(Figure figure);
 
 /// What a trade-off plot shows, and what it marks.
 struct TradeOffView {
-    RunFigure x = RunFigure::Speed;
-    RunFigure y = RunFigure::Sqnr;
+    Figure x = Figure::Speed;
+    Figure y = Figure::Sqnr;
     std::uint64_t floatBytes = 0;
-    RunFigures goals;
+    FigureValues goals;
     int current = 0;         ///< The number of the run that has the present recipe.
     std::vector<int> chosen; ///< These get the cards' colours, in turn.
 };

@@ -96,6 +96,12 @@ QString summary(const Report& report)
                        toQString(found.task.headline));
     if (const std::optional<Sqnr> worst = found.worstSqnr())
         html += figure(Page::tr("Lowest output SQNR"), toQString(*worst));
+    for (const auto& [each, value] : figuresOf(found)) {
+        QString label = toQString(concat(infoOf(each).label));
+        label.front() = label.front().toUpper();
+        if (each != Figure::Sqnr)
+            html += figure(label, toQString(describe(each, value)));
+    }
     if (found.top1)
         html += figure(Page::tr("Top-1"), top1Text(found.top1->floatModel, found.top1->quantized));
     html += "</div>\n"

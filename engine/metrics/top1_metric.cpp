@@ -3,29 +3,13 @@
 #include "engine/tensor/tensor_ops.h"
 
 #include <algorithm>
-#include <cmath>
 #include <map>
-#include <numeric>
 #include <utility>
 
 namespace quantscope {
 namespace {
 
 constexpr std::size_t classesShown = 5;
-
-/// For each row; -1 where the best score is NaN.
-std::vector<std::int64_t> topClasses(const Tensor& scores, std::size_t rows)
-{
-    const std::vector<double> all = toVector<double>(scores);
-    const std::size_t classes = all.size() / rows;
-    std::vector<std::int64_t> top(rows);
-    for (std::size_t i = 0; i < rows; ++i) {
-        const std::span<const double> row = std::span(all).subspan(i * classes, classes);
-        const auto best = std::ranges::max_element(row);
-        top[i] = std::isnan(*best) ? -1 : best - row.begin();
-    }
-    return top;
-}
 
 /// As a clause; empty if the output has a class of that number.
 std::string whyNoClass(std::int64_t label, const std::string& output, std::size_t classes)
@@ -119,9 +103,9 @@ private:
     std::map<std::int64_t, Count> m_counts;
 };
 
-class ClassificationMetric final : public Metric {
+class Top1Metric final : public Metric {
 public:
-    explicit ClassificationMetric(const TaskSpec& task)
+    explicit Top1Metric(const TaskSpec& task)
         : m_task(task)
     {
     }
@@ -141,31 +125,33 @@ public:
         if (!m_hasClasses)
             return;
         m_classes = scores.size() / rows;
-        const std::vector<std::int64_t> before = topClasses(scores, rows);
-        const std::vector<std::int64_t> after = topClasses(withoutPadding(actual, feed), rows);
-        for (std::size_t i = 0; i < rows; ++i) {
-            const bool wasRight = hasLabels && before[i] == feed.labels[i];
-            const bool isRight = hasLabels && after[i] == feed.labels[i];
+        const ScoreRows floatRows = rowsOf(expected, feed);
+        const ScoreRows quantizedRows = rowsOf(actual, feed);
+        for (const std::size_t i : floatRows.counted()) {
+            const std::int64_t before = floatRows.top(i);
+            const std::int64_t after = quantizedRows.top(i);
+            const bool wasRight = hasLabels && before == feed.labels[i];
+            const bool isRight = hasLabels && after == feed.labels[i];
             const auto one = [](bool holds) { return static_cast<std::size_t>(holds); };
-            m_answers.merge({1, one(before[i] == after[i]), one(wasRight),
-                             one(wasRight && !isRight), one(isRight && !wasRight)});
+            m_answers.merge({1, one(before == after), one(wasRight), one(wasRight && !isRight),
+                             one(isRight && !wasRight)});
             if (hasLabels)
-                m_counts.add(feed.labels[i], before[i]);
-            if (before[i] != after[i] && rows % feed.samples == 0)
+                m_counts.add(feed.labels[i], before);
+            if (before != after && rows % feed.samples == 0)
                 samples[i * feed.samples / rows].changedShare +=
                     static_cast<double>(feed.samples) / static_cast<double>(rows);
             if (rows != feed.samples || m_task.kind != TaskKind::Classification)
                 continue;
-            samples[i].classes = {before[i], after[i]};
+            samples[i].classes = {before, after};
             samples[i].label = hasLabels ? std::optional(feed.labels[i]) : std::nullopt;
-            samples[i].classNames = {m_task.nameOf(before[i]), m_task.nameOf(after[i]),
+            samples[i].classNames = {m_task.nameOf(before), m_task.nameOf(after),
                                      hasLabels ? m_task.nameOf(feed.labels[i]) : ""};
         }
     }
 
     void merge(const Metric& later) override
     {
-        const auto& other = dynamic_cast<const ClassificationMetric&>(later);
+        const auto& other = dynamic_cast<const Top1Metric&>(later);
         m_answers.merge(other.m_answers);
         m_counts.merge(other.m_counts);
         m_hasClasses = m_hasClasses && other.m_hasClasses;
@@ -201,7 +187,7 @@ public:
             }
         }
         if (result.answers && m_task.kind == TaskKind::Classification)
-            judge(result.top1, result.doubtOfLabels, result.task);
+            addDetails(result.top1, result.task);
     }
 
     [[nodiscard]] std::string describeAnswer(const Feed& feed,
@@ -212,7 +198,7 @@ public:
         if (m_task.kind != TaskKind::Classification || !holdsClassScores(scores, rows))
             return {};
         std::vector<std::string> best;
-        for (const RankedClass& each : bestOf(scores, rows, 3, feed))
+        for (const RankedClass& each : bestOf(outputs[m_task.lead], 3, feed))
             best.push_back(concat(each.name, ' ', formatFixed(100 * each.chance, 0), '%'));
         return concat("It answers ", listOf(best), '.');
     }
@@ -224,11 +210,11 @@ public:
         if (m_task.kind != TaskKind::Classification || !m_hasClasses)
             return;
         if (rows > 1) {
-            markRows(observation, rows, answer);
+            markRows(observation, answer);
             return;
         }
-        answer.classes = {bestOf(expected[m_task.lead], 1, classesShown, feed),
-                          bestOf(actual[m_task.lead], 1, classesShown, feed)};
+        answer.classes = {bestOf(expected[m_task.lead], classesShown, feed),
+                          bestOf(actual[m_task.lead], classesShown, feed)};
         const auto& [before, after] = answer.classes;
         answer.change = answer.sample.changedShare > 0
             ? concat(before.front().name, " → ", after.front().name)
@@ -236,6 +222,11 @@ public:
     }
 
 private:
+    [[nodiscard]] ScoreRows rowsOf(const Tensor& scores, const Feed& feed) const
+    {
+        return {scores, feed, m_task.outputs[m_task.lead]};
+    }
+
     /// A clause; empty unless the float model's top-1 is near chance.
     [[nodiscard]] std::string doubtOfLabels() const
     {
@@ -253,72 +244,46 @@ private:
     }
 
     /// The most likely classes of the first row.
-    [[nodiscard]] std::vector<RankedClass> bestOf(const Tensor& scores, std::size_t rows,
-                                                  std::size_t count, const Feed& feed) const
+    [[nodiscard]] std::vector<RankedClass> bestOf(const Tensor& scores, std::size_t count,
+                                                  const Feed& feed) const
     {
-        std::vector<double> chances = toVector<double>(scores);
-        chances.resize(chances.size() / rows);
-        if (!m_task.isProbabilities) {
-            const double greatest = std::ranges::max(chances);
-            std::ranges::transform(chances, chances.begin(),
-                                   [greatest](double logit) { return std::exp(logit - greatest); });
-        }
-        const double total =
-            m_task.isProbabilities ? 1 : std::accumulate(chances.begin(), chances.end(), 0.0);
+        std::vector<double> chances = rowsOf(scores, feed).chances(0);
         std::vector<RankedClass> best;
         while (best.size() < std::min(count, chances.size())) {
             const auto top = std::ranges::max_element(chances);
             const std::int64_t number = top - chances.begin();
-            best.push_back({m_task.classText(number), std::exchange(*top, -1) / total,
+            best.push_back({m_task.classText(number), std::exchange(*top, -1),
                             !feed.labels.empty() && feed.labels.front() == number});
         }
         return best;
     }
 
     /// For a class at each token or step, as in tagging.
-    void markRows(const Observation& observation, std::size_t rows, SampleAnswer& answer) const
+    void markRows(const Observation& observation, SampleAnswer& answer) const
     {
-        const FloatAndQuantized<std::vector<std::int64_t>> tops{
-            topClasses(observation.expected[m_task.lead], rows),
-            topClasses(observation.actual[m_task.lead], rows)};
-        for (std::size_t i = 0; i < rows; ++i) {
+        const FloatAndQuantized<ScoreRows> rows{
+            rowsOf(observation.expected[m_task.lead], observation.feed),
+            rowsOf(observation.actual[m_task.lead], observation.feed)};
+        for (const std::size_t i : rows[0].counted()) {
+            const std::array tops{rows[0].top(i), rows[1].top(i)};
             for (std::size_t model = 0; model < tops.size(); ++model) {
-                const std::string name = m_task.nameOf(tops.at(model)[i]);
+                const std::string name = m_task.nameOf(tops.at(model));
                 answer.tokens.at(model).push_back(
-                    {' ' + (name.empty() ? concat(tops.at(model)[i]) : name),
-                     tops[0][i] != tops[1][i]});
+                    {' ' + (name.empty() ? concat(tops.at(model)) : name), tops[0] != tops[1]});
             }
         }
-        answer.change = concat(m_answers.count - m_answers.same, " of ", rows, " answers changed");
+        answer.change =
+            concat(m_answers.count - m_answers.same, " of ", m_answers.count, " answers changed");
     }
 
-    void judge(const std::optional<Top1>& top1, const std::string& doubt, TaskResult& task) const
+    void addDetails(const std::optional<Top1>& top1, TaskResult& task) const
     {
-        const double agreement = m_answers.percent(m_answers.same);
-        task.figures = {{"agreement", agreement}};
-        task.agreement = agreement;
+        if (top1)
+            task.details = {{"top1_float", top1->floatModel}, {"top1_quantized", top1->quantized}};
         if (m_task.namedClasses > 0 && m_task.namedClasses != m_classes)
             task.note += concat(task.note.empty() ? "" : " ", "The list of class names has ",
                                 countOf(m_task.namedClasses, "name"), " for ", m_classes,
                                 " classes, so the names that are shown may be wrong.");
-        task.headline = concat(formatFixed(agreement, 1), "% agree");
-        Verdict verdict{
-            gradeBy(agreement >= goodAgreement, agreement >= 90),
-            concat(formatFixed(agreement, 1), "% of the answers are the float model's")};
-        if (top1) {
-            task.figures.insert(
-                task.figures.end(),
-                {{"top1_float", top1->floatModel}, {"top1_quantized", top1->quantized}});
-        }
-        if (!doubt.empty()) {
-            verdict.reason += ". Top-1 is not judged: " + doubt;
-        } else if (top1) {
-            verdict.grade =
-                gradeBy(top1->drop <= 1 && agreement >= 90, top1->drop <= 3 && agreement >= 80);
-            verdict.reason += concat(", and top-1 goes from ", formatFixed(top1->floatModel, 2),
-                                     "% to ", formatFixed(top1->quantized, 2), '%');
-        }
-        task.quality = {verdict.grade, verdict.reason + '.'};
     }
 
     const TaskSpec& m_task;
@@ -331,9 +296,9 @@ private:
 
 } // namespace
 
-std::unique_ptr<Metric> makeClassificationMetric(const TaskSpec& task)
+std::unique_ptr<Metric> makeTop1Metric(const TaskSpec& task)
 {
-    return std::make_unique<ClassificationMetric>(task);
+    return std::make_unique<Top1Metric>(task);
 }
 
 } // namespace quantscope

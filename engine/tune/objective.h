@@ -15,18 +15,18 @@ constexpr double leastFastSpeed = 1.05;
 
 /// Where no speed is gained, nothing makes up for noisy outputs, even if the task forgives them.
 /// A search without a goal then wants this SQNR too, with the margin for chance.
-constexpr double unaskedFloorDb = 31;
+constexpr double defaultMinSqnrDb = 31;
 
-[[nodiscard]] bool isAboveFloor(const Comparison& figures);
+[[nodiscard]] bool meetsDefaultSqnr(const Comparison& figures);
 
 /// The speed that a search goes by. Stored weights are float's own once they are loaded, whatever a
 /// timing says, and integers are taken to pay on a target that cannot be timed.
 [[nodiscard]] double assumedSpeed(const TradeOff& point);
 
 /// Judges recipes by what a search is asked for.
-class Aim {
+class Objective {
 public:
-    explicit Aim(const SearchRequest& request);
+    explicit Objective(const SearchRequest& request);
 
     [[nodiscard]] bool hasQualityGoal() const { return !m_quality.empty(); }
     [[nodiscard]] std::optional<double> maxBytes() const { return m_maxBytes; }
@@ -37,26 +37,22 @@ public:
         return m_request.preference == Preference::Speed || m_minSpeed;
     }
 
-    /// Whether the outputs' noise is to be lowered, and not the task's own loss.
-    [[nodiscard]] bool goesBySqnr() const;
+    [[nodiscard]] bool hasGoalFor(Figure figure) const;
 
     /// Throws if figures like these cannot say whether the goals are met.
     void requireJudgeable(const Comparison& figures) const;
 
-    [[nodiscard]] bool goesByDrop() const;
-
     /// With a margin for chance, since a search stops where a few samples happen to be lucky.
     [[nodiscard]] bool isAccurate(const TradeOff& point) const;
 
-    /// By its size and its speed.
-    [[nodiscard]] bool admits(const TradeOff& point) const;
+    [[nodiscard]] bool meetsSizeAndSpeed(const TradeOff& point) const;
     [[nodiscard]] bool isReachedBy(const TradeOff& point) const;
 
     /// The loss as decibels: higher is better.
     [[nodiscard]] double accuracyOf(const TradeOff& point) const;
 
     /// The same, and one more for every 4% of speed.
-    [[nodiscard]] double worthOf(const TradeOff& point) const;
+    [[nodiscard]] double scoreOf(const TradeOff& point) const;
 
     struct Choice {
         const TradeOff* point;

@@ -1,6 +1,7 @@
-#include "engine/tune/aim.h"
+#include "engine/tune/objective.h"
 
 #include "engine/diagnose/trials.h"
+#include "engine/metrics/evidence.h"
 
 #include <algorithm>
 #include <cmath>
@@ -9,9 +10,6 @@ namespace quantscope {
 namespace {
 
 using Pool = std::vector<const TradeOff*>;
-
-/// Fewer answers than this cannot tell an agreement of 96% from one of 90%.
-constexpr std::size_t enoughAnswers = 200;
 
 double requireDrop(const Comparison& comparison)
 {
@@ -23,46 +21,27 @@ double requireDrop(const Comparison& comparison)
                    "of class scores for each sample. If it is, name the task 'classification'.");
 }
 
-/// For a goal of the task's own; all unset for any other.
-Thresholds thresholdsOf(const Goal& goal)
-{
-    const auto valueIf = [&goal](Goal::Kind kind) {
-        return goal.kind == kind ? std::optional(goal.value) : std::nullopt;
-    };
-    return {.minAgreement = valueIf(Goal::Kind::MinAgreement),
-            .minCosine = valueIf(Goal::Kind::MinCosine),
-            .maxKl = valueIf(Goal::Kind::MaxKl)};
-}
-
 bool meets(const Comparison& figures, const Goal& goal)
 {
-    if (goal.kind == Goal::Kind::MinSqnr)
-        return sqnrOf(figures).rank() >= goal.value;
-    if (goal.kind != Goal::Kind::MaxDrop)
-        return missedThresholds(figures, thresholdsOf(goal)).empty();
-    return sqnrOf(figures).status != Sqnr::Status::NonFinite && requireDrop(figures) <= goal.value;
+    if (goal.figure != Figure::Sqnr && goal.figure != Figure::Drop)
+        return missedGoals(figures, {goal}).empty();
+    // A search judges the samples whose shapes agree, and without labels the changed answers.
+    const Sqnr sqnr = sqnrOf(figures);
+    return sqnr.status != Sqnr::Status::NonFinite
+        && goal.isMetBy(goal.figure == Figure::Sqnr ? sqnr.rank() : requireDrop(figures))
+        && !damageBehind(goal, figures);
 }
 
-/// The verdict's own grade, but for a count of a few answers, in which one close call weighs too
-/// much. Those are good if they do not refute it, and the scores' SQNR bears it out.
-bool isGood(const Comparison& figures)
+double cautiousDb(const Comparison& figures)
 {
-    const bool isGraded = figures.task.quality && figures.task.quality->grade == Grade::Good;
-    const std::optional<Answers>& answers = figures.answers;
-    if (figures.task.kind == TaskKind::Classification && answers && answers->count < enoughAnswers)
-        return isGraded ? sqnrOf(figures).rank() >= 20
-                        : sqnrOf(figures).rank() >= 25
-                && confidenceInterval(answers->same, answers->count).upper >= 96;
-    return isGraded
-        && (figures.task.kind != TaskKind::None
-            || figures.cautiousSqnr().value_or(Sqnr()).rank() >= 30);
+    return figures.cautiousSqnr().value_or(Sqnr()).rank();
 }
 
 /// Held-out windows are on the subject that the codes were fitted to. On another subject, the KL
 /// divergence can be twice theirs.
 bool isFittedToText(const TradeOff& point)
 {
-    return point.figures.task.kl && point.recipe.recover.fitting().any();
+    return point.figures.task.figures.contains(Figure::Kl) && point.recipe.recover.fitting().any();
 }
 
 /// Keeps the points for which `holds`, unless there are none. Returns whether there are.
@@ -87,9 +66,9 @@ double smallnessOf(const TradeOff& point)
 
 } // namespace
 
-bool isAboveFloor(const Comparison& figures)
+bool meetsDefaultSqnr(const Comparison& figures)
 {
-    return figures.cautiousSqnr().value_or(Sqnr()).rank() >= unaskedFloorDb;
+    return cautiousDb(figures) >= defaultMinSqnrDb;
 }
 
 double assumedSpeed(const TradeOff& point)
@@ -99,101 +78,97 @@ double assumedSpeed(const TradeOff& point)
     return point.speed.value_or(point.roundsActivations ? 2 : 1);
 }
 
-Aim::Aim(const SearchRequest& request)
+Objective::Objective(const SearchRequest& request)
     : m_request(request)
 {
     for (const Goal& goal : request.goals) {
-        if (goal.kind == Goal::Kind::MaxSize)
+        if (goal.figure == Figure::Size)
             m_maxBytes = std::min(m_maxBytes.value_or(HUGE_VAL), goal.value);
-        else if (goal.kind == Goal::Kind::MinSpeedup)
+        else if (goal.figure == Figure::Speed)
             m_minSpeed = std::max(m_minSpeed.value_or(0), goal.value);
         else
             m_quality.push_back(goal);
     }
 }
 
-bool Aim::goesBySqnr() const
+bool Objective::hasGoalFor(Figure figure) const
 {
-    return std::ranges::count(m_quality, Goal::Kind::MinSqnr, &Goal::kind) > 0;
+    return std::ranges::count(m_request.goals, figure, &Goal::figure) > 0;
 }
 
-bool Aim::goesByDrop() const
+void Objective::requireJudgeable(const Comparison& figures) const
 {
-    return std::ranges::count(m_quality, Goal::Kind::MaxDrop, &Goal::kind) > 0;
-}
-
-void Aim::requireJudgeable(const Comparison& figures) const
-{
-    if (goesBySqnr() && !figures.worstSqnr())
-        throw badInput(
-            "There is no SQNR to judge: the model has no float output that depends on its "
-            "inputs. Set a goal for the agreement of its answers.");
+    if (hasGoalFor(Figure::Sqnr) && !figures.worstSqnr())
+        throw badInput(infoOf(Figure::Sqnr).whyMissing(figures));
     for (const Goal& goal : m_quality) {
-        if (goal.kind == Goal::Kind::MaxDrop)
+        if (goal.figure == Figure::Drop)
             requireDrop(figures);
         static_cast<void>(meets(figures, goal));
     }
 }
 
-bool Aim::meetsQualityGoals(const Comparison& figures) const
+bool Objective::meetsQualityGoals(const Comparison& figures) const
 {
     return std::ranges::all_of(m_quality, [&figures](const Goal& goal) {
         return figures.samples > 0 && meets(figures, goal);
     });
 }
 
-bool Aim::isAccurate(const TradeOff& point) const
+bool Objective::isAccurate(const TradeOff& point) const
 {
     const Comparison& figures = point.figures;
-    const double cautiousKl = isFittedToText(point) ? 2 * figures.task.kl.value_or(0) : 0;
-    if (m_quality.empty())
-        return figures.samples == 0 || (isGood(figures) && cautiousKl <= goodKl);
-    return meetsQualityGoals(figures) && std::ranges::all_of(m_quality, [&](const Goal& goal) {
-               if (goal.kind == Goal::Kind::MaxKl)
-                   return cautiousKl <= goal.value;
-               return goal.kind != Goal::Kind::MinSqnr
-                   || figures.cautiousSqnr().value_or(Sqnr()).rank() >= goal.value;
-           });
+    const auto holdsWithMargin = [&](const Goal& goal) {
+        if (goal.figure == Figure::Kl && isFittedToText(point))
+            return goal.isMetBy(2 * figures.task.figures.at(Figure::Kl));
+        return goal.figure != Figure::Sqnr || goal.isMetBy(cautiousDb(figures));
+    };
+    if (!m_quality.empty())
+        return meetsQualityGoals(figures) && std::ranges::all_of(m_quality, holdsWithMargin);
+    const auto [figure, limits] = leadingFigureOf(figures.task.kind);
+    // Pictures are graded by their PSNR, which is higher than their SQNR.
+    return figures.samples == 0
+        || (gradeChecks(figures.task.checks).grade == Grade::Good
+            && (figures.task.kind == TaskKind::Image || holdsWithMargin({figure, limits.good})));
 }
 
-bool Aim::fits(const TradeOff& point) const
+bool Objective::fits(const TradeOff& point) const
 {
     return static_cast<double>(point.bytes) <= m_maxBytes.value_or(HUGE_VAL);
 }
 
-bool Aim::admits(const TradeOff& point) const
+bool Objective::meetsSizeAndSpeed(const TradeOff& point) const
 {
     return fits(point) && assumedSpeed(point) >= m_minSpeed.value_or(0);
 }
 
-bool Aim::isReachedBy(const TradeOff& point) const
+bool Objective::isReachedBy(const TradeOff& point) const
 {
     if (m_request.goals.empty())
-        return point.figures.samples > 0 && isGood(point.figures);
-    return admits(point) && meetsQualityGoals(point.figures);
+        return gradeQuality(point.figures).grade == Grade::Good;
+    return meetsSizeAndSpeed(point) && meetsQualityGoals(point.figures);
 }
 
-double Aim::accuracyOf(const TradeOff& point) const
+double Objective::accuracyOf(const TradeOff& point) const
 {
-    const double loss = goesBySqnr() ? point.figures.loss : point.figures.taskLoss();
+    const double loss = hasGoalFor(Figure::Sqnr) ? point.figures.loss : point.figures.taskLoss();
     return std::isfinite(loss) ? -10 * std::log10(std::max(loss, 1e-30)) : -1000;
 }
 
-double Aim::worthOf(const TradeOff& point) const
+double Objective::scoreOf(const TradeOff& point) const
 {
     return accuracyOf(point) + (25 * std::log(assumedSpeed(point)));
 }
 
-Aim::Choice Aim::choose(Pool points) const
+Objective::Choice Objective::choose(Pool points) const
 {
-    const auto accuracy = std::bind_front(&Aim::accuracyOf, this);
+    const auto accuracy = std::bind_front(&Objective::accuracyOf, this);
     // A pinned choice may leave only slow models.
     if (!m_request.pins.form && !m_request.pins.activations)
         narrow(points, [](const TradeOff& point) { return assumedSpeed(point) >= 1; });
-    if (!narrow(points, std::bind_front(&Aim::fits, this)))
+    if (!narrow(points, std::bind_front(&Objective::fits, this)))
         return {highest(points, smallnessOf),
                 "No recipe is small enough, and this one is the smallest."};
-    const bool isFastEnough = narrow(points, std::bind_front(&Aim::admits, this));
+    const bool isFastEnough = narrow(points, std::bind_front(&Objective::meetsSizeAndSpeed, this));
     if (isFastEnough && m_maxBytes && m_quality.empty() && m_request.preference == Preference::Size)
         return {highest(points, accuracy), "It is the most accurate recipe of that size."};
     const bool hasFastForm = assumedSpeed(*highest(points, assumedSpeed)) >= worthwhileSpeed;
@@ -220,9 +195,9 @@ Aim::Choice Aim::choose(Pool points) const
             m_maxBytes && assumedSpeed(*nearest) >= worthwhileSpeed};
 }
 
-Aim::Choice Aim::chooseAmongAccurate(Pool points, bool hasFastForm) const
+Objective::Choice Objective::chooseAmongAccurate(Pool points, bool hasFastForm) const
 {
-    const auto worth = std::bind_front(&Aim::worthOf, this);
+    const auto score = std::bind_front(&Objective::scoreOf, this);
     std::string goals = points.front()->figures.samples == 0 ? "that are safe without data"
                                                              : "with " + describeGoals(m_quality);
     const double fastest = assumedSpeed(*highest(points, assumedSpeed));
@@ -230,21 +205,21 @@ Aim::Choice Aim::chooseAmongAccurate(Pool points, bool hasFastForm) const
         narrow(points, [fastest](const TradeOff& point) {
             return assumedSpeed(point) >= std::max(nearSpeed * fastest, leastFastSpeed);
         });
-        return {highest(points, worth),
+        return {highest(points, score),
                 concat("Of the recipes ", goals,
                        ", it is the fastest, or about as fast and more accurate."),
                 true};
     }
     if (m_maxBytes && m_quality.empty())
-        return {highest(points, std::bind_front(&Aim::accuracyOf, this)),
+        return {highest(points, std::bind_front(&Objective::accuracyOf, this)),
                 "No accurate recipe is much faster than float, so it is the most accurate of that "
                 "size."};
     if (m_quality.empty() && points.front()->figures.samples > 0
-        && narrow(points, [](const TradeOff& point) { return isAboveFloor(point.figures); }))
-        goals += concat(" and at least ", unaskedFloorDb, " dB");
+        && narrow(points, [](const TradeOff& point) { return meetsDefaultSqnr(point.figures); }))
+        goals += concat(" and at least ", defaultMinSqnrDb, " dB");
     const double least = smallnessOf(*highest(points, smallnessOf));
     narrow(points, [least](const TradeOff& point) { return smallnessOf(point) >= 1.01 * least; });
-    return {highest(points, worth),
+    return {highest(points, score),
             m_request.preference == Preference::Size
                 ? concat("Of the recipes ", goals, ", it is the smallest.")
                 : concat("Of the recipes ", goals,

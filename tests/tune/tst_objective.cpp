@@ -1,5 +1,5 @@
 // Which of some recipes a search takes. Their figures are given, so nothing here is timed.
-#include "engine/tune/aim.h"
+#include "engine/tune/objective.h"
 #include "tests/support/helpers.h"
 
 using namespace quantscope;
@@ -14,7 +14,7 @@ TradeOff pointOf(const char* name, std::uint64_t bytes, double speed, double dec
     point.figures.samples = 64;
     point.figures.loss = std::pow(10, -decibels / 10);
     point.figures.task.kind = TaskKind::Embedding;
-    point.figures.task.quality = Verdict{decibels >= 25 ? Grade::Good : Grade::Poor};
+    point.figures.task.checks = {{.grade = decibels >= 25 ? Grade::Good : Grade::Poor}};
     return point;
 }
 
@@ -31,12 +31,12 @@ std::string chosen(const std::vector<TradeOff>& points, const SearchRequest& req
 {
     std::vector<const TradeOff*> pool(points.size());
     std::ranges::transform(points, pool.begin(), [](const TradeOff& point) { return &point; });
-    return Aim(request).choose(pool).point->name;
+    return Objective(request).choose(pool).point->name;
 }
 
 } // namespace
 
-class TestAim : public QObject {
+class TestObjective : public QObject {
     Q_OBJECT
 private slots:
     void theFastestGoodRecipeWins()
@@ -74,7 +74,8 @@ private slots:
     void codesThatAreFittedToTextNeedAMargin()
     {
         std::vector points{pointOf("4 bits", 100, 2.3, 30), pointOf("8 bits", 160, 1.8, 31)};
-        points.front().figures.task.kl = 0.048;
+        points.front().figures.task.kind = TaskKind::Language;
+        points.front().figures.task.figures[Figure::Kl] = 0.048;
         QCOMPARE(chosen(points), "4 bits");
         points.front().recipe.recover.gptq = true;
         QCOMPARE(chosen(points), "8 bits");
@@ -84,18 +85,18 @@ private slots:
     {
         const std::vector points{pointOf("large", 500, 3, 40), pointOf("small", 200, 2, 30)};
         QCOMPARE(chosen(points), "large");
-        QCOMPARE(chosen(points, {.goals = {{Goal::Kind::MaxSize, 300}}}), "small");
+        QCOMPARE(chosen(points, {.goals = {{Figure::Size, 300}}}), "small");
         QCOMPARE(chosen(points, {.preference = Preference::Size}), "small");
     }
 
     void aSpeedThatNoneHasIsNotReached()
     {
-        const SearchRequest request{.goals = {{Goal::Kind::MinSpeedup, 4}}};
+        const SearchRequest request{.goals = {{Figure::Speed, 4}}};
         const std::vector points{stored(), pointOf("fast", 260, 2, 30)};
         QCOMPARE(chosen(points, request), "fast");
-        QVERIFY(!Aim(request).isReachedBy(points.back()));
+        QVERIFY(!Objective(request).isReachedBy(points.back()));
     }
 };
 
-QTEST_APPLESS_MAIN(TestAim)
-#include "tst_aim.moc"
+QTEST_APPLESS_MAIN(TestObjective)
+#include "tst_objective.moc"

@@ -1,0 +1,224 @@
+#include "engine/metrics/metric.h"
+#include "engine/metrics/token_mask.h"
+
+#include <algorithm>
+#include <cmath>
+
+namespace quantscope {
+namespace {
+
+/// With fewer values, a column may hardly vary by chance.
+constexpr double fewestValues = 8;
+
+/// A longer axis is more likely to hold positions than different things.
+constexpr std::int64_t mostColumns = 4096;
+
+/// At 20 dB the error is a tenth of the variation, and at 10 dB a third.
+constexpr Limits limitsOfOutput{.good = 20, .fair = 10};
+
+/// The worst of many columns lies below their mean, also in a sound model.
+constexpr Limits limitsOfColumn{.good = 12, .fair = 6};
+
+/// Where a task judges the values, these only catch what it is blind to.
+constexpr Limits limitsBesideTask{.good = 10, .fair = 5};
+
+/// A value that rests at a bound, as an unlikely class's probability does, hardly varies. An error
+/// that stays below this share of the range is harmless there.
+constexpr double harmlessAtRest = 0.05;
+
+struct ColumnSums {
+    double count = 0;
+    double sum = 0;
+    double squares = 0;
+    double noise = 0;
+    double worstError = 0;
+    double least = HUGE_VAL;
+    double greatest = -HUGE_VAL;
+
+    void add(double value, double error)
+    {
+        merge({1, value, value * value, error * error, std::abs(error), value, value});
+    }
+
+    void merge(const ColumnSums& other)
+    {
+        count += other.count;
+        sum += other.sum;
+        squares += other.squares;
+        noise += other.noise;
+        worstError = std::max(worstError, other.worstError);
+        least = std::min(least, other.least);
+        greatest = std::max(greatest, other.greatest);
+    }
+
+    /// Returns the sum of the squared deviations from the mean. A column that varies by no more
+    /// than the rounding of float32 is a constant, and is judged against its size.
+    [[nodiscard]] double variation() const
+    {
+        const double deviations = squares - (sum * sum / count);
+        return isConstant() ? squares : std::max(deviations, 1e-12 * squares);
+    }
+
+    [[nodiscard]] bool isConstant() const { return greatest - least <= 1e-6 * std::abs(greatest); }
+    [[nodiscard]] double decibels() const
+    {
+        return noise == 0 ? HUGE_VAL : Sqnr::from(variation(), noise).rank();
+    }
+};
+
+using Columns = std::vector<ColumnSums>;
+
+ColumnSums totalOf(const Columns& columns)
+{
+    ColumnSums total;
+    for (const ColumnSums& column : columns)
+        total.merge(column);
+    return total;
+}
+
+/// Without an axis, all values form one column.
+Columns columnsOf(const Tensor& expected, const Tensor& actual, std::optional<std::size_t> axis)
+{
+    const Shape& shape = expected.shape();
+    const std::size_t run =
+        axis ? elementCount({shape.begin() + *axis + 1, shape.end()}) : expected.size();
+    Columns columns(axis ? shape[*axis] : 1);
+    const auto addUp = [&]<typename T>(std::span<const T> xs, std::span<const T> ys) {
+        for (std::size_t i = 0; i < xs.size();) {
+            for (ColumnSums& column : columns) {
+                for (const std::size_t end = i + run; i < end; ++i)
+                    column.add(xs[i], double{ys[i]} - xs[i]);
+            }
+        }
+    };
+    if (expected.dtype() == DType::Float32)
+        addUp(expected.values<float>(), convert(actual, DType::Float32).values<float>());
+    else
+        addUp(convert(expected, DType::Float64).values<double>(),
+              convert(actual, DType::Float64).values<double>());
+    return columns;
+}
+
+/// An axis whose length changes from batch to batch has no columns, so it is folded into one.
+void mergeColumns(Columns& columns, const Columns& later)
+{
+    if (columns.empty() || later.empty()) {
+        columns = columns.empty() ? later : columns;
+    } else if (columns.size() != later.size()) {
+        columns = {totalOf(columns)};
+        columns.front().merge(totalOf(later));
+    } else {
+        for (std::size_t i = 0; i < columns.size(); ++i)
+            columns[i].merge(later[i]);
+    }
+}
+
+class VariationMetric final : public Metric {
+public:
+    VariationMetric(const TaskSpec& task, std::size_t output)
+        : m_task(task)
+        , m_place(output)
+        , m_output(task.outputs[output])
+    {
+    }
+
+    void add(const Observation& observation, std::span<SampleResult> /*samples*/) override
+    {
+        const auto [expected, actual] = partsOf(observation);
+        if (expected.shape() != actual.shape() || expected.size() == 0)
+            return;
+        // Channels come first or last, and judging along the other axis too does no harm.
+        const std::size_t rank = expected.rank();
+        for (std::size_t i = 0; i < (rank > 2 ? 2 : 1); ++i) {
+            const std::size_t axis = i == 0 ? rank - 1 : 1;
+            const bool hasColumns =
+                rank > 1 && expected.shape()[axis] <= mostColumns && !m_output.isSorted;
+            m_axes.at(i) =
+                columnsOf(expected, actual, hasColumns ? std::optional(axis) : std::nullopt);
+        }
+    }
+
+    void merge(const Metric& later) override
+    {
+        for (std::size_t i = 0; i < m_axes.size(); ++i)
+            mergeColumns(m_axes.at(i), dynamic_cast<const VariationMetric&>(later).m_axes.at(i));
+    }
+
+    void score(Comparison& result) const override
+    {
+        std::vector<Check> found;
+        for (const Columns& columns : m_axes) {
+            if (!columns.empty())
+                addChecks(columns.front().count >= fewestValues ? columns
+                                                                : Columns{totalOf(columns)},
+                          found);
+        }
+        if (!found.empty())
+            result.task.checks.push_back(std::ranges::max(found, {}, &Check::grade));
+    }
+
+private:
+    [[nodiscard]] FloatAndQuantized<Tensor> partsOf(const Observation& observation) const
+    {
+        const auto& [feed, expected, actual] = observation;
+        if (m_task.boxes && (m_output.isSelected || m_task.boxes->hasExtrasIn(m_place)))
+            return valuesBesideBoxes(*m_task.boxes, expected, actual, m_place, m_output.isSelected);
+        return judgedParts(observation, m_task, m_place);
+    }
+
+    void addChecks(const Columns& columns, std::vector<Check>& checks) const
+    {
+        const ColumnSums total = totalOf(columns);
+        if (total.count < fewestValues || total.isConstant() || !std::isfinite(total.noise))
+            return;
+        const auto add = [&](Limits limits, double decibels, const std::string& part) {
+            checks.push_back({.grade = limits.gradeOf(decibels),
+                              .sentence = concat("Against its variation, ", part, "the output ",
+                                                 inQuotes(m_output.name), " has an SQNR of ",
+                                                 describe(Figure::Sqnr, decibels), '.')});
+        };
+        const double peak = std::max(-total.least, total.greatest);
+        const bool isExplained = m_output.coverage == Coverage::Whole;
+        if (isExplained && m_output.canRest && peak <= 1 && total.worstError <= harmlessAtRest)
+            return;
+
+        // A few columns, or joined ones, may each have their own unit, so none sets another's
+        // range.
+        constexpr std::size_t fewColumns = 16;
+        const double range =
+            m_output.isJoined || columns.size() <= fewColumns ? std::min(peak, 1.0) : peak;
+        double variation = 0;
+        double noise = 0;
+        const ColumnSums* worst = nullptr;
+        for (const ColumnSums& column : columns) {
+            variation += column.isConstant() ? 0 : column.variation();
+            noise += column.isConstant() ? 0 : column.noise;
+            if ((!m_output.canRest || column.worstError > harmlessAtRest * range)
+                && (worst == nullptr || column.decibels() < worst->decibels()))
+                worst = &column;
+        }
+        if (noise > 0)
+            add(isExplained ? limitsBesideTask : limitsOfOutput,
+                Sqnr::from(variation, noise).rank(), "");
+        if (!isExplained && worst != nullptr && columns.size() > 1) {
+            const std::size_t first =
+                m_task.boxes && m_task.boxes->hasExtrasIn(m_place) ? m_task.boxes->endOfFields : 0;
+            add(limitsOfColumn, worst->decibels(),
+                concat("column ", first + (worst - columns.data()), " of "));
+        }
+    }
+
+    const TaskSpec& m_task;
+    std::size_t m_place;
+    const ScoredOutput& m_output;
+    std::array<Columns, 2> m_axes; ///< Along the last axis, and along the second.
+};
+
+} // namespace
+
+std::unique_ptr<Metric> makeVariationMetric(const TaskSpec& task, std::size_t output)
+{
+    return std::make_unique<VariationMetric>(task, output);
+}
+
+} // namespace quantscope
