@@ -84,8 +84,8 @@ Scorecard::Scorecard(const TaskSpec& task)
         m_metrics.push_back(makeTop1Metric(task));
     if (std::unique_ptr<Metric> own = metricOf(task))
         m_metrics.push_back(std::move(own));
-    // The KL divergence misses nothing in a language model's logits, and they are many.
-    for (std::size_t i = 0; i < task.outputs.size() && task.kind != TaskKind::Language; ++i) {
+    // The KL divergence misses nothing in a language model's logits, which come first and are many.
+    for (std::size_t i = task.kind == TaskKind::Language ? 1 : 0; i < task.outputs.size(); ++i) {
         const ScoredOutput& output = task.outputs[i];
         if (output.scores != Scores::None
             && (i != task.lead || task.kind == TaskKind::Classification))

@@ -111,10 +111,10 @@ private:
             {"Gemm", "MatMul", "Conv", "GlobalAveragePool", "Softmax", "LogSoftmax", "Sigmoid"});
     }
 
-    [[nodiscard]] bool isRowsOfScores() const
+    [[nodiscard]] bool isRowsOfScores(const Feed& feed) const
     {
         const Tensor scores = withoutPadding(lead(), m_feed);
-        return isFloating(scores.dtype()) && holdsClassScores(scores, rowsOfScores(scores, m_feed));
+        return isFloating(scores.dtype()) && holdsClassScores(scores, rowsOfScores(scores, feed));
     }
 
     [[nodiscard]] bool spansVocabulary() const
@@ -224,7 +224,8 @@ private:
                 && std::ranges::count(lead().shape(), 1) + 1 >= std::ssize(lead().shape()));
         const bool isByToken =
             m_tokens != nullptr && rank == 3 && lead().shape()[1] == m_tokens->shape()[1];
-        if (!isRowsOfScores() || (!isSingleRow && rank != 3)
+        // An encoder's data may have labels that are meant for another model.
+        if (!isRowsOfScores({.samples = m_feed.samples}) || (!isSingleRow && rank != 3)
             || m_task.outputs[m_task.lead].isSorted)
             return TaskKind::None;
         if (isNamed({"embed", "hidden", "pool", "feat", "vector"})
@@ -249,7 +250,8 @@ private:
     {
         if (m_task.outputs[m_task.lead].isConstant || lead().dtype() == DType::String)
             return TaskKind::None;
-        if (!m_feed.labels.empty() && isRowsOfScores())
+        if (!m_feed.labels.empty() && isRowsOfScores(m_feed)
+            && !isNamed({"embed", "hidden", "pooler"}))
             return TaskKind::Classification;
         if (isFloating(lead().dtype()) && spansVocabulary())
             return TaskKind::Language;
@@ -274,7 +276,7 @@ private:
         const bool isFloat = isFloating(lead().dtype());
         switch (m_task.kind) {
         case TaskKind::Classification:
-            require(isRowsOfScores(), "a row of class scores for each sample");
+            require(isRowsOfScores(m_feed), "a row of class scores for each sample");
             break;
         case TaskKind::Embedding:
             require(isFloat && lead().rank() > 0, "vectors of floats");
@@ -282,9 +284,7 @@ private:
             break;
         case TaskKind::Language:
             require(isFloat && (lead().rank() == 2 || lead().rank() == 3), "logits for each token");
-            // Its other outputs are the cache, whose error the next token's logits show.
-            m_task.outputs = {m_task.outputs[m_task.lead]};
-            m_task.lead = 0;
+            dropCacheOutputs();
             m_task.nameOf = m_request.tokenText ? m_request.tokenText : TaskSpec().nameOf;
             break;
         case TaskKind::Detection:
@@ -309,7 +309,8 @@ private:
         ScoredOutput& output = m_task.outputs[place];
         const bool isLead = place == m_task.lead;
         if (m_task.kind == TaskKind::Language) {
-            output.coverage = Coverage::Whole;
+            output.coverage =
+                isLead || mentions(output.name, {"hidden"}) ? Coverage::Whole : Coverage::Partial;
             return;
         }
         if (isLead ? m_task.countsAnswers : isOtherClassifier(place))
@@ -370,6 +371,29 @@ private:
             return Coverage::Whole;
         // Selected rows come in any order, so they are compared only where their boxes match.
         return output.isSelected ? Coverage::Partial : Coverage::None;
+    }
+
+    /// Puts a language model's logits first. The error of its cache shows in the next token's.
+    void dropCacheOutputs()
+    {
+        std::vector<ScoredOutput> kept{m_task.outputs[m_task.lead]};
+        std::vector<std::string> unjudged;
+        for (const ScoredOutput& output : m_task.outputs) {
+            if (output.name == kept.front().name
+                || mentions(output.name, {"present", "past", "cache"})
+                || m_outputs[&output - m_task.outputs.data()].tensor.rank() > 3)
+                continue;
+            // The steps through a cache are joined as logits are, which may not suit another
+            // output.
+            if (hasCache(m_model.graph().inputs))
+                unjudged.push_back(inQuotes(output.name));
+            else
+                kept.push_back(output);
+        }
+        if (!unjudged.empty())
+            m_task.note = concat("Only its logits are judged, and not ", listOf(unjudged, 3), '.');
+        m_task.outputs = std::move(kept);
+        m_task.lead = 0;
     }
 
     void settlePooling()

@@ -7,7 +7,7 @@
 namespace quantscope {
 namespace {
 
-/// With fewer values, a column may hardly vary by chance.
+/// With fewer values, a column may hardly vary by chance. Many columns together need half as many.
 constexpr double fewestValues = 8;
 
 /// A longer axis is more likely to hold positions than different things.
@@ -149,12 +149,17 @@ public:
         std::vector<Check> found;
         for (const Columns& columns : m_axes) {
             if (!columns.empty())
-                addChecks(columns.front().count >= fewestValues ? columns
-                                                                : Columns{totalOf(columns)},
+                addChecks(2 * columns.front().count >= fewestValues ? columns
+                                                                    : Columns{totalOf(columns)},
                           found);
         }
         if (!found.empty())
             result.task.checks.push_back(std::ranges::max(found, {}, &Check::grade));
+        if (m_place == m_task.lead && m_output.coverage == Coverage::None && !m_axes[0].empty()
+            && m_axes[0].front().count < fewestValues)
+            result.task.checks.push_back(
+                {.sentence = "The samples are too few to judge each column against its variation.",
+                 .isLeading = true});
     }
 
 private:
@@ -200,7 +205,8 @@ private:
         if (noise > 0)
             add(isExplained ? limitsBesideTask : limitsOfOutput,
                 Sqnr::from(variation, noise).rank(), "");
-        if (!isExplained && worst != nullptr && columns.size() > 1) {
+        if (!isExplained && worst != nullptr && columns.size() > 1
+            && worst->count >= fewestValues) {
             const std::size_t first =
                 m_task.boxes && m_task.boxes->hasExtrasIn(m_place) ? m_task.boxes->endOfFields : 0;
             add(limitsOfColumn, worst->decibels(),

@@ -120,6 +120,9 @@ bool Objective::isAccurate(const TradeOff& point) const
     const auto holdsWithMargin = [&](const Goal& goal) {
         if (goal.figure == Figure::Kl && isFittedToText(point))
             return goal.isMetBy(2 * figures.task.figures.at(Figure::Kl));
+        // The verdict forgives one box among few, but a search must not count on that.
+        if (goal.figure == Figure::Agreement && figures.task.kind == TaskKind::Detection)
+            return goal.isMetBy(infoOf(goal.figure).read(figures).value_or(goal.value));
         return goal.figure != Figure::Sqnr || goal.isMetBy(cautiousDb(figures));
     };
     if (!m_quality.empty())

@@ -135,3 +135,21 @@ def test_a_dynamic_scale_is_measured_in_a_batch(tmp_path):
     decibels = 10 * np.log10(np.sum(wanted**2) / np.sum((wanted - got) ** 2))
     assert decibels < 10
     assert trial.compare("sound").says(f"{decibels:.1f} dB as one batch")
+
+
+def test_a_language_model_with_a_second_head(tmp_path):
+    words = cases.Vocabulary(np.random.default_rng(5), 4, 64, 16)
+    feeds = cases.framed(words.texts(np.arange(12) % 4, 6))
+
+    def build(net):
+        hidden = words.embed(net)
+        net.output("logits", net.dense(hidden, words.table.T / 4), ["batch", "tokens", 64])
+        reward = net.dense(cases.mean_of_tokens(net, hidden), words.head)
+        net.output("reward", net.ruin(reward, 0, 1), ["batch", 4])
+
+    def share(got, wanted):
+        return np.mean(abs(got["reward"] - wanted["reward"]).max(1) < 0.1)
+
+    trial = trial_of(tmp_path, build, share, **feeds)
+    trial.expect_caught("its rewards are clipped")
+    assert trial.compare("sound").report["task"]["kind"] == "language"

@@ -194,6 +194,17 @@ private slots:
         QCOMPARE(user.document().recipe().form, Form::Storage);
     }
 
+    void autoKeepsWhatTheRecipeHasChosen()
+    {
+        WindowDriver user;
+        user.drop({sample("model.onnx")});
+        const Scheme weights = parseScheme("int8:tensor", Role::Weight);
+        user.document().setRecipe({.weights = weights}, "Choose");
+        user.trigger("auto");
+        user.awaitSearch();
+        QCOMPARE(user.document().recipe().weights, weights);
+    }
+
     void stateIsChosenWithTheDataAndKeptInTheProject()
     {
         const Scratch folder;
