@@ -31,6 +31,9 @@ std::optional<std::string> whyMissed(const Goal& goal, const Comparison& compari
         throw badInput(info.whyMissing(comparison));
     if (goal.isMetBy(*value))
         return damageBehind(goal, comparison);
+    if (goal.figure == Figure::Drop)
+        return concat("Top-1 drops by ", describe(goal.figure, *value), ", more than ", goal.value,
+                      '.');
     const auto worst = std::ranges::find_if(comparison.outputs, [&](const NamedAgreement& output) {
         return goal.figure == Figure::Sqnr && output.agreement.sqnr().rank() == *value;
     });
