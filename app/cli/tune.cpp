@@ -39,7 +39,7 @@ ExitCode runTune(const SearchArguments& arguments, const Context& context)
     SearchRequest request = requestFrom(arguments, tuningRequest(recipe, {}));
     request.budgetSeconds = budget.secondsLeft();
     const Tuning tuning = findRecipe(workspace, recipe, request, context.job);
-    const TradeOff& answer = tuning.points.at(tuning.answer.value_or(0));
+    const MeasuredRecipe& answer = tuning.points.at(tuning.answer.value_or(0));
     saveRecipe(answer.recipe, arguments.output, inputs);
 
     warnOfInputs(context.console, workspace);

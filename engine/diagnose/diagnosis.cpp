@@ -103,12 +103,12 @@ private:
         for (const Strategy& strategy : strategies) {
             m_schedule.begin("Trying " + strategy.name, runsToTry(strategy.recipe));
             unlessRefused([&] {
-                TradeOff tried = tryStrategy(m_workspace.withOwnCaches(), strategy,
-                                             m_trials.evaluator(), std::nullopt, m_job);
+                MeasuredRecipe tried = tryStrategy(m_workspace.withOwnCaches(), strategy,
+                                                   m_trials.evaluator(), std::nullopt, m_job);
                 if (leastGain * tried.figures.taskLoss() < overall.taskLoss())
                     m_result.remedies.push_back(std::move(tried));
             });
-            std::ranges::stable_sort(m_result.remedies, {}, [](const TradeOff& remedy) {
+            std::ranges::stable_sort(m_result.remedies, {}, [](const MeasuredRecipe& remedy) {
                 return remedy.figures.taskLoss();
             });
             m_publish();
@@ -295,11 +295,11 @@ std::vector<std::optional<double>> harmShares(const Diagnosis& diagnosis, std::s
     return shares;
 }
 
-std::vector<const TradeOff*> leadingRemedies(const Diagnosis& diagnosis)
+std::vector<const MeasuredRecipe*> leadingRemedies(const Diagnosis& diagnosis)
 {
     constexpr double aboutAsFast = 0.85;
-    std::vector<const TradeOff*> leading;
-    for (const TradeOff& remedy : diagnosis.remedies) {
+    std::vector<const MeasuredRecipe*> leading;
+    for (const MeasuredRecipe& remedy : diagnosis.remedies) {
         const bool keepsSpeed =
             remedy.speed.value_or(0) >= aboutAsFast * diagnosis.speed.value_or(0);
         if (leading.empty() || keepsSpeed)
@@ -310,7 +310,7 @@ std::vector<const TradeOff*> leadingRemedies(const Diagnosis& diagnosis)
     return leading;
 }
 
-std::string describeRemedy(const Diagnosis& diagnosis, const TradeOff& remedy)
+std::string describeRemedy(const Diagnosis& diagnosis, const MeasuredRecipe& remedy)
 {
     const std::string& headline = remedy.figures.task.headline;
     return concat("The whole model goes from ", toString(diagnosis.overall), " to ",
@@ -325,7 +325,7 @@ std::string verdictOn(const Diagnosis& diagnosis)
         return diagnosis.isCutShort ? "The budget ran out before any layer was measured."
                                     : "The recipe quantizes no layer.";
     std::string text;
-    for (const TradeOff* remedy : leadingRemedies(diagnosis))
+    for (const MeasuredRecipe* remedy : leadingRemedies(diagnosis))
         text += concat(text.empty() ? "The change that gains most is to use "
                                     : "The best at about the same speed is to use ",
                        remedy->name, ", which gives ", toString(sqnrOf(remedy->figures)), ". ");

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "engine/diagnose/findings.h"
-#include "engine/diagnose/trade_off.h"
+#include "engine/diagnose/measured_recipe.h"
 
 namespace quantscope {
 
@@ -37,7 +37,7 @@ struct Diagnosis {
 
     /// Changes to the whole recipe that were measured to help, on the same samples as `overall`.
     /// The one that gains most is first.
-    std::vector<TradeOff> remedies;
+    std::vector<MeasuredRecipe> remedies;
     bool isCutShort = false;   ///< By the budget.
     std::string oldestRuntime; ///< As in Outcome.
 };
@@ -64,10 +64,10 @@ struct DiagnosisLimits {
                                                             std::size_t layers);
 
 /// The remedy that gains most, and if that is slower, the best that keeps the recipe's speed.
-[[nodiscard]] std::vector<const TradeOff*> leadingRemedies(const Diagnosis& diagnosis);
+[[nodiscard]] std::vector<const MeasuredRecipe*> leadingRemedies(const Diagnosis& diagnosis);
 
 /// A sentence with what one of its remedies gains, and what it costs in speed.
-[[nodiscard]] std::string describeRemedy(const Diagnosis& diagnosis, const TradeOff& remedy);
+[[nodiscard]] std::string describeRemedy(const Diagnosis& diagnosis, const MeasuredRecipe& remedy);
 
 /// Sentences that sum up a finished diagnosis.
 [[nodiscard]] std::string verdictOn(const Diagnosis& diagnosis);

@@ -277,8 +277,8 @@ double runsToTry(const Recipe& recipe)
         + (steps.fitting().any() ? 10 : 0);
 }
 
-TradeOff tryStrategy(const Workspace& workspace, const Strategy& strategy, const Evaluator& judge,
-                     std::optional<double> speed, const Job& job)
+MeasuredRecipe tryStrategy(const Workspace& workspace, const Strategy& strategy,
+                           const Evaluator& judge, std::optional<double> speed, const Job& job)
 {
     const Outcome outcome =
         evaluate(workspace, strategy.recipe,

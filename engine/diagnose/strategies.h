@@ -1,7 +1,7 @@
 #pragma once
 
 #include "engine/diagnose/layer_roles.h"
-#include "engine/diagnose/trade_off.h"
+#include "engine/diagnose/measured_recipe.h"
 #include "engine/workspace/workspace.h"
 
 namespace quantscope {
@@ -77,9 +77,9 @@ private:
 
 /// Exports the strategy in memory, and has `judge` run it. A `speed` that is known is taken over,
 /// and not measured again.
-[[nodiscard]] TradeOff tryStrategy(const Workspace& workspace, const Strategy& strategy,
-                                   const Evaluator& judge, std::optional<double> speed,
-                                   const Job& job);
+[[nodiscard]] MeasuredRecipe tryStrategy(const Workspace& workspace, const Strategy& strategy,
+                                         const Evaluator& judge, std::optional<double> speed,
+                                         const Job& job);
 
 /// Runs `trial`, and passes over it if the model or the runtime does not take what it tries.
 void unlessRefused(const std::function<void()>& trial);

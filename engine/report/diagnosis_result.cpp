@@ -112,7 +112,7 @@ std::string diagnosisAsJson(const Workspace& workspace, const Diagnosis& diagnos
     json["summary"] = verdictOn(diagnosis);
     json["cut_short"] = diagnosis.isCutShort;
     json["remedies"] = Json::array();
-    for (const TradeOff& remedy : diagnosis.remedies)
+    for (const MeasuredRecipe& remedy : diagnosis.remedies)
         json["remedies"].push_back(quantscope::toJson(remedy));
     json["layers"] = Json::array();
     for (const LayerDiagnosis& layer : diagnosis.layers)

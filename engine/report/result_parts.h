@@ -32,10 +32,10 @@ void putVerdict(Json& object, const Verdict& verdict);
 [[nodiscard]] Json toJson(const Latency& latency);
 [[nodiscard]] std::string describeLatency(const Latency& latency);
 
-[[nodiscard]] Json toJson(const TradeOff& point);
+[[nodiscard]] Json toJson(const MeasuredRecipe& point);
 
 /// A table. The point `chosen`, if any, is marked.
-[[nodiscard]] std::string describePoints(const std::vector<TradeOff>& points,
+[[nodiscard]] std::string describePoints(const std::vector<MeasuredRecipe>& points,
                                          std::optional<std::size_t> chosen);
 
 /// What a search has found, without the answer's own figures.

@@ -5,7 +5,7 @@
 
 namespace quantscope {
 
-Json toJson(const TradeOff& point)
+Json toJson(const MeasuredRecipe& point)
 {
     Json json{{"name", point.name},
               {"output_bytes", point.bytes},
@@ -20,11 +20,12 @@ Json toJson(const TradeOff& point)
     return json;
 }
 
-std::string describePoints(const std::vector<TradeOff>& points, std::optional<std::size_t> chosen)
+std::string describePoints(const std::vector<MeasuredRecipe>& points,
+                           std::optional<std::size_t> chosen)
 {
     TextTable table({"", ">size", ">speed", ">SQNR", "", "recipe"});
     for (std::size_t i = 0; i < points.size(); ++i) {
-        const TradeOff& point = points[i];
+        const MeasuredRecipe& point = points[i];
         table.add({chosen == i ? "->" : "", formatBytes(point.bytes),
                    point.speed ? formatFixed(*point.speed, 2) + 'x' : "-",
                    point.figures.samples > 0 ? toString(sqnrOf(point.figures)) : "-",
@@ -35,7 +36,7 @@ std::string describePoints(const std::vector<TradeOff>& points, std::optional<st
 
 Json toJson(const Tuning& tuning)
 {
-    const TradeOff& answer = tuning.points.at(tuning.answer.value_or(0));
+    const MeasuredRecipe& answer = tuning.points.at(tuning.answer.value_or(0));
     Json json{{"reached", tuning.reached},
               {"input_bytes", tuning.floatBytes},
               {"output_bytes", answer.bytes},
@@ -45,7 +46,7 @@ Json toJson(const Tuning& tuning)
               {"cut_short", tuning.isCutShort},
               {"recipe", Json::parse(toJson(answer.recipe))},
               {"points", Json::array()}};
-    for (const TradeOff& point : tuning.points)
+    for (const MeasuredRecipe& point : tuning.points)
         json["points"].push_back(toJson(point));
     return json;
 }
@@ -64,7 +65,7 @@ std::string describeSearch(const Tuning& tuning)
 std::string renderTuning(const Workspace& workspace, const Tuning& tuning, const Path& output,
                          Style style)
 {
-    const TradeOff& answer = tuning.points.at(tuning.answer.value_or(0));
+    const MeasuredRecipe& answer = tuning.points.at(tuning.answer.value_or(0));
     const std::optional<Comparison> check =
         tuning.check.samples > 0 ? std::optional(tuning.check) : std::nullopt;
     const Verdict verdict =

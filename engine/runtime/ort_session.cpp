@@ -54,6 +54,7 @@ OrtModel::OrtModel(OrtLibrary ort, const GraphFile& file, Execution execution, P
     , m_model(m_path.empty() ? encodeSplit(file) : SplitModel())
     , m_opsets(file.opsets)
     , m_hasNewCodes(holdsNewCodes(file.graph))
+    , m_advice(adviceOnTypes(file.graph))
     , m_worksElsewhere(m_ort.info.provider != Provider::Cpu)
     , m_options(m_ort.make(&OrtApi::ReleaseSessionOptions, &OrtApi::CreateSessionOptions))
 {
@@ -135,7 +136,7 @@ Error OrtModel::loadFailure(const OrtFault& fault) const
         return m_path.empty() ? badInput(*tooNew)
                               : badInput(shown(m_path.filename()), ": ", *tooNew);
     return badInput(title, " cannot load ", m_path.empty() ? "the model" : shown(m_path.filename()),
-                    ". ", plainMessage(fault.what()));
+                    ". ", plainMessage(fault.what()), m_advice);
 }
 
 Error OrtModel::runFailure(const OrtFault& fault, const Job& job) const

@@ -7,9 +7,9 @@
 namespace quantscope {
 namespace {
 
-std::string explanationOf(const Aim::Choice& choice, std::uint64_t floatBytes)
+std::string explanationOf(const Objective::Choice& choice, std::uint64_t floatBytes)
 {
-    const TradeOff& point = *choice.point;
+    const MeasuredRecipe& point = *choice.point;
     const std::string text =
         concat("The search chose ", point.name, ". ", choice.reason, " It has ",
                formatFixed(100 * static_cast<double>(point.bytes)
@@ -18,18 +18,18 @@ std::string explanationOf(const Aim::Choice& choice, std::uint64_t floatBytes)
                "% of float's size",
                point.speed ? concat(" and ", formatFixed(*point.speed, 2), " times its speed.")
                            : ", and was not timed.");
-    if (point.figures.samples == 0 || !point.figures.task.quality)
+    if (point.figures.samples == 0)
         return text + " Its quality is unmeasured.";
     return concat(text, " It was judged by ", countOf(point.figures.samples, "held-out sample"),
-                  ". ", point.figures.task.quality->reason);
+                  ". ", gradeChecks(point.figures.task.checks).reason);
 }
 
 } // namespace
 
-Attempts::Attempts(const Workspace& whole, const Aim& aim, Schedule& schedule,
+Attempts::Attempts(const Workspace& whole, const Objective& objective, Schedule& schedule,
                    const std::function<void(const Tuning&)>& onUpdate)
     : m_whole(whole)
-    , m_aim(aim)
+    , m_objective(objective)
     , m_schedule(schedule)
     , m_onUpdate(onUpdate)
     , m_fitted(whole)
@@ -50,21 +50,21 @@ void Attempts::holdSamplesOut()
     if (Evaluator quick = m_judge.forTrials(job);
         2 * quick.samples()->feedCount() < heldOut->feedCount())
         m_judge = std::move(quick);
-    if (!m_aim.hasQualityGoal()) {
+    if (!m_objective.hasQualityGoal()) {
         m_judge.fillCache(job);
         return;
     }
     const Comparison baseline = m_judge.measureBaseline(job);
-    m_aim.requireJudgeable(baseline);
+    m_objective.requireJudgeable(baseline);
     // A few samples may be near chance by bad luck, so all of them decide.
-    if (m_aim.goesByDrop() && !baseline.doubtOfLabels.empty())
+    if (m_objective.hasGoalFor(Figure::Drop) && !baseline.doubtOfLabels.empty())
         static_cast<void>(
-            missedThresholds(m_whole.evaluator().measureBaseline(job), {.maxDrop = 0}));
+            missedGoals(m_whole.evaluator().measureBaseline(job), {{.figure = Figure::Drop}}));
 }
 
 void Attempts::measure(Attempt& attempt)
 {
-    TradeOff& point = attempt.point;
+    MeasuredRecipe& point = attempt.point;
     const Manner& manner = attempt.manner;
     m_schedule.begin("Trying " + point.name, runsToTry(point.recipe));
     const double start = m_schedule.secondsSpent();
@@ -81,7 +81,7 @@ void Attempts::measure(Attempt& attempt)
     attempt.seconds = m_schedule.secondsSpent() - start;
 }
 
-const TradeOff& Attempts::run(const Strategy& strategy, const Manner& manner)
+const MeasuredRecipe& Attempts::run(const Strategy& strategy, const Manner& manner)
 {
     for (Attempt& known : m_attempts) {
         if (known.point.recipe != strategy.recipe)
@@ -106,20 +106,20 @@ const TradeOff& Attempts::run(const Strategy& strategy, const Manner& manner)
     return m_attempts.back().point;
 }
 
-const TradeOff* Attempts::runIfPossible(const Strategy& strategy, const Manner& manner)
+const MeasuredRecipe* Attempts::runIfPossible(const Strategy& strategy, const Manner& manner)
 {
-    const TradeOff* point = nullptr;
+    const MeasuredRecipe* point = nullptr;
     unlessRefused([&] { point = &run(strategy, manner); });
     return point;
 }
 
-Attempts::Attempt& Attempts::attemptOf(const TradeOff& point)
+Attempts::Attempt& Attempts::attemptOf(const MeasuredRecipe& point)
 {
     return *std::ranges::find(m_attempts, &point,
                               [](const Attempt& attempt) { return &attempt.point; });
 }
 
-void Attempts::ruleOut(const TradeOff& point)
+void Attempts::ruleOut(const MeasuredRecipe& point)
 {
     attemptOf(point).manner.isCandidate = false;
 }
@@ -134,14 +134,14 @@ void Attempts::addUnmeasured(const Strategy& strategy, const Job& job)
                           .isSized = true});
 }
 
-Aim::Choice Attempts::best() const
+Objective::Choice Attempts::best() const
 {
-    std::vector<const TradeOff*> points;
+    std::vector<const MeasuredRecipe*> points;
     for (const Attempt& attempt : m_attempts) {
         if (attempt.manner.isCandidate)
             points.push_back(&attempt.point);
     }
-    return m_aim.choose(std::move(points));
+    return m_objective.choose(std::move(points));
 }
 
 void Attempts::confirmTheBest()
@@ -165,14 +165,14 @@ void Attempts::confirmTheBest()
 
 Tuning Attempts::summary() const
 {
-    const Aim::Choice choice = best();
+    const Objective::Choice choice = best();
     Tuning tuning{.floatBytes = m_whole.model().bytesOnDisk(),
                   .check = choice.point->figures,
-                  .reached = m_aim.isReachedBy(*choice.point)};
+                  .reached = m_objective.isReachedBy(*choice.point)};
     for (const Attempt& attempt : m_attempts)
         tuning.points.push_back(attempt.point);
-    std::ranges::stable_sort(tuning.points, {}, &TradeOff::bytes);
-    tuning.answer = std::ranges::find(tuning.points, choice.point->recipe, &TradeOff::recipe)
+    std::ranges::stable_sort(tuning.points, {}, &MeasuredRecipe::bytes);
+    tuning.answer = std::ranges::find(tuning.points, choice.point->recipe, &MeasuredRecipe::recipe)
         - tuning.points.begin();
     tuning.explanation = explanationOf(choice, tuning.floatBytes);
     if (const std::optional<std::string> doubt =

@@ -3,7 +3,7 @@
 #include "engine/diagnose/schedule.h"
 #include "engine/diagnose/strategies.h"
 #include "engine/measure/evaluator.h"
-#include "engine/tune/aim.h"
+#include "engine/tune/objective.h"
 
 #include <deque>
 
@@ -14,7 +14,7 @@ class Attempts {
 public:
     /// `whole` is the workspace that the answer will be exported from. All arguments must outlive
     /// this object.
-    Attempts(const Workspace& whole, const Aim& aim, Schedule& schedule,
+    Attempts(const Workspace& whole, const Objective& objective, Schedule& schedule,
              const std::function<void(const Tuning&)>& onUpdate);
 
     /// Splits the samples. Without it, recipes are only sized and timed.
@@ -33,19 +33,19 @@ public:
     };
 
     /// Runs the strategy, unless it has been run. What it gives lives as long as this object.
-    const TradeOff& run(const Strategy& strategy, const Manner& manner);
+    const MeasuredRecipe& run(const Strategy& strategy, const Manner& manner);
 
     /// The same, but null where the model or the runtime does not take the strategy.
-    const TradeOff* runIfPossible(const Strategy& strategy, const Manner& manner);
+    const MeasuredRecipe* runIfPossible(const Strategy& strategy, const Manner& manner);
 
     /// Lists the point, but never as the answer.
-    void ruleOut(const TradeOff& point);
+    void ruleOut(const MeasuredRecipe& point);
 
     /// For a search that has run nothing, since it was cancelled or the model is too large.
     void addUnmeasured(const Strategy& strategy, const Job& job);
 
     [[nodiscard]] bool isEmpty() const { return m_attempts.empty(); }
-    [[nodiscard]] Aim::Choice best() const;
+    [[nodiscard]] Objective::Choice best() const;
 
     /// Runs the best on all held-out samples, and sizes its real export, until that leaves it the
     /// best.
@@ -55,17 +55,17 @@ public:
 
 private:
     struct Attempt {
-        TradeOff point;
+        MeasuredRecipe point;
         Manner manner;
         double seconds = 0;
         bool isSized = false;
     };
 
-    [[nodiscard]] Attempt& attemptOf(const TradeOff& point);
+    [[nodiscard]] Attempt& attemptOf(const MeasuredRecipe& point);
     void measure(Attempt& attempt);
 
     const Workspace& m_whole;
-    const Aim& m_aim;
+    const Objective& m_objective;
     Schedule& m_schedule;
     const std::function<void(const Tuning&)>& m_onUpdate;
     Workspace m_fitted;

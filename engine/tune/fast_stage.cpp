@@ -22,45 +22,47 @@ class FastStage {
 public:
     explicit FastStage(const Search& search)
         : m_search(search)
-        , m_aim(search.aim)
+        , m_objective(search.objective)
     {
     }
 
-    void run(std::vector<const TradeOff*> forms)
+    void run(std::vector<const MeasuredRecipe*> forms)
     {
-        std::erase_if(forms, [this](const TradeOff* form) {
-            return !m_aim.admits(*form) || !isFast(*form, worthwhileSpeed);
+        std::erase_if(forms, [this](const MeasuredRecipe* form) {
+            return !m_objective.meetsSizeAndSpeed(*form) || !isFast(*form, worthwhileSpeed);
         });
-        std::ranges::stable_sort(forms, std::greater(),
-                                 [this](const TradeOff* form) { return m_aim.worthOf(*form); });
-        std::vector<const TradeOff*> rivals = forms;
-        const TradeOff* challenger = nullptr;
-        for (const TradeOff* form : forms) {
-            const auto outclasses = [&](const TradeOff* other) {
+        std::ranges::stable_sort(forms, std::greater(), [this](const MeasuredRecipe* form) {
+            return m_objective.scoreOf(*form);
+        });
+        std::vector<const MeasuredRecipe*> rivals = forms;
+        const MeasuredRecipe* challenger = nullptr;
+        for (const MeasuredRecipe* form : forms) {
+            const auto outclasses = [&](const MeasuredRecipe* other) {
                 return assumedSpeed(*other) >= nearSpeed * assumedSpeed(*form)
-                    && m_aim.accuracyOf(*other) > m_aim.accuracyOf(*form) + hopelessDb;
+                    && m_objective.accuracyOf(*other) > m_objective.accuracyOf(*form) + hopelessDb;
             };
             if (nearSpeed * speedToBeat() > assumedSpeed(*form)
                 || std::ranges::any_of(rivals, outclasses))
                 continue;
-            const TradeOff& improved = *rivals.emplace_back(&improve(*form));
-            if (!m_aim.isAccurate(improved)
-                && (challenger == nullptr || m_aim.worthOf(improved) > m_aim.worthOf(*challenger)))
+            const MeasuredRecipe& improved = *rivals.emplace_back(&improve(*form));
+            if (!m_objective.isAccurate(improved)
+                && (challenger == nullptr
+                    || m_objective.scoreOf(improved) > m_objective.scoreOf(*challenger)))
                 challenger = &improved;
         }
-        if (challenger != nullptr && isWorthMending(*challenger))
+        if (challenger != nullptr && isWorthImproving(*challenger))
             fit(*challenger);
         // Few bits in blocks are for a size. Spared until they are good, they gain little on 8
         // bits.
-        if (challenger != nullptr && isWorthMending(*challenger)
-            && (challenger->recipe.form != Form::NBits || m_aim.hasQualityGoal()))
+        if (challenger != nullptr && isWorthImproving(*challenger)
+            && (challenger->recipe.form != Form::NBits || m_objective.hasQualityGoal()))
             spareWorstLayers(*challenger);
-        if (const TradeOff& best = *m_search.attempts.best().point; gainsFromFitting(best))
+        if (const MeasuredRecipe& best = *m_search.attempts.best().point; gainsFromFitting(best))
             fit(best);
     }
 
 private:
-    [[nodiscard]] bool isFast(const TradeOff& point, double least = leastFastSpeed) const
+    [[nodiscard]] bool isFast(const MeasuredRecipe& point, double least = leastFastSpeed) const
     {
         const Pins& pins = m_search.request.pins;
         return pins.form || pins.activations || pins.weights || assumedSpeed(point) >= least;
@@ -69,18 +71,20 @@ private:
     /// Of the best recipe so far, if that is accurate enough.
     [[nodiscard]] double speedToBeat() const
     {
-        const TradeOff& best = *m_search.attempts.best().point;
-        return m_aim.admits(best) && m_aim.isAccurate(best) ? assumedSpeed(best) : 0;
+        const MeasuredRecipe& best = *m_search.attempts.best().point;
+        return m_objective.meetsSizeAndSpeed(best) && m_objective.isAccurate(best)
+            ? assumedSpeed(best)
+            : 0;
     }
 
-    [[nodiscard]] bool isWorthMending(const TradeOff& point) const
+    [[nodiscard]] bool isWorthImproving(const MeasuredRecipe& point) const
     {
-        return m_aim.admits(point) && isFast(point)
+        return m_objective.meetsSizeAndSpeed(point) && isFast(point)
             && nearSpeed * assumedSpeed(point) > speedToBeat();
     }
 
     /// GPTQ makes up for coarse weights, and for what static activations lose in earlier layers.
-    [[nodiscard]] static bool gainsFromFitting(const TradeOff& point)
+    [[nodiscard]] static bool gainsFromFitting(const MeasuredRecipe& point)
     {
         const auto [weights, activations, form] = defaultSchemes(point.recipe, true);
         const bool isCoarse =
@@ -89,7 +93,8 @@ private:
             && sqnrOf(point.figures).rank() < ampleDb;
     }
 
-    const TradeOff* attempt(const TradeOff& from, const Change& change, bool isFinalFit = false)
+    const MeasuredRecipe* attempt(const MeasuredRecipe& from, const Change& change,
+                                  bool isFinalFit = false)
     {
         const std::optional<Strategy> strategy =
             m_search.strategies.changed({from.name, from.recipe}, change);
@@ -100,37 +105,38 @@ private:
             {change.cost == Change::Cost::Nothing ? from.speed : std::nullopt, isFinalFit});
     }
 
-    [[nodiscard]] bool isStepForward(const TradeOff& from, const TradeOff& to) const
+    [[nodiscard]] bool isStepForward(const MeasuredRecipe& from, const MeasuredRecipe& to) const
     {
-        if (!m_aim.admits(to) || !isFast(to))
+        if (!m_objective.meetsSizeAndSpeed(to) || !isFast(to))
             return false;
-        if (m_aim.isAccurate(from))
-            return m_aim.isAccurate(to) && m_aim.worthOf(to) > m_aim.worthOf(from) + leastChangeDb;
-        return m_aim.accuracyOf(to) > m_aim.accuracyOf(from) + leastChangeDb;
+        if (m_objective.isAccurate(from))
+            return m_objective.isAccurate(to)
+                && m_objective.scoreOf(to) > m_objective.scoreOf(from) + leastChangeDb;
+        return m_objective.accuracyOf(to) > m_objective.accuracyOf(from) + leastChangeDb;
     }
 
-    [[nodiscard]] bool isWorthTrying(const Change& change, const TradeOff& present) const
+    [[nodiscard]] bool isWorthTrying(const Change& change, const MeasuredRecipe& present) const
     {
-        if (!m_aim.isAccurate(present) || change.cost == Change::Cost::Little)
+        if (!m_objective.isAccurate(present) || change.cost == Change::Cost::Little)
             return true;
         // Other ranges change little, and by erratic figures the luckiest would win.
         return change.cost != Change::Cost::Much && !present.figures.isErratic();
     }
 
     /// Tries each change on top of those that it has kept.
-    const TradeOff& improve(const TradeOff& form)
+    const MeasuredRecipe& improve(const MeasuredRecipe& form)
     {
         const std::vector<Change> changes = m_search.strategies.changesTo(form.recipe);
         m_search.schedule.expect(runsToFit + (2 * static_cast<double>(changes.size())));
-        const TradeOff* present = &form;
+        const MeasuredRecipe* present = &form;
         for (const Change& change : changes) {
             if (!isWorthTrying(change, *present))
                 continue;
-            const TradeOff* next = attempt(*present, change);
+            const MeasuredRecipe* next = attempt(*present, change);
             if (next == nullptr)
                 continue;
             const bool isAffordable = change.cost == Change::Cost::Headroom
-                && m_aim.isAccurate(*next)
+                && m_objective.isAccurate(*next)
                 && next->figures.cautiousSqnr().value_or(Sqnr()).rank() >= ampleDb
                 && assumedSpeed(*next) >= 0.95 * assumedSpeed(*present);
             if (isAffordable) {
@@ -145,14 +151,14 @@ private:
 
     /// It is too slow to do twice, so it is done as the export will do it. It holds the same
     /// samples out as the search.
-    void fit(const TradeOff& point)
+    void fit(const MeasuredRecipe& point)
     {
         m_search.schedule.expect(runsToFit);
         if (const std::optional<Change> change = m_search.strategies.fitting(point.recipe))
             attempt(point, *change, true);
     }
 
-    void spareWorstLayers(const TradeOff& point)
+    void spareWorstLayers(const MeasuredRecipe& point)
     {
         const Job& job = m_search.schedule.job();
         const Workspace& fitted = m_search.attempts.fitted();
@@ -169,19 +175,19 @@ private:
             const std::optional<Change> change = m_search.strategies.sparing(
                 point.recipe, concat("with ", countOf(count, "harmful layer"), " spared"),
                 {worst.begin(), worst.begin() + count});
-            const TradeOff* spared = change ? attempt(point, *change) : nullptr;
-            if (spared == nullptr || m_aim.isAccurate(*spared) || !isWorthMending(*spared))
+            const MeasuredRecipe* spared = change ? attempt(point, *change) : nullptr;
+            if (spared == nullptr || m_objective.isAccurate(*spared) || !isWorthImproving(*spared))
                 return;
         }
     }
 
     const Search& m_search;
-    const Aim& m_aim;
+    const Objective& m_objective;
 };
 
 } // namespace
 
-void improveFastForms(const Search& search, const std::vector<const TradeOff*>& forms)
+void improveFastForms(const Search& search, const std::vector<const MeasuredRecipe*>& forms)
 {
     FastStage(search).run(forms);
 }

@@ -2,8 +2,8 @@
 
 // From the smallest form of a model to the most accurate, one change of one layer at a time.
 
+#include "engine/diagnose/measured_recipe.h"
 #include "engine/diagnose/schedule.h"
-#include "engine/diagnose/trade_off.h"
 #include "engine/diagnose/trials.h"
 
 namespace quantscope {

@@ -1,30 +1,9 @@
 #pragma once
 
-#include "engine/diagnose/trade_off.h"
+#include "engine/diagnose/measured_recipe.h"
 #include "engine/workspace/workspace.h"
 
 namespace quantscope {
-
-struct Goal {
-    enum class Kind {
-        MinSqnr,      ///< In dB, of the worst output.
-        MaxDrop,      ///< In points of top-1. Without labels, every changed answer counts as lost.
-        MaxSize,      ///< In bytes.
-        MinAgreement, ///< These three are as in Thresholds.
-        MinCosine,
-        MaxKl,
-        MinSpeedup, ///< As a multiple of float's speed.
-    };
-
-    Kind kind = Kind::MinSqnr;
-    double value = 30;
-};
-
-/// "an SQNR of at least 30 dB".
-[[nodiscard]] std::string describe(const Goal& goal);
-
-/// "an SQNR of at least 30 dB and a size of at most 2 MB"; for none, "a good verdict".
-[[nodiscard]] std::string describeGoals(const std::vector<Goal>& goals);
 
 /// In points; nothing where the model gives no class scores.
 [[nodiscard]] std::optional<double> dropOf(const Comparison& comparison);
@@ -46,7 +25,7 @@ struct SearchRequest {
 
 struct Tuning {
     std::uint64_t floatBytes = 0;
-    std::vector<TradeOff> points; ///< From the smallest to the largest.
+    std::vector<MeasuredRecipe> points; ///< From the smallest to the largest.
 
     /// Among the points: the best so far, or if the goals are not reached, the nearest.
     std::optional<std::size_t> answer;

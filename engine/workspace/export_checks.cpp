@@ -29,7 +29,7 @@ bool isWorseBy(double decibels, const Comparison& figures, const Comparison& oth
 
 Grade gradeOf(const Comparison& figures)
 {
-    return figures.task.quality.value_or(Verdict()).grade;
+    return gradeChecks(figures.task.checks).grade;
 }
 
 bool fitsToData(const Workspace& workspace, const Recipe& recipe)

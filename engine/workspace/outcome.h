@@ -3,7 +3,7 @@
 #include "engine/audit/audit.h"
 #include "engine/export/origin_map.h"
 #include "engine/measure/deployment.h"
-#include "engine/metrics/comparison.h"
+#include "engine/metrics/grading.h"
 #include "engine/metrics/sample_answer.h"
 #include "engine/plan/weight_share.h"
 #include "engine/recover/recovery_note.h"
@@ -40,7 +40,7 @@ struct Outcome {
     std::vector<SampleAnswer> answers; ///< Only where they were asked for.
     RuntimeInfo runtime;               ///< It has made whatever figures there are.
 
-    /// By its task's figures, its size and its speed.
+    /// The grade of its quality, with its size and its speed in the reason.
     [[nodiscard]] Verdict verdict() const;
 
     /// Says that the export is slower than float, where, and what to try; empty if it is not.

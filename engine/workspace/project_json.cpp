@@ -99,11 +99,11 @@ Json figuresToJson(const Comparison& figures)
     }
     if (figures.top1)
         json["top1"] = {figures.top1->floatModel, figures.top1->quantized, figures.top1->drop};
-    if (const TaskResult& task = figures.task; task.quality)
+    if (const TaskResult& task = figures.task; !task.checks.empty())
         json["task"] = {{"kind", nameOf(task.kind)},
                         {"headline", task.headline},
-                        {"grade", static_cast<int>(task.quality->grade)},
-                        {"reason", task.quality->reason},
+                        {"grade", static_cast<int>(gradeChecks(task.checks).grade)},
+                        {"reason", gradeChecks(task.checks).reason},
                         {"noise", figures.isFromNoise}};
     return json;
 }
@@ -124,34 +124,33 @@ Comparison figuresFrom(const Json& json)
     if (json.contains("task")) {
         const Json& task = json["task"];
         const int grade = task.at("grade").get<int>();
-        figures.task = {.kind = parseTask(task.at("kind").get<std::string>()),
-                        .headline = task.at("headline").get<std::string>(),
-                        .quality = Verdict{gradeBy(grade == 0, grade == 1),
-                                           task.at("reason").get<std::string>()}};
+        figures.task = {
+            .kind = parseTask(task.at("kind").get<std::string>()),
+            .headline = task.at("headline").get<std::string>(),
+            .checks = {{.grade = grade == 0 || grade == 1 ? static_cast<Grade>(grade) : Grade::Poor,
+                        .sentence = task.at("reason").get<std::string>(),
+                        .isLeading = true}}};
         figures.isFromNoise = task.at("noise").get<bool>();
     }
     return figures;
 }
 
-constexpr std::array<std::string_view, 7> figureKeys{"sqnr_db", "drop", "bytes", "agreement",
-                                                     "cosine",  "kl",   "speed"};
 constexpr std::array<std::string_view, 3> originNames{"hand", "search", "file"};
 constexpr std::array<std::string_view, 3> gradeNames{"good", "fair", "poor"};
 
-Json runFiguresToJson(const RunFigures& figures)
+Json runFiguresToJson(const FigureValues& figures)
 {
     Json json = Json::object();
     for (const auto& [figure, value] : figures)
-        json[figureKeys.at(static_cast<std::size_t>(figure))] = value;
+        json[infoOf(figure).key] = value;
     return json;
 }
 
-RunFigures runFiguresFrom(const Json& json)
+FigureValues runFiguresFrom(const Json& json)
 {
-    RunFigures figures;
+    FigureValues figures;
     for (const auto& item : json.items())
-        figures[parseChoice<RunFigure>(item.key(), figureKeys, "figure")] =
-            item.value().get<double>();
+        figures[parseFigure(item.key())] = item.value().get<double>();
     return figures;
 }
 

@@ -27,7 +27,7 @@ std::vector<CardResult> twoCards(const char* output = "y")
                               {{"w", Tensor::from({512, 8}, values)}}));
     Scope scope(Detail::Plots);
     for (const View& view : allViews()) {
-        if (view.figure != Figure::CodesUnlike)
+        if (view.figure != ViewKind::CodesUnlike)
             widen(scope, view, {});
     }
     std::vector<CardResult> cards;
@@ -128,7 +128,7 @@ private slots:
             const PlotData& shown = plot(1)->plot();
             const View& view = m_view->panels().front()->view();
             QCOMPARE(shown.placeholder.isEmpty(),
-                     view.part == Part::Weight && view.figure != Figure::CodesUnlike);
+                     view.part == Part::Weight && view.figure != ViewKind::CodesUnlike);
             QVERIFY(!shown.xLabel.isEmpty() && !shown.yLabel.isEmpty());
             for (const PlotSeries& series : shown.series)
                 QCOMPARE(series.hidden, series.slot == 0);

@@ -414,7 +414,7 @@ void Document::recordRun(const RecipeRun& run)
         emit runsChanged();
 }
 
-void Document::recordSearch(const std::vector<RecipeRun>& runs, const RunFigures& goals)
+void Document::recordSearch(const std::vector<RecipeRun>& runs, const FigureValues& goals)
 {
     for (const RecipeRun& run : runs)
         m_runs.record(run);

@@ -126,7 +126,7 @@ public:
     /// What is measured along the way is no edit, and is not asked about on closing. What a search
     /// has found is, since that took long.
     void recordRun(const RecipeRun& run);
-    void recordSearch(const std::vector<RecipeRun>& runs, const RunFigures& goals);
+    void recordSearch(const std::vector<RecipeRun>& runs, const FigureValues& goals);
 
     /// These two are steps of the history.
     void renameRun(int number, const std::string& name);

@@ -155,7 +155,7 @@ SharedWorkspace LiveResults::recovered() const
 std::optional<Verdict> LiveResults::verdict() const
 {
     if (!m_outcome.isFresh || !m_outcome.value || !m_comparison.isFresh || !m_comparison.value
-        || !m_comparison.value->task.quality)
+        || m_comparison.value->task.checks.empty())
         return std::nullopt;
     const Live<Outcome>& timed = speed();
     return judgeExport(

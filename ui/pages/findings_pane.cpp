@@ -42,7 +42,7 @@ QWidget* cardFor(const LayerDiagnosis& layer, const Finding& finding, QPushButto
     return card;
 }
 
-QWidget* cardFor(const Diagnosis& diagnosis, const TradeOff& remedy, QPushButton* apply)
+QWidget* cardFor(const Diagnosis& diagnosis, const MeasuredRecipe& remedy, QPushButton* apply)
 {
     QWidget* card =
         cardWith(FindingsPane::tr("A change to the whole model"), {},
@@ -66,7 +66,7 @@ FindingsPane::FindingsPane(QWidget* parent)
 void FindingsPane::setFindings(const Diagnosis& diagnosis, const QString& absence)
 {
     const std::vector<LayerDiagnosis>& layers = diagnosis.layers;
-    const std::vector<const TradeOff*> remedies = leadingRemedies(diagnosis);
+    const std::vector<const MeasuredRecipe*> remedies = leadingRemedies(diagnosis);
     QStringList texts;
     for (const LayerDiagnosis& layer : layers) {
         for (const Finding& finding : layer.findings)
@@ -76,7 +76,7 @@ void FindingsPane::setFindings(const Diagnosis& diagnosis, const QString& absenc
     const bool isEmpty = texts.isEmpty();
     if (isEmpty)
         texts << absence;
-    for (const TradeOff* remedy : remedies)
+    for (const MeasuredRecipe* remedy : remedies)
         texts << toQString(remedy->name + describeRemedy(diagnosis, *remedy));
     if (std::exchange(m_shown, texts) == texts)
         return;
@@ -84,7 +84,7 @@ void FindingsPane::setFindings(const Diagnosis& diagnosis, const QString& absenc
     auto* content = new QWidget;
     auto* column = new QVBoxLayout(content);
     column->setContentsMargins({});
-    for (const TradeOff* remedy : remedies) {
+    for (const MeasuredRecipe* remedy : remedies) {
         auto* apply = new QPushButton(tr("Apply"));
         apply->setObjectName("applyRemedy");
         apply->setAccessibleName(tr("Apply %1").arg(toQString(remedy->name)));

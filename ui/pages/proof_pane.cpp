@@ -34,8 +34,8 @@ void ProofPane::setProof(const Comparison* proof)
     }
     for (const DiscreteAgreement& output : proof->discreteOutputs)
         text.addRow(toQString(output.name), toQString(describeOutput(output)));
-    text.addParagraph(toQString(
-        concat(describeTask(proof->task), ' ', proof->task.quality.value_or(Verdict()).reason)));
+    text.addParagraph(
+        toQString(concat(describeTask(proof->task), ' ', gradeQuality(*proof).reason)));
     for (const std::string& sentence : describeAnswers(*proof))
         text.addParagraph(toQString(sentence));
     if (proof->hasLabels && !proof->top1)

@@ -56,29 +56,29 @@ PlotSeries seriesOf(const TensorAnalysis& analysis, const View& view)
     const Closeup& closeup = analysis.closeup;
     const Disagreement& unlike = analysis.unlike.at(static_cast<std::size_t>(view.rival));
     switch (view.figure) {
-    case Figure::Values:
+    case ViewKind::Values:
         return seriesOf(analysis.dequantized);
-    case Figure::ScalePerChannel:
+    case ViewKind::ScalePerChannel:
         return seriesOf(analysis.scales);
-    case Figure::ScaleDistribution:
+    case ViewKind::ScaleDistribution:
         return seriesOf(analysis.logScales);
-    case Figure::ErrorPerChannel:
+    case ViewKind::ErrorPerChannel:
         return seriesOf(analysis.rmsError);
-    case Figure::SqnrPerChannel:
+    case ViewKind::SqnrPerChannel:
         return seriesOf(analysis.sqnrDb);
-    case Figure::ErrorHistogram:
+    case ViewKind::ErrorHistogram:
         return seriesOf(analysis.errors);
-    case Figure::CodesUnlike:
+    case ViewKind::CodesUnlike:
         return unlike.count > 0 ? seriesOf(unlike.values) : PlotSeries();
-    case Figure::Codes:
+    case ViewKind::Codes:
         return seriesOf(closeup.codes);
-    case Figure::SqnrByClip:
+    case ViewKind::SqnrByClip:
         return seriesOf(closeup.sqnrByClip);
-    case Figure::ZeroPoints:
+    case ViewKind::ZeroPoints:
         return seriesOf(closeup.zeroPoints);
-    case Figure::ErrorByValue:
+    case ViewKind::ErrorByValue:
         return withoutNearZeros(seriesOf(closeup.errorByValue));
-    case Figure::ClippingAndRounding:
+    case ViewKind::ClippingAndRounding:
         return seriesOf(closeup.roundingError);
     default:
         return {};
@@ -97,38 +97,38 @@ PlotData axesFor(const View& view, bool logCounts)
     const QString rms = ofWeight ? Plots::tr("RMS error") : Plots::tr("RMS error, estimated");
     using enum PlotData::Kind;
     switch (view.figure) {
-    case Figure::Values:
+    case ViewKind::Values:
         return {Histogram, value, count, logCounts};
-    case Figure::ScalePerChannel:
+    case ViewKind::ScalePerChannel:
         return {PerChannel, channel, Plots::tr("scale"), true};
-    case Figure::ScaleDistribution:
+    case ViewKind::ScaleDistribution:
         return {Histogram, Plots::tr("scale"), Plots::tr("scales per bin"), logCounts, true};
-    case Figure::ErrorPerChannel:
-    case Figure::ClippingAndRounding:
+    case ViewKind::ErrorPerChannel:
+    case ViewKind::ClippingAndRounding:
         return {PerChannel, channel, rms, true};
-    case Figure::SqnrPerChannel:
+    case ViewKind::SqnrPerChannel:
         return {PerChannel, channel,
                 ofWeight ? Plots::tr("SQNR (dB)") : Plots::tr("SQNR (dB), estimated")};
-    case Figure::CodesUnlike:
+    case ViewKind::CodesUnlike:
         return {Histogram, value, Plots::tr("codes that differ"), logCounts};
-    case Figure::SqnrPerLayer:
+    case ViewKind::SqnrPerLayer:
         return {PerChannel, Plots::tr("layer"), Plots::tr("SQNR after it (dB)")};
-    case Figure::Codes:
+    case ViewKind::Codes:
         return {Histogram, Plots::tr("code"), ofWeight ? count : Plots::tr("sampled values"),
                 logCounts};
-    case Figure::Ranges:
+    case ViewKind::Ranges:
         return {PerChannel, channel, value};
-    case Figure::SortedRanges:
+    case ViewKind::SortedRanges:
         return {PerChannel, Plots::tr("rank of the channel"), value};
-    case Figure::SqnrByClip:
+    case ViewKind::SqnrByClip:
         return {Curve, Plots::tr("clip at this magnitude"), Plots::tr("SQNR (dB)")};
-    case Figure::ZeroPoints:
+    case ViewKind::ZeroPoints:
         return {Histogram, Plots::tr("zero point"), Plots::tr("groups per bin"), logCounts};
-    case Figure::ErrorMap:
+    case ViewKind::ErrorMap:
         return {PerChannel, channel, Plots::tr("place in the channel")};
-    case Figure::ErrorByValue:
+    case ViewKind::ErrorByValue:
         return {Curve, value, rms, true};
-    case Figure::ErrorHistogram:
+    case ViewKind::ErrorHistogram:
         break;
     }
     return {Histogram, Plots::tr("dequantized − float"), count, logCounts};
@@ -147,15 +147,15 @@ QString absenceOf(const View& view, const CardResult& card)
         return toQString(part.absence);
     if (part.analysis->scheme.isNone())
         return Plots::tr("This tensor stays float. Choose a format for it on a card.");
-    if (card.isFile && view.figure >= Figure::CodesUnlike)
+    if (card.isFile && view.figure >= ViewKind::CodesUnlike)
         return Plots::tr("This view is for cards, and not for a quantized file.");
     const std::string& obstacle =
         part.analysis->unlike.at(static_cast<std::size_t>(view.rival)).obstacle;
-    if (view.figure == Figure::CodesUnlike)
+    if (view.figure == ViewKind::CodesUnlike)
         return obstacle.empty()
             ? Plots::tr("%1 gives every weight the same code.").arg(toQString(titleOf(view.rival)))
             : toQString(obstacle);
-    if (view.figure == Figure::SqnrByClip && part.analysis->scheme.dynamic)
+    if (view.figure == ViewKind::SqnrByClip && part.analysis->scheme.dynamic)
         return Plots::tr("A dynamic range clips nothing.");
     if (part.analysis->stats.noise == 0)
         return Plots::tr("Every value is represented exactly.");
@@ -182,9 +182,9 @@ void addLayerFigures(const std::vector<CardResult>& cards, std::optional<int> on
 /// The float values' own figures, which are the same for every card.
 void addFloatSeries(const View& view, const TensorAnalysis& analysis, PlotData& plot)
 {
-    PlotSeries series = view.figure == Figure::Values ? seriesOf(analysis.values)
-                                                      : seriesOf(analysis.closeup.ranges);
-    if (view.figure == Figure::SortedRanges && !series.least.empty()) {
+    PlotSeries series = view.figure == ViewKind::Values ? seriesOf(analysis.values)
+                                                        : seriesOf(analysis.closeup.ranges);
+    if (view.figure == ViewKind::SortedRanges && !series.least.empty()) {
         const PlotSeries byChannel = series;
         plot.order.resize(series.values.size());
         std::iota(plot.order.begin(), plot.order.end(), 0);
@@ -233,7 +233,7 @@ void addMarks(const View& view, const CardResult& card, const TensorAnalysis& an
     const Range kept = analysis.representable;
     if (analysis.scheme.isNone())
         return;
-    if (view.figure == Figure::Values) {
+    if (view.figure == ViewKind::Values) {
         const bool moves = !card.isFile && card.slot != recipeSlot && isClippable(analysis.scheme)
             && (view.part == Part::Weight || view.part == Part::Input);
         plot.markers.push_back(
@@ -241,10 +241,10 @@ void addMarks(const View& view, const CardResult& card, const TensorAnalysis& an
         plot.markers.push_back(
             {card.slot, kept.upper, moves ? PlotMarker::Kind::UpperClip : PlotMarker::Kind::Fixed});
         plot.levels.push_back({card.slot, analysis.closeup.levels});
-    } else if (view.figure == Figure::SqnrByClip && !analysis.closeup.sqnrByClip.values.empty()) {
+    } else if (view.figure == ViewKind::SqnrByClip && !analysis.closeup.sqnrByClip.values.empty()) {
         const Range reached = analysis.range.within(kept).withZero();
         plot.points.push_back({reached.amax(), analysis.stats.sqnr().db, card.slot, {}});
-    } else if (view.figure == Figure::ErrorMap && analysis.closeup.errorMap.columns > 0) {
+    } else if (view.figure == ViewKind::ErrorMap && analysis.closeup.errorMap.columns > 0) {
         // One map has room for one card, the last. Channels are drawn around their numbers.
         plot.heat = {card.slot, analysis.closeup.errorMap, analysis.closeup.whole};
         for (Stretch* channels : {&plot.heat->map.x, &plot.heat->whole.channels})
@@ -266,10 +266,10 @@ void addCard(const View& view, const CardResult& card, const TensorAnalysis& ana
             plot.series.push_back(std::move(series));
     };
     // A rotation is for the rare outliers, which an estimate from a few rows would leave out.
-    const bool showsRotation = card.isRotated && view.figure == Figure::Values
+    const bool showsRotation = card.isRotated && view.figure == ViewKind::Values
         && view.part == Part::Input && (analysis.estimated || analysis.scheme.isNone());
     add(showsRotation ? seriesOf(analysis.values) : seriesOf(analysis, view), {});
-    if (view.figure == Figure::ClippingAndRounding)
+    if (view.figure == ViewKind::ClippingAndRounding)
         add(seriesOf(analysis.closeup.clippingError), Plots::tr(", clipping"));
     if (!hidden)
         addMarks(view, card, analysis, plot);
@@ -290,7 +290,7 @@ void markPickedChannel(const View& view, const CloseupRequest& focus, PlotData& 
 bool isWorthOffering(const View& view, const std::vector<CardResult>& cards)
 {
     return std::ranges::any_of(cards, [&view](const CardResult& card) {
-        if (view.figure == Figure::SqnrPerLayer)
+        if (view.figure == ViewKind::SqnrPerLayer)
             return card.sqnrByLayer.channels > 0;
         return (view.part != Part::SecondInput && view.part != Part::SecondWeight)
             || !card.analysis[view.part].name.empty();
@@ -302,13 +302,13 @@ PlotData plotFor(const View& view, const std::vector<CardResult>& cards, bool lo
 {
     PlotData plot = axesFor(view, logCounts);
     plot.link = QString::number(static_cast<int>(view.part)) + plot.xLabel
-        + (view.figure == Figure::ErrorMap ? plot.yLabel : "");
-    if (view.figure == Figure::SqnrPerLayer) {
+        + (view.figure == ViewKind::ErrorMap ? plot.yLabel : "");
+    if (view.figure == ViewKind::SqnrPerLayer) {
         addLayerFigures(cards, onlySlot, plot);
         return plot;
     }
-    const bool showsFloat = view.figure == Figure::Values || view.figure == Figure::Ranges
-        || view.figure == Figure::SortedRanges;
+    const bool showsFloat = view.figure == ViewKind::Values || view.figure == ViewKind::Ranges
+        || view.figure == ViewKind::SortedRanges;
     const CardResult* first = nullptr;
     for (const CardResult& card : cards) {
         const std::optional<TensorAnalysis>& analysis = card.analysis[view.part].analysis;
@@ -318,7 +318,7 @@ PlotData plotFor(const View& view, const std::vector<CardResult>& cards, bool lo
             continue;
         if (showsFloat && plot.series.empty())
             addFloatSeries(view, cards, onlySlot, *analysis, plot);
-        if (showsFloat && view.figure != Figure::Values && card.isRescaled && !onlySlot)
+        if (showsFloat && view.figure != ViewKind::Values && card.isRescaled && !onlySlot)
             addRescaledRanges(view, card, *analysis, plot);
         addCard(view, card, *analysis, hidden, plot);
     }

@@ -19,20 +19,20 @@ Legend::Entry headline(int slot, const View& view, const TensorAnalysis& analysi
     const Sqnr sqnr = analysis.stats.sqnr();
     if (analysis.scheme.isNone())
         return {slot, PlotPanel::tr("float")};
-    if (view.figure == Figure::CodesUnlike)
+    if (view.figure == ViewKind::CodesUnlike)
         return {slot,
                 shortNumber(static_cast<double>(
                     analysis.unlike.at(static_cast<std::size_t>(view.rival)).count)),
                 PlotPanel::tr("differ")};
-    if (view.figure == Figure::Codes)
+    if (view.figure == ViewKind::Codes)
         return {slot, QString::number(100 * analysis.closeup.codesInUse, 'f', 0) + '%',
                 PlotPanel::tr("in use")};
-    if (view.figure == Figure::ErrorMap)
+    if (view.figure == ViewKind::ErrorMap)
         return {slot,
                 PlotPanel::tr("up to %1")
                     .arg(shortNumber(std::ranges::max(analysis.closeup.errorMap.cells))),
                 {}};
-    if (view.figure == Figure::ClippingAndRounding && analysis.stats.noise > 0)
+    if (view.figure == ViewKind::ClippingAndRounding && analysis.stats.noise > 0)
         return {slot,
                 QString::number(100 * analysis.stats.clippingNoise / analysis.stats.noise, 'f', 0)
                     + '%',
@@ -40,7 +40,7 @@ Legend::Entry headline(int slot, const View& view, const TensorAnalysis& analysi
     if (view.topic == Topic::Scales)
         return {slot, shortNumber(static_cast<double>(analysis.scaleCount)),
                 analysis.scaleCount == 1 ? PlotPanel::tr("scale") : PlotPanel::tr("scales")};
-    if (view.topic == Topic::Error && view.figure != Figure::SqnrPerChannel)
+    if (view.topic == Topic::Error && view.figure != ViewKind::SqnrPerChannel)
         return {slot, about + shortNumber(std::sqrt(analysis.stats.mse())), PlotPanel::tr("RMS")};
     if (sqnr.status != Sqnr::Status::Finite)
         return {slot, toQString(sqnr)};
@@ -52,10 +52,10 @@ bool hasHeadline(const View& view, const CardResult& card, const std::vector<Plo
     const auto shows = [&card](const PlotView* plot) {
         return plot->plot().heat.value_or(PlotHeat()).slot == card.slot;
     };
-    if (view.figure == Figure::ErrorMap)
+    if (view.figure == ViewKind::ErrorMap)
         return std::ranges::any_of(plots, shows);
-    return view.figure != Figure::SqnrPerLayer
-        && (!card.isFile || view.figure < Figure::CodesUnlike);
+    return view.figure != ViewKind::SqnrPerLayer
+        && (!card.isFile || view.figure < ViewKind::CodesUnlike);
 }
 
 } // namespace

@@ -10,71 +10,71 @@ struct Views {
 };
 
 constexpr std::array viewTable{
-    View{Topic::Weights, Part::Weight, Figure::Values, QT_TRANSLATE_NOOP("Views", "histogram")},
-    View{Topic::Weights, Part::SecondWeight, Figure::Values,
+    View{Topic::Weights, Part::Weight, ViewKind::Values, QT_TRANSLATE_NOOP("Views", "histogram")},
+    View{Topic::Weights, Part::SecondWeight, ViewKind::Values,
          QT_TRANSLATE_NOOP("Views", "second weight")},
-    View{Topic::Weights, Part::Weight, Figure::Codes, QT_TRANSLATE_NOOP("Views", "codes in use")},
-    View{Topic::Weights, Part::Weight, Figure::Ranges,
+    View{Topic::Weights, Part::Weight, ViewKind::Codes, QT_TRANSLATE_NOOP("Views", "codes in use")},
+    View{Topic::Weights, Part::Weight, ViewKind::Ranges,
          QT_TRANSLATE_NOOP("Views", "range per channel")},
-    View{Topic::Weights, Part::Weight, Figure::SortedRanges,
+    View{Topic::Weights, Part::Weight, ViewKind::SortedRanges,
          QT_TRANSLATE_NOOP("Views", "ranges, widest first")},
-    View{Topic::Weights, Part::Weight, Figure::SqnrByClip,
+    View{Topic::Weights, Part::Weight, ViewKind::SqnrByClip,
          QT_TRANSLATE_NOOP("Views", "SQNR against clip")},
-    View{Topic::Activations, Part::Input, Figure::Values, QT_TRANSLATE_NOOP("Views", "input")},
-    View{Topic::Activations, Part::SecondInput, Figure::Values,
+    View{Topic::Activations, Part::Input, ViewKind::Values, QT_TRANSLATE_NOOP("Views", "input")},
+    View{Topic::Activations, Part::SecondInput, ViewKind::Values,
          QT_TRANSLATE_NOOP("Views", "second input")},
-    View{Topic::Activations, Part::Output, Figure::Values, QT_TRANSLATE_NOOP("Views", "output")},
-    View{Topic::Activations, Part::Input, Figure::Codes,
+    View{Topic::Activations, Part::Output, ViewKind::Values, QT_TRANSLATE_NOOP("Views", "output")},
+    View{Topic::Activations, Part::Input, ViewKind::Codes,
          QT_TRANSLATE_NOOP("Views", "codes in use")},
-    View{Topic::Activations, Part::Input, Figure::Ranges,
+    View{Topic::Activations, Part::Input, ViewKind::Ranges,
          QT_TRANSLATE_NOOP("Views", "range per channel")},
-    View{Topic::Activations, Part::Input, Figure::SortedRanges,
+    View{Topic::Activations, Part::Input, ViewKind::SortedRanges,
          QT_TRANSLATE_NOOP("Views", "ranges, widest first")},
-    View{Topic::Activations, Part::Input, Figure::SqnrByClip,
+    View{Topic::Activations, Part::Input, ViewKind::SqnrByClip,
          QT_TRANSLATE_NOOP("Views", "SQNR against clip")},
-    View{Topic::Scales, Part::Weight, Figure::ScalePerChannel,
+    View{Topic::Scales, Part::Weight, ViewKind::ScalePerChannel,
          QT_TRANSLATE_NOOP("Views", "per channel")},
-    View{Topic::Scales, Part::Weight, Figure::ScaleDistribution,
+    View{Topic::Scales, Part::Weight, ViewKind::ScaleDistribution,
          QT_TRANSLATE_NOOP("Views", "distribution")},
-    View{Topic::Scales, Part::Weight, Figure::ZeroPoints,
+    View{Topic::Scales, Part::Weight, ViewKind::ZeroPoints,
          QT_TRANSLATE_NOOP("Views", "zero points")},
-    View{Topic::Scales, Part::SecondWeight, Figure::ScalePerChannel,
+    View{Topic::Scales, Part::SecondWeight, ViewKind::ScalePerChannel,
          QT_TRANSLATE_NOOP("Views", "second weight")},
-    View{Topic::Scales, Part::Input, Figure::ScalePerChannel,
+    View{Topic::Scales, Part::Input, ViewKind::ScalePerChannel,
          QT_TRANSLATE_NOOP("Views", "of the input")},
-    View{Topic::Scales, Part::Input, Figure::ZeroPoints,
+    View{Topic::Scales, Part::Input, ViewKind::ZeroPoints,
          QT_TRANSLATE_NOOP("Views", "input's zero points")},
-    View{Topic::Error, Part::Weight, Figure::ErrorPerChannel,
+    View{Topic::Error, Part::Weight, ViewKind::ErrorPerChannel,
          QT_TRANSLATE_NOOP("Views", "per channel")},
-    View{Topic::Error, Part::Weight, Figure::SqnrPerChannel,
+    View{Topic::Error, Part::Weight, ViewKind::SqnrPerChannel,
          QT_TRANSLATE_NOOP("Views", "SQNR per channel")},
-    View{Topic::Error, Part::Weight, Figure::ErrorHistogram,
+    View{Topic::Error, Part::Weight, ViewKind::ErrorHistogram,
          QT_TRANSLATE_NOOP("Views", "histogram")},
-    View{Topic::Error, Part::Weight, Figure::ErrorMap, QT_TRANSLATE_NOOP("Views", "heat map")},
-    View{Topic::Error, Part::Weight, Figure::ErrorByValue,
+    View{Topic::Error, Part::Weight, ViewKind::ErrorMap, QT_TRANSLATE_NOOP("Views", "heat map")},
+    View{Topic::Error, Part::Weight, ViewKind::ErrorByValue,
          QT_TRANSLATE_NOOP("Views", "against value")},
-    View{Topic::Error, Part::Weight, Figure::ClippingAndRounding,
+    View{Topic::Error, Part::Weight, ViewKind::ClippingAndRounding,
          QT_TRANSLATE_NOOP("Views", "clipping, rounding")},
-    View{Topic::Error, Part::SecondWeight, Figure::ErrorPerChannel,
+    View{Topic::Error, Part::SecondWeight, ViewKind::ErrorPerChannel,
          QT_TRANSLATE_NOOP("Views", "second weight")},
-    View{Topic::Error, Part::Input, Figure::SqnrPerChannel,
+    View{Topic::Error, Part::Input, ViewKind::SqnrPerChannel,
          QT_TRANSLATE_NOOP("Views", "input SQNR per channel")},
-    View{Topic::Error, Part::Input, Figure::ErrorHistogram,
+    View{Topic::Error, Part::Input, ViewKind::ErrorHistogram,
          QT_TRANSLATE_NOOP("Views", "input histogram")},
-    View{Topic::Error, Part::Input, Figure::ErrorByValue,
+    View{Topic::Error, Part::Input, ViewKind::ErrorByValue,
          QT_TRANSLATE_NOOP("Views", "input, against value")},
-    View{Topic::Error, Part::Input, Figure::ClippingAndRounding,
+    View{Topic::Error, Part::Input, ViewKind::ClippingAndRounding,
          QT_TRANSLATE_NOOP("Views", "input clipping, rounding")},
-    View{Topic::Error, Part::Output, Figure::SqnrPerLayer,
+    View{Topic::Error, Part::Output, ViewKind::SqnrPerLayer,
          QT_TRANSLATE_NOOP("Views", "the file, layer by layer")},
-    View{Topic::Error, Part::Weight, Figure::CodesUnlike,
+    View{Topic::Error, Part::Weight, ViewKind::CodesUnlike,
          QT_TRANSLATE_NOOP("Views", "codes unlike ONNX's"), Convention::Onnx},
-    View{Topic::Error, Part::Weight, Figure::CodesUnlike,
+    View{Topic::Error, Part::Weight, ViewKind::CodesUnlike,
          QT_TRANSLATE_NOOP("Views", "codes unlike PyTorch's"), Convention::PyTorch},
-    View{Topic::Error, Part::Weight, Figure::CodesUnlike,
+    View{Topic::Error, Part::Weight, ViewKind::CodesUnlike,
          QT_TRANSLATE_NOOP("Views", "codes unlike PyTorch's decomposed"),
          Convention::PyTorchDecomposed},
-    View{Topic::Error, Part::Weight, Figure::CodesUnlike,
+    View{Topic::Error, Part::Weight, ViewKind::CodesUnlike,
          QT_TRANSLATE_NOOP("Views", "codes unlike Model Optimizer's"), Convention::ModelOpt},
 };
 
@@ -97,7 +97,7 @@ QString viewName(const View& view)
     return Views::tr(view.name);
 }
 
-QString explanationOf(Figure figure)
+QString explanationOf(ViewKind figure)
 {
     const std::array sentences{
         Views::tr("The float values in grey, and what each card makes of them. Drag a dashed line "
@@ -131,15 +131,16 @@ QString explanationOf(Figure figure)
 
 void widen(Scope& scope, const View& view, const HeatWindow& heat)
 {
-    const Figure figure = view.figure;
+    const ViewKind figure = view.figure;
     CloseupRequest& request = scope.closeup;
-    request.ranges = request.ranges || figure == Figure::Ranges || figure == Figure::SortedRanges;
-    request.errors = request.errors || figure == Figure::Codes || figure == Figure::ErrorByValue
-        || figure == Figure::ClippingAndRounding;
-    request.clipCurve = request.clipCurve || figure == Figure::SqnrByClip;
-    if (figure == Figure::ErrorMap)
+    request.ranges =
+        request.ranges || figure == ViewKind::Ranges || figure == ViewKind::SortedRanges;
+    request.errors = request.errors || figure == ViewKind::Codes || figure == ViewKind::ErrorByValue
+        || figure == ViewKind::ClippingAndRounding;
+    request.clipCurve = request.clipCurve || figure == ViewKind::SqnrByClip;
+    if (figure == ViewKind::ErrorMap)
         request.heat = heat;
-    if (figure == Figure::CodesUnlike)
+    if (figure == ViewKind::CodesUnlike)
         scope.detail = Detail::Conventions;
 }
 

@@ -9,7 +9,7 @@ namespace quantscope {
 /// The four cells of the Compare page.
 enum class Topic { Weights, Activations, Scales, Error };
 
-enum class Figure {
+enum class ViewKind {
     Values,
     ScalePerChannel,
     ScaleDistribution,
@@ -32,9 +32,9 @@ enum class Figure {
 struct View {
     Topic topic;
     Part part;
-    Figure figure;
+    ViewKind figure;
     const char* name;                    ///< Within its topic; for `viewName()`.
-    Convention rival = Convention::Onnx; ///< With Figure::CodesUnlike.
+    Convention rival = Convention::Onnx; ///< With ViewKind::CodesUnlike.
 };
 
 /// Every view, by topic. The first of a topic is its default.
@@ -43,7 +43,7 @@ struct View {
 [[nodiscard]] QString viewName(const View& view);
 
 /// A sentence on what it shows.
-[[nodiscard]] QString explanationOf(Figure figure);
+[[nodiscard]] QString explanationOf(ViewKind figure);
 
 /// Adds what the analyses must have for `view`.
 void widen(Scope& scope, const View& view, const HeatWindow& heat);

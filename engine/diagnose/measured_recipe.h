@@ -6,7 +6,7 @@
 namespace quantscope {
 
 /// A recipe whose exported graph has been run.
-struct TradeOff {
+struct MeasuredRecipe {
     Recipe recipe;
     std::uint64_t bytes = 0;
     Comparison figures; ///< A search's are on samples that it has held out. Empty without data.

@@ -15,18 +15,18 @@ constexpr double leastFastSpeed = 1.05;
 
 /// Where no speed is gained, nothing makes up for noisy outputs, even if the task forgives them.
 /// A search without a goal then wants this SQNR too, with the margin for chance.
-constexpr double unaskedFloorDb = 31;
+constexpr double defaultMinSqnrDb = 31;
 
-[[nodiscard]] bool isAboveFloor(const Comparison& figures);
+[[nodiscard]] bool meetsDefaultSqnr(const Comparison& figures);
 
 /// The speed that a search goes by. Stored weights are float's own once they are loaded, whatever a
 /// timing says, and integers are taken to pay on a target that cannot be timed.
-[[nodiscard]] double assumedSpeed(const TradeOff& point);
+[[nodiscard]] double assumedSpeed(const MeasuredRecipe& point);
 
 /// Judges recipes by what a search is asked for.
-class Aim {
+class Objective {
 public:
-    explicit Aim(const SearchRequest& request);
+    explicit Objective(const SearchRequest& request);
 
     [[nodiscard]] bool hasQualityGoal() const { return !m_quality.empty(); }
     [[nodiscard]] std::optional<double> maxBytes() const { return m_maxBytes; }
@@ -37,40 +37,36 @@ public:
         return m_request.preference == Preference::Speed || m_minSpeed;
     }
 
-    /// Whether the outputs' noise is to be lowered, and not the task's own loss.
-    [[nodiscard]] bool goesBySqnr() const;
+    [[nodiscard]] bool hasGoalFor(Figure figure) const;
 
     /// Throws if figures like these cannot say whether the goals are met.
     void requireJudgeable(const Comparison& figures) const;
 
-    [[nodiscard]] bool goesByDrop() const;
-
     /// With a margin for chance, since a search stops where a few samples happen to be lucky.
-    [[nodiscard]] bool isAccurate(const TradeOff& point) const;
+    [[nodiscard]] bool isAccurate(const MeasuredRecipe& point) const;
 
-    /// By its size and its speed.
-    [[nodiscard]] bool admits(const TradeOff& point) const;
-    [[nodiscard]] bool isReachedBy(const TradeOff& point) const;
+    [[nodiscard]] bool meetsSizeAndSpeed(const MeasuredRecipe& point) const;
+    [[nodiscard]] bool isReachedBy(const MeasuredRecipe& point) const;
 
     /// The loss as decibels: higher is better.
-    [[nodiscard]] double accuracyOf(const TradeOff& point) const;
+    [[nodiscard]] double accuracyOf(const MeasuredRecipe& point) const;
 
     /// The same, and one more for every 4% of speed.
-    [[nodiscard]] double worthOf(const TradeOff& point) const;
+    [[nodiscard]] double scoreOf(const MeasuredRecipe& point) const;
 
     struct Choice {
-        const TradeOff* point;
+        const MeasuredRecipe* point;
         std::string reason;      ///< A sentence.
         bool isForSpeed = false; ///< If so, no choice of stored weights would replace it.
     };
 
     /// There must be a point.
-    [[nodiscard]] Choice choose(std::vector<const TradeOff*> points) const;
+    [[nodiscard]] Choice choose(std::vector<const MeasuredRecipe*> points) const;
 
 private:
-    [[nodiscard]] bool fits(const TradeOff& point) const;
+    [[nodiscard]] bool fits(const MeasuredRecipe& point) const;
     [[nodiscard]] bool meetsQualityGoals(const Comparison& figures) const;
-    [[nodiscard]] Choice chooseAmongAccurate(std::vector<const TradeOff*> points,
+    [[nodiscard]] Choice chooseAmongAccurate(std::vector<const MeasuredRecipe*> points,
                                              bool hasFastForm) const;
 
     SearchRequest m_request;
@@ -80,6 +76,6 @@ private:
 };
 
 /// Sentences, where the samples behind the figures are too few to tell how others will fare.
-[[nodiscard]] std::optional<std::string> whyUncertain(const TradeOff& point);
+[[nodiscard]] std::optional<std::string> whyUncertain(const MeasuredRecipe& point);
 
 } // namespace quantscope
