@@ -1,5 +1,5 @@
 // Each pass of each target, on the smallest graph that calls for it. That the workarounds really
-// keep ONNX Runtime off its faults is checked in tests/interop/test_runtime_faults.py.
+// keep ONNX Runtime off its faults is checked in tests/interop/targets/test_runtime_faults.py.
 #include "engine/model/operators.h"
 #include "engine/plan/target_profile.h"
 #include "tests/support/plans.h"

@@ -1,5 +1,5 @@
 // Speed and forms in the window. No time is asserted; what the kernels are is checked in
-// tests/interop/test_speed.py.
+// tests/interop/measure/test_speed.py.
 #include "tests/ui/window_driver.h"
 #include "ui/pages/rules_model.h"
 

@@ -3,7 +3,7 @@
 #include "engine/plan/plan.h"
 
 // What TensorRT asks of a graph besides its schemes, by NVIDIA's documentation and by what its
-// parser and builder accept. tests/interop/test_tensorrt.py puts them to the test.
+// parser and builder accept. tests/interop/targets/test_tensorrt.py puts them to the test.
 
 namespace quantscope {
 

@@ -3,16 +3,13 @@
 Each trial proves with ONNX Runtime and NumPy that one twin is sound and the other ruined.
 """
 
-import sys
 from pathlib import Path
 
+import misleading_verdicts as cases
 import numpy as np
 import pytest
-from support import CLI, ROOT
-
-sys.path.insert(0, str(ROOT / "tests/conformance"))
-import misleading_verdicts as cases
 from misleading_verdicts import INT64, Trial
+from support import CLI
 
 
 @pytest.mark.parametrize("name", cases.CASES)

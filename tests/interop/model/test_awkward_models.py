@@ -4,13 +4,11 @@ import json
 import subprocess
 import sys
 
+import awkward_models
 import numpy as np
 import onnx
 import pytest
-from support import ROOT, cli_json, refusal, run, worst_sqnr
-
-sys.path.insert(0, str(ROOT / "tests/conformance"))
-import awkward_models
+from support import cli_json, refusal, run, worst_sqnr
 
 
 @pytest.fixture(scope="module")

@@ -1,13 +1,9 @@
 """Outputs and inputs that are not plain floats, from tests/conformance/reported_models.py."""
 
-import sys
-
 import numpy as np
 import pytest
-from support import ROOT, cli, cli_json, refusal, session, sqnr
-
-sys.path.insert(0, str(ROOT / "tests/conformance"))
 import reported_models
+from support import cli, cli_json, refusal, session, sqnr
 
 
 @pytest.fixture

@@ -4,12 +4,13 @@ test_reported_outputs.py leaves, and other instances of the same kinds.
 
 import json
 import re
-import sys
 
 import numpy as np
 import onnx
 import pytest
+import reported_models
 from onnx import helper, numpy_helper
+from reported_models import CASES, Case, Net
 from support import (
     ROOT,
     cli,
@@ -20,10 +21,6 @@ from support import (
     run,
     sqnr,
 )
-
-sys.path.insert(0, str(ROOT / "tests/conformance"))
-import reported_models
-from reported_models import CASES, Case, Net
 
 # The least SQNR and the greatest share of the size, as each case states them.
 RIGHT_RESULTS = {
@@ -67,7 +64,7 @@ def inner_nodes(graph):
 
 
 def test_every_reported_model_has_a_test():
-    others = (ROOT / "tests/interop/test_reported_outputs.py").read_text()
+    others = (ROOT / "tests/interop/metrics/test_reported_outputs.py").read_text()
     assert set(CASES) == {*RIGHT_RESULTS, *re.findall(r"def test_(\w+)", others)}
 
 

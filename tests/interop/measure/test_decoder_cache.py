@@ -1,16 +1,12 @@
 """Decoders are exported and judged through their cache too."""
 
-import sys
-
+import merged_decoder
 import numpy as np
 import onnx
 import pytest
 from chains import declare_outputs, noise
 from onnx import TensorProto
-from support import CLI, ROOT, cli_json, node, open_model
-
-sys.path.append(str(ROOT / "tests/conformance"))
-import merged_decoder
+from support import CLI, cli_json, node, open_model
 
 
 @pytest.mark.parametrize("case", merged_decoder.CASES)
