@@ -22,8 +22,8 @@ void copyInParallel(std::byte* to, std::span<const std::byte> from)
 
 } // namespace
 
-Lane::Lane(std::function<bool()> makeRoom)
-    : m_makeRoom(std::move(makeRoom))
+Lane::Lane(std::function<bool()> freeMemory)
+    : m_freeMemory(std::move(freeMemory))
     , m_stream(makeStream())
 {
 }
@@ -44,7 +44,7 @@ void* Lane::deviceBytes(std::size_t bytes)
     if (spareBytes > maxSpareBytes || m_spare.size() > maxSpareBuffers)
         m_spare.clear();
     DeviceMemory memory = tryAllocateOnDevice(bytes);
-    while (!memory && (!std::exchange(m_spare, {}).empty() || m_makeRoom()))
+    while (!memory && (!std::exchange(m_spare, {}).empty() || m_freeMemory()))
         memory = tryAllocateOnDevice(bytes);
     check(memory ? cudaSuccess : cudaErrorMemoryAllocation, "allocate memory");
     return m_inUse.emplace(bytes, std::move(memory))->second.get();

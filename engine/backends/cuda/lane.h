@@ -15,8 +15,8 @@ namespace quantscope::cuda {
 /// The memory that it hands out lasts until `finish()`.
 class Lane {
 public:
-    /// `makeRoom` is called when the device is full, and says whether it has freed anything.
-    explicit Lane(std::function<bool()> makeRoom);
+    /// `freeMemory` is called when the device is full, and says whether it has freed anything.
+    explicit Lane(std::function<bool()> freeMemory);
     ~Lane();
     Lane(const Lane&) = delete;
     Lane& operator=(const Lane&) = delete;
@@ -72,7 +72,7 @@ private:
     [[nodiscard]] const void* fetch(const void* device, std::size_t bytes);
     void recycle();
 
-    std::function<bool()> m_makeRoom;
+    std::function<bool()> m_freeMemory;
     Stream m_stream;
     std::vector<std::function<void()>> m_followUps;
 
