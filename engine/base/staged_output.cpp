@@ -156,7 +156,7 @@ void StagedOutput::commit()
 void StagedOutput::commitPair(const std::string& staged, const std::string& name)
 {
     const Path companion = m_destination.parent_path() / name;
-    writeFile(fileName(), [&](std::ostream& stream) { m_writeMain(stream, name); });
+    std::ignore = writeFile(fileName(), [&](std::ostream& stream) { m_writeMain(stream, name); });
     moveIntoPlace(staged, name);
     try {
         flushToDisk(m_destination.parent_path()); // A power cut must not reorder the two moves.

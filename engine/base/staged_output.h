@@ -50,8 +50,7 @@ public:
 private:
     [[nodiscard]] const Path* inputAt(const Path& path) const;
     static void requireWritable(const Path& path);
-    std::uint64_t writeFile(const std::string& name,
-                            const Writer& writer) const; // NOLINT(modernize-use-nodiscard)
+    [[nodiscard]] std::uint64_t writeFile(const std::string& name, const Writer& writer) const;
     void moveIntoPlace(const std::string& staged, const std::string& name) const;
     void commitPair(const std::string& staged, const std::string& name);
     void commitReplacingCompanion(const std::string& interim);

@@ -115,7 +115,7 @@ ClassNames classNamesOfJson(const nlohmann::json& json, std::int64_t first)
     for (const auto& [key, value] : json.items()) { // The keys of a list are its places.
         if (json.is_object() && value.is_number_integer()) {
             numbered.emplace(value.get<std::int64_t>(), key);
-        } else if (!value.is_object() && std::none_of(value.begin(), value.end(), isStructured)) {
+        } else if (!value.is_object() && std::ranges::none_of(value, isStructured)) {
             // Keras lists a synset id and a name. A plain value is a range of itself.
             std::string& name = numbered.emplace(parseInteger(key).value_or(-1), "")->second;
             for (const nlohmann::json& part : value)

@@ -40,7 +40,7 @@ std::vector<CsvRow> rowsOfJsonList(const nlohmann::json& list)
         for (const std::string& key : keys)
             row.cells.push_back(cellOfJson(partOf(item, key.c_str())));
         if (keys.empty() && !item.is_object()) // A plain value is a range of itself.
-            std::transform(item.begin(), item.end(), std::back_inserter(row.cells), cellOfJson);
+            std::ranges::transform(item, std::back_inserter(row.cells), cellOfJson);
         row.cells.resize(std::max<std::size_t>(row.cells.size(), 1));
     }
     return rows;

@@ -25,7 +25,8 @@ std::shared_ptr<const SampleSource> openInOrderIfAsked(
 {
     if (!spec.takesFirst || !spec.samples)
         return open(spec);
-    const std::size_t wanted = *std::exchange(spec.samples, std::nullopt);
+    const std::size_t wanted = *spec.samples;
+    spec.samples.reset();
     const std::shared_ptr<const SampleSource> all = open(spec);
     std::vector<std::size_t> places(
         std::min(divideRoundingUp(wanted, all->read()().samples), all->feedCount()));

@@ -121,6 +121,28 @@ std::optional<Recipe> Strategies::dynamicRecipe(const Job& job) const
     return recipe;
 }
 
+std::optional<Strategy> Strategies::withSevenBits(const Recipe& recipe, const Job& job) const
+{
+    // With less of the weights on the slower kernel, the speed gained is not worth 6 dB in all.
+    constexpr double leastGuardedShare = 0.25;
+    if (m_pins.weights)
+        return std::nullopt;
+    const Plan plan = m_workspace.plan(recipe, job);
+    double guarded = 0;
+    double all = 0;
+    for (std::size_t i = 0; i < plan.layers.size(); ++i) {
+        const auto bytes = static_cast<double>(model().layers()[i].weightBytes());
+        guarded += plan.layers[i].saturation == Saturation::Guarded ? bytes : 0;
+        all += bytes;
+    }
+    if (guarded <= leastGuardedShare * all)
+        return std::nullopt;
+    return changed({nameOfDefaults(recipe), recipe},
+                   {"with 7-bit weights", Change::Cost::Little, [](Recipe& edited) {
+                        edited.weights = withPart(edited.weights, "reduced", Role::Weight);
+                    }});
+}
+
 std::vector<Strategy> Strategies::forms(bool wantsSmall, const Job& job) const
 {
     std::vector<Strategy> all;
@@ -144,8 +166,14 @@ std::vector<Strategy> Strategies::forms(bool wantsSmall, const Job& job) const
         return all;
     if (isWanted(Form::QOperator, hasProducts && !isDecoder))
         add(dynamicRecipe(job));
-    if (m_pins.form || m_pins.activations || !isDecoder)
-        add(recipeWith(m_pins.form ? m_start.form : Form::Qdq, "int8:channel", std::nullopt));
+    if (m_pins.form || m_pins.activations || !isDecoder) {
+        const std::optional<Recipe> recipe =
+            recipeWith(m_pins.form ? m_start.form : Form::Qdq, "int8:channel", std::nullopt);
+        add(recipe);
+        // Matrix products have their 7 bits with dynamic scales.
+        if (auto faster = recipe && !hasProducts ? withSevenBits(*recipe, job) : std::nullopt)
+            all.push_back(*std::move(faster));
+    }
     if (isWanted(Form::NBits, hasProducts) && (isDecoder || wantsSmall))
         add(recipeWith(Form::NBits, "uint4:block32:mse", dynamicBytes()));
     if (all.empty())

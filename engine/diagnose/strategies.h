@@ -61,6 +61,8 @@ private:
     [[nodiscard]] std::optional<Recipe> recipeWith(Form form, const char* weights,
                                                    const std::optional<Scheme>& activations) const;
     [[nodiscard]] std::optional<Recipe> dynamicRecipe(const Job& job) const;
+    /// Nothing unless many weights are stored against saturation, which gives them a slower kernel.
+    [[nodiscard]] std::optional<Strategy> withSevenBits(const Recipe& recipe, const Job& job) const;
     void addStaticChanges(const Recipe& recipe, std::vector<Change>& changes) const;
 
     Workspace m_workspace;

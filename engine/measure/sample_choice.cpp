@@ -121,7 +121,7 @@ SampleSplit splitForVerdict(const std::shared_ptr<const SampleSource>& source, b
         return splitSamples(source, isStream);
     std::vector<bool> isHeld = chooseHeldOut(sourcesOf(*source));
     if (!isHeld[*loudest]) {
-        *std::find(isHeld.begin(), isHeld.end(), true) = false;
+        *std::ranges::find(isHeld, true) = false;
         isHeld[*loudest] = true;
     }
     return splitAs(source, isHeld);

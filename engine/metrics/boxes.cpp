@@ -121,8 +121,7 @@ std::optional<Tensor> rowsOfCandidates(const BoxLayout& layout, const std::vecto
         return std::nullopt;
     const std::int64_t width = static_cast<std::int64_t>(values.size()) / rows;
     const bool isInColumns = values.rank() == 3 && std::cmp_not_equal(values.shape()[1], count);
-    const Tensor table =
-        (isInColumns ? transpose(values, {0, 2, 1}) : values).reshaped({rows, width});
+    Tensor table = (isInColumns ? transpose(values, {0, 2, 1}) : values).reshaped({rows, width});
     if (!layout.hasExtrasIn(output))
         return table;
     std::vector<std::int64_t> extras(std::max<std::int64_t>(width - layout.endOfFields, 0));

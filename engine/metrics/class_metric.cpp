@@ -140,6 +140,7 @@ private:
                                             limitsBesideLabels.gradeOf(agreement));
             const bool mayBeChance = isFew && (m_answers - m_same <= 1 || ofScores == Grade::Good);
             check.grade = mayBeChance ? std::min(check.grade, byLabels) : byLabels;
+            check.isLenient = check.isLenient && check.grade != byLabels;
         }
         if (isFew && check.grade == Grade::Good && ofScores == Grade::Poor) {
             check.grade = Grade::Fair;

@@ -93,9 +93,11 @@ public:
             checkShare(m_kept, m_found, limits,
                        concat("Of the float model's boxes, ", m_kept, " of ", m_found,
                               " are kept; lost: ", m_found - m_kept, ", new: ", m_added, '.')));
-        task.checks.push_back({.grade = checkShare(m_found, m_found + m_added, limits, {}).grade,
+        const Check ofNew = checkShare(m_found, m_found + m_added, limits, {});
+        task.checks.push_back({.grade = ofNew.grade,
                                .sentence = concat("The quantized model finds ", m_added,
-                                                  " more that the float model does not.")});
+                                                  " more that the float model does not."),
+                               .isLenient = ofNew.isLenient});
         m_classes.addChecks("boxes", std::bind_front(&TaskSpec::classText, &m_task), task.checks);
         if (m_kept == 0)
             return;

@@ -15,8 +15,10 @@ Check checkShare(std::size_t kept, std::size_t total, Limits limits, const std::
     if (total >= enoughAnswers)
         return check;
     const auto [lower, upper] = confidenceInterval(kept, total);
-    if (total - kept <= 1 || areCloseCalls)
+    if (total - kept <= 1 || areCloseCalls) {
+        check.isLenient = !areCloseCalls && limits.gradeOf(upper) != check.grade;
         check.grade = limits.gradeOf(upper);
+    }
     if (limits.gradeOf(lower) == Grade::Poor && limits.gradeOf(upper) == Grade::Good)
         check.sentence +=
             concat(" That is too little evidence to be sure: the true share may be from ",

@@ -152,8 +152,8 @@ Scores kindOfScores(const Model& model, const NamedTensor& output)
         return Scores::Logits;
     // Each row of a softmax adds up to one, give or take the rounding of float16.
     const Shape& shape = output.tensor.shape();
-    const auto last =
-        std::find_if(shape.rbegin(), shape.rend(), [](std::int64_t length) { return length > 1; });
+    const auto last = std::ranges::find_if(shape.rbegin(), shape.rend(),
+                                           [](std::int64_t length) { return length > 1; });
     const double sum =
         std::accumulate(values.begin(), values.begin() + (last != shape.rend() ? *last : 1), 0.0);
     if (std::abs(sum - 1) < 0.01 || (node != nullptr && node->is("Softmax")))

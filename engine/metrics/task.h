@@ -19,6 +19,8 @@ struct Check {
     std::string sentence; ///< What was measured, with the figures.
     /// Whether it is the task's own. The verdict quotes the others only if they fail.
     bool isLeading = false;
+    /// Whether one change among few has been put down to chance, and the grade is better for it.
+    bool isLenient = false;
 };
 
 /// How the quantized model does at its task, against the float model.

@@ -129,7 +129,7 @@ public:
             return;
         // Channels come first or last, and judging along the other axis too does no harm.
         const std::size_t rank = expected.rank();
-        for (std::size_t i = 0; i < (rank > 2 ? 2 : 1); ++i) {
+        for (std::size_t i = 0; i < (rank > 2 ? 2U : 1U); ++i) {
             const std::size_t axis = i == 0 ? rank - 1 : 1;
             const bool hasColumns =
                 rank > 1 && expected.shape()[axis] <= mostColumns && !m_output.isSorted;

@@ -61,7 +61,7 @@ int releaseFor(const Node& node, const Types& constants)
         return bits == 8 && node.attributeOr<std::int64_t>("accuracy_level", 0) == 4 ? 22 : 23;
     if (node.op == "GatherBlockQuantized" && !hasNibbles)
         return 23;
-    const auto young = std::ranges::find(youngOperators, node.op, &OperatorAge::op);
+    const auto* const young = std::ranges::find(youngOperators, node.op, &OperatorAge::op);
     return young != youngOperators.end() ? young->release : oldestTried;
 }
 

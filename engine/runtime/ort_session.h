@@ -51,7 +51,7 @@ private:
     SplitModel m_model; ///< The session reads its tensors for as long as it lives.
     decltype(GraphFile::opsets) m_opsets;
     bool m_hasNewCodes;
-    std::string m_advice; ///< It follows a refusal to load.
+    std::string m_advice;  ///< It follows a refusal to load.
     bool m_worksElsewhere; ///< On a GPU, or on other threads than the caller's.
     Owned<OrtSessionOptions> m_options;
     Owned<OrtSession> m_session{nullptr, nullptr};

@@ -122,14 +122,14 @@ bool Objective::isAccurate(const MeasuredRecipe& point) const
     const auto holdsWithMargin = [&](const Goal& goal) {
         if (goal.figure == Figure::Kl && isFittedToText(point))
             return goal.isMetBy(2 * figures.task.figures.at(Figure::Kl));
-        // The verdict forgives one box among few, but a search must not count on that.
-        if (goal.figure == Figure::Agreement && figures.task.kind == TaskKind::Detection)
-            return goal.isMetBy(infoOf(goal.figure).read(figures).value_or(goal.value));
         return goal.figure != Figure::Sqnr || goal.isMetBy(cautiousDb(figures));
     };
     if (!m_quality.empty())
         return meetsQualityGoals(figures) && std::ranges::all_of(m_quality, holdsWithMargin);
     const auto [figure, limits] = leadingFigureOf(figures.task.kind);
+    // The verdict forgives one change among few, but a search would seek that out.
+    if (std::ranges::any_of(figures.task.checks, &Check::isLenient))
+        return false;
     // Pictures are graded by their PSNR, which is higher than their SQNR.
     return figures.samples == 0
         || (gradeChecks(figures.task.checks).grade == Grade::Good

@@ -206,7 +206,8 @@ void migrateToVersion4(Json& json, const Path& folder)
     // No samples were held out.
     if (!json.at("figures").is_null())
         json["figures"]["sampling"] =
-            nameOf(data.at("evaluation") == "" ? Sampling::Calibration : Sampling::Independent);
+            nameOf(data.at("evaluation").get<std::string>().empty() ? Sampling::Calibration
+                                                                    : Sampling::Independent);
     // The fingerprint was of the first samples, and left out some of the files that are read now,
     // so it would take such data for changed.
     const auto coversMoreNow = [&](const char* key) {

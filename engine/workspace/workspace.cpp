@@ -31,7 +31,7 @@ std::vector<std::string> remarksOnState(const StateLinks& state)
 } // namespace
 
 /// What was found when the data was opened. It holds for any part of the samples too.
-struct DataFacts {
+struct DataFacts { // NOLINT(misc-use-internal-linkage): a member of Contents needs linkage.
     TaskRequest task;
     StateLinks state; ///< Those of the settings, and those that the data shows.
     bool isEvaluationSeen = false;

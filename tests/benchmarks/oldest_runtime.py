@@ -123,7 +123,8 @@ def main(cli: str, folder: Path) -> int:
     named = []
     for number, (opset, ir_version, choices) in enumerate(jobs):
         save_model(folder / "float.onnx", opset, ir_version)
-        words = [cli, "quantize", folder / "float.onnx", "-o", exports / f"{number}.onnx", "--json"]
+        words: list[str | Path] = [cli, "quantize", folder / "float.onnx", "--json"]
+        words += ["-o", exports / f"{number}.onnx"]
         words += ["--data", exports / "ids.npy", "--no-verify", *choices.split()]
         printed = subprocess.run(words, capture_output=True, check=True).stdout
         named.append(minor(json.loads(printed)["oldest_runtime"]))

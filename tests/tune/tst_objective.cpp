@@ -1,4 +1,6 @@
 // Which of some recipes a search takes. Their figures are given, so nothing here is timed.
+#include "engine/metrics/evidence.h"
+#include "engine/metrics/grading.h"
 #include "engine/tune/objective.h"
 #include "tests/support/helpers.h"
 
@@ -45,6 +47,19 @@ private slots:
         QCOMPARE(chosen({stored(), pointOf("broken", 250, 3, 12), pointOf("fast", 260, 2, 26),
                          pointOf("careful", 260, 1.4, 40)}),
                  "fast");
+    }
+
+    void aSearchDoesNotCountOnAChangeBeingChance()
+    {
+        const auto keeping = [](const char* name, double speed, std::size_t kept) {
+            MeasuredRecipe point = pointOf(name, 260, speed, 35);
+            point.figures.task.checks = {checkShare(kept, 6, {.good = 95, .fair = 85}, "")};
+            return point;
+        };
+        // Wilson's interval for 5 of 6 ends at 97%.
+        const MeasuredRecipe lossy = keeping("five of six", 3, 5);
+        QVERIFY(gradeQuality(lossy.figures).grade == Grade::Good);
+        QCOMPARE(chosen({lossy, keeping("all six", 2, 6)}), "all six");
     }
 
     void atAboutThatSpeedTheMostAccurateWins()

@@ -139,7 +139,7 @@ private slots:
     void theModelsPictureSettingsAreKeptOrReplaced()
     {
         QFETCH(QString, processor);
-        QFETCH(bool, isKnown);
+        QFETCH(const bool, isKnown);
         const Scratch folder;
         QImage picture(56, 56, QImage::Format_RGB32);
         picture.fill(Qt::white);

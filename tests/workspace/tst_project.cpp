@@ -131,9 +131,9 @@ private slots:
 
     void aProjectHoldsSamplesOnlyIfAsked()
     {
-        QFETCH(int, rows);
-        QFETCH(bool, keepsExamples);
-        QFETCH(int, valuesFound);
+        QFETCH(const int, rows);
+        QFETCH(const bool, keepsExamples);
+        QFETCH(const int, valuesFound);
         const Scratch folder;
         const std::vector<float> values = saveSamples(folder / "x.npz", rows);
         saveProject(Workspace::open(fixture().parent_path() / "model.onnx", backendFor("cpu"))

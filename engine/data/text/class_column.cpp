@@ -75,7 +75,7 @@ std::size_t classColumnAmong(const DataTable& table, const std::vector<std::size
         const std::string& heading = cellOf(table.headings, column);
         const bool isTwin =
             isClassHeading(heading) || (numbers != columns.end() && !holdsNumbers(column));
-        if (column == best || !isTwin || !goTogether(table, best, column))
+        if (column == best || !isTwin || !goTogether(table, column, best))
             rivals.push_back(heading.empty() ? concat(column + 1) : inQuotes(heading));
     }
     if (rivals.size() > 1)
@@ -96,7 +96,7 @@ std::optional<std::size_t> headedClassColumn(const DataTable& table)
     const auto rankOf = [&](std::size_t each) { return rankOfClassHeading(table.headings[each]); };
     std::ranges::stable_sort(columns, {}, rankOf);
     std::erase_if(columns, [&, lead = columns.front()](std::size_t column) {
-        return rankOf(column) > rankOf(lead) && !goTogether(table, lead, column);
+        return rankOf(column) > rankOf(lead) && !goTogether(table, column, lead);
     });
     return classColumnAmong(table, columns);
 }

@@ -31,7 +31,7 @@ bool hasKnownHeadings(std::span<const CsvRow> rows, std::size_t place, const Tab
 bool countsUp(std::span<const std::string> cells, double first, std::size_t least)
 {
     return cells.size() >= least && std::ranges::all_of(cells, [&first](const std::string& cell) {
-               return parseReal(cell) == first++;
+               return parseReal(cell) == std::exchange(first, first + 1);
            });
 }
 

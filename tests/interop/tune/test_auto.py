@@ -43,6 +43,19 @@ def broken(tmp_path):
     return case_of(net, tmp_path)
 
 
+@pytest.mark.parametrize(("cpu", "is_tried"), [("any", True), ("vnni", False)])
+def test_seven_bits_are_tried_where_eight_would_saturate(cpu, is_tried, tmp_path, out):
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(48, 16, 12, 12)).astype(np.float32)
+    weights = {"w": rng.normal(size=(32, 16, 3, 3)).astype(np.float32)}
+    nodes = [node("Conv", "x w", "conv"), node("Relu", "conv", "y")]
+    model = save_model(tmp_path / "conv.onnx", nodes, {"x": x[:1]}, weights)
+    np.save(tmp_path / "x.npy", x)
+    flags = ["--data", tmp_path / "x.npy", "--task", "none", "--target-cpu", cpu, "--form", "qdq"]
+    points = cli_json("quantize", model, *flags, "--auto", "-o", out)["auto"]["points"]
+    assert any("reduced" in point["recipe"]["weights"] for point in points) == is_tried
+
+
 def test_it_mends_what_the_defaults_break(broken, out):
     arguments, sqnr_of = broken
     plain = cli_json("quantize", *arguments, "-o", out)
