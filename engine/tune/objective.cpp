@@ -226,7 +226,7 @@ Objective::Choice Objective::chooseAmongAccurate(Pool points, bool hasFastForm) 
         goals += concat(" and at least ", defaultMinSqnrDb, " dB");
     const double least = smallnessOf(*highest(points, smallnessOf));
     narrow(points,
-           [least](const MeasuredRecipe& point) { return smallnessOf(point) >= 1.01 * least; });
+           [least](const MeasuredRecipe& point) { return smallnessOf(point) >= nearSize * least; });
     return {highest(points, score),
             m_request.preference == Preference::Size
                 ? concat("Of the recipes ", goals, ", it is the smallest.")

@@ -10,6 +10,9 @@ constexpr double worthwhileSpeed = 1.25;
 /// Recipes that have this share of the fastest one's speed count as about as fast.
 constexpr double nearSpeed = 0.8;
 
+/// Up to this multiple of a size counts as the same size.
+constexpr double nearSize = 1.01;
+
 /// What a worthwhile form must keep of its speed once it has been made accurate.
 constexpr double leastFastSpeed = 1.05;
 

@@ -86,9 +86,15 @@ public:
     void run()
     {
         const Objective& objective = m_search.objective;
-        const std::size_t place = objective.maxBytes() && !objective.hasQualityGoal()
-            ? largestThatFits()
-            : smallestThatHolds();
+        const std::optional<double> maxBytes = objective.maxBytes();
+        std::size_t place = maxBytes && !objective.hasQualityGoal() ? largestWithin(*maxBytes, 0)
+                                                                    : smallestThatHolds();
+        // The first recipe that holds only just does, and a hair more of size can bring decibels.
+        if (m_search.request.goals.empty()) {
+            const std::size_t roomier =
+                largestWithin(nearSize * static_cast<double>(pointAt(place, true).bytes), place);
+            place = holds(objective, pointAt(roomier, true)) ? roomier : place;
+        }
         m_first = place;
         pointAt(place, true);
         const bool isPlotted = m_search.request.preference == Preference::Size;
@@ -130,18 +136,16 @@ private:
         return passes(fitted) ? fitted : std::min(firstWhere(fitted + 1, last, passes), last);
     }
 
-    [[nodiscard]] std::size_t largestThatFits() const
+    /// The last place from `first` on whose export has at most `bytes`, or else `first`.
+    [[nodiscard]] std::size_t largestWithin(double bytes, std::size_t first) const
     {
-        return firstWhere(1, m_path.size(),
-                          [this](std::size_t place) {
-                              m_search.schedule.begin("Sizing whole recipes", runsToTry(m_base));
-                              return static_cast<double>(evaluate(m_search.attempts.whole(),
-                                                                  recipeAt(place), {.size = true},
-                                                                  job())
-                                                             .outputBytes)
-                                  > m_search.objective.maxBytes();
-                          })
-            - 1;
+        const auto isTooLarge = [&](std::size_t place) {
+            m_search.schedule.begin("Sizing whole recipes", runsToTry(m_base));
+            const Outcome sized =
+                evaluate(m_search.attempts.whole(), recipeAt(place), {.size = true}, job());
+            return static_cast<double>(sized.outputBytes) > bytes;
+        };
+        return firstWhere(first + 1, m_path.size(), isTooLarge) - 1;
     }
 
     const Search& m_search;
