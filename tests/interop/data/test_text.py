@@ -111,7 +111,9 @@ def test_a_folder_and_a_text_file_give_the_export_that_arrays_do(tmp_path):
     report = cli_json("quantize", tmp_path, "-o", outs[1], "--data", tmp_path / "t.csv")
     assert outs[0].read_bytes() == outs[1].read_bytes()
     assert "top1_float" in report
-    assert {each["label_name"] for each in report["worst_samples"]} == {"sad", "glad"}
+    named = {each["index"]: each["label_name"] for each in report["worst_samples"]}
+    assert named
+    assert named == {index: ["sad", "glad"][NUMBERED[index][1]] for index in named}
 
 
 def test_what_cannot_be_read_as_text_is_refused_by_its_cause(tmp_path):
