@@ -5,7 +5,7 @@ import subprocess
 from dataclasses import dataclass, field
 from pathlib import Path
 
-HEADING = re.compile(r"[A-Z][\w ]*:")
+HEADING = re.compile(r"[A-Z][\w ,]*:")
 CONSTRAINT = re.compile(r" (?=REQUIRED|Needs:|Excludes:)")
 
 
