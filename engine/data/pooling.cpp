@@ -89,8 +89,10 @@ Pooling poolingOf(const Path& model)
         if (type != "Transformer" && type != "Pooling" && type != "Normalize" && type != "Dropout")
             pooling.unapplied.push_back(inQuotes(type));
     }
-    if (const Path path = poolingFileOf(model); !path.empty())
+    if (const Path path = poolingFileOf(model); !path.empty()) {
         pooling.modes = readJsonFile(path, poolingModesIn);
+        pooling.isStated = true;
+    }
     return pooling;
 }
 

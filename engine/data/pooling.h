@@ -21,6 +21,7 @@ enum class PoolingMode {
 struct Pooling {
     std::vector<PoolingMode> modes{PoolingMode::Mean}; ///< Their vectors are concatenated.
     std::vector<std::string> unapplied; ///< The names of the steps that are not known here.
+    bool isStated = false;              ///< Otherwise the mean is only assumed.
 };
 
 /// Returns the mean if the folder has no pooling module. Throws if the module's settings are

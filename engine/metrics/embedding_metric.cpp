@@ -187,10 +187,10 @@ public:
                  concat("The embeddings have a cosine of ", formatFixed(mean, 5),
                         " with the float model's, and of ", formatFixed(m_least, 5), " at least."),
              .isLeading = true});
-        // Many users take one of these tokens for the whole text, whatever the folder says. A
+        // Where the folder states no pooling, one of these tokens may stand for the whole text. A
         // single token is noisier than a mean.
         constexpr Limits limitsOfToken{.good = 0.95, .fair = 0.85};
-        for (std::size_t end = 0; end < m_endSums.size(); ++end) {
+        for (std::size_t end = 0; !m_task.pooling.isStated && end < m_endSums.size(); ++end) {
             if (const double cosine = 1 - (m_endSums.at(end) / m_count); cosine < 1)
                 task.checks.push_back(
                     {.grade = limitsOfToken.gradeOf(cosine),

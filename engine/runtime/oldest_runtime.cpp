@@ -57,8 +57,11 @@ int releaseFor(const Node& node, const Types& constants)
     if (node.domain != "com.microsoft")
         return node.is("Cast") && hasNibbles ? 23 : oldestTried;
     if (const auto bits = node.attributeOr<std::int64_t>("bits", 4);
-        node.op == "MatMulNBits" && bits != 4)
-        return bits == 8 && node.attributeOr<std::int64_t>("accuracy_level", 0) == 4 ? 22 : 23;
+        node.op == "MatMulNBits" && bits != 4) {
+        if (bits != 8)
+            return 24;
+        return node.attributeOr<std::int64_t>("accuracy_level", 0) == 4 ? 22 : 23;
+    }
     if (node.op == "GatherBlockQuantized" && !hasNibbles)
         return 23;
     const auto* const young = std::ranges::find(youngOperators, node.op, &OperatorAge::op);

@@ -179,6 +179,17 @@ def test_embeddings_are_pooled_as_the_folder_says(pooling, modes, tmp_path):
     assert "note" not in task
 
 
+def test_single_tokens_are_judged_only_where_no_pooling_is_stated(tmp_path):
+    arguments, _ = encoders(tmp_path, {"pooling_mode": "mean"})
+
+    def judges_first_token():
+        return any("first token" in check["reason"] for check in cli_json(*arguments)["checks"])
+
+    assert not judges_first_token()
+    (tmp_path / "modules.json").unlink()
+    assert judges_first_token()
+
+
 def test_steps_that_cannot_be_applied_are_named(tmp_path):
     arguments, _ = encoders(tmp_path, {"pooling_mode": "mean"}, "Dense")
     assert "'Dense'" in cli_json(*arguments)["task"]["note"]

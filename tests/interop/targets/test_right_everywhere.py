@@ -33,6 +33,7 @@ def test_by_default_no_weight_can_saturate_without_vnni(model, data, out, target
         ("--form nbits --weights uint8:block32 --activations dynamic", "1.22"),
         ("--form storage --weights int4:block32", "1.23"),
         ("--weights int2", "1.24"),
+        ("--form nbits --weights uint2:block32", "1.24"),
         ("--target onnx --weights nvfp4", None),
     ],
 )
