@@ -17,7 +17,7 @@ endif()
 
 quantscope_library(frameworks frameworks
     PUBLIC quantscope_backends PRIVATE nlohmann_json::nlohmann_json)
-quantscope_library(model model
+quantscope_library(model "model;model/gradients"
     PUBLIC quantscope_quant PRIVATE ONNX::onnx ONNX::onnx_proto protobuf::libprotobuf z nlohmann_json::nlohmann_json)
 quantscope_library(images data/images PUBLIC quantscope_base PRIVATE Qt6::Gui)
 quantscope_library(text data/text
@@ -37,10 +37,11 @@ quantscope_library(plan "plan;targets;${target_profiles}"
 quantscope_library(export export PUBLIC quantscope_plan)
 quantscope_library(measure "metrics;measure" PUBLIC quantscope_export)
 quantscope_library(analysis "analysis;audit" PUBLIC quantscope_plan)
+quantscope_library(sensitivity sensitivity PUBLIC quantscope_analysis quantscope_measure)
 quantscope_library(recover recover PUBLIC quantscope_measure PRIVATE Eigen3::Eigen)
 quantscope_library(workspace workspace
-    PUBLIC quantscope_analysis quantscope_recover PRIVATE nlohmann_json::nlohmann_json)
-quantscope_library(search "diagnose;tune" PUBLIC quantscope_workspace)
+    PUBLIC quantscope_sensitivity quantscope_recover PRIVATE nlohmann_json::nlohmann_json)
+quantscope_library(search "allocate;diagnose;tune" PUBLIC quantscope_workspace)
 quantscope_library(outline outline PUBLIC quantscope_search)
 quantscope_library(report report
     PUBLIC quantscope_frameworks quantscope_outline PRIVATE nlohmann_json::nlohmann_json)

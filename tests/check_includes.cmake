@@ -5,7 +5,7 @@ cmake_minimum_required(VERSION 3.25)
 set(folders
     engine/base engine/tensor engine/quant engine/backends engine/frameworks engine/model engine/data
     engine/runtime engine/calibrate engine/plan engine/targets engine/export engine/metrics
-    engine/measure engine/analysis engine/audit engine/recover engine/workspace engine/diagnose
+    engine/measure engine/analysis engine/audit engine/sensitivity engine/recover engine/workspace engine/allocate engine/diagnose
     engine/tune engine/outline engine/report viewers ui app)
 
 # A library's headers, and the folders that may include them.

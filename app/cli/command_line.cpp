@@ -384,13 +384,17 @@ void describeCommandLine(CLI::App& app, Arguments& arguments)
     addChoices(add("profile", "Time each node, float against quantized, and name its kernel",
                    std::bind_front(runProfile, std::cref(arguments.profile))),
                arguments.profile, nullptr);
+    CLI::App& harm = add("harm", "Predict the harm of every quantizer, without running an export",
+                         std::bind_front(runHarm, std::cref(arguments.harm)));
+    addChoices(harm, arguments.harm, nullptr);
+    harm.get_option("--data")->required();
     CLI::App& diagnose = add("diagnose", "Find the layers that lose the accuracy, and why",
                              std::bind_front(runDiagnose, std::cref(arguments.diagnose)));
     addChoices(diagnose, arguments.diagnose, nullptr);
     diagnose.get_option("--data")->required();
     addBudget(diagnose, arguments.diagnose.limits.budgetSeconds);
     diagnose.add_flag("--all-layers", arguments.diagnose.limits.coversAllLayers,
-                      "Measure every layer of a deep model, and not just the worst");
+                      "Run every layer alone, and not just the worst by prediction");
     addTune(add("tune", "Search for the smallest model that meets goals, and write its recipe",
                 std::bind_front(runTune, std::cref(arguments.tune))),
             arguments.tune);

@@ -16,6 +16,7 @@ struct Arguments {
     QuantizeArguments quantize;
     CompareArguments compare;
     ChoiceArguments profile;
+    ChoiceArguments harm;
     DiagnoseArguments diagnose;
     SearchArguments tune;
     ChoiceArguments report;

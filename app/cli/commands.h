@@ -61,6 +61,12 @@ struct ChoiceArguments : ModelArguments {
     std::optional<std::string> convention;
     std::optional<bool> constantBOnly;
     std::vector<std::string> recover;
+
+    /// Whether `quantize` is left to choose the schemes and the form.
+    [[nodiscard]] bool leavesSchemesOpen() const
+    {
+        return recipe.empty() && !weights && !activations && !form;
+    }
 };
 
 /// The recipe that the arguments spell, with their workspace. A mistake in the former is found
@@ -120,6 +126,7 @@ ExitCode runInspect(const InspectArguments& arguments, const Context& context);
 ExitCode runQuantize(const QuantizeArguments& arguments, const Context& context);
 ExitCode runProfile(const ChoiceArguments& arguments, const Context& context);
 ExitCode runCompare(const CompareArguments& arguments, const Context& context);
+ExitCode runHarm(const ChoiceArguments& arguments, const Context& context);
 ExitCode runDiagnose(const DiagnoseArguments& arguments, const Context& context);
 ExitCode runTune(const SearchArguments& arguments, const Context& context);
 ExitCode runReport(const ChoiceArguments& arguments, const Context& context);

@@ -146,7 +146,11 @@ void noteIdleRecipeFlags(const Workspace& workspace, const Recipe& recipe, const
         noteIdle(context, {"--target-cpu"},
                  concat("an export for the target ", inQuotes(target.name),
                         " is the same for every CPU"));
-    if (!context.given.contains("--auto") && !context.given.contains("tune"))
+    const bool isAllocated = (context.given.contains("quantize") || context.given.contains("harm"))
+        && std::ranges::none_of(std::array{"--recipe", "--weights", "--activations", "--form"},
+                                [&](const char* flag) { return context.given.contains(flag); });
+    if (!context.given.contains("--auto") && !context.given.contains("tune")
+        && !(isAllocated && workspace.hasData()))
         noteIdleFlagsOfFixedRecipe(workspace, recipe, context);
 }
 

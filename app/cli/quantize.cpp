@@ -30,6 +30,7 @@ ExitCode runQuantize(const QuantizeArguments& arguments, const Context& context)
                                 .otherInputs = {arguments.recipe},
                                 .timingDeadline = budget.deadline()};
     std::optional<Tuning> search;
+    std::optional<FirstAnswer> allocated;
     Outcome outcome;
     if (arguments.isAuto) {
         Pins pins = Pins::of(recipe);
@@ -40,6 +41,8 @@ ExitCode runQuantize(const QuantizeArguments& arguments, const Context& context)
         recipe = search->points.at(search->answer.value_or(0)).recipe;
         outcome = exportAnswer(workspace, *search, request, options, context.job);
     } else {
+        if (arguments.leavesSchemesOpen())
+            recipe = allocated.emplace(firstAnswer(workspace, recipe, context.job)).named.recipe;
         outcome = workspace.exportModel(recipe, options, context.job);
     }
     inputs.push_back(outcome.dataFile);
@@ -49,8 +52,8 @@ ExitCode runQuantize(const QuantizeArguments& arguments, const Context& context)
     warnOfInputs(context.console, workspace);
     for (const std::string& warning : outcome.warnings())
         context.console.message("Note: " + warning);
-    context.console.print(
-        renderOutcome(workspace, outcome, search, arguments.output, context.console.style()));
+    context.console.print(renderOutcome(workspace, outcome, search, allocated, arguments.output,
+                                        context.console.style()));
     return search ? concludeSearch(*search, arguments, context) : ExitCode::Done;
 }
 

@@ -17,8 +17,7 @@ ExitCode runReport(const ChoiceArguments& arguments, const Context& context)
 
     warnOfInputs(context.console, workspace);
     if (context.console.wantsJson())
-        context.console.print(
-            renderOutcome(workspace, report.outcome, std::nullopt, {}, Style::Json));
+        context.console.print(renderOutcome(workspace, report.outcome, {}, {}, {}, Style::Json));
     else
         context.console.print(
             concat("Wrote ", shown(arguments.output), ", ", formatBytes(page.size()), ".\n"));

@@ -105,10 +105,7 @@ void analyzeSampledRows(const ActivationSummary& summary, const Scope& scope,
     measureTensor(rows, 1, params, ranges, detail, backend, result);
     CloseupSubject subject{rows, 1, params, ranges, scope.closeup.inputChannel, std::nullopt};
     if (stages.size() > 1) {
-        Tensor restored = rows;
-        for (const Scheme& stage : stages)
-            restored = backend.dequantize(
-                backend.quantize(restored, fitToRows(summary, stage, restored, backend).first));
+        const Tensor restored = restoredRows(summary, result.scheme, backend);
         measureRestored(rows, restored.values<float>(), 1, detail, result);
         subject.restored = restored;
     }
@@ -142,6 +139,15 @@ TensorAnalysis withValues(TensorAnalysis result, const ActivationSummary& summar
 }
 
 } // namespace
+
+Tensor restoredRows(const ActivationSummary& summary, const Scheme& scheme, const Backend& backend)
+{
+    Tensor restored = summary.sampledRows();
+    for (const Scheme& stage : scheme.stages())
+        restored = backend.dequantize(
+            backend.quantize(restored, fitToRows(summary, stage, restored, backend).first));
+    return restored;
+}
 
 TensorAnalysis analyzeStored(const ActivationSummary& summary, const QuantParams& params,
                              Detail detail, const Backend& backend)

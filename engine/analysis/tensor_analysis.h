@@ -83,6 +83,10 @@ struct TensorAnalysis {
 [[nodiscard]] Quantizer quantizerOf(const QuantParams& params,
                                     std::optional<std::int64_t> channelAxis = {});
 
+/// The summary's sampled rows, rounded by every stage of the scheme.
+[[nodiscard]] Tensor restoredRows(const ActivationSummary& summary, const Scheme& scheme,
+                                  const Backend& backend);
+
 /// From the summary alone. `whyNotQuantizable()` must accept the scheme, unless it is `none`.
 [[nodiscard]] TensorAnalysis analyzeActivation(const ActivationSummary& summary,
                                                const Scheme& scheme, const Scope& scope,

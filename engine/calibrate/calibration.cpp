@@ -1,47 +1,21 @@
 #include "engine/calibrate/calibration.h"
 
-#include "engine/model/operators.h"
-
 #include <algorithm>
 #include <mutex>
 
 namespace quantscope {
-namespace {
 
-/// The term that an Add puts to the layer's result, such as a residual connection; empty if there
-/// is none, or it is a constant.
-std::string shortcutAround(const Model& model, const Layer& layer)
+std::map<std::string, std::int64_t> observedValues(const Model& model)
 {
-    const std::optional<GraphIndex::Use> use = model.index().soleUse(layer.result);
-    if (!use || !model.graph().nodes[use->node].is("Add"))
-        return {};
-    const std::string& other = model.graph().nodes[use->node].input(1 - use->input);
-    return model.index().constant(other) == nullptr ? other : "";
-}
-
-/// Creates an empty summary of each value that some runtime could have as codes: the inputs and
-/// results of layers, the results of the operators that can carry on from those on codes, and the
-/// shortcuts that are added to them. Observing any other value would only cost time.
-std::map<std::string, ActivationSummary> blankSummaries(const Model& model)
-{
-    std::map<std::string, ActivationSummary> summaries;
-    for (const Layer& layer : model.layers()) {
-        for (const LayerActivation& activation : layer.activations)
-            summaries.try_emplace(activation.name, activation.channelAxis);
+    std::map<std::string, std::int64_t> axes;
+    for (const auto part : {&Layer::activations, &Layer::results}) {
+        for (const Layer& layer : model.layers()) {
+            for (const LayerActivation& value : layer.*part)
+                axes.emplace(value.name, value.channelAxis);
+        }
     }
-    const auto runsOnCodes = [](const Node& node) { return operatorOf(node).runsOnCodes; };
-    for (const Outlet& outlet :
-         traceOutlets(model.graph(), model.index(), model.layers(), runsOnCodes))
-        summaries.try_emplace(outlet.end(),
-                              operatorOf(model.graph().nodes[outlet.node]).resultChannelAxis);
-    for (const Layer& layer : model.layers()) {
-        if (const std::string shortcut = shortcutAround(model, layer); !shortcut.empty())
-            summaries.try_emplace(shortcut, operatorOf(layer).resultChannelAxis);
-    }
-    return summaries;
+    return axes;
 }
-
-} // namespace
 
 const ActivationSummary* Calibration::find(const std::string& name) const
 {
@@ -52,10 +26,11 @@ const ActivationSummary* Calibration::find(const std::string& name) const
 Calibration calibrate(const Model& model, const SampleSource& source, const Runtime& runtime,
                       const Backend& backend, const Job& job)
 {
-    Calibration calibration{source.sampleCount(), blankSummaries(model)};
+    Calibration calibration{source.sampleCount()};
     std::map<std::string, std::mutex> locks;
     std::vector<std::string> inner;
-    for (const auto& [name, summary] : calibration.activations) {
+    for (const auto& [name, channelAxis] : observedValues(model)) {
+        calibration.activations.try_emplace(name, channelAxis);
         locks.try_emplace(name);
         if (model.index().producer(name))
             inner.push_back(name);

@@ -20,6 +20,10 @@ struct Calibration {
     [[nodiscard]] const ActivationSummary* find(const std::string& name) const;
 };
 
+/// The values that some runtime could have as codes, with their channel axes. Observing any other
+/// would only cost time.
+[[nodiscard]] std::map<std::string, std::int64_t> observedValues(const Model& model);
+
 /// Runs the float model over `source` once.
 [[nodiscard]] Calibration calibrate(const Model& model, const SampleSource& source,
                                     const Runtime& runtime, const Backend& backend,

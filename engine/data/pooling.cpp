@@ -4,6 +4,8 @@
 #include "engine/data/text/json_file.h"
 
 #include <algorithm>
+#include <cmath>
+#include <numeric>
 
 namespace quantscope {
 namespace {
@@ -79,6 +81,22 @@ Path poolingFileOf(const Path& model)
     const auto found = std::ranges::find(modules, "Pooling", &SentenceModule::type);
     return found != modules.end() ? found->folder / "config.json"
                                   : companionOf(model, "1_Pooling/config.json");
+}
+
+std::vector<double> poolingWeights(PoolingMode mode, const std::vector<std::size_t>& places)
+{
+    std::vector<double> weights(places.size(), 1);
+    if (mode == PoolingMode::FirstToken || mode == PoolingMode::LastToken) {
+        std::ranges::fill(weights, 0);
+        (mode == PoolingMode::FirstToken ? weights.front() : weights.back()) = 1;
+    } else if (mode == PoolingMode::MeanWeightedByPosition) {
+        std::ranges::transform(places, weights.begin(),
+                               [](std::size_t place) { return place + 1; });
+    }
+    const double sum = std::accumulate(weights.begin(), weights.end(), 0.0);
+    for (double& weight : weights)
+        weight /= mode == PoolingMode::SumByRootOfLength ? std::sqrt(sum) : sum;
+    return weights;
 }
 
 Pooling poolingOf(const Path& model)

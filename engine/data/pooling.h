@@ -24,6 +24,10 @@ struct Pooling {
     bool isStated = false;              ///< Otherwise the mean is only assumed.
 };
 
+/// Returns the weight of each of the `places` that hold text, in any mode but the maximum.
+[[nodiscard]] std::vector<double> poolingWeights(PoolingMode mode,
+                                                 const std::vector<std::size_t>& places);
+
 /// Returns the mean if the folder has no pooling module. Throws if the module's settings are
 /// missing or not known here.
 [[nodiscard]] Pooling poolingOf(const Path& model);

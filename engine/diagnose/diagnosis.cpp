@@ -1,7 +1,7 @@
 #include "engine/diagnose/diagnosis.h"
 
 #include "engine/diagnose/remedies.h"
-#include "engine/diagnose/screening.h"
+#include "engine/diagnose/schedule.h"
 #include "engine/measure/evaluator.h"
 #include "engine/workspace/budget.h"
 
@@ -12,14 +12,51 @@
 namespace quantscope {
 namespace {
 
-/// By the task's own loss where it has one, and otherwise by SQNR.
+/// Those that have been measured come first.
 void rank(std::vector<LayerDiagnosis>& layers)
 {
     std::ranges::stable_sort(layers, {}, [](const LayerDiagnosis& layer) {
-        const double byTask = layer.task.loss.value_or(0);
-        return std::tuple(!layer.alone.whole, std::isnan(byTask) ? -HUGE_VAL : -byTask,
-                          layer.alone.whole.value_or(Sqnr()).rank());
+        return std::pair(!layer.alone.whole, -layer.loss);
     });
+}
+
+/// The task's own loss where it has one, and otherwise the worst output's noise.
+double lossOf(const Comparison& figures)
+{
+    const double noise = std::pow(10, -sqnrOf(figures).rank() / 10);
+    // Where the task's loss counts changed answers, the noise breaks its ties.
+    const double loss =
+        figures.task.loss ? *figures.task.loss + (std::min(noise, 1.0) / 1000) : noise;
+    return std::isnan(loss) ? HUGE_VAL : loss;
+}
+
+/// Each reader of a shared input bears all of its noise, as it would if it were quantized alone.
+LayerDiagnosis predictedEntry(const Model& model, const Plan& plan, const Prediction& prediction,
+                              std::size_t place)
+{
+    const Layer& layer = model.layers()[place];
+    LayerDiagnosis entry{.layer = place, .id = layer.id};
+    std::array<std::optional<Noise>, 2> parts;
+    for (const QuantizerHarm& harm : prediction.quantizers) {
+        const bool isRead = harm.kind == QuantizerKind::Input
+            && plan.layers[place].quantizesInputs() && layer.reads(harm.tensor);
+        if (!harm.noise || (harm.layer != place && !isRead))
+            continue;
+        if (harm.kind != QuantizerKind::Result) {
+            std::optional<Noise>& part = parts.at(harm.kind == QuantizerKind::Weights ? 0 : 1);
+            (part ? *part : part.emplace()) += *harm.noise;
+        } else if (entry.result.empty()) {
+            entry.result = harm.tensor;
+            entry.predicted.result = harm.noise->sqnr();
+        }
+    }
+    const auto& [weights, inputs] = parts;
+    entry.predicted.weights = weights ? std::optional(weights->sqnr()) : std::nullopt;
+    entry.predicted.activations = inputs ? std::optional(inputs->sqnr()) : std::nullopt;
+    if (weights || inputs)
+        entry.predicted.whole = (weights.value_or(Noise()) += inputs.value_or(Noise())).sqnr();
+    entry.loss = prediction.layers[place].share.value_or(0);
+    return entry;
 }
 
 class Diagnoser {
@@ -30,11 +67,7 @@ public:
         , m_recipe(recipe)
         , m_schedule(schedule)
         , m_job(schedule.job())
-        , m_trials(workspace.recovered(recipe, m_job), recipe.destination(),
-                   workspace.evaluationSource(), m_job,
-                   workspace.model().layers().size() <= Diagnosis::mostLayersInFull
-                       ? Reuse::Activations
-                       : Reuse::Nothing)
+        , m_trials(workspace.recovered(recipe, m_job), recipe.destination(), m_job)
         , m_plan(m_trials.workspace().plan(recipe, m_job))
         , m_result(result)
         , m_publish(std::move(publish))
@@ -44,47 +77,52 @@ public:
     void run(bool coversAllLayers, bool hasBudget)
     {
         std::vector<LayerDiagnosis>& layers = m_result.layers;
-        for (std::size_t i = 0; i < m_plan.layers.size(); ++i) {
-            if (m_plan.layers[i].isQuantized())
-                layers.push_back({.layer = i, .id = model().layers()[i].id});
-        }
-        const bool isDeep = layers.size() > Diagnosis::mostLayersInFull;
-        const std::size_t ranked = isDeep ? Diagnosis::layersScreened : layers.size();
-        const std::size_t covered = coversAllLayers ? layers.size() : ranked;
-        const std::vector<Strategy> remedies =
-            layers.empty() ? std::vector<Strategy>() : remediesToTry(m_workspace, m_recipe, m_job);
-        double runs = (isDeep ? runsToScreen(layers.size(), ranked) : 0)
-            + static_cast<double>((3 * covered) + (3 * Diagnosis::layersExamined));
-        for (const Strategy& remedy : remedies)
-            runs += runsToTry(remedy.recipe);
-        m_schedule.expect(runs);
-
-        m_result.samples = m_trials.samples()->sampleCount();
+        const std::size_t covered =
+            coversAllLayers ? m_plan.layers.size() : Diagnosis::layersExamined;
+        constexpr double runsOfRemedies = 12;
+        m_schedule.expect(runsOfRemedies
+                          + static_cast<double>((4 * covered) + (4 * Diagnosis::layersExamined)));
+        m_result.samples = m_trials.evaluator().samples()->sampleCount();
         const Comparison overall = m_trials.run(askedOf(m_plan), m_job);
         m_result.overall = sqnrOf(overall);
+        if (m_plan.isFloat())
+            return;
+        predict();
         m_result.speed = m_trials.speedOf(askedOf(m_plan), m_job);
         // A budget may end the work, so remedies come first there. Otherwise the ranking is
         // awaited.
         if (hasBudget)
-            tryRemedies(remedies, overall);
-        traceBuildUp();
-        if (isDeep)
-            putWorstFirst();
-        forLayers(0, ranked, "Trying each layer alone", 2,
+            tryRemedies(overall);
+        forLayers(0, covered, "Trying layers alone", 3,
                   [this](LayerDiagnosis& layer) { tryAlone(layer); });
         rank(layers);
         examine();
-        forLayers(ranked, covered, "Trying each layer alone", 2,
-                  [this](LayerDiagnosis& layer) { tryAlone(layer); });
-        rank(layers);
+        traceBuildUp();
         if (!hasBudget)
-            tryRemedies(remedies, overall);
-        forLayers(0, covered, "Trying all but each layer", 1,
+            tryRemedies(overall);
+        forLayers(0, covered, "Trying all but single layers", 1,
                   [this](LayerDiagnosis& layer) { tryWithout(layer); });
     }
 
 private:
     [[nodiscard]] const Model& model() const { return m_trials.workspace().model(); }
+
+    /// The export's scales are applied to the evaluation data, so a range that clips it shows.
+    void predict()
+    {
+        const Workspace& source = m_trials.workspace();
+        m_schedule.begin("Predicting each quantizer's harm", 3);
+        if (source.evaluationSource() != source.calibrationSource() && !m_plan.groups.empty())
+            m_evaluated = calibrate(model(), *m_trials.evaluator().samples(), source.runtime(),
+                                    source.backend(), m_job);
+        m_result.prediction = source.predict(m_plan, m_job, m_evaluated ? &*m_evaluated : nullptr);
+        for (std::size_t i = 0; i < m_plan.layers.size(); ++i) {
+            if (m_plan.layers[i].isQuantized() || m_result.prediction.layers[i].share)
+                m_result.layers.push_back(predictedEntry(model(), m_plan, m_result.prediction, i));
+        }
+        rank(m_result.layers);
+        m_publish();
+    }
 
     void forLayers(std::size_t first, std::size_t end, const char* stage, double runs,
                    const std::function<void(LayerDiagnosis&)>& step)
@@ -97,42 +135,33 @@ private:
         }
     }
 
-    void tryRemedies(const std::vector<Strategy>& strategies, const Comparison& overall)
+    void tryRemedies(const Comparison& overall)
     {
         constexpr double leastGain = 1.26; // One decibel.
-        for (const Strategy& strategy : strategies) {
-            m_schedule.begin("Trying " + strategy.name, runsToTry(strategy.recipe));
+        m_schedule.begin("Allocating", 3);
+        for (const NamedRecipe& remedy : remediesToTry(m_workspace, m_recipe, m_job)) {
+            m_schedule.begin("Trying " + remedy.name, runsToTry(remedy.recipe));
             unlessRefused([&] {
-                MeasuredRecipe tried = tryStrategy(m_workspace.withOwnCaches(), strategy,
-                                                   m_trials.evaluator(), std::nullopt, m_job);
+                MeasuredRecipe tried = tryRecipe(m_workspace.withOwnCaches(), remedy,
+                                                 m_trials.evaluator(), true, m_job);
                 if (leastGain * tried.figures.taskLoss() < overall.taskLoss())
                     m_result.remedies.push_back(std::move(tried));
             });
-            std::ranges::stable_sort(m_result.remedies, {}, [](const MeasuredRecipe& remedy) {
-                return remedy.figures.taskLoss();
+            std::ranges::stable_sort(m_result.remedies, {}, [](const MeasuredRecipe& each) {
+                return each.figures.taskLoss();
             });
             m_publish();
         }
     }
 
-    void putWorstFirst()
-    {
-        std::vector<LayerSchemes> schemes(m_plan.layers.size());
-        for (const LayerDiagnosis& entry : m_result.layers)
-            schemes[entry.layer] = m_plan.layers[entry.layer].asked;
-        const std::vector<std::size_t> worst =
-            findWorstLayers(m_trials, schemes, Diagnosis::layersScreened, m_schedule);
-        std::ranges::stable_sort(m_result.layers, {}, [&worst](const LayerDiagnosis& entry) {
-            return std::ranges::find(worst, entry.layer);
-        });
-    }
-
     void examine()
     {
-        Examiner examiner(m_trials, m_plan, m_result.overall);
+        Examiner examiner(m_trials, m_plan, m_result.overall,
+                          m_evaluated ? &*m_evaluated : nullptr);
         forLayers(
             0, Diagnosis::layersExamined, "Looking for causes", 2, [&](LayerDiagnosis& layer) {
-                layer.findings = examiner.findingsFor(layer.layer, layer.alone, quietly(m_job));
+                layer.findings =
+                    examiner.findingsFor(layer.layer, layer.alone, layer.result, quietly(m_job));
                 for (Finding& finding : layer.findings)
                     finding.speedBefore = m_result.speed;
             });
@@ -154,8 +183,8 @@ private:
 
     void traceBuildUp()
     {
-        const std::vector<std::optional<Sqnr>> found =
-            m_trials.evaluator().sqnrByLayer(model(), m_trials.build(m_plan, m_job), m_job);
+        const std::vector<std::optional<Sqnr>> found = m_trials.evaluator().sqnrByLayer(
+            model(), Candidate{model(), m_plan, m_workspace.backend()}.runnableGraph(m_job), m_job);
         for (LayerDiagnosis& entry : m_result.layers)
             entry.builtUp = found[entry.layer];
         m_publish();
@@ -185,10 +214,18 @@ private:
                                   {weights ? asked.weights : Scheme(),
                                    activations ? asked.activations : Scheme(), asked.form},
                                   m_job);
-            if (weights && activations)
+            if (weights && activations) {
                 entry.task = alone.task;
+                entry.loss = lossOf(alone);
+            }
             return sqnrOf(alone);
         });
+        if (entry.result.empty())
+            return;
+        const Comparison alone =
+            m_trials.runAlone(entry.layer, onlyResult(m_plan, entry.result), m_job);
+        entry.alone.result = sqnrOf(alone);
+        entry.loss += lossOf(alone);
     }
 
     void tryWithout(LayerDiagnosis& entry)
@@ -210,6 +247,7 @@ private:
     const Job& m_job;
     Trials m_trials;
     Plan m_plan;
+    std::optional<Calibration> m_evaluated; ///< Unset where that is the calibration data.
     Diagnosis& m_result;
     std::function<void()> m_publish;
 };
@@ -220,6 +258,10 @@ std::string verdictOnLayers(const LayerDiagnosis& worst)
     if (!worst.alone.whole)
         return "No layer has been measured alone.";
     const Sqnr alone = *worst.alone.whole;
+    if (const std::optional<Sqnr>& result = worst.alone.result;
+        result && result->rank() < std::min(alone.rank(), harmlessDb))
+        return concat("The most harmful quantizer is on the result of ", inQuotes(worst.id),
+                      ": alone it leaves ", toString(*result), '.');
     const std::string start =
         concat("The most harmful layer is ", inQuotes(worst.id), ": alone it leaves ");
     if (worst.task.loss > 0)
@@ -275,24 +317,6 @@ Diagnosis diagnose(const Workspace& workspace, const Recipe& recipe, const Job& 
                    const std::function<void(const Diagnosis&)>& onUpdate)
 {
     return diagnoseWithin({.coversAllLayers = true}, workspace, recipe, job, onUpdate);
-}
-
-std::vector<std::optional<double>> harmShares(const Diagnosis& diagnosis, std::size_t layers)
-{
-    std::vector<std::optional<double>> shares(layers);
-    double total = 0;
-    for (const LayerDiagnosis& layer : diagnosis.layers) {
-        if (!layer.alone.whole)
-            continue;
-        const double noise = std::pow(10, -std::max(layer.alone.whole->rank(), 0.0) / 10);
-        const double loss = layer.task.loss.value_or(noise);
-        total += shares.at(layer.layer).emplace(std::isfinite(loss) ? loss : 1);
-    }
-    for (std::optional<double>& share : shares) {
-        if (share && total > 0)
-            *share /= total;
-    }
-    return shares;
 }
 
 std::vector<const MeasuredRecipe*> leadingRemedies(const Diagnosis& diagnosis)

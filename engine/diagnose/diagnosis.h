@@ -1,7 +1,6 @@
 #pragma once
 
 #include "engine/diagnose/findings.h"
-#include "engine/diagnose/measured_recipe.h"
 
 namespace quantscope {
 
@@ -16,16 +15,16 @@ struct LayerDiagnosis {
 
     /// Alone, with the next wider formats. Measured for the worst layer, if it has no findings.
     std::optional<Sqnr> withMoreBits;
+
+    Harm predicted; ///< As `alone`. The other figures are measured, and only for the worst layers.
+    std::string result; ///< The value that `Harm::result` is of; empty if it has none.
+    double loss = 0;    ///< What the layers are ranked by. It is measured where `alone` is.
 };
 
 /// Which layers lose a recipe's accuracy, and why.
 struct Diagnosis {
-    /// Only the most harmful are searched for causes, and left in float part by part.
-    static constexpr std::size_t layersExamined = 8;
-
-    /// Of a deeper model, only the worst `layersScreened` are measured, unless all are asked for.
-    static constexpr std::size_t mostLayersInFull = 64;
-    static constexpr std::size_t layersScreened = 16;
+    /// So many of the most harmful by prediction are run alone, and searched for causes.
+    static constexpr std::size_t layersExamined = 5;
 
     Comparison proof;                   ///< As `evaluate()` gives them.
     std::size_t samples = 0;            ///< The number that the other figures are from.
@@ -40,11 +39,13 @@ struct Diagnosis {
     std::vector<MeasuredRecipe> remedies;
     bool isCutShort = false;   ///< By the budget.
     std::string oldestRuntime; ///< As in Outcome.
+    Prediction prediction;     ///< It comes right after the proof.
 };
 
 struct DiagnosisLimits {
     std::optional<double> budgetSeconds;
-    bool coversAllLayers = false; ///< Which takes time by the square of the model's depth.
+    bool coversAllLayers =
+        false; ///< Whether each is run alone, which takes time by the square of the model's depth.
 };
 
 /// `onUpdate` gets the diagnosis as it grows. Throws unless the workspace can evaluate.
@@ -56,12 +57,6 @@ struct DiagnosisLimits {
 [[nodiscard]] Diagnosis diagnose(const Workspace& workspace, const Recipe& recipe,
                                  const Job& job = {},
                                  const std::function<void(const Diagnosis&)>& onUpdate = {});
-
-/// For each of a model's `layers`: its share, from 0 to 1, of the harm that all layers do one at a
-/// time. Harm is the task's loss, or else the noise of the worst output. It is unset for a layer
-/// that has not been measured.
-[[nodiscard]] std::vector<std::optional<double>> harmShares(const Diagnosis& diagnosis,
-                                                            std::size_t layers);
 
 /// The remedy that gains most, and if that is slower, the best that keeps the recipe's speed.
 [[nodiscard]] std::vector<const MeasuredRecipe*> leadingRemedies(const Diagnosis& diagnosis);

@@ -101,15 +101,16 @@ public:
         examineCodes(subject, values, rounded, {});
     }
 
-    void examine(const LayerActivation& input, const ActivationParams& params,
+    void examine(const std::string& value, bool isResult, const ActivationParams& params,
                  const Calibration* evaluated)
     {
-        const ActivationSummary* summary = m_calibration.find(input.name);
+        m_result = isResult ? value : "";
+        const ActivationSummary* summary = m_calibration.find(value);
         if (summary == nullptr)
             return;
         Subject subject{
             .role = Role::Activation,
-            .name = "the input " + inQuotes(input.name),
+            .name = (isResult ? "the result " : "the input ") + inQuotes(value),
             .values = summary->values(),
             .errors = analyzeActivation(*summary, params.scheme, Detail::Figures, m_backend).stats,
             .hasOneScale = params.scheme.granularity == Granularity::Tensor};
@@ -121,8 +122,7 @@ public:
         }
         examineSpread(subject);
         examineClipping(subject);
-        if (const ActivationSummary* seen =
-                evaluated != nullptr ? evaluated->find(input.name) : nullptr;
+        if (const ActivationSummary* seen = evaluated != nullptr ? evaluated->find(value) : nullptr;
             seen != nullptr && !params.scheme.dynamic)
             examineCoverage(subject, params, *seen);
         if (params.isPerTensor())
@@ -133,9 +133,9 @@ public:
              bool isHint = false)
     {
         if (std::ranges::none_of(m_found, [&](const Evidence& known) {
-                return known.cause == cause && known.role == role;
+                return known.cause == cause && known.role == role && known.result == m_result;
             }))
-            m_found.push_back({cause, role, std::move(text), range, isHint});
+            m_found.push_back({cause, role, std::move(text), range, isHint, m_result});
     }
 
     [[nodiscard]] std::vector<Evidence> result()
@@ -291,6 +291,7 @@ private:
     const Calibration& m_calibration;
     const Layer& m_layer;
     const Job& m_job;
+    std::string m_result; ///< The one that is being examined, if any is.
     std::vector<Evidence> m_found;
 };
 
@@ -322,10 +323,11 @@ std::string_view titleOf(Cause cause)
     return causeNames.at(static_cast<std::size_t>(cause)).title;
 }
 
-std::vector<Evidence> gatherEvidence(const Workspace& workspace, std::size_t layer,
-                                     const LayerPlan& plan, const Destination& destination,
+std::vector<Evidence> gatherEvidence(const Workspace& workspace, const Plan& whole,
+                                     std::size_t layer, const std::string& result,
                                      const Calibration* evaluated, const Job& job)
 {
+    const LayerPlan& plan = whole.layers.at(layer);
     const Layer& subject = workspace.model().layers().at(layer);
     Gatherer gatherer(workspace, subject, job);
     for (std::size_t i = 0; i < plan.weights.size(); ++i) {
@@ -337,13 +339,13 @@ std::vector<Evidence> gatherEvidence(const Workspace& workspace, std::size_t lay
     }
     for (std::size_t i = 0; i < plan.inputs.size(); ++i) {
         if (const std::optional<ActivationParams>& params = plan.inputs[i])
-            gatherer.examine(subject.activations[i], *params, evaluated);
+            gatherer.examine(subject.activations[i].name, false, *params, evaluated);
     }
     if (!plan.bias.empty()) {
         const auto weightSqnr = [&](const Scheme& activations) {
             return workspace
                 .analyze(layer, {plan.asked.weights, activations}, Detail::Figures, job,
-                         destination)
+                         whole.destination)
                 .sqnr();
         };
         const Sqnr guarded = weightSqnr(plan.asked.activations);
@@ -355,6 +357,9 @@ std::vector<Evidence> gatherEvidence(const Workspace& workspace, std::size_t lay
                        "weight's scale is widened to prevent that, which lowers its SQNR from ",
                        toString(free), " to ", toString(guarded), '.'));
     }
+    if (const auto group = std::ranges::find(whole.groups, result, &QuantizerGroup::value);
+        group != whole.groups.end())
+        gatherer.examine(result, true, group->params, evaluated);
     return gatherer.result();
 }
 

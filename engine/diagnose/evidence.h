@@ -32,13 +32,14 @@ struct Evidence {
     std::string text;                 ///< Sentences, with the figures.
     std::optional<Range> neededRange; ///< Where the evidence says what the range should be.
     bool isHint = false;              ///< Whether it counts only if that range is measured to help.
+    std::string result;               ///< The value, where it is about a result and not an input.
 };
 
-/// In the order of `Cause`. `evaluated` summarizes the evaluation data; it is null where that is
-/// the calibration data.
-[[nodiscard]] std::vector<Evidence> gatherEvidence(const Workspace& workspace, std::size_t layer,
-                                                   const LayerPlan& plan,
-                                                   const Destination& destination,
+/// In the order of `Cause`, for the layer's weights and inputs and, if it is not empty, for its
+/// `result`. `evaluated` summarizes the evaluation data; it is null where that is the calibration
+/// data.
+[[nodiscard]] std::vector<Evidence> gatherEvidence(const Workspace& workspace, const Plan& whole,
+                                                   std::size_t layer, const std::string& result,
                                                    const Calibration* evaluated, const Job& job);
 
 } // namespace quantscope

@@ -9,9 +9,11 @@ namespace {
 constexpr double clearGainDb = 10;
 constexpr double leastGainDb = 3;
 
-Scheme& schemeOf(LayerSchemes& schemes, Role role)
+Scheme& schemeOf(LayerSchemes& schemes, const Evidence& evidence)
 {
-    return role == Role::Weight ? schemes.weights : schemes.activations;
+    if (!evidence.result.empty())
+        return schemes.values[evidence.result];
+    return evidence.role == Role::Weight ? schemes.weights : schemes.activations;
 }
 
 std::vector<std::string> partsThatMayHelp(const Evidence& evidence)
@@ -51,13 +53,15 @@ std::vector<Scheme> schemesThatMayHelp(const Scheme& scheme, const Evidence& evi
     return schemes;
 }
 
-std::string describeFix(const LayerSchemes& before, const LayerSchemes& after)
+std::string describeFix(const LayerSchemes& before, LayerSchemes after, const Evidence& evidence)
 {
-    if (after.isFloat())
+    if (after.isFloat() && evidence.result.empty())
         return "Leave the layer in float.";
     const bool isOfWeights = before.weights != after.weights;
-    const Scheme& scheme = isOfWeights ? after.weights : after.activations;
-    const char* const part = isOfWeights ? "weights" : "activations";
+    const Scheme& scheme = schemeOf(after, evidence);
+    const char* part = isOfWeights ? "weights" : "activations";
+    if (!evidence.result.empty())
+        part = "result";
     if (scheme.isNone())
         return concat("Leave its ", part, " in float.");
     return concat("Quantize its ", part, " as ",
@@ -73,36 +77,32 @@ bool isHarmful(const std::optional<Sqnr>& sqnr)
 /// quantized.
 bool bearsOut(const Harm& alone, const Evidence& evidence)
 {
-    return evidence.cause == Cause::BiasOverflow
-        || isHarmful(evidence.role == Role::Weight ? alone.weights : alone.activations);
+    // Clipped new data is worth knowing of even where the output still seems sound.
+    if (evidence.cause == Cause::Coverage)
+        return true;
+    if (!evidence.result.empty())
+        return isHarmful(alone.result);
+    if (evidence.cause == Cause::BiasOverflow)
+        return isHarmful(alone.whole);
+    return isHarmful(evidence.role == Role::Weight ? alone.weights : alone.activations);
 }
 
 } // namespace
 
-Scheme widened(const Scheme& scheme, Role role)
+LayerSchemes onlyResult(const Plan& plan, const std::string& result)
 {
-    const FormatInfo& info = infoOf(scheme.format);
-    if (info.bits > 8)
-        return {};
-    return withPart(scheme, concat(info.isSigned ? "int" : "uint", info.bits < 8 ? 8 : 16), role);
+    return {.values = {
+                {result,
+                 std::ranges::find(plan.groups, result, &QuantizerGroup::value)->params.scheme}}};
 }
 
-Examiner::Examiner(Trials& trials, const Plan& plan, Sqnr overall)
+Examiner::Examiner(const Trials& trials, const Plan& plan, Sqnr overall,
+                   const Calibration* evaluated)
     : m_trials(trials)
     , m_plan(plan)
     , m_overall(overall)
+    , m_evaluated(evaluated)
 {
-}
-
-const Calibration* Examiner::evaluated(const Job& job)
-{
-    const Workspace& workspace = m_trials.workspace();
-    if (workspace.dataSettings().evaluation.empty())
-        return nullptr;
-    if (!m_evaluated)
-        m_evaluated = calibrate(workspace.model(), *m_trials.samples(), workspace.runtime(),
-                                workspace.backend(), job);
-    return &*m_evaluated;
 }
 
 Sqnr Examiner::sqnrAlone(std::size_t layer, const LayerSchemes& schemes, const Job& job)
@@ -118,17 +118,19 @@ std::optional<LayerSchemes> Examiner::chooseFix(std::size_t layer, const Evidenc
                                                 const Job& job)
 {
     LayerSchemes asked = m_plan.layers[layer].asked;
+    if (!evidence.result.empty())
+        asked.values.merge(onlyResult(m_plan, evidence.result).values);
     // The other part stays float, lest its error hide the gain.
     const auto measure = [&](const Scheme& scheme) {
         LayerSchemes schemes =
             evidence.cause == Cause::BiasOverflow ? asked : LayerSchemes{.form = asked.form};
-        schemeOf(schemes, evidence.role) = scheme;
+        schemeOf(schemes, evidence) = scheme;
         return sqnrAlone(layer, schemes, job).rank();
     };
-    const double before = measure(schemeOf(asked, evidence.role));
-    for (const Scheme& scheme : schemesThatMayHelp(schemeOf(asked, evidence.role), evidence)) {
+    const double before = measure(schemeOf(asked, evidence));
+    for (const Scheme& scheme : schemesThatMayHelp(schemeOf(asked, evidence), evidence)) {
         LayerSchemes fix = asked;
-        schemeOf(fix, evidence.role) = scheme;
+        schemeOf(fix, evidence) = scheme;
         if (fix == asked
             || whyUnsupported(m_trials.destination(), m_trials.workspace().model().layers()[layer],
                               fix))
@@ -142,16 +144,26 @@ std::optional<LayerSchemes> Examiner::chooseFix(std::size_t layer, const Evidenc
             job.throwIfCancelled();
         }
     }
-    return evidence.isHint ? std::nullopt : std::optional(LayerSchemes());
+    if (evidence.isHint)
+        return std::nullopt;
+    if (evidence.cause == Cause::Coverage && before >= harmlessDb) {
+        schemeOf(asked, evidence) = schemesThatMayHelp(schemeOf(asked, evidence), evidence).front();
+        return asked;
+    }
+    if (evidence.result.empty())
+        return LayerSchemes();
+    schemeOf(asked, evidence) = {};
+    return asked;
 }
 
-std::vector<Finding> Examiner::findingsFor(std::size_t layer, const Harm& alone, const Job& job)
+std::vector<Finding> Examiner::findingsFor(std::size_t layer, const Harm& alone,
+                                           const std::string& result, const Job& job)
 {
-    if (!alone.whole || !isHarmful(alone.whole))
+    if (!alone.whole)
         return {};
     const LayerPlan& planned = m_plan.layers[layer];
-    std::vector<Evidence> found = gatherEvidence(m_trials.workspace(), layer, planned,
-                                                 m_trials.destination(), evaluated(job), job);
+    std::vector<Evidence> found =
+        gatherEvidence(m_trials.workspace(), m_plan, layer, result, m_evaluated, job);
     std::erase_if(found, [&](const Evidence& evidence) { return !bearsOut(alone, evidence); });
     if (alone.whole->status == Sqnr::Status::NonFinite) {
         const bool isOfWeights = !alone.activations
@@ -166,7 +178,7 @@ std::vector<Finding> Examiner::findingsFor(std::size_t layer, const Harm& alone,
     m_tried.clear();
     m_tried.emplace_back(planned.asked, *alone.whole);
     std::vector<Finding> findings;
-    for (Evidence& evidence : found) {
+    for (const Evidence& evidence : found) {
         const std::optional<LayerSchemes> chosen = chooseFix(layer, evidence, job);
         if (!chosen)
             continue;
@@ -178,10 +190,19 @@ std::vector<Finding> Examiner::findingsFor(std::size_t layer, const Harm& alone,
             same != findings.end() ? same->overall.after : sqnrOf(m_trials.run(all, job));
         const std::optional<double> speed =
             same != findings.end() ? same->speedAfter : m_trials.speedOf(all, job);
-        findings.push_back({std::move(evidence),
+        // Any other data is clipped a little somewhere, which is no finding unless it shows.
+        const bool isHarmless =
+            !isHarmful(evidence.result.empty() ? alone.activations : alone.result);
+        if (evidence.isHint && isHarmless && overall.rank() < m_overall.rank() + leastGainDb)
+            continue;
+        const Gain gain = evidence.result.empty()
+            ? Gain{*alone.whole, sqnrAlone(layer, fix, job)}
+            : Gain{alone.result.value_or(Sqnr()),
+                   sqnrAlone(layer, {.form = fix.form, .values = fix.values}, job)};
+        findings.push_back({evidence,
                             fix,
-                            describeFix(planned.asked, fix),
-                            {*alone.whole, sqnrAlone(layer, fix, job)},
+                            describeFix(planned.asked, fix, evidence),
+                            gain,
                             {m_overall, overall},
                             std::nullopt,
                             speed});
@@ -202,9 +223,10 @@ std::string describeGain(const Finding& finding)
     const auto text = [](const Gain& gain) {
         return concat("from ", toString(gain.before), " to ", toString(gain.after));
     };
-    return concat("The whole model goes ", text(finding.overall), ", and this layer alone ",
-                  text(finding.alone), '.',
-                  describeSpeedChange(finding.speedBefore, finding.speedAfter));
+    return concat(
+        "The whole model goes ", text(finding.overall),
+        finding.evidence.result.empty() ? ", and this layer alone " : ", and this result alone ",
+        text(finding.alone), '.', describeSpeedChange(finding.speedBefore, finding.speedAfter));
 }
 
 } // namespace quantscope

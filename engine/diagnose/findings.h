@@ -34,10 +34,14 @@ struct Finding {
 /// The worst output's SQNR, for all of a layer and for each of its parts. A part is unset where the
 /// recipe does not quantize it, or it has not been measured.
 struct Harm {
-    std::optional<Sqnr> whole;
+    std::optional<Sqnr> whole; ///< Its weights and inputs.
     std::optional<Sqnr> weights;
     std::optional<Sqnr> activations;
+    std::optional<Sqnr> result; ///< The worst that the target rounds after the layer.
 };
+
+/// The schemes that quantize only that result, as the plan does.
+[[nodiscard]] LayerSchemes onlyResult(const Plan& plan, const std::string& result);
 
 /// A layer that alone keeps the outputs above this gets no findings.
 constexpr double harmlessDb = 35;
@@ -45,28 +49,26 @@ constexpr double harmlessDb = 35;
 /// Explains the layers of one plan.
 class Examiner {
 public:
-    /// `overall` is what all of `plan` gives. The first two must outlive this object.
-    Examiner(Trials& trials, const Plan& plan, Sqnr overall);
+    /// `overall` is what all of `plan` gives. `evaluated` is as for `gatherEvidence()`. All must
+    /// outlive this object.
+    Examiner(const Trials& trials, const Plan& plan, Sqnr overall, const Calibration* evaluated);
 
-    /// `alone` is the layer's harm with no other quantized.
+    /// `alone` is the layer's harm with no other quantized, and `result` the value that its
+    /// `Harm::result` is of.
     [[nodiscard]] std::vector<Finding> findingsFor(std::size_t layer, const Harm& alone,
-                                                   const Job& job);
+                                                   const std::string& result, const Job& job);
 
 private:
-    [[nodiscard]] const Calibration* evaluated(const Job& job);
     /// Nothing where no fix bears out evidence that is only a hint.
     [[nodiscard]] std::optional<LayerSchemes> chooseFix(std::size_t layer, const Evidence& evidence,
                                                         const Job& job);
     [[nodiscard]] Sqnr sqnrAlone(std::size_t layer, const LayerSchemes& schemes, const Job& job);
 
-    Trials& m_trials;
+    const Trials& m_trials;
     const Plan& m_plan;
     Sqnr m_overall;
-    std::optional<Calibration> m_evaluated;
+    const Calibration* m_evaluated;
     std::vector<std::pair<LayerSchemes, Sqnr>> m_tried; ///< On the present layer.
 };
-
-/// The next wider format of the same kind: 8 bits for fewer, 16 for 8, and then `none`.
-[[nodiscard]] Scheme widened(const Scheme& scheme, Role role);
 
 } // namespace quantscope

@@ -1,41 +1,39 @@
 #include "engine/diagnose/remedies.h"
 
+#include "engine/allocate/allocator.h"
+#include "engine/measure/evaluator.h"
+
 #include <algorithm>
 
 namespace quantscope {
 
-std::vector<Strategy> remediesToTry(const Workspace& workspace, const Recipe& recipe,
-                                    const Job& job)
+std::vector<NamedRecipe> remediesToTry(const Workspace& workspace, const Recipe& recipe,
+                                       const Job& job)
 {
-    const Strategies strategies(workspace, recipe, {});
-    std::vector<Strategy> all;
-    const auto add = [&](const std::optional<Strategy>& strategy) {
-        if (strategy && strategy->recipe != recipe
-            && std::ranges::count(all, strategy->recipe, &Strategy::recipe) == 0)
-            all.push_back(*strategy);
+    std::vector<NamedRecipe> all;
+    const auto add = [&](const NamedRecipe& remedy) {
+        if (remedy.recipe != recipe
+            && std::ranges::count(all, remedy.recipe, &NamedRecipe::recipe) == 0)
+            all.push_back(remedy);
     };
-    for (const Strategy& form : strategies.forms(false, job)) {
-        add(form);
-        if (form.recipe.form != Form::QOperator)
-            continue;
-        if (const std::vector<Change> changes = strategies.changesTo(form.recipe); !changes.empty())
-            add(strategies.changed(form, changes.front()));
+    // Each form has its say, however slow it is.
+    const Objective objective({.pins = {.form = true}});
+    for (const Approach& approach : approachesFor(workspace, recipe, {}, Reach::Whole)) {
+        if (const auto proposal =
+                Allocator(workspace, {approach}, objective, Reach::Safe, job).next({}, job))
+            add(proposal->named);
     }
-    // Each change would fit the codes again.
-    if (recipe.recover.fitting().any())
+    if (recipe.recover.any())
         return all;
-    const Strategy own{"the recipe", recipe};
-    const auto smooths = [](const Strategy& strategy) { return strategy.recipe.recover.smooth; };
-    // Smoothing alone takes the most memory of all, and gains less than it does with a rotation.
-    const bool hasSmoothed = std::ranges::any_of(all, smooths) && !smooths(own);
-    for (const Change& change : strategies.changesTo(recipe)) {
-        const std::optional<Strategy> changed = strategies.changed(own, change);
-        if (changed && (!hasSmoothed || !smooths(*changed) || changed->recipe.recover.rotate))
-            add(changed);
+    std::vector<RecoverySteps> steps = rewritesFor(workspace.model(), recipe);
+    if (!recipe.weights.isNone() && infoOf(recipe.weights.format).bits < 8
+        && !workspace.evaluator().isStream())
+        steps.push_back({.gptq = true});
+    for (const RecoverySteps& each : steps) {
+        Recipe recovered = recipe;
+        recovered.recover = each;
+        add({"the recipe, with " + listOf(each.names()), recovered});
     }
-    if (const std::optional<Change> fitting = strategies.fitting(recipe);
-        fitting && !recipe.weights.isNone() && infoOf(recipe.weights.format).bits < 8)
-        add(strategies.changed(own, *fitting));
     return all;
 }
 

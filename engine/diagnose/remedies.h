@@ -1,12 +1,12 @@
 #pragma once
 
-#include "engine/diagnose/strategies.h"
+#include "engine/allocate/measured_recipe.h"
 
 namespace quantscope {
 
-/// The whole-model experiments of a diagnosis: each change to `recipe` by itself, every other form,
-/// and dynamic activations with the recovery that suits them best.
-[[nodiscard]] std::vector<Strategy> remediesToTry(const Workspace& workspace, const Recipe& recipe,
-                                                  const Job& job);
+/// The whole-model experiments of a diagnosis: what an allocation expects to be best in each form,
+/// and `recipe` with each step of recovery that suits it.
+[[nodiscard]] std::vector<NamedRecipe> remediesToTry(const Workspace& workspace,
+                                                     const Recipe& recipe, const Job& job);
 
 } // namespace quantscope

@@ -97,6 +97,9 @@ std::int64_t requiredOpset(const Plan& plan, std::int64_t own, bool emulated)
                                  ? opsetOfInput(*input, dialect, emulated)
                                  : 0);
     }
+    // A rule may give a result another format than any layer reads.
+    for (const auto& [value, params] : plan.coded)
+        opset = std::max(opset, opsetOfInput(params, dialect, emulated));
     // A model that must be converted at all goes as far as the repairs of the conversion reach.
     return opset > own ? std::max(opset, perAxisOpset) : own;
 }

@@ -123,6 +123,11 @@ void Evaluator::returnToBudget() const
         m_reference->keepWithin(*m_memory);
 }
 
+void Evaluator::unloadIfLarge() const
+{
+    m_reference->keepWithin(*m_memory);
+}
+
 Session Evaluator::referenceSession(const Job& job) const
 {
     return m_reference->get(job);
@@ -132,7 +137,7 @@ Session Evaluator::load(const Candidate& candidate, const Job& job) const
 {
     // A fault of the float model is the one to report, so that is loaded first.
     static_cast<void>(task(job));
-    if (candidate.plan.quantized.empty())
+    if (candidate.plan.isFloat())
         return referenceSession(job);
     returnToBudget();
     return m_runtime->load(candidate.runnableGraph(job), executionOf(candidate.plan), job);

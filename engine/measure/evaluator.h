@@ -22,9 +22,6 @@ class Scorecard;
 /// It is a value. Copies share the float session and its cached outputs, across threads.
 class Evaluator {
 public:
-    /// Gives a candidate's outputs for the feed at that place, in the order of `outputs()`.
-    using Runner = std::function<std::vector<Tensor>(std::size_t, const Feed&)>;
-
     /// With any `state`, the feeds are a stream, and each model runs on its own state. Nothing is
     /// loaded until it is needed.
     Evaluator(std::shared_ptr<const Model> model, std::shared_ptr<const SampleSource> samples,
@@ -70,6 +67,9 @@ public:
     /// Loads the float model the first time.
     [[nodiscard]] Session referenceSession(const Job& job) const;
 
+    /// Unloads it again unless the memory budget has room for it, ahead of other heavy work.
+    void unloadIfLarge() const;
+
     /// Builds the plan's export, and loads it as its target would. For a plan that quantizes
     /// nothing it returns the float session.
     [[nodiscard]] Session load(const Candidate& candidate, const Job& job) const;
@@ -89,10 +89,6 @@ public:
 
     /// For a model that has been loaded already, in the given way.
     [[nodiscard]] Comparison measure(const Session& candidate, Execution execution,
-                                     const Job& job) const;
-
-    /// For a candidate that is run in some other way, such as from the middle of the model.
-    [[nodiscard]] Comparison measure(const Runner& candidate, Execution execution,
                                      const Job& job) const;
 
     /// Returns an output in which the candidate gives NaN or infinity where the float model does
@@ -132,6 +128,8 @@ public:
 
 private:
     struct Inference;
+    /// Gives a candidate's outputs for the feed at that place, in the order of `outputs()`.
+    using Runner = std::function<std::vector<Tensor>(std::size_t, const Feed&)>;
     using Work = std::function<std::function<void()>(std::size_t, const Feed&)>;
 
     /// Runs the session on one feed after another, as it would be run in use.

@@ -58,14 +58,9 @@ Comparison Evaluator::measure(const Candidate& candidate, const Job& job) const
 
 Comparison Evaluator::measure(const Session& candidate, Execution execution, const Job& job) const
 {
-    return measure(runnerOf(candidate, job), execution, job);
-}
-
-Comparison Evaluator::measure(const Runner& candidate, Execution execution, const Job& job) const
-{
     Scorecard total(task(job));
     Scorecard cached(task(job));
-    score(candidate, total, job, stepsThroughCache(job) ? &cached : nullptr);
+    score(runnerOf(candidate, job), total, job, stepsThroughCache(job) ? &cached : nullptr);
     Comparison result = total.result(*m_samples);
     if (!cached.isEmpty())
         result = worseOf(std::move(result), cached.result(*m_samples));

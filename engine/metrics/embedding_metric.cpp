@@ -9,23 +9,6 @@
 namespace quantscope {
 namespace {
 
-/// Returns the weight of each of the `places` that hold text, in any mode but the maximum.
-std::vector<double> poolingWeights(PoolingMode mode, const std::vector<std::size_t>& places)
-{
-    std::vector<double> weights(places.size(), 1);
-    if (mode == PoolingMode::FirstToken || mode == PoolingMode::LastToken) {
-        std::ranges::fill(weights, 0);
-        (mode == PoolingMode::FirstToken ? weights.front() : weights.back()) = 1;
-    } else if (mode == PoolingMode::MeanWeightedByPosition) {
-        std::ranges::transform(places, weights.begin(),
-                               [](std::size_t place) { return place + 1; });
-    }
-    const double sum = std::accumulate(weights.begin(), weights.end(), 0.0);
-    for (double& weight : weights)
-        weight /= mode == PoolingMode::SumByRootOfLength ? std::sqrt(sum) : sum;
-    return weights;
-}
-
 /// Appends the pooled vector of one row, which has `width` values for each token.
 void appendPooled(PoolingMode mode, std::span<const double> row, std::size_t width,
                   const std::vector<std::size_t>& places, std::vector<double>& vector)

@@ -104,6 +104,32 @@ private:
     std::unordered_set<std::string> m_constants;
 };
 
+/// A node that carries on from several layers belongs to the last of them.
+void listResults(const Graph& graph, const GraphIndex& index, std::vector<Layer>& layers)
+{
+    std::unordered_map<std::string, std::size_t> owners;
+    const auto runsOnCodes = [](const Node& node) { return operatorOf(node).runsOnCodes; };
+    for (const Outlet& outlet : traceOutlets(graph, index, layers, runsOnCodes)) {
+        const Node& node = graph.nodes[outlet.node];
+        std::size_t owner = 0;
+        if (operatorOf(node).isLayer())
+            owner =
+                std::ranges::lower_bound(layers, outlet.node, {}, &Layer::node) - layers.begin();
+        for (const std::string& input : node.inputs)
+            owner = std::max(owner, owners.contains(input) ? owners.at(input) : 0);
+        owners.emplace(outlet.end(), owner);
+        layers[owner].results.push_back({outlet.end(), 0, operatorOf(node).resultChannelAxis});
+    }
+    for (std::size_t i = 0; i < layers.size(); ++i) {
+        const std::optional<GraphIndex::Use> use = index.soleUse(layers[i].result);
+        if (!use || !graph.nodes[use->node].is("Add"))
+            continue;
+        const std::string& shortcut = graph.nodes[use->node].input(1 - use->input);
+        if (index.constant(shortcut) == nullptr && owners.emplace(shortcut, i).second)
+            layers[i].results.push_back({shortcut, 0, operatorOf(layers[i]).resultChannelAxis});
+    }
+}
+
 } // namespace
 
 std::uint64_t Layer::weightBytes() const
@@ -112,6 +138,17 @@ std::uint64_t Layer::weightBytes() const
     for (const LayerWeight& weight : weights)
         bytes += weight.values.byteSize();
     return bytes;
+}
+
+bool Layer::reads(const std::string& value) const
+{
+    return std::ranges::count(activations, value, &LayerActivation::name) > 0
+        || (hiddenInput && hiddenInput->name == value);
+}
+
+bool Layer::hasResult(const std::string& value) const
+{
+    return std::ranges::count(results, value, &LayerActivation::name) > 0;
 }
 
 std::vector<Layer> findLayers(const Graph& graph, const GraphIndex& index,
@@ -127,6 +164,7 @@ std::vector<Layer> findLayers(const Graph& graph, const GraphIndex& index,
             layer->output = outletOf(graph, index, layer->node).end();
         layers.push_back(*std::move(layer));
     });
+    listResults(graph, index, layers);
     markFeedingLayers(graph, layers);
     return layers;
 }

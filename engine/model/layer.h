@@ -41,10 +41,26 @@ struct Layer {
     std::optional<LayerActivation> hiddenInput;
 
     /// "Sin", "Cos" or "Log" if the layer makes that operator's input, and therefore stays float
-    /// unless a rule asks otherwise. Mostly empty.
+    /// unless a rule asks otherwise, as an allocation's do where they predict no harm. Mostly
+    /// empty.
     std::string feeds;
 
+    /// The values after the layer that a target may round to keep a region on integers: the end of
+    /// its outlet, those of the nodes that carry on from it on codes, and a shortcut around it.
+    std::vector<LayerActivation> results;
+
     [[nodiscard]] std::uint64_t weightBytes() const;
+
+    /// Whether the value is one of its activations, hidden or not.
+    [[nodiscard]] bool reads(const std::string& value) const;
+    [[nodiscard]] bool hasResult(const std::string& value) const;
+};
+
+/// What a layer computes in one run. A decoder's is for one token.
+struct LayerWork {
+    double multiplyAdds = 0;
+    double inputElements = 0;
+    double resultElements = 0;
 };
 
 /// Something that stays float, and why.

@@ -27,10 +27,19 @@ struct IntegerOperands {
     std::size_t resultScale = 0;
 };
 
+struct BackwardStep;
+
+/// Returns the gradients at a node's inputs. One that is missing or not given is zero.
+using GradientRule = std::vector<Tensor> (*)(const BackwardStep&);
+
 /// What the engine knows about one operator, whichever runtime the model is meant for.
 struct OperatorInfo {
     std::string_view name;
-    std::string_view domain; ///< Empty for ONNX's own operators.
+    std::string_view domain;       ///< Empty for ONNX's own operators.
+    bool isAlsoMicrosofts = false; ///< Whether com.microsoft has one of the same name and meaning.
+
+    /// Without one, the quantizers before the operator are measured by trials.
+    GradientRule gradient = nullptr;
 
     LayerKind kind = LayerKind::None;
     std::vector<Operand> (*operands)(const Node&) = nullptr; ///< Set for every kind of layer.
@@ -73,6 +82,13 @@ constexpr std::size_t biasInput = 2;
 [[nodiscard]] inline LayerKind kindOf(const Layer& layer)
 {
     return operatorOf(layer).kind;
+}
+
+/// Whether it is a convolution each of whose outputs reads a single channel.
+[[nodiscard]] inline bool isDepthwiseLayer(const Layer& layer)
+{
+    return kindOf(layer) == LayerKind::Convolution
+        && layer.weights.front().values.shape().at(1) == 1;
 }
 
 /// The names of the layer operators of these kinds, or of every kind if none is given.

@@ -1,6 +1,6 @@
 #include "engine/outline/layer_names.h"
 
-#include "engine/diagnose/layer_roles.h"
+#include "engine/model/operators.h"
 
 #include <algorithm>
 #include <unordered_map>
@@ -66,6 +66,18 @@ std::string roleOf(const LayerName& name)
     while (isNumber(role.substr(0, role.find('.'))))
         role.erase(0, std::min(role.find('.'), role.size() - 1) + 1);
     return role;
+}
+
+const char* kindInWords(const Layer& layer)
+{
+    if (layer.weights.empty())
+        return "products of activations";
+    if (isDepthwiseLayer(layer))
+        return "depthwise convolutions";
+    if (kindOf(layer) == LayerKind::Lookup)
+        return "embeddings";
+    return operatorOf(layer).isProduct() || kindOf(layer) == LayerKind::Recurrent ? "linear layers"
+                                                                                  : "convolutions";
 }
 
 } // namespace
@@ -140,15 +152,9 @@ std::vector<LayerName> nameLayers(const Model& model)
     }
     dropLoneGroups(names, &LayerName::module);
     dropLoneGroups(names, &LayerName::role);
-    for (const auto& [role, title] : {std::pair(LayerRole::Depthwise, "depthwise convolutions"),
-                                      {LayerRole::Convolution, "convolutions"},
-                                      {LayerRole::Product, "linear layers"},
-                                      {LayerRole::Attention, "products of activations"},
-                                      {LayerRole::Embedding, "embeddings"}}) {
-        for (const std::size_t layer : layersInRole(model, role)) {
-            if (names[layer].role.empty())
-                names[layer].role = title;
-        }
+    for (std::size_t i = 0; i < names.size(); ++i) {
+        if (names[i].role.empty())
+            names[i].role = kindInWords(model.layers()[i]);
     }
     dropLoneGroups(names, &LayerName::role);
     return names;

@@ -79,6 +79,18 @@ std::string withAnyNumbers(std::string_view name)
     return glob;
 }
 
+std::string patternOfValue(const std::string& name)
+{
+    return "tensor:" + name;
+}
+
+std::optional<std::string> valueNamedBy(const std::string& pattern)
+{
+    const std::string prefix = patternOfValue("");
+    return pattern.starts_with(prefix) ? std::optional(pattern.substr(prefix.size()))
+                                       : std::nullopt;
+}
+
 LayerPatterns::LayerPatterns(const std::vector<Layer>& layers)
     : m_layers(layers)
 {
@@ -100,11 +112,14 @@ std::vector<std::size_t> LayerPatterns::find(const std::string& pattern) const
         return found->second;
 
     const std::string lower = lowerCase(pattern);
+    const std::optional<std::string> value = valueNamedBy(pattern);
     std::vector<std::size_t> matches;
     for (std::size_t i = 0; i < m_layers.size(); ++i) {
-        if (lower.starts_with(operatorPrefix)
-                ? lower.substr(operatorPrefix.size()) == lowerCase(m_layers[i].op)
-                : globMatches(pattern, m_layers[i]))
+        const Layer& layer = m_layers[i];
+        if ((value && (layer.reads(*value) || layer.hasResult(*value)))
+            || (lower.starts_with(operatorPrefix)
+                    ? lower.substr(operatorPrefix.size()) == lowerCase(layer.op)
+                    : globMatches(pattern, layer)))
             matches.push_back(i);
     }
     return matches;

@@ -8,10 +8,17 @@ namespace quantscope {
 /// numbered module.
 [[nodiscard]] std::string withAnyNumbers(std::string_view name);
 
+/// Returns "tensor:NAME".
+[[nodiscard]] std::string patternOfValue(const std::string& name);
+
+/// The NAME of such a pattern; nothing for any other.
+[[nodiscard]] std::optional<std::string> valueNamedBy(const std::string& pattern);
+
 /// Finds layers by the patterns of recipes and flags.
 ///
-/// A pattern is, in this order: a layer's id; a weight's name; `op:` and an operator; or a glob
-/// over whole ids and weight names, in which `*` crosses `/`.
+/// A pattern is, in this order: a layer's id; a weight's name; `op:` and an operator; `tensor:` and
+/// a value that layers read or have as a result; or a glob over whole ids and weight names, in
+/// which `*` crosses `/`.
 class LayerPatterns {
 public:
     /// `layers` must outlive this object.

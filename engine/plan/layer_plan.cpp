@@ -67,15 +67,21 @@ void planInputs(const Layer& layer, const Destination& destination, const Calibr
                 const Backend& backend, LayerPlan& plan)
 {
     plan.inputs.resize(layer.activations.size());
-    const Scheme& scheme = plan.asked.activations;
-    const bool isMeasured = !needsNoCalibration(scheme);
-    if (scheme.isNone() || (isMeasured && calibration == nullptr)
-        || (scheme.granularity == Granularity::Block && !scheme.dynamic))
-        return;
-    planHiddenInput(layer, destination, backend, plan);
+    const auto canBeRounded = [calibration](const Scheme& scheme) {
+        return !scheme.isNone() && (needsNoCalibration(scheme) || calibration != nullptr)
+            && (scheme.granularity != Granularity::Block || scheme.dynamic);
+    };
+    if (canBeRounded(plan.asked.activations))
+        planHiddenInput(layer, destination, backend, plan);
     const TargetProfile& profile = profileOf(destination.target);
     for (std::size_t i = 0; i < layer.activations.size(); ++i) {
         const std::string& name = layer.activations[i].name;
+        const auto own = plan.asked.values.find(name);
+        const Scheme& scheme =
+            own != plan.asked.values.end() ? own->second : plan.asked.activations;
+        if (!canBeRounded(scheme))
+            continue;
+        const bool isMeasured = !needsNoCalibration(scheme);
         const ActivationSummary unseen(layer.activations[i].channelAxis);
         const ActivationSummary* summary = isMeasured ? calibration->find(name) : &unseen;
         std::optional<std::string> obstacle =
@@ -151,7 +157,8 @@ std::string LayerPlan::whyFloat(const Layer& layer) const
 
 std::string LayerPlan::whyFloatInput(const std::string& name) const
 {
-    if (asked.activations.isNone())
+    if (asked.activations.isNone()
+        || (asked.values.contains(name) && asked.values.at(name).isNone()))
         return "it was chosen to stay float";
     const std::string start = floatInputNote(name);
     for (const std::string& note : notes) {

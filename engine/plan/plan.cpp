@@ -4,6 +4,7 @@
 #include "engine/calibrate/calibrated_model.h"
 #include "engine/plan/edges.h"
 #include "engine/plan/explanations.h"
+#include "engine/plan/result_quantizers.h"
 
 #include <algorithm>
 
@@ -55,14 +56,27 @@ void requireSupported(const Destination& destination, const Layer& layer,
 
 } // namespace
 
+std::optional<Scheme> Plan::ruleFor(const std::string& value) const
+{
+    for (const LayerPlan& layer : layers) {
+        if (const auto found = layer.asked.values.find(value); found != layer.asked.values.end())
+            return found->second;
+    }
+    return std::nullopt;
+}
+
 bool Plan::needsEmulation() const
 {
-    return std::ranges::any_of(layers, [](const LayerPlan& layer) {
-        return (layer.quantizesWeights()
-                && quantscope::needsEmulation(layer.asked.weights, Role::Weight, layer.form))
-            || (layer.quantizesInputs()
-                && quantscope::needsEmulation(layer.asked.activations, Role::Activation));
-    });
+    const auto isEmulated = [](const QuantizerGroup& group) {
+        return quantscope::needsEmulation(group.params.scheme, Role::Activation);
+    };
+    return std::ranges::any_of(groups, isEmulated)
+        || std::ranges::any_of(layers, [](const LayerPlan& layer) {
+               return (layer.quantizesWeights()
+                       && quantscope::needsEmulation(layer.asked.weights, Role::Weight, layer.form))
+                   || (layer.quantizesInputs()
+                       && quantscope::needsEmulation(layer.asked.activations, Role::Activation));
+           });
 }
 
 bool Plan::hasFormThat(bool FormInfo::* trait) const
@@ -83,6 +97,11 @@ bool needsCalibration(const Model& model, const std::vector<LayerSchemes>& schem
     for (std::size_t i = 0; i < schemes.size(); ++i) {
         const Layer& layer = model.layers()[i];
         requireSupported(destination, layer, schemes[i], isUniform);
+        for (const auto& [value, own] : schemes[i].values) {
+            if (!own.isNone() && !own.dynamic && !hasData)
+                throw badInput("Quantizing ", inQuotes(value), " needs calibration data.");
+            needed = needed || (!own.isNone() && hasData);
+        }
         const Scheme& scheme = schemes[i].activations;
         if (scheme.isNone() || (layer.activations.empty() && !(layer.isNested && hasData)))
             continue;
@@ -119,6 +138,7 @@ Plan makePlan(const Model& model, const std::vector<LayerSchemes>& schemes,
     const Calibration none;
     const PassInput input{model, calibrated && calibration != nullptr ? *calibration : none,
                           backend};
+    quantizeRuledResults(input, plan);
     for (const Pass& pass : profileOf(destination.target).placements)
         pass.run(input, plan);
     wireEdges(input, plan);

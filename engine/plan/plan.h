@@ -87,6 +87,12 @@ struct Plan {
     /// Every layer, and every other node that quantization touches, by the node's first output.
     std::map<std::string, NodePlan> nodes;
 
+    /// The scheme that a rule gives to that value alone, if one does.
+    [[nodiscard]] std::optional<Scheme> ruleFor(const std::string& value) const;
+
+    /// Whether it rounds nothing at all.
+    [[nodiscard]] bool isFloat() const { return quantized.empty() && groups.empty(); }
+
     /// Whether ONNX Runtime lacks a kernel for any of it.
     [[nodiscard]] bool needsEmulation() const;
 

@@ -14,6 +14,26 @@ Scheme activationsInForm(const Destination& destination, const LayerSchemes& sch
     return hasData ? usualActivations(destination, schemes.weights) : Scheme();
 }
 
+/// Returns what is left of a rule for the layer as a whole, once the value that it names has its
+/// scheme. A layer's only input is set as its activations.
+Rule takeValue(Rule rule, const Layer& layer, LayerSchemes& schemes)
+{
+    const std::optional<std::string> value = valueNamedBy(rule.match);
+    if (!value || !(layer.reads(*value) || layer.hasResult(*value))) {
+        if (rule.activations)
+            schemes.values.clear();
+        return rule;
+    }
+    const bool isOneOfTwo = layer.reads(*value) && layer.activations.size() > 1;
+    if (rule.activations && (isOneOfTwo || layer.hasResult(*value)))
+        schemes.values[*value] = *rule.activations;
+    if (!layer.reads(*value))
+        return {};
+    if (isOneOfTwo && rule.activations)
+        return {.activations = schemes.activations, .form = Form::Qdq};
+    return rule;
+}
+
 } // namespace
 
 void Recipe::setDestination(const Destination& destination)
@@ -32,12 +52,26 @@ LayerSchemes defaultSchemes(const Recipe& recipe, bool hasData)
                 hasData ? usualActivations(recipe.destination(), recipe.weights) : Scheme())};
 }
 
+Scheme widened(const Scheme& scheme, Role role)
+{
+    const FormatInfo& info = infoOf(scheme.format);
+    if (info.bits > 8)
+        return {};
+    return withPart(scheme, concat(info.isSigned ? "int" : "uint", info.bits < 8 ? 8 : 16), role);
+}
+
 std::optional<Refusal> whyUnsupported(const Destination& destination, const Layer& layer,
                                       const LayerSchemes& schemes)
 {
     const Destination own = schemes.within(destination);
     if (const std::optional<std::string> reason = whyNoForm(own.target, own.form))
         return Refusal{Role::Weight, schemes.weights, *reason};
+    for (const auto& [value, scheme] : schemes.values) {
+        if (auto refusal =
+                whyUnsupported(LayerSchemes{.form = Form::Qdq}.within(own), Scheme(), scheme);
+            refusal && !scheme.isNone())
+            return refusal;
+    }
     return whyUnsupported(own, schemes.relevantTo(layer).weights,
                           layer.activations.empty() ? std::nullopt
                                                     : std::optional(schemes.activations));
@@ -50,12 +84,13 @@ std::vector<LayerSchemes> schemesByLayer(const Recipe& recipe, const std::vector
     std::vector<bool> followsWeights(layers.size(), hasData && !recipe.activations);
     std::vector<bool> isAskedFor(layers.size());
     const LayerPatterns patterns(layers);
-    for (const Rule& rule : recipe.rules) {
-        for (const std::size_t layer : patterns.match(rule.match)) {
+    for (const Rule& written : recipe.rules) {
+        for (const std::size_t layer : patterns.match(written.match)) {
             LayerSchemes& chosen = schemes[layer];
+            const Rule rule = takeValue(written, layers[layer], chosen);
             chosen = {rule.weights.value_or(chosen.weights),
                       rule.activations.value_or(chosen.activations),
-                      rule.form ? rule.form : chosen.form};
+                      rule.form ? rule.form : chosen.form, chosen.values};
             isAskedFor[layer] = isAskedFor[layer] || !rule.weights.value_or(Scheme()).isNone()
                 || !rule.activations.value_or(Scheme()).isNone();
             const Destination destination = chosen.within(recipe.destination());
@@ -68,7 +103,7 @@ std::vector<LayerSchemes> schemesByLayer(const Recipe& recipe, const std::vector
     }
     for (std::size_t i = 0; i < layers.size(); ++i) {
         if (!layers[i].feeds.empty() && !isAskedFor[i])
-            schemes[i] = {.form = schemes[i].form};
+            schemes[i] = {.form = schemes[i].form, .values = schemes[i].values};
     }
     return schemes;
 }

@@ -4,6 +4,8 @@
 #include "engine/plan/capabilities.h"
 #include "engine/plan/recovery_steps.h"
 
+#include <algorithm>
+
 namespace quantscope {
 
 /// What is asked for one layer. `activations` is about the values that the layer reads.
@@ -11,6 +13,8 @@ struct LayerSchemes {
     Scheme weights;
     Scheme activations;
     std::optional<Form> form; ///< Set where a rule gives the layer a form of its own.
+    /// Schemes that rules give to single values: to the layer's results, or to one of two inputs.
+    std::map<std::string, Scheme> values;
 
     /// `destination` with the layer's own form, if it has one.
     [[nodiscard]] Destination within(Destination destination) const
@@ -22,19 +26,24 @@ struct LayerSchemes {
     /// The schemes alone, as a card has them.
     [[nodiscard]] LayerSchemes inAnyForm() const { return {weights, activations}; }
 
-    [[nodiscard]] bool isFloat() const { return weights.isNone() && activations.isNone(); }
+    [[nodiscard]] bool isFloat() const
+    {
+        return weights.isNone() && activations.isNone()
+            && std::ranges::all_of(values, [](const auto& value) { return value.second.isNone(); });
+    }
 
     /// With `none` for what the layer lacks.
     [[nodiscard]] LayerSchemes relevantTo(const Layer& layer) const
     {
         return {layer.weights.empty() ? Scheme() : weights,
-                layer.activations.empty() ? Scheme() : activations, form};
+                layer.activations.empty() ? Scheme() : activations, form, values};
     }
 
     bool operator==(const LayerSchemes&) const = default;
 };
 
 /// Overrides the schemes or the form of the layers that a pattern matches; see LayerPatterns.
+/// With a pattern that names a value, `activations` is for that value alone.
 struct Rule {
     std::string match;
     std::optional<Scheme> weights;
@@ -72,6 +81,9 @@ constexpr std::string_view formName = "qdq";
 
 /// The recipe's schemes for a layer that no rule matches.
 [[nodiscard]] LayerSchemes defaultSchemes(const Recipe& recipe, bool hasData);
+
+/// The next wider format of the same kind: 8 bits for fewer, 16 for 8, and then `none`.
+[[nodiscard]] Scheme widened(const Scheme& scheme, Role role);
 
 /// Why `layer` cannot be exported with these schemes; nothing if it can.
 [[nodiscard]] std::optional<Refusal> whyUnsupported(const Destination& destination,

@@ -45,6 +45,11 @@ Recipe applyToLayers(Recipe recipe, const std::vector<Layer>& layers,
         Rule& rule = recipe.rules.emplace_back(ruleFor(pattern, schemes, hasData));
         rule.form = rule.form ? rule.form : forms[rule.match];
     }
+    for (const auto& [value, scheme] : schemes.values) {
+        const std::string pattern = patternOfValue(value);
+        std::erase_if(recipe.rules, [&](const Rule& rule) { return rule.match == pattern; });
+        recipe.rules.push_back({.match = pattern, .activations = scheme});
+    }
     return recipe;
 }
 

@@ -3,6 +3,7 @@
 #include "engine/base/error.h"
 #include "engine/base/staged_output.h"
 #include "engine/data/text/unicode.h"
+#include "engine/plan/layer_patterns.h"
 
 #include <nlohmann/json.hpp>
 
@@ -14,7 +15,7 @@ namespace {
 
 using Json = nlohmann::ordered_json;
 
-constexpr int currentVersion = 2;
+constexpr int currentVersion = 3;
 constexpr int maxNesting = 8;
 
 Json parseJson(std::string_view text)
@@ -143,9 +144,12 @@ void putSchemes(Json& object, const std::optional<Scheme>& weights,
         object["activations"] = toString(*activations, Role::Activation);
 }
 
-/// A recipe that uses nothing of version 2 is written as version 1, which older releases read too.
+/// A recipe is written in the oldest version that holds it, which older releases read too.
 int oldestVersionFor(const Recipe& recipe)
 {
+    if (std::ranges::any_of(recipe.rules,
+                            [](const Rule& rule) { return valueNamedBy(rule.match).has_value(); }))
+        return currentVersion;
     const auto isNewScheme = [](const std::optional<Scheme>& scheme) {
         return scheme && std::ranges::any_of(scheme->stages(), [](const Scheme& stage) {
                    return stage.isPerToken() || stage.method == RangeMethod::Headroom;
@@ -156,7 +160,7 @@ int oldestVersionFor(const Recipe& recipe)
         || std::ranges::any_of(recipe.rules, [&](const Rule& rule) {
                            return rule.form || isNewScheme(rule.activations);
                        });
-    return isNew ? currentVersion : 1;
+    return isNew ? 2 : 1;
 }
 
 } // namespace

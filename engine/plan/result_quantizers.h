@@ -15,9 +15,15 @@ namespace quantscope {
                                                            const std::string& value, Scheme scheme);
 
 /// Quantizes the values of `outlet` by `params`, if those are set. QLinearConv and QLinearMatMul
-/// have no float result, so the outlet of such a layer is quantized even if they are not.
+/// have no float result, so the outlet of such a layer is quantized even if they are not. It leaves
+/// alone an outlet that a rule has settled.
 void quantizeOutlet(const PassInput& input, const Outlet& outlet,
                     std::optional<ActivationParams> params, Plan& plan);
+
+/// Quantizes the results that rules name, whatever the target would do. It comes before the
+/// target's own passes. Throws if a result that no layer reads is given a scheme that it cannot
+/// have.
+void quantizeRuledResults(const PassInput& input, Plan& plan);
 
 /// The pass for a target that quantizes no result but those of QLinearConv and QLinearMatMul.
 void quantizeRequiredResults(const PassInput& input, Plan& plan);

@@ -75,6 +75,10 @@ struct TargetProfile {
     /// For a quantized layer in the form Qdq, by its place in the model's list.
     ExpectedKernel (*fusedKernel)(const Model&, const Plan&, std::size_t) = nullptr;
 
+    /// The time that a layer is expected to take, by its place in the model's list. The unit is one
+    /// multiply-add of a dense float kernel. Null: integers take half of float's time.
+    double (*layerTime)(const Model&, const Plan&, std::size_t, const LayerWork&) = nullptr;
+
     /// Sentences about what to try when the plan's export is slower than float.
     std::string (*adviceWhenSlow)(const Model&, const Plan&) = nullptr;
 

@@ -2,6 +2,7 @@
 
 #include "engine/base/cancellable_lock.h"
 #include "engine/data/derived_source.h"
+#include "engine/recover/fitting_trial.h"
 #include "engine/recover/rescaling_trial.h"
 
 #include <algorithm>
@@ -10,14 +11,6 @@ namespace quantscope {
 namespace {
 
 constexpr std::size_t keptResults = 3;
-
-Overrides overridesOf(const LayerFits& fits, std::size_t layers)
-{
-    Overrides overrides(layers);
-    for (const auto& [layer, made] : fits)
-        overrides[layer] = made.fitted;
-    return overrides;
-}
 
 /// Dynamic scales need no ranges, and a rotation goes by each channel's mean and variance. A
 /// quarter of the feeds tells those well enough.
@@ -137,8 +130,13 @@ std::shared_ptr<const Recovery> Recoverer::recover(const Recipe& recipe, const B
     LayerFits fits;
     if (request.steps.fitting().any()) {
         const Plan plain = makePlan(*subject, request.schemes, request.destination, backend, job);
-        fits = fitInTurn({*subject->model(), plain, request.steps, *subject->samples(),
-                          subject->runtime(), backend, job});
+        const bool isCalibrated =
+            needsCalibration(*subject->model(), request.schemes, true, request.destination);
+        fits = fitByTrial(
+            {*subject->model(), plain, request.steps, *subject->samples(), subject->runtime(),
+             backend, job},
+            isCalibrated ? subject->calibration(backend, job) : nullptr,
+            Evaluator(subject->model(), subject->samples(), subject->runtime(), m_memory, m_state));
     }
     if (m_results.size() == keptResults)
         m_results.pop_front();

@@ -19,6 +19,10 @@ Json toJson(const Finding& finding)
               {"fix", finding.fixText},
               {"fix_weights", toString(finding.fix.weights, Role::Weight)},
               {"fix_activations", toString(finding.fix.activations, Role::Activation)}};
+    if (const std::string& result = finding.evidence.result; !result.empty()) {
+        json["result"] = result;
+        json["fix_result"] = toString(finding.fix.values.at(result), Role::Activation);
+    }
     putFigure(json, "fixed_alone", finding.alone.after);
     putFigure(json, "fixed_overall", finding.overall.after);
     json["fixed_speed"] = finding.speedAfter ? Json(*finding.speedAfter) : Json();
@@ -32,6 +36,10 @@ Json toJson(const LayerDiagnosis& layer)
     json["status"] = json["output_status"];
     putFigure(json, "weights", layer.alone.weights);
     putFigure(json, "activations", layer.alone.activations);
+    json["result"] = layer.result.empty() ? Json() : Json(layer.result);
+    putFigure(json, "result", layer.alone.result);
+    putFigure(json, "predicted", layer.predicted.whole);
+    putFigure(json, "predicted_result", layer.predicted.result);
     putFigure(json, "without", layer.without.whole);
     putFigure(json, "without_weights", layer.without.weights);
     putFigure(json, "without_activations", layer.without.activations);
@@ -72,8 +80,8 @@ std::string describeRanking(const Diagnosis& diagnosis)
     if (diagnosis.layers.empty())
         return {};
     const auto cell = [](const std::optional<Sqnr>& sqnr) { return sqnr ? toString(*sqnr) : "-"; };
-    TextTable table({"layer", ">alone", ">weights", ">activations", ">all but it", ">weights",
-                     ">activations", ">built up",
+    TextTable table({"layer", ">predicted", ">alone", ">weights", ">activations", ">result",
+                     ">all but it", ">weights", ">activations", ">built up",
                      diagnosis.layers.front().task.loss ? "alone, by the task" : ""});
     std::string findings;
     std::size_t unmeasured = 0;
@@ -82,10 +90,11 @@ std::string describeRanking(const Diagnosis& diagnosis)
             ++unmeasured;
             continue;
         }
-        table.add({layer.id, cell(layer.alone.whole), cell(layer.alone.weights),
-                   cell(layer.alone.activations), cell(layer.without.whole),
-                   cell(layer.without.weights), cell(layer.without.activations),
-                   cell(layer.builtUp), layer.task.loss ? layer.task.headline : ""});
+        table.add({layer.id, cell(layer.predicted.whole), cell(layer.alone.whole),
+                   cell(layer.alone.weights), cell(layer.alone.activations),
+                   cell(layer.alone.result), cell(layer.without.whole), cell(layer.without.weights),
+                   cell(layer.without.activations), cell(layer.builtUp),
+                   layer.task.loss ? layer.task.headline : ""});
         for (const Finding& finding : layer.findings)
             findings += concat('\n', printable(layer.id), ": ", titleOf(finding.evidence.cause),
                                "\n  ", finding.evidence.text, "\n  Fix: ", finding.fixText, ' ',
@@ -95,7 +104,8 @@ std::string describeRanking(const Diagnosis& diagnosis)
                   ", which is ", toString(diagnosis.overall), " with every layer quantized:\n",
                   table.text(),
                   unmeasured > 0 ? concat("Not measured alone: ", countOf(unmeasured, "layer"),
-                                          ". The flag --all-layers measures them all.\n")
+                                          ". The command 'harm' predicts them all, and the flag "
+                                          "--all-layers measures them.\n")
                                  : "",
                   findings);
 }

@@ -1,5 +1,6 @@
 #include "engine/report/result_parts.h"
 
+#include "engine/plan/recipe_file.h"
 #include "engine/report/answer_text.h"
 
 #include <algorithm>
@@ -124,15 +125,21 @@ Json outcomeAsJson(const Outcome& outcome)
 } // namespace
 
 std::string renderOutcome(const Workspace& workspace, const Outcome& outcome,
-                          const std::optional<Tuning>& search, const Path& output, Style style)
+                          const std::optional<Tuning>& search,
+                          const std::optional<FirstAnswer>& allocated, const Path& output,
+                          Style style)
 {
     const char* advice = search || outcome.verdict().grade == Grade::Good
         ? ""
         : "The flag --auto searches for a better recipe, and measures what it finds.";
     if (style == Style::Text)
-        return concat(search ? describeSearch(*search) + '\n' : "", describe(outcome, output),
+        return concat(search ? describeSearch(*search) + '\n' : "",
+                      allocated ? allocated->explanation + "\n\n" : "", describe(outcome, output),
                       advice, *advice == 0 ? "" : "\n");
     Json json = outcomeAsJson(outcome);
+    if (allocated)
+        json["allocation"] = {{"explanation", allocated->explanation},
+                              {"recipe", Json::parse(toJson(allocated->named.recipe))}};
     if (search)
         json["auto"] = quantscope::toJson(*search);
     else if (*advice != 0)

@@ -3,6 +3,7 @@
 // Results as sentences and tables for people, or as one JSON object for scripts. Each text ends in
 // a line break. docs/command-line.md lists the keys.
 
+#include "engine/allocate/allocator.h"
 #include "engine/diagnose/diagnosis.h"
 #include "engine/frameworks/array_quantization.h"
 #include "engine/tune/tuning.h"
@@ -20,11 +21,12 @@ enum class Style { Text, Json };
                                            const std::vector<LayerInspection>& results,
                                            Style style);
 
-/// `output` is the file that was written. `search` is the one that has found its recipe, if any
-/// has.
+/// `output` is the file that was written. `search` or `allocated` has chosen its recipe, if either
+/// is set.
 [[nodiscard]] std::string renderOutcome(const Workspace& workspace, const Outcome& outcome,
-                                        const std::optional<Tuning>& search, const Path& output,
-                                        Style style);
+                                        const std::optional<Tuning>& search,
+                                        const std::optional<FirstAnswer>& allocated,
+                                        const Path& output, Style style);
 
 /// Of an outcome that has been timed and profiled.
 [[nodiscard]] std::string renderProfile(const Workspace& workspace, const Outcome& outcome,
@@ -34,6 +36,9 @@ enum class Style { Text, Json };
 [[nodiscard]] std::string renderFileComparison(const Workspace& workspace,
                                                const FileComparison& comparison,
                                                const std::vector<std::string>& missed, Style style);
+
+[[nodiscard]] std::string renderHarm(const Workspace& workspace, const Recipe& recipe,
+                                     const Prediction& prediction, Style style);
 
 /// A diagnosis as text comes in parts, since its first figures are known long before the rest.
 [[nodiscard]] std::string describeProof(const Comparison& proof);

@@ -42,6 +42,7 @@ Json toJson(const Tuning& tuning)
               {"output_bytes", answer.bytes},
               {"speed", answer.speed ? Json(*answer.speed) : Json()},
               {"explanation", tuning.explanation},
+              {"decisions", tuning.decisions},
               {"cautions", tuning.cautions},
               {"cut_short", tuning.isCutShort},
               {"recipe", Json::parse(toJson(answer.recipe))},
@@ -53,10 +54,12 @@ Json toJson(const Tuning& tuning)
 
 std::string describeSearch(const Tuning& tuning)
 {
-    std::string text =
-        concat("The recipes that were tried",
-               tuning.check.samples > 0 ? ", on held-out samples:\n" : ":\n",
-               describePoints(tuning.points, tuning.answer), '\n', tuning.explanation, '\n');
+    std::string text = concat("The recipes that were tried",
+                              tuning.check.samples > 0 ? ", on held-out samples:\n" : ":\n",
+                              describePoints(tuning.points, tuning.answer), '\n');
+    for (const std::string& decision : tuning.decisions)
+        text += decision + '\n';
+    text += concat(tuning.decisions.empty() ? "" : "\n", tuning.explanation, '\n');
     for (const std::string& caution : tuning.cautions)
         text += caution + '\n';
     return text;

@@ -7,17 +7,18 @@
 namespace quantscope {
 namespace {
 
-std::string explanationOf(const Objective::Choice& choice, std::uint64_t floatBytes)
+std::string explanationOf(const MeasuredRecipe& point, const std::string& reason,
+                          std::uint64_t floatBytes)
 {
-    const MeasuredRecipe& point = *choice.point;
     const std::string text =
-        concat("The search chose ", point.name, ". ", choice.reason, " It has ",
+        concat("The search chose ", point.name, ". ", reason, " It has ",
                formatFixed(100 * static_cast<double>(point.bytes)
                                / static_cast<double>(std::max<std::uint64_t>(floatBytes, 1)),
                            0),
                "% of float's size",
                point.speed ? concat(" and ", formatFixed(*point.speed, 2), " times its speed.")
-                           : ", and was not timed.");
+                   : traitsOf(point.recipe.form).expandsAtLoad ? ", and runs as float does."
+                                                               : ", and was not timed.");
     if (point.figures.samples == 0)
         return text + " Its quality is unmeasured.";
     return concat(text, " It was judged by ", countOf(point.figures.samples, "held-out sample"),
@@ -62,121 +63,102 @@ void Attempts::holdSamplesOut()
             missedGoals(m_whole.evaluator().measureBaseline(job), {{.figure = Figure::Drop}}));
 }
 
-void Attempts::measure(Attempt& attempt)
+void Attempts::measure(Attempt& attempt, const Evaluator& judge)
 {
     MeasuredRecipe& point = attempt.point;
     const Manner& manner = attempt.manner;
     m_schedule.begin("Trying " + point.name, runsToTry(point.recipe));
     const double start = m_schedule.secondsSpent();
-    const bool widens = manner.isOnAllHeldOut && m_judge.samples()
-        && m_judge.samples()->feedCount() < m_fitted.evaluationSource()->feedCount();
+    const std::optional<double> speed = point.speed;
     // A rewritten model is as large as the float one, so only the final fit is kept.
-    point = tryStrategy(
-        manner.isFinalFit ? m_whole : m_fitted.withOwnCaches(), {point.name, point.recipe},
-        widens ? m_judge.on(m_fitted.evaluationSource()) : m_judge, manner.speed, m_schedule.job());
+    point =
+        tryRecipe(manner.isFinalFit ? m_whole : m_fitted.withOwnCaches(),
+                  {point.name, point.recipe}, judge, manner.isTimed && !speed, m_schedule.job());
+    point.speed = speed ? speed : point.speed;
     if (m_fitted.evaluatesOnCalibration() && point.figures.samples > 0)
         point.figures.sampling = Sampling::Calibration;
     else if (m_fitted.evaluationSource() != m_whole.evaluationSource())
         point.figures.sampling = Sampling::HeldOut;
     attempt.seconds = m_schedule.secondsSpent() - start;
+    attempt.standing = manner.judge(point);
 }
 
-const MeasuredRecipe& Attempts::run(const Strategy& strategy, const Manner& manner)
+const Attempts::Attempt& Attempts::run(const NamedRecipe& named, Manner manner)
 {
     for (Attempt& known : m_attempts) {
-        if (known.point.recipe != strategy.recipe)
-            continue;
-        known.manner.isCandidate = known.manner.isCandidate || manner.isCandidate;
-        if (manner.isOnAllHeldOut && m_judge.samples()
-            && known.point.figures.samples < m_fitted.evaluationSource()->sampleCount()) {
-            known.manner.speed = known.point.speed;
-            known.manner.isOnAllHeldOut = true;
-            measure(known);
+        if (known.point.recipe == named.recipe) {
+            known.manner.judge = std::move(manner.judge);
+            known.standing = known.manner.judge(known.point);
+            return known;
         }
-        return known.point;
     }
-    Attempt attempt{{.recipe = strategy.recipe, .name = strategy.name}, manner};
-    measure(attempt);
+    Attempt attempt{{.recipe = named.recipe, .name = named.name}, std::move(manner)};
+    measure(attempt, m_judge);
     m_attempts.push_back(std::move(attempt));
     // The export will do the answer's work again, on more samples.
-    const Attempt& leader = attemptOf(*best().point);
-    m_schedule.reserve(leader.manner.isFinalFit ? 0 : 1.5 * leader.seconds);
+    m_schedule.reserve(best().manner.isFinalFit ? 0 : 1.5 * best().seconds);
     if (m_onUpdate)
         m_onUpdate(summary());
-    return m_attempts.back().point;
+    return m_attempts.back();
 }
 
-const MeasuredRecipe* Attempts::runIfPossible(const Strategy& strategy, const Manner& manner)
+void Attempts::addUnmeasured(const NamedRecipe& named, const Job& job)
 {
-    const MeasuredRecipe* point = nullptr;
-    unlessRefused([&] { point = &run(strategy, manner); });
-    return point;
-}
-
-Attempts::Attempt& Attempts::attemptOf(const MeasuredRecipe& point)
-{
-    return *std::ranges::find(m_attempts, &point,
-                              [](const Attempt& attempt) { return &attempt.point; });
-}
-
-void Attempts::ruleOut(const MeasuredRecipe& point)
-{
-    attemptOf(point).manner.isCandidate = false;
-}
-
-void Attempts::addUnmeasured(const Strategy& strategy, const Job& job)
-{
-    const Outcome outcome = evaluate(m_whole, strategy.recipe, {.size = true}, job);
-    m_attempts.push_back({.point = {.recipe = strategy.recipe,
+    const Outcome outcome = evaluate(m_whole, named.recipe, {.size = true}, job);
+    m_attempts.push_back({.point = {.recipe = named.recipe,
                                     .bytes = outcome.outputBytes,
-                                    .name = strategy.name,
+                                    .name = named.name,
                                     .oldestRuntime = outcome.oldestRuntime},
-                          .isSized = true});
+                          .standing = {static_cast<double>(outcome.outputBytes)},
+                          .isConfirmed = true});
 }
 
-Objective::Choice Attempts::best() const
+std::size_t Attempts::placeOfBest() const
 {
-    std::vector<const MeasuredRecipe*> points;
-    for (const Attempt& attempt : m_attempts) {
-        if (attempt.manner.isCandidate)
-            points.push_back(&attempt.point);
-    }
-    return m_objective.choose(std::move(points));
+    return std::ranges::max_element(
+               m_attempts, {},
+               [this](const Attempt& attempt) { return m_objective.rankOf(attempt.standing); })
+        - m_attempts.begin();
 }
 
-void Attempts::confirmTheBest()
+bool Attempts::confirmTheBest()
 {
-    m_schedule.reserve(0);
-    while (true) {
-        Attempt& leader = attemptOf(*best().point);
-        if (leader.isSized)
-            return;
-        run({leader.point.name, leader.point.recipe}, {.isOnAllHeldOut = true});
-        if (&leader.point != best().point)
-            continue;
-        m_schedule.expect(0);
-        m_schedule.begin("Preparing " + leader.point.name,
-                         leader.manner.isFinalFit ? 1 : runsToTry(leader.point.recipe));
-        leader.point.bytes =
-            evaluate(m_whole, leader.point.recipe, {.size = true}, m_schedule.job()).outputBytes;
-        leader.isSized = true;
+    Attempt& leader = m_attempts[placeOfBest()];
+    if (leader.isConfirmed)
+        return false;
+    MeasuredRecipe& point = leader.point;
+    if (point.figures.samples < m_fitted.evaluationSource()->sampleCount()
+        && m_judge.samples()->feedCount() < m_fitted.evaluationSource()->feedCount())
+        measure(leader, m_judge.on(m_fitted.evaluationSource()));
+    if (&leader == &best()) {
+        m_schedule.reserve(0);
+        m_schedule.begin("Preparing " + point.name,
+                         leader.manner.isFinalFit ? 1 : runsToTry(point.recipe));
+        point.bytes = evaluate(m_whole, point.recipe, {.size = true}, m_schedule.job()).outputBytes;
+        leader.standing = leader.manner.judge(point);
+        leader.isConfirmed = true;
     }
+    return true;
 }
 
 Tuning Attempts::summary() const
 {
-    const Objective::Choice choice = best();
+    const Attempt& chosen = best();
     Tuning tuning{.floatBytes = m_whole.model().bytesOnDisk(),
-                  .check = choice.point->figures,
-                  .reached = m_objective.isReachedBy(*choice.point)};
+                  .check = chosen.point.figures,
+                  .reached = m_objective.isReachedBy(chosen.point),
+                  .decisions = m_decisions};
     for (const Attempt& attempt : m_attempts)
         tuning.points.push_back(attempt.point);
     std::ranges::stable_sort(tuning.points, {}, &MeasuredRecipe::bytes);
-    tuning.answer = std::ranges::find(tuning.points, choice.point->recipe, &MeasuredRecipe::recipe)
+    tuning.answer = std::ranges::find(tuning.points, chosen.point.recipe, &MeasuredRecipe::recipe)
         - tuning.points.begin();
-    tuning.explanation = explanationOf(choice, tuning.floatBytes);
+    const std::string reason = chosen.point.figures.samples > 0
+        ? m_objective.reasonFor(chosen.standing)
+        : "It is the best of the recipes that are safe without data.";
+    tuning.explanation = explanationOf(chosen.point, reason, tuning.floatBytes);
     if (const std::optional<std::string> doubt =
-            tuning.check.samples > 0 ? whyUncertain(*choice.point) : std::nullopt)
+            tuning.check.samples > 0 ? whyUncertain(chosen.point) : std::nullopt)
         tuning.cautions.push_back(*doubt);
     return tuning;
 }

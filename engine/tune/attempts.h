@@ -1,9 +1,9 @@
 #pragma once
 
+#include "engine/allocate/objective.h"
 #include "engine/diagnose/schedule.h"
-#include "engine/diagnose/strategies.h"
 #include "engine/measure/evaluator.h"
-#include "engine/tune/objective.h"
+#include "engine/tune/tuning.h"
 
 #include <deque>
 
@@ -12,6 +12,21 @@ namespace quantscope {
 /// The recipes that a search has run on its held-out samples, and the best of them so far.
 class Attempts {
 public:
+    struct Manner {
+        bool isTimed = true;
+        bool isFinalFit = false; ///< Whether to fit on all samples, as the export will.
+        /// Judges the run, and is called again whenever its figures have changed.
+        std::function<Standing(const MeasuredRecipe&)> judge;
+    };
+
+    struct Attempt {
+        MeasuredRecipe point;
+        Manner manner;
+        Standing standing;
+        double seconds = 0;
+        bool isConfirmed = false;
+    };
+
     /// `whole` is the workspace that the answer will be exported from. All arguments must outlive
     /// this object.
     Attempts(const Workspace& whole, const Objective& objective, Schedule& schedule,
@@ -20,49 +35,31 @@ public:
     /// Splits the samples. Without it, recipes are only sized and timed.
     void holdSamplesOut();
 
-    [[nodiscard]] const Workspace& whole() const { return m_whole; }
-
     /// Calibrated on the samples to fit to, and evaluating on the others.
     [[nodiscard]] const Workspace& fitted() const { return m_fitted; }
 
-    struct Manner {
-        std::optional<double> speed; ///< Where it is known already.
-        bool isFinalFit = false;     ///< Whether to fit on all samples, as the export will.
-        bool isOnAllHeldOut = false; ///< Otherwise on as many as make a quick trial.
-        bool isCandidate = true;     ///< Otherwise it is listed, but is not the answer.
-    };
-
-    /// Runs the strategy, unless it has been run. What it gives lives as long as this object.
-    const MeasuredRecipe& run(const Strategy& strategy, const Manner& manner);
-
-    /// The same, but null where the model or the runtime does not take the strategy.
-    const MeasuredRecipe* runIfPossible(const Strategy& strategy, const Manner& manner);
-
-    /// Lists the point, but never as the answer.
-    void ruleOut(const MeasuredRecipe& point);
+    /// Runs the recipe on as many held-out samples as make a quick trial. One that has been run is
+    /// only judged again. The result lives as long as this object.
+    const Attempt& run(const NamedRecipe& named, Manner manner);
 
     /// For a search that has run nothing, since it was cancelled or the model is too large.
-    void addUnmeasured(const Strategy& strategy, const Job& job);
+    void addUnmeasured(const NamedRecipe& named, const Job& job);
+
+    /// Adds a sentence to the log of decisions.
+    void note(std::string decision) { m_decisions.push_back(std::move(decision)); }
 
     [[nodiscard]] bool isEmpty() const { return m_attempts.empty(); }
-    [[nodiscard]] Objective::Choice best() const;
+    [[nodiscard]] const Attempt& best() const { return m_attempts[placeOfBest()]; }
 
-    /// Runs the best on all held-out samples, and sizes its real export, until that leaves it the
-    /// best.
-    void confirmTheBest();
+    /// Runs the best on all held-out samples, and sizes its real export. It returns false if that
+    /// had been done already.
+    bool confirmTheBest();
 
     [[nodiscard]] Tuning summary() const;
 
 private:
-    struct Attempt {
-        MeasuredRecipe point;
-        Manner manner;
-        double seconds = 0;
-        bool isSized = false;
-    };
-
-    [[nodiscard]] Attempt& attemptOf(const MeasuredRecipe& point);
-    void measure(Attempt& attempt);
+    [[nodiscard]] std::size_t placeOfBest() const;
+    void measure(Attempt& attempt, const Evaluator& judge);
 
     const Workspace& m_whole;
     const Objective& m_objective;
@@ -71,6 +68,7 @@ private:
     Workspace m_fitted;
     Evaluator m_judge;
     std::deque<Attempt> m_attempts;
+    std::vector<std::string> m_decisions;
 };
 
 } // namespace quantscope

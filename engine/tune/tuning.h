@@ -1,27 +1,11 @@
 #pragma once
 
-#include "engine/diagnose/measured_recipe.h"
-#include "engine/workspace/workspace.h"
+#include "engine/allocate/approaches.h"
 
 namespace quantscope {
 
-/// In points; nothing where the model gives no class scores.
-[[nodiscard]] std::optional<double> dropOf(const Comparison& comparison);
-
-/// Which to take of the recipes that meet the goals.
-enum class Preference { Speed, Size };
-
 /// "speed" or "size".
 [[nodiscard]] Preference parsePreference(std::string_view name);
-
-struct SearchRequest {
-    /// Without one of quality, the search aims at the verdict "good". But with a size alone and
-    /// `Preference::Size`, it finds the most accurate model of that size.
-    std::vector<Goal> goals;
-    Preference preference = Preference::Speed;
-    std::optional<double> budgetSeconds;
-    Pins pins;
-};
 
 struct Tuning {
     std::uint64_t floatBytes = 0;
@@ -32,9 +16,10 @@ struct Tuning {
     Comparison check; ///< Of the answer, on all held-out samples. It has none if there was no data.
     bool reached = false;
 
-    std::string explanation;           ///< Sentences on what was chosen, and why.
-    std::vector<std::string> cautions; ///< Sentences on how far the figures can be trusted.
-    bool isCutShort = false;           ///< By the budget, or by being cancelled.
+    std::string explanation;            ///< Sentences on what was chosen, and why.
+    std::vector<std::string> decisions; ///< A sentence for each run and each form that had none.
+    std::vector<std::string> cautions;  ///< Sentences on how far the figures can be trusted.
+    bool isCutShort = false;            ///< By the budget, or by being cancelled.
 };
 
 /// Searches for the recipe that best meets the request; docs/tuning.md says how. The target of
@@ -63,9 +48,5 @@ struct Tuning {
 [[nodiscard]] Tuning tune(const Workspace& workspace, const Recipe& recipe, const Goal& goal,
                           const Job& job = {},
                           const std::function<void(const Tuning&)>& onUpdate = {});
-
-/// How many layers get each pair of schemes, the commonest first.
-[[nodiscard]] std::vector<std::pair<LayerSchemes, std::size_t>> countSchemes(
-    const Recipe& recipe, const std::vector<Layer>& layers);
 
 } // namespace quantscope

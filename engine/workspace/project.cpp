@@ -5,6 +5,7 @@
 #include "engine/data/array_file.h"
 #include "engine/data/array_writer.h"
 #include "engine/plan/layer_patterns.h"
+#include "engine/sensitivity/sensitivity_bytes.h"
 #include "engine/workspace/project_json.h"
 
 namespace quantscope {
@@ -126,7 +127,7 @@ void addRunOfSavedFigures(OpenedProject& opened)
 }
 
 void addData(const ProjectHeader& header, std::optional<Calibration> calibration,
-             OpenedProject& opened, const Job& job)
+             std::optional<Sensitivity> sensitivity, OpenedProject& opened, const Job& job)
 {
     const DataSettings& data = header.data;
     try {
@@ -136,6 +137,8 @@ void addData(const ProjectHeader& header, std::optional<Calibration> calibration
             calibration.reset();
             opened.choices.figures.reset();
         }
+        if (!calibration)
+            sensitivity.reset();
         // A digest is only for when the data is gone.
         if (!calibration || calibration->isDigest) {
             opened.workspace.calibration(job);
@@ -157,6 +160,22 @@ void addData(const ProjectHeader& header, std::optional<Calibration> calibration
     }
     if (calibration)
         opened.workspace = opened.workspace.withCalibration(*std::move(calibration));
+    if (sensitivity)
+        opened.workspace = opened.workspace.withSensitivity(*std::move(sensitivity));
+}
+
+/// A model whose sensitivity cannot be measured is still saved.
+std::string sensitivityToSave(const Workspace& workspace, const Choices& choices, const Job& job)
+{
+    try {
+        const Sensitivity& whole = workspace.sensitivity(job);
+        return encodeSensitivity(choices.keepsExamples ? whole
+                                                       : digestOf(whole, workspace.model()));
+    } catch (const Error& error) {
+        if (error.kind() != Error::Kind::BadInput)
+            throw;
+        return {};
+    }
 }
 
 } // namespace
@@ -185,6 +204,10 @@ void saveProject(const Workspace& workspace, const Choices& choices, const Path&
         encoded = encodeCalibration(*digest);
         arrays.push_back({"histograms", asBytes(encoded)});
     }
+    // It is kept wherever the samples are enough for a calibration to be kept.
+    const std::string gains = encoded.empty() ? "" : sensitivityToSave(workspace, choices, job);
+    if (!gains.empty())
+        arrays.push_back({"sensitivity", asBytes(gains)});
     writeNpz(arrays, output);
     output.commit();
 }
@@ -220,6 +243,7 @@ OpenedProject openProjectWith(const Path& path, const Path& model,
     else if (opened.choices.figures)
         opened.choices.figures->runtime = runtime->info();
     std::optional<Calibration> calibration;
+    std::optional<Sensitivity> sensitivity; // A project from before version 5 has none.
     if (header.fingerprint.empty() || header.fingerprint != opened.workspace.fingerprint(job)) {
         opened.notices.push_back(concat(
             shown(header.model.filename()), " has changed since the project was saved.",
@@ -231,12 +255,15 @@ OpenedProject openProjectWith(const Path& path, const Path& model,
         }
     } else {
         calibration = about(subject, [&] { return savedCalibrationIn(file); });
+        if (file.contains("sensitivity"))
+            sensitivity =
+                about(subject, [&] { return decodeSensitivity(textOf(file, "sensitivity")); });
     }
     dropRulesThatMatchNothing(opened.workspace.model(), opened.choices.recipe, opened.notices);
     if (!calibration && header.dataFingerprint.empty())
         opened.choices.figures.reset();
     if (!header.data.calibration.empty())
-        addData(header, std::move(calibration), opened, job);
+        addData(header, std::move(calibration), std::move(sensitivity), opened, job);
     opened.workspace.dataFingerprint(job);
     addRunOfSavedFigures(opened);
     return opened;

@@ -19,8 +19,9 @@ struct Choices {
 };
 
 /// Writes the choices, the workspace's data settings, and the path and fingerprint of its model;
-/// with `withCalibration`, a digest of that too, which holds no sample unless the choices ask for
-/// examples. docs/formats.md has the format. It never replaces one of `otherInputs`.
+/// with `withCalibration`, a digest of that and of the sensitivity too, which holds no sample
+/// unless the choices ask for examples. docs/formats.md has the format. It never replaces one of
+/// `otherInputs`.
 void saveProject(const Workspace& workspace, const Choices& choices, const Path& path,
                  bool withCalibration = true, const Job& job = {},
                  const std::vector<Path>& otherInputs = {});

@@ -1,11 +1,14 @@
 #include "engine/workspace/workspace.h"
 
+#include "engine/base/cancellable_lock.h"
 #include "engine/base/while_unchanged.h"
 #include "engine/data/fingerprint.h"
 #include "engine/data/folder_listing.h"
 #include "engine/data/model_folder.h"
 #include "engine/measure/recorded_state.h"
 #include "engine/recover/recovery.h"
+#include "engine/sensitivity/measurement.h"
+#include "engine/sensitivity/predictor.h"
 #include "engine/workspace/data_opening.h"
 
 #include <algorithm>
@@ -38,6 +41,13 @@ struct DataFacts { // NOLINT(misc-use-internal-linkage): a member of Contents ne
     std::vector<std::string> remarks;
 };
 
+/// Filled when it is first needed.
+struct PredictorSlot { // NOLINT(misc-use-internal-linkage): the same.
+    std::timed_mutex measuring;
+    std::optional<Predictor> predictor;
+    bool wasGiven = false;
+};
+
 /// What depends on the model and the data alone: every back end gives the same.
 struct Workspace::Contents {
     Contents(const std::shared_ptr<const CalibratedModel>& calibrated,
@@ -56,6 +66,10 @@ struct Workspace::Contents {
     DataFacts facts;
     Evaluator evaluator;
     Recoverer recoverer;
+
+    std::shared_ptr<PredictorSlot> slot = std::make_shared<PredictorSlot>();
+    /// Of the latest model that recovery has rewritten.
+    std::pair<std::weak_ptr<const CalibratedModel>, std::shared_ptr<PredictorSlot>> rewritten;
 
     std::once_flag splitting;
     std::optional<Workspace> withSamplesHeldOut;
@@ -170,7 +184,9 @@ Workspace Workspace::withSamples(std::shared_ptr<const SampleSource> calibration
 
 Workspace Workspace::withOwnCaches() const
 {
-    return {m_contents->subject, evaluationSource(), *this};
+    Workspace result(m_contents->subject, evaluationSource(), *this);
+    result.m_contents->slot = m_contents->slot;
+    return result;
 }
 
 Workspace Workspace::withMissingData(const DataSettings& settings) const
@@ -184,9 +200,21 @@ Workspace Workspace::withMissingData(const DataSettings& settings) const
 
 Workspace Workspace::withCalibration(Calibration calibration) const
 {
-    return {std::make_shared<CalibratedModel>(m_contents->subject->model(), evaluator().runtime(),
-                                              calibrationSource(), std::move(calibration)),
-            evaluationSource(), *this};
+    Workspace result(std::make_shared<CalibratedModel>(m_contents->subject->model(),
+                                                       evaluator().runtime(), calibrationSource(),
+                                                       std::move(calibration)),
+                     evaluationSource(), *this);
+    result.m_contents->slot = m_contents->slot;
+    return result;
+}
+
+Workspace Workspace::withSensitivity(Sensitivity sensitivity) const
+{
+    Workspace result(m_contents->subject, evaluationSource(), *this);
+    result.m_contents->slot->predictor.emplace(m_contents->subject->model(),
+                                               std::move(sensitivity));
+    result.m_contents->slot->wasGiven = true;
+    return result;
 }
 
 const Model& Workspace::model() const
@@ -261,6 +289,8 @@ Workspace Workspace::withRuntime(const SharedRuntime& runtime) const
     if (m_unrecovered)
         return m_unrecovered->withBackend(m_backend).withRuntime(runtime);
     Workspace result(m_contents->subject->withRuntime(runtime), evaluationSource(), *this);
+    if (m_contents->slot->wasGiven)
+        result.m_contents->slot = m_contents->slot;
     const std::scoped_lock lock(m_contents->hashingData);
     result.m_contents->dataFingerprint = m_contents->dataFingerprint;
     return result;
@@ -348,6 +378,43 @@ const Calibration* Workspace::calibration(const Job& job) const
     return m_contents->subject->calibration(*m_backend, job);
 }
 
+bool Workspace::canPredict() const
+{
+    return canEvaluate() || m_contents->slot->wasGiven;
+}
+
+const Predictor& Workspace::predictor(const Job& job) const
+{
+    if (!canPredict())
+        throw badInput("Harm is predicted from runs of the model, so it needs data.");
+    PredictorSlot& slot = *m_contents->slot;
+    const auto lock = lockUnlessCancelled(slot.measuring, job);
+    if (!slot.predictor) {
+        // A rewritten model has the same task, and need not be loaded to find that out.
+        const Evaluator& judge = m_unrecovered ? m_unrecovered->evaluator() : evaluator();
+        const TaskSpec& task = judge.task(job);
+        judge.unloadIfLarge();
+        slot.predictor.emplace(m_contents->subject->model(), whileUnchanged(model(), [&] {
+                                   return measureSensitivity(evaluator().on(calibrationSource()),
+                                                             task, job);
+                               }));
+    }
+    return *slot.predictor;
+}
+
+const Sensitivity& Workspace::sensitivity(const Job& job) const
+{
+    return predictor(job).sensitivity();
+}
+
+Prediction Workspace::predict(const Plan& plan, const Job& job, const Calibration* values) const
+{
+    return whileUnchanged(model(), [&] {
+        return predictor(job).predict(
+            plan, [&] { return values != nullptr ? values : calibration(job); }, *m_backend, job);
+    });
+}
+
 std::optional<std::string> Workspace::whyNoRecovery(RecoverySteps steps) const
 {
     return whyNotRecoverable(*m_contents->subject, steps);
@@ -364,6 +431,12 @@ Workspace Workspace::recovered(const Recipe& recipe, const Job& job) const
     Workspace result = recovery->subject() == m_contents->subject
         ? *this
         : Workspace(recovery->subject(), evaluationSource(), *this);
+    if (recovery->subject() != m_contents->subject) {
+        const std::scoped_lock lock(m_contents->lookingUp);
+        if (m_contents->rewritten.first.lock() != recovery->subject())
+            m_contents->rewritten = {recovery->subject(), result.m_contents->slot};
+        result.m_contents->slot = m_contents->rewritten.second;
+    }
     result.m_recovery = std::move(recovery);
     result.m_unrecovered = std::make_shared<Workspace>(*this);
     return result;

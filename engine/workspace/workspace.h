@@ -1,12 +1,14 @@
 #pragma once
 
 #include "engine/analysis/magnitudes.h"
+#include "engine/sensitivity/prediction.h"
 #include "engine/workspace/outcome.h"
 
 namespace quantscope {
 
 class Evaluator;
 class MemoryBudget;
+class Predictor;
 class Recovery;
 
 struct DataSettings {
@@ -59,7 +61,8 @@ public:
     [[nodiscard]] Workspace withFewerSamples(std::size_t calibration, std::size_t evaluation,
                                              const Job& job) const;
 
-    /// Shares only the calibration, so that whatever else it computes goes when it does.
+    /// Shares only the calibration and the sensitivity, so that whatever else it computes goes when
+    /// it does.
     [[nodiscard]] Workspace withOwnCaches() const;
 
     /// Remembers settings whose files cannot be opened. It has data only once it is given a
@@ -68,6 +71,9 @@ public:
 
     /// With a calibration that was made earlier, for this model and data.
     [[nodiscard]] Workspace withCalibration(Calibration calibration) const;
+
+    /// The same for a sensitivity.
+    [[nodiscard]] Workspace withSensitivity(Sensitivity sensitivity) const;
 
     [[nodiscard]] const Model& model() const;
     [[nodiscard]] const Backend& backend() const { return *m_backend; }
@@ -111,6 +117,17 @@ public:
     /// Runs the model the first time. Null without data.
     const Calibration* calibration(const Job& job = {}) const; // NOLINT(modernize-use-nodiscard)
 
+    /// Whether it has a sensitivity, or the data to measure one.
+    [[nodiscard]] bool canPredict() const;
+
+    /// Runs the model forwards and backwards the first time. Throws unless `canPredict()`.
+    [[nodiscard]] const Sensitivity& sensitivity(const Job& job = {}) const;
+
+    /// The harm of each quantizer of a plan that this workspace has made. It runs no export. The
+    /// plan's scales are applied to `values` if those are given, and else to the calibration.
+    [[nodiscard]] Prediction predict(const Plan& plan, const Job& job = {},
+                                     const Calibration* values = nullptr) const;
+
     /// This workspace after the recipe's steps of recovery; itself if there are none. Its model is
     /// the rewritten float model. Its plans and analyses give a layer the fitted codes and bias
     /// whenever they ask for the weight scheme that the recipe gives it. What has been worked out
@@ -146,6 +163,8 @@ public:
 
 private:
     struct Contents;
+
+    [[nodiscard]] const Predictor& predictor(const Job& job) const;
 
     Workspace(const std::shared_ptr<const CalibratedModel>& subject,
               std::shared_ptr<const SampleSource> evaluation, const Workspace& like);

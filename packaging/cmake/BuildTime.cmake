@@ -68,7 +68,7 @@ endif()
 quantscope_optimize(-Og quantscope_report quantscope-cli ${windows})
 quantscope_optimize(-O1 quantscope_text quantscope_runtime quantscope_plan quantscope_workspace
                     quantscope_search quantscope_outline quantscope_viewers)
-quantscope_optimize(-O2 quantscope_model quantscope_data quantscope_export quantscope_measure)
+quantscope_optimize(-O2 quantscope_data quantscope_export quantscope_measure)
 
 # Names must therefore differ between the files of a library, even in unnamed namespaces.
 if(NOT DEFINED CMAKE_UNITY_BUILD)

@@ -7,8 +7,6 @@ endif()
 add_executable(bench_kernels bench_kernels.cpp)
 target_link_libraries(bench_kernels PRIVATE quantscope_analysis benchmark::benchmark)
 
-add_executable(bench_diagnose bench_diagnose.cpp)
-target_link_libraries(bench_diagnose PRIVATE quantscope_search)
 
 add_executable(bench_stalls bench_stalls.cpp)
 target_link_libraries(bench_stalls PRIVATE quantscope_ui)

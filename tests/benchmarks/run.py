@@ -132,6 +132,7 @@ def pipeline(build: Path, folder: Path) -> None:
             model,
             "-o",
             output,
+            "--form=qdq",
             "--device",
             "cpu",
         ]
@@ -198,13 +199,7 @@ def stalls(build: Path, folder: Path) -> None:
 
 
 def diagnosis(build: Path, folder: Path) -> None:
-    """Time the trial of each layer alone, and the tuning of the sample."""
-    found = output_of([build / "bin/bench_diagnose", folder / "model.onnx", folder / "32.npy"])
-    rows = [
-        [name, f"{seconds:.1f} s", f"{found[0][1] / seconds:.2f}x", f"{lowest:.2f} dB"]
-        for name, seconds, lowest in found
-    ]
-    print_table(["ResNet-50, each layer alone", "Time", "Speed", "Worst layer"], rows)
+    """Time the tuning of the sample."""
     sample = HERE.parents[1] / "resources/sample"
     command: Command = [
         build / "bin/quantscope-cli",

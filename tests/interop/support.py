@@ -17,7 +17,11 @@ SAMPLE = ROOT / "resources/sample"
 MODELS = Path(os.environ.get("QUANTSCOPE_MODELS", "no-such-folder"))
 
 
-def cli(*arguments, expect=0, **options):
+def cli(*arguments, expect=0, allocate=False, **options):
+    """Most tests are about given schemes, so `quantize` gets static int8 unless `allocate`."""
+    choices = {"--weights", "--activations", "--form", "--recipe", "--auto", "--help"}
+    if arguments[:1] == ("quantize",) and not allocate and not choices & set(map(str, arguments)):
+        arguments = ("quantize", "--form", "qdq", *arguments[1:])
     result = subprocess.run(
         [CLI, *map(str, arguments)], capture_output=True, text=True, check=False, **options
     )
@@ -25,8 +29,8 @@ def cli(*arguments, expect=0, **options):
     return result
 
 
-def cli_json(*arguments, expect=0):
-    return json.loads(cli(*arguments, "--json", expect=expect).stdout)
+def cli_json(*arguments, **options):
+    return json.loads(cli(*arguments, "--json", **options).stdout)
 
 
 def without_timing(report):

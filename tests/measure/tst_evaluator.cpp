@@ -112,10 +112,10 @@ private slots:
     {
         // Outputs that are all a tenth too large have a hundredth of the signal's power as noise.
         const Workspace workspace = workspaceOf(graphOf({1, 2}, {nodeOf("Neg", {"x"}, "y")}, {}));
-        const Evaluator::Runner tooLarge = [](std::size_t, const Feed& feed) {
-            const std::span<const float> x = feed.inputs.front().tensor.values<float>();
-            return std::vector{Tensor::from<float>({1, 2}, {-1.1F * x[0], -1.1F * x[1]})};
-        };
+        const Session tooLarge =
+            workspace.runtime().load(graphOf({1, 2}, {nodeOf("Mul", {"x", "factor"}, "y")},
+                                             {{"factor", Tensor::from<float>({}, {-1.1F})}}),
+                                     Execution::Exact);
         const Comparison result = workspace.evaluator()
                                       .on(feedsOf(workspace, {1}))
                                       .measure(tooLarge, Execution::Exact, {});

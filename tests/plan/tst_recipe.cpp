@@ -64,6 +64,14 @@ private slots:
         QCOMPARE(parseRecipe(toJson(recipe)), expected);
     }
 
+    void theVersion3FixtureOpensWhole()
+    {
+        const Path path = sourceFile("tests/fixtures/recipe_v3.json");
+        const Recipe recipe = loadRecipe(path);
+        QCOMPARE(recipe.rules, (std::vector<Rule>{{"tensor:stem_output", {}, Scheme()}}));
+        QCOMPARE(toJson(recipe), contentOf(path).toStdString());
+    }
+
     void theVersion2FixtureOpensWhole()
     {
         const Recipe recipe = loadRecipe(sourceFile("tests/fixtures/recipe_v2.json"));
@@ -108,7 +116,7 @@ private slots:
         QTest::newRow(" ") << "empty";
         QTest::newRow(R"({"weights": })") << "line 1, column 13";
         QTest::newRow("[]") << "must be a JSON object";
-        QTest::newRow(R"({"version": 3, "novel": 1})") << "of version 3";
+        QTest::newRow(R"({"version": 4, "novel": 1})") << "of version 4";
         QTest::newRow(R"({"weigths": 1})") << "unknown key 'weigths'";
         QTest::newRow(R"({"weights": 8})") << "'weights' must be a string";
         QTest::newRow(R"({"rules": [], "rules": []})") << "given twice";

@@ -2,7 +2,9 @@
 #include "engine/calibrate/calibration_bytes.h"
 #include "engine/data/array_file.h"
 #include "engine/data/array_writer.h"
+#include "engine/sensitivity/sensitivity_bytes.h"
 #include "engine/workspace/project.h"
+#include "tests/support/graphs.h"
 #include "tests/support/helpers.h"
 
 using namespace quantscope;
@@ -20,6 +22,11 @@ Path fixture()
 OpenedProject open(const Path& path, const Job& job = {})
 {
     return openProject(path, backendFor("cpu"), job);
+}
+
+Recipe fourBits()
+{
+    return {parseScheme("int4:channel", Role::Weight), Scheme()};
 }
 
 std::string entryOf(const Path& path, const std::string& name)
@@ -172,6 +179,58 @@ private slots:
                         "Choose the data again");
     }
 
+    void version4GetsItsSensitivityAndIsSavedWithIt()
+    {
+        const Scratch folder;
+        std::filesystem::copy(sourceFile("tests/fixtures/project_v4"), folder / "p");
+        const OpenedProject old = open(folder / "p/work.qscope");
+        const Prediction measured = old.workspace.predict(old.workspace.plan(fourBits()));
+        saveProject(old.workspace, {.keepsExamples = true}, folder / "p/new.qscope");
+        const Workspace reopened = open(folder / "p/new.qscope").workspace;
+        QStringList stages;
+        const Job job{[&](const Progress& step) { stages << step.stage.c_str(); }};
+        QVERIFY(reopened.predict(reopened.plan(fourBits()), job).whole.measures
+                == measured.whole.measures);
+        QCOMPARE(stages, QStringList());
+    }
+
+    void version5PredictsWhenTheDataIsGone()
+    {
+        // Four bits round W's first column exactly and its second to 0, so each output loses that
+        // part.
+        const Scratch folder;
+        std::filesystem::copy(sourceFile("tests/fixtures/project_v5"), folder / "p");
+        std::filesystem::remove(folder / "p/samples.npy");
+        const Workspace workspace = open(folder / "p/work.qscope").workspace;
+        QVERIFY(!workspace.canEvaluate() && workspace.canPredict());
+        double signal = 0;
+        double noise = 0;
+        for (int sample = 0; sample < 8; ++sample) {
+            for (const auto& [first, second] : {std::pair(127.0, 0.25), {-254, 3.5}, {63.5, 1}}) {
+                signal += std::pow((34 * sample * first) + (((34 * sample) + 17) * second), 2);
+                noise += std::pow(((34 * sample) + 17) * second, 2);
+            }
+        }
+        VERIFY_NEAR(workspace.predict(workspace.plan(fourBits())).whole.sqnr().db,
+                    10 * std::log10(signal / noise), 1);
+    }
+
+    void aSavedSensitivityDoesNotTellWhichEntriesWereLookedUp()
+    {
+        GraphFile file = graphOf({1, 1}, {{"Gather", {"table", "x"}, {"y"}}},
+                                 {{"table", Tensor::from({4, 2}, gaussian(8))}});
+        file.graph.inputs = {{"x", DType::Int64, Shape{1}}};
+        Sensitivity whole;
+        whole.measures.front().weights[{"y", 0}] = {{0, 8, 0, 0}, {0.5, 1.5}};
+        const Sensitivity shared =
+            decodeSensitivity(encodeSensitivity(digestOf(whole, Model(file))));
+        QCOMPARE(shared.measures.front().weights.at({"y", 0}).byChannel, std::vector{2.0});
+        const std::string bytes = encodeSensitivity(whole);
+        VERIFY_CONTAINS(
+            errorOf([&] { return decodeSensitivity(bytes.substr(0, bytes.size() - 1)); }),
+            "damaged");
+    }
+
     void examplesThatNothingCouldMakeAgainAreKept()
     {
         const Scratch folder;
@@ -211,7 +270,7 @@ private slots:
                  present(present(choices.figures).worstSqnr()).db);
         saveProject(workspace, choices, folder / "again.qscope");
         VERIFY_CONTAINS(QString::fromStdString(entryOf(folder / "again.qscope", "project")),
-                        R"("version": 4)");
+                        R"("version": 5)");
         QVERIFY(open(folder / "again.qscope").choices.runs == choices.runs);
     }
 
@@ -250,7 +309,7 @@ private slots:
             output.commit();
             return errorOf([&] { return open(folder / "p.qscope"); });
         };
-        VERIFY_CONTAINS(refusalOf(R"({"version": 5})"), "version 5");
+        VERIFY_CONTAINS(refusalOf(R"({"version": 6})"), "version 6");
         VERIFY_CONTAINS(refusalOf(R"({"version": 1, x)"), "stop making sense at byte 16");
         VERIFY_CONTAINS(refusalOf(R"({"version": "one"})"), "not of the kind");
         VERIFY_CONTAINS(refusalOf(R"({"version": 1})"), "the entry 'data' is missing");

@@ -85,7 +85,7 @@ LiveResults::LiveResults(Document& document, QObject* parent)
     , m_speed(timeExport, [this](std::size_t, std::size_t) { emit speedChanged(); })
     , m_diagnosis(
           [](const RecipeKey& key, const Job& job, const auto& publish) {
-              return diagnose(*key.workspace, key.recipe, job, publish);
+              return diagnoseWithin({}, *key.workspace, key.recipe, job, publish);
           },
           [this](std::size_t, std::size_t) { followDiagnosis(); })
 {
@@ -250,8 +250,11 @@ void LiveResults::watchDiagnosis(const QObject* page, bool isWatching)
 void LiveResults::followDiagnosis()
 {
     std::vector<std::optional<double>> harm;
-    if (const std::optional<Diagnosis>& found = diagnosis().value)
-        harm = harmShares(*found, m_document.layers().size());
+    if (const std::optional<Diagnosis>& found = diagnosis().value) {
+        for (const Prediction::OfLayer& layer : found->prediction.layers)
+            harm.push_back(layer.share);
+        harm.resize(m_document.layers().size());
+    }
     emit diagnosisChanged();
     const bool hasMoved = std::exchange(m_harm, harm) != harm;
     if (std::exchange(m_wasHarmOutdated, isHarmOutdated()) != isHarmOutdated() || hasMoved)

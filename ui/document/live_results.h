@@ -74,7 +74,8 @@ public:
     /// Starts again, unless a diagnosis of the present recipe is complete or under way.
     void refreshDiagnosis() { m_diagnosis.refresh(); }
 
-    /// `harmShares()` of the last diagnosis, which may be outdated. It is empty before the first.
+    /// Each layer's predicted share of the harm, by the last diagnosis, which may be outdated. It
+    /// is empty before the first.
     [[nodiscard]] const std::vector<std::optional<double>>& harm() const { return m_harm; }
     [[nodiscard]] bool isHarmOutdated() const
     {

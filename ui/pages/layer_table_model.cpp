@@ -322,8 +322,7 @@ QVariant LayerTableModel::headerData(int section, Qt::Orientation orientation, i
         tr("The signal-to-quantization-noise ratio (SQNR) of the layer's weights under its "
            "scheme. Higher is better; each bit gives about 6 dB."),
         tr("The SQNR of the activations that the layer reads, under its scheme."),
-        tr("The layer's share of the harm to the model's output, as the diagnosis has "
-           "measured it by quantizing one layer at a time.")}
+        tr("The predicted share of the harm to the model's answers that the layer's quantizers do")}
                          .at(section - Quality));
 }
 

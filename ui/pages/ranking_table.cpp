@@ -27,20 +27,19 @@ RankingTable::RankingTable(QWidget* parent)
     : QTreeView(parent)
     , m_model(new QStandardItemModel(this))
 {
-    const std::array<std::pair<QString, QString>, 7> columns{
+    const std::array<std::pair<QString, QString>, 6> columns{
         {{tr("Layer"), tr("Those in bold have findings. Press Enter to open one in Compare.")},
          {tr("Only this\nlayer\n(dB)"),
           tr("The output SQNR in dB with this layer quantized and no other. It sorts by the harm "
-             "to the model's task, the greatest first.")},
+             "to the model's task, the greatest first. Figures in italics are predicted, and the "
+             "others measured.")},
          {tr("Only its\nweights\n(dB)"), tr("The same with only its weights quantized.")},
          {tr("Only its\ninputs\n(dB)"), tr("The same with only its activations quantized.")},
+         {tr("Only its\nresult\n(dB)"),
+          tr("The same with only the quantizer that the target puts on its result.")},
          {tr("Everything\nelse\n(dB)"),
           tr("The output SQNR in dB with every layer quantized but this one. The highest gains the "
-             "most.")},
-         {tr("All but its\nweights\n(dB)"),
-          tr("The same with only its weights left in float; for the most harmful layers.")},
-         {tr("All but its\ninputs\n(dB)"),
-          tr("The same with only its activations left in float; for the most harmful layers.")}}};
+             "most.")}}};
     for (int column = 0; const auto& [title, meaning] : columns) {
         auto* heading = new QStandardItem(title);
         heading->setToolTip(meaning);
@@ -99,12 +98,20 @@ void RankingTable::setLayers(const std::vector<LayerDiagnosis>& layers,
         weighted.setWeight(layer.findings.empty() ? QFont::Normal : QFont::DemiBold);
         name->setFont(weighted);
         m_model->setItem(row, 0, name);
+        const bool isMeasured = layer.alone.whole.has_value();
+        const Harm& harm = isMeasured ? layer.alone : layer.predicted;
         for (int column = 1;
              const std::optional<Sqnr>& sqnr :
-             {layer.alone.whole, layer.alone.weights, layer.alone.activations, layer.without.whole,
-              layer.without.weights, layer.without.activations}) {
+             {harm.whole, harm.weights, harm.activations, harm.result, layer.without.whole}) {
             auto* item = new QStandardItem;
             fill(*item, sqnr);
+            if (!isMeasured) {
+                QFont slanted = font();
+                slanted.setItalic(true);
+                item->setFont(slanted);
+                item->setForeground(palette().placeholderText());
+                item->setToolTip(tr("Predicted"));
+            }
             if (column == 1) // The layers come ranked, by their task if it has a loss of its own.
                 item->setData(row, sortRole);
             m_model->setItem(row, column++, item);

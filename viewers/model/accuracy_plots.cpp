@@ -49,11 +49,13 @@ double errorPercent(double sqnrDb)
 PlotData harmPlot(const Diagnosis& diagnosis, const QStringList& names)
 {
     return plotByLayer(
-        names, AccuracyPlots::tr("error of the output (%)"),
+        names, AccuracyPlots::tr("predicted error of the output (%)"),
         {seriesOf(diagnosis, names, floatSlot, AccuracyPlots::tr("weights"),
-                  [](const LayerDiagnosis& layer) { return layer.alone.weights; }),
+                  [](const LayerDiagnosis& layer) { return layer.predicted.weights; }),
          seriesOf(diagnosis, names, recipeSlot, AccuracyPlots::tr("activations"),
-                  [](const LayerDiagnosis& layer) { return layer.alone.activations; })});
+                  [](const LayerDiagnosis& layer) { return layer.predicted.activations; }),
+         seriesOf(diagnosis, names, 0, AccuracyPlots::tr("result"),
+                  [](const LayerDiagnosis& layer) { return layer.predicted.result; })});
 }
 
 PlotData buildUpPlot(const Diagnosis& diagnosis, const QStringList& names)

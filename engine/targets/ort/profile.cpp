@@ -2,6 +2,7 @@
 #include "engine/targets/onnx/offers.h"
 #include "engine/targets/ort/amx_widths.h"
 #include "engine/targets/ort/kernels.h"
+#include "engine/targets/ort/layer_time.h"
 #include "engine/targets/ort/regions.h"
 #include "engine/targets/ort/saturation.h"
 #include "engine/targets/ort/workarounds.h"
@@ -57,6 +58,7 @@ TargetProfile ortProfile()
             .whyFloatInputs = whyOrtKeepsInputsFloat,
             .adviceOnRefusal = adviseEmulation,
             .fusedKernel = ortKernelOf,
+            .layerTime = ortLayerTime,
             .adviceWhenSlow = adviseOnSpeed,
             .placements = {{"integer regions", placeIntegerRegions},
                            {"saturation", guardAgainstSaturation}},

@@ -46,6 +46,11 @@ void quantizeShortcuts(const PassInput& input, Plan& plan)
 {
     plan.residuals =
         placeResidualQuantizers(input.model, plan.layers, input.calibration, input.backend);
+    std::erase_if(plan.residuals, [&](const auto& entry) {
+        const Node& add =
+            input.model.graph().nodes[input.model.index().producer(entry.first).value_or(0)];
+        return plan.ruleFor(add.input(entry.second.input)).has_value();
+    });
 }
 
 } // namespace

@@ -312,6 +312,7 @@ CASES: dict[str, Callable[[Path], None]] = {
         for name in ("ultraface", "magika", "ppocr_cls", "silero_vad", "dtln")
     },
     "resnet18": partial(timm_classifier, "resnet18.a1_in1k"),
+    "mobilenetv3": partial(timm_classifier, "mobilenetv3_small_100.lamb_in1k"),
     "dinov2": dinov2,
     "minilm": minilm,
     "sst2": partial(

@@ -24,6 +24,7 @@ NBITS = "--form nbits --activations dynamic --weights"
 ENTRIES = {
     "auto": "--auto",
     "defaults": "",
+    "qdq": "--form qdq",
     "storage": "--form storage",
     "dynamic": DYNAMIC,
     "rotated": f"{DYNAMIC} --recover smooth,rotate",
@@ -35,10 +36,10 @@ ENTRIES = {
 def entries_for(name: str, facts: dict[str, Any]) -> list[str]:
     """Return the names of the choices that a user would try on such a model."""
     if facts["task"] == "language":
-        return ["auto", "defaults", "storage", "nbits4", "nbits8"]
+        return ["auto", "defaults", "qdq", "storage", "nbits4", "nbits8"]
     if facts.get("transformer"):
-        return ["auto", "defaults", "storage", "dynamic", "rotated"]
-    return ["auto", "defaults", "storage", *(["dynamic"] if name in ("dtln", "silero_vad") else [])]
+        return ["auto", "defaults", "qdq", "storage", "dynamic", "rotated"]
+    return ["auto", "defaults", "qdq", "storage", *(["dynamic"] if name in ("dtln", "silero_vad") else [])]
 
 
 def show(case: str, entry: str, score: dict[str, Any]) -> None:

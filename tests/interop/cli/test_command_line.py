@@ -285,11 +285,12 @@ def test_progress_is_drawn_on_a_terminal_only(out):
 
 
 def test_an_interrupt_exits_130_and_leaves_nothing(tmp_path):
-    np.save(tmp_path / "many.npy", np.tile(np.load(DATA)["image"], (80, 1, 1, 1)))
+    many = tmp_path / "many.npy"
+    np.save(many, np.tile(np.load(DATA)["image"], (80, 1, 1, 1)))
     folder = tmp_path / "out"
     folder.mkdir()
     with subprocess.Popen(
-        [CLI, "quantize", MODEL, "-o", folder / "q.onnx", "--data", tmp_path / "many.npy"]
+        [CLI, "quantize", MODEL, "-o", folder / "q.onnx", "--form=qdq", "--data", many]
     ) as process:
         while process.poll() is None and not any(folder.iterdir()):
             time.sleep(0.005)

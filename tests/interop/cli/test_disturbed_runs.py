@@ -19,7 +19,7 @@ from PIL import Image
 from support import CLI, cli, node, normal, open_model
 
 WIDTH = 256
-ENDLESS = ["quantize", "m.onnx", "-o", "q.onnx", "--data", "random", "--samples", 10**9]
+ENDLESS = ["quantize", "m.onnx", "-oq.onnx", "--form=qdq", "--data", "random", "--samples", 10**9]
 
 
 @pytest.fixture(autouse=True)

@@ -44,6 +44,10 @@ def test_a_valid_model_is_diagnosed_and_tuned(cases, name, out):
     alone = worst_sqnr(expected, run(out, feeds))
     assert worst["output_sqnr_db"] == pytest.approx(alone, abs=0.5)
 
+    report = cli_json("quantize", *arguments, "-o", out, allocate=True)
+    assert "predicts" in report["allocation"]["explanation"]
+    assert worst_sqnr(expected, run(out, feeds)) >= 28
+
     recipe = out.with_suffix(".json")
     cli_json("tune", *arguments, "--min-sqnr", 25, "-o", recipe)
     cli_json("quantize", *arguments, "-o", out, "--recipe", recipe, "--no-verify")

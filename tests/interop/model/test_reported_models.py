@@ -205,7 +205,7 @@ def test_a_network_of_sines_is_still_quantized(tmp_path):
     assert not Export(tmp_path, Case(net.model(13), net.noise_feeds(4, x=(4, 32)), "")).skipped
 
 
-def test_only_a_rule_that_gives_a_scheme_quantizes_a_feeding_layer(tmp_path):
+def test_only_a_rule_or_a_prediction_quantizes_a_feeding_layer(tmp_path):
     case, recipe = with_middle(lambda net, x: net.op("Sin", x)), tmp_path / "recipe.json"
 
     def is_quantized(*flags):
@@ -216,7 +216,7 @@ def test_only_a_rule_that_gives_a_scheme_quantizes_a_feeding_layer(tmp_path):
         assert is_quantized("--recipe", recipe) == wanted
     assert is_quantized("--only", "n.MatMul0")
     assert not is_quantized("--weights", "int4")
-    assert not is_quantized("--auto")
+    assert is_quantized("--auto")
 
 
 @pytest.mark.parametrize(

@@ -46,14 +46,16 @@ def broken(tmp_path):
 @pytest.mark.parametrize(("cpu", "is_tried"), [("any", True), ("vnni", False)])
 def test_seven_bits_are_tried_where_eight_would_saturate(cpu, is_tried, tmp_path, out):
     rng = np.random.default_rng(0)
-    x = rng.normal(size=(48, 16, 12, 12)).astype(np.float32)
-    weights = {"w": rng.normal(size=(32, 16, 3, 3)).astype(np.float32)}
-    nodes = [node("Conv", "x w", "conv"), node("Relu", "conv", "y")]
+    x = rng.normal(size=(48, 96, 12, 12)).astype(np.float32)
+    weights = {"w": rng.normal(size=(96, 96, 3, 3)).astype(np.float32)}
+    weights["head"] = rng.normal(size=(4, 96, 1, 1)).astype(np.float32)
+    nodes = [node("Conv", "x w", "conv"), node("Relu", "conv", "h"), node("Conv", "h head", "y")]
     model = save_model(tmp_path / "conv.onnx", nodes, {"x": x[:1]}, weights)
     np.save(tmp_path / "x.npy", x)
     flags = ["--data", tmp_path / "x.npy", "--task", "none", "--target-cpu", cpu, "--form", "qdq"]
+    flags += ["--min-sqnr", 25, "--recover", "none"]
     points = cli_json("quantize", model, *flags, "--auto", "-o", out)["auto"]["points"]
-    assert any("reduced" in point["recipe"]["weights"] for point in points) == is_tried
+    assert any("reduced" in json.dumps(point["recipe"]) for point in points) == is_tried
 
 
 def test_it_mends_what_the_defaults_break(broken, out):

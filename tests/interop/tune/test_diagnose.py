@@ -80,9 +80,12 @@ def test_a_healthy_model_has_no_findings(weights, tmp_path):
 @pytest.mark.parametrize("choices", [[], ["--form", "qoperator"], ["--target", "tensorrt"]])
 def test_each_figure_is_what_that_export_gives(cnn, choices, out):
     data = ["--data", cnn.data, *choices]
-    layers = cli_json("diagnose", cnn.model, *data)["layers"]
-    figures = [layer["output_sqnr_db"] for layer in layers]
-    assert figures == sorted(figures)
+    layers = cli_json("diagnose", cnn.model, *data, "--all-layers")["layers"]
+    noises = [
+        sum(10 ** (-(layer[key] or 999) / 10) for key in ("output_sqnr_db", "result_sqnr_db"))
+        for layer in layers
+    ]
+    assert noises == sorted(noises, reverse=True)
     expected = run(cnn.model, cnn.feeds)
 
     def measured(*flags):
@@ -107,7 +110,7 @@ def test_the_error_builds_up_to_that_of_the_output(tmp_path):
 
 
 def test_sequences_and_selections_between_layers(tmp_path, out):
-    """A sequence cannot cross a cut, and a changed layer changes the length of a selection."""
+    """No gradient passes a sequence, and a changed layer changes the length of a selection."""
     rng = np.random.default_rng(0)
     weights = {name: normal(rng, 32, 32, scale=0.2) for name in ("a", "b", "c")}
     weights |= {"zero": np.float32(0), "at": np.array(0)}
@@ -256,6 +259,21 @@ def test_a_range_that_is_a_little_short_gets_a_wider_one_and_not_more_bits(tmp_p
     assert "more bits" not in report["summary"]
 
 
+def test_a_range_that_clips_new_data_is_named_though_the_output_is_still_sound(tmp_path):
+    """A large offset keeps the SQNR high, as a detector's anchors do."""
+    rng = np.random.default_rng(0)
+    nodes = [node("MatMul", "x w", "head"), node("Add", "head anchors", "y")]
+    weights = {"w": normal(rng, 32, 32, scale=0.2), "anchors": np.float32(100)}
+    model = save_model(tmp_path / "m.onnx", nodes, {"x": normal(rng, 1, 32)}, weights)
+    for name, greatest in (("calibration", 1), ("evaluation", 1.6)):
+        np.save(tmp_path / name, rng.uniform(0, greatest, (64, 32)).astype(np.float32))
+    data = ["--data", tmp_path / "calibration.npy", "--eval-data", tmp_path / "evaluation.npy"]
+    layer = cli_json("diagnose", model, *data, "--task", "none")["layers"][0]
+    assert layer["output_sqnr_db"] > 40
+    assert layer["predicted_sqnr_db"] == pytest.approx(layer["output_sqnr_db"], abs=3)
+    assert layer["findings"][0]["cause"] == "calibration_coverage"
+
+
 def test_the_worst_layer_of_a_deep_model_is_found_without_trying_each(tmp_path):
     rng = np.random.default_rng(0)
     nodes, weights = [], {}
@@ -265,7 +283,7 @@ def test_the_worst_layer_of_a_deep_model_is_found_without_trying_each(tmp_path):
     feeds = [{"x0": normal(rng, 4, 32)} for _ in range(4)]
     model = save_model(tmp_path / "m.onnx", nodes, feeds[0], weights)
     arguments = [model, "--data", save_feeds(tmp_path / "d.npz", feeds), "--form", "storage"]
-    for flags, count in (([], 16), (["--all-layers"], 80)):
+    for flags, count in (([], 5), (["--all-layers"], 80)):
         layers = cli_json("diagnose", *arguments, "--task", "none", *flags)["layers"]
         assert layers[0]["id"] == "m53"
         assert sum(layer["output_sqnr_db"] is not None for layer in layers) == count

@@ -1,0 +1,167 @@
+#include "engine/tune/search.h"
+
+#include "engine/workspace/budget.h"
+#include "engine/workspace/exporting.h"
+
+#include <algorithm>
+
+namespace quantscope {
+namespace {
+
+/// Each run corrects the prediction, so two or three mostly do. More would only find lucky ones.
+constexpr int mostRuns = 10;
+constexpr double usualRuns = 8; ///< With the sensitivity, for the estimate of the time left.
+
+/// GPTQ halves the weights' noise at best, which is not worth its minutes unless that much of the
+/// whole is theirs.
+constexpr double leastShareToFit = 1.0 / 3;
+
+} // namespace
+
+Search::Search(const Workspace& workspace, const Recipe& start, const SearchRequest& request,
+               bool hasEvidence, const Job& job, const std::function<void(const Tuning&)>& onUpdate)
+    : m_workspace(workspace)
+    , m_request(request)
+    , m_hasEvidence(hasEvidence)
+    , m_job(job)
+    , m_objective(request)
+    , m_schedule(job, request.budgetSeconds)
+    , m_approaches(approachesFor(hasEvidence ? workspace : workspace.withMissingData({}), start,
+                                 request, hasEvidence ? Reach::Whole : Reach::Safe))
+    , m_attempts(workspace, m_objective, m_schedule, onUpdate)
+{
+}
+
+NamedRecipe Search::named(const Recipe& recipe) const
+{
+    return {nameOf(recipe, m_workspace.model().layers()), recipe};
+}
+
+/// Stored weights are float's own once they are loaded, whatever a timing says.
+const Attempts::Attempt& Search::runPlainly(const Recipe& recipe)
+{
+    const bool isStored = traitsOf(recipe.form).expandsAtLoad;
+    return m_attempts.run(named(recipe),
+                          {.isTimed = !isStored, .judge = [this](const MeasuredRecipe& point) {
+                               return m_objective.standingOf(point, point.speed.value_or(1));
+                           }});
+}
+
+void Search::requireFiniteFloat(const MeasuredRecipe& first) const
+{
+    if (sqnrOf(first.figures).status == Sqnr::Status::NonFinite
+        && sqnrOf(m_attempts.fitted().evaluator().measureBaseline(m_schedule.job())).status
+            == Sqnr::Status::NonFinite)
+        throw badInput("The float model's outputs hold NaN or infinity on this data, so there is "
+                       "no error to measure.");
+}
+
+bool Search::runNextProposal(Allocator& allocator)
+{
+    m_schedule.begin("Allocating", 1);
+    const std::optional<Allocator::Proposal> next =
+        allocator.next(m_objective.rankOf(m_attempts.best().standing), m_schedule.job());
+    if (!next)
+        return false;
+    const Allocator::Proposal& proposal = *next;
+    const std::optional<std::string> refusal = unlessRefused([&] {
+        const Attempts::Attempt& attempt =
+            m_attempts.run(proposal.named,
+                           {.isTimed = !traitsOf(proposal.named.recipe.form).expandsAtLoad,
+                            .judge = [&allocator, proposal](const MeasuredRecipe& point) {
+                                return allocator.learn(proposal, point);
+                            }});
+        const TaskKind task = attempt.point.figures.task.kind;
+        m_attempts.note(concat(
+            "For ", proposal.named.name, ", it predicted ", describe(proposal.expected, task),
+            ". The run gave ", describe(attempt.standing, task),
+            attempt.standing.marginDb < 0 ? ", which is not accurate enough." : "."));
+    });
+    if (refusal)
+        allocator.drop(proposal, *refusal);
+    return true;
+}
+
+/// No prediction sees what fitted codes gain, so GPTQ is tried once, on the best recipe.
+void Search::fitTheBest()
+{
+    const Attempts::Attempt& best = m_attempts.best();
+    const Standing standing = best.standing;
+    const auto judge = [this, standing](const MeasuredRecipe& point) {
+        return m_objective.standingOf(point, standing.speed);
+    };
+    Recipe recipe = best.point.recipe;
+    const bool isAmple = standing.accuracyDb >= Objective({}).rates().ampleDb;
+    const bool wantsMore = !isAmple
+        && (standing.marginDb < 0 || m_objective.hasGoalFor(Figure::Size)
+            || !traitsOf(recipe.form).expandsAtLoad);
+    if (!wantsMore || m_request.pins.recovery || m_workspace.evaluator().isStream()
+        || !m_objective.fits(standing))
+        return;
+    const Workspace& fitted = m_attempts.fitted();
+    double share = 0;
+    for (const QuantizerHarm& harm :
+         fitted.predict(fitted.plan(recipe, quietly(m_schedule.job())), m_schedule.job())
+             .quantizers)
+        share += harm.kind == QuantizerKind::Weights ? harm.share : 0;
+    // A rewrite lowers the activations' noise, which the plain model's prediction does not show.
+    if (share < leastShareToFit && !recipe.recover.any())
+        return;
+    recipe.recover.gptq = true;
+    m_schedule.expect(runsToTry(recipe));
+    unlessRefused([&] {
+        const Attempts::Attempt& attempt =
+            m_attempts.run(named(recipe), {.isFinalFit = true, .judge = judge});
+        m_attempts.note(concat("Fitting the codes by GPTQ gave ",
+                               describeAccuracy(attempt.standing, attempt.point.figures.task.kind),
+                               '.'));
+    });
+}
+
+void Search::allocate()
+{
+    m_schedule.expect(usualRuns);
+    m_attempts.holdSamplesOut();
+    requireFiniteFloat(runPlainly(m_approaches.front().base).point);
+    m_schedule.begin("Measuring the sensitivity", 3);
+    if (const auto refusal = unlessRefused([this] {
+            m_allocator.emplace(m_attempts.fitted(), m_approaches, m_objective, Reach::Whole,
+                                m_schedule.job());
+        }))
+        m_attempts.note("Harm could not be predicted. " + *refusal);
+    int runs = 0;
+    const auto propose = [&] {
+        return m_allocator && runs < mostRuns && runNextProposal(*m_allocator) && ++runs > 0;
+    };
+    while (propose()) {}
+    if (m_allocator)
+        fitTheBest();
+    while (m_attempts.confirmTheBest()) {
+        while (m_attempts.best().standing.marginDb < 0 && propose()) {}
+    }
+    for (const std::string& sentence :
+         m_allocator ? m_allocator->passedOver() : std::vector<std::string>())
+        m_attempts.note(sentence);
+}
+
+Tuning Search::run()
+{
+    const bool isComplete = completes([this] {
+        if (m_hasEvidence) {
+            allocate();
+        } else if (!whyNotTimedUnasked(m_workspace.model())) {
+            m_schedule.expect(static_cast<double>(m_approaches.size()));
+            for (const Approach& approach : m_approaches)
+                unlessRefused([&] { runPlainly(approach.base); });
+        }
+    });
+    if (m_attempts.isEmpty() && !isComplete && !m_job.stop.stop_requested())
+        throw budgetTooShort();
+    if (m_attempts.isEmpty())
+        m_attempts.addUnmeasured(named(m_approaches.front().base), m_job);
+    Tuning result = m_attempts.summary();
+    result.isCutShort = !isComplete;
+    return result;
+}
+
+} // namespace quantscope

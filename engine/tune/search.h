@@ -1,0 +1,37 @@
+#pragma once
+
+#include "engine/allocate/allocator.h"
+#include "engine/tune/attempts.h"
+
+namespace quantscope {
+
+/// Runs what an Allocator proposes, until nothing that is left promises more than the best run.
+class Search {
+public:
+    /// All arguments must outlive this object.
+    Search(const Workspace& workspace, const Recipe& start, const SearchRequest& request,
+           bool hasEvidence, const Job& job, const std::function<void(const Tuning&)>& onUpdate);
+
+    /// Once it is cancelled or its budget is spent, it returns the best that it has.
+    [[nodiscard]] Tuning run();
+
+private:
+    [[nodiscard]] NamedRecipe named(const Recipe& recipe) const;
+    const Attempts::Attempt& runPlainly(const Recipe& recipe);
+    void requireFiniteFloat(const MeasuredRecipe& first) const;
+    void allocate();
+    bool runNextProposal(Allocator& allocator);
+    void fitTheBest();
+
+    const Workspace& m_workspace;
+    const SearchRequest& m_request;
+    bool m_hasEvidence; ///< Whether the data can judge a recipe. Without that, it is only timed.
+    const Job& m_job;
+    Objective m_objective;
+    Schedule m_schedule;
+    std::vector<Approach> m_approaches;
+    Attempts m_attempts;
+    std::optional<Allocator> m_allocator;
+};
+
+} // namespace quantscope
