@@ -191,7 +191,7 @@ bench() {
         arena "${@:2}"
         return
     fi
-    build 'build test bench' quantscope-cli bench_kernels bench_window bench_stalls
+    build 'build test bench' quantscope-cli bench_kernels bench_window bench_stalls bench_prediction
     install_python
     install_conda build/torch packaging/bench-packages.txt
     build/venv/bin/python tests/benchmarks/run.py build/release build/torch/bin/python "$@"

@@ -25,6 +25,23 @@ bool isTimedApart(const Recipe& recipe)
         && !traitsOf(recipe.form).expandsAtLoad;
 }
 
+/// Accuracy beyond what is ample is spent on ranges that are a quarter wider, which costs this
+/// much, since new inputs may be louder than any so far.
+constexpr double headroomDb = 2;
+
+void addHeadroom(Recipe& recipe, const Approach& approach)
+{
+    const auto widen = [](std::optional<Scheme>& scheme) {
+        if (scheme && !scheme->isNone() && !scheme->dynamic)
+            scheme = withPart(*scheme, "headroom=25", Role::Activation);
+    };
+    if (approach.pins.activations || approach.base.activations || !approach.base.rules.empty())
+        return;
+    widen(recipe.activations);
+    for (Rule& rule : recipe.rules)
+        widen(rule.activations);
+}
+
 } // namespace
 
 Allocator::Allocator(Workspace workspace, const std::vector<Approach>& approaches,
@@ -100,7 +117,11 @@ std::optional<Allocator::Proposal> Allocator::next(const std::optional<Objective
             return std::nullopt;
         Candidate& candidate = m_candidates[leader->approach];
         if (candidate.allocation) {
-            const Recipe recipe = candidate.allocation->recipeAt(leader->place);
+            Recipe recipe = candidate.allocation->recipeAt(leader->place);
+            const Standing& expected = leader->expected;
+            if (std::min(expected.accuracyDb - m_objective.rates().ampleDb, expected.marginDb)
+                >= headroomDb)
+                addHeadroom(recipe, candidate.approach);
             leader->named = {nameOf(recipe, m_workspace.model().layers()), recipe};
             return leader;
         }
@@ -143,14 +164,15 @@ Standing Allocator::learn(const Proposal& proposal, const MeasuredRecipe& point)
 
 void Allocator::drop(const Proposal& proposal, const std::string& reason)
 {
+    Candidate& refused = m_candidates.at(proposal.approach);
+    refused.refusal = reason;
     // It may be only the fewest bits that are refused, so the approach goes on without those.
-    Candidate& candidate = m_candidates.at(proposal.approach);
+    Candidate rest{.approach = refused.approach, .least = refused.least};
     const auto hasFewBits = [](const LayerSchemes& entry) {
         return !entry.weights.isNone() && infoOf(entry.weights.format).bits < 8;
     };
-    candidate = {.approach = candidate.approach, .least = candidate.least};
-    if (std::erase_if(candidate.approach.menu, hasFewBits) == 0)
-        candidate.refusal = reason;
+    if (std::erase_if(rest.approach.menu, hasFewBits) > 0)
+        m_candidates.push_back(std::move(rest));
 }
 
 std::vector<std::string> Allocator::passedOver() const

@@ -181,8 +181,13 @@ Cost fixedCostOf(const Workspace& workspace, const Job& job)
     double weights = 0;
     for (const Unit& unit : unitsOf(model))
         weights += static_cast<double>(model.layers()[unit.layers.front()].weightBytes());
-    return {std::max(static_cast<double>(model.bytesOnDisk()) - weights, 0.0),
-            (timeOfNode * sensitivity.nodesRun) + (timeOfElement * sensitivity.otherElements)};
+    std::map<std::string, LayerWork> others = sensitivity.work;
+    for (const Layer& layer : model.layers())
+        others.erase(layer.result);
+    double time = (timeOfNode * sensitivity.nodesRun) + (timeOfElement * sensitivity.otherElements);
+    for (const auto& [result, work] : others)
+        time += work.multiplyAdds + (timeOfElement * (work.inputElements + work.resultElements));
+    return {std::max(static_cast<double>(model.bytesOnDisk()) - weights, 0.0), time};
 }
 
 double timeOf(const Workspace& workspace, const Plan& plan, const Job& job)

@@ -58,7 +58,7 @@ std::string describeSearch(const Tuning& tuning)
                               tuning.check.samples > 0 ? ", on held-out samples:\n" : ":\n",
                               describePoints(tuning.points, tuning.answer), '\n');
     for (const std::string& decision : tuning.decisions)
-        text += decision + '\n';
+        text += tuning.explanation.find(decision) == std::string::npos ? decision + '\n' : "";
     text += concat(tuning.decisions.empty() ? "" : "\n", tuning.explanation, '\n');
     for (const std::string& caution : tuning.cautions)
         text += caution + '\n';

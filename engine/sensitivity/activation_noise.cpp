@@ -57,6 +57,7 @@ void addClipping(const ActivationSummary& summary, Range kept, ChannelErrors& er
         sum += weight * excessOf(value);
         squares += weight * excessOf(value) * excessOf(value);
     }
+    errors.clipping = squares;
     std::vector<double> reach(errors.variances.size(), 1);
     for (std::size_t i = 0; summary.hasChannels() && i < reach.size(); ++i) {
         const Range own = summary.channelRanges()[i];
@@ -80,18 +81,26 @@ double ChannelErrors::noiseUnder(const ValueGain& gain) const
             return std::inner_product(gains.begin(), gains.end(), errors.begin(), 0.0);
         return std::reduce(gains.begin(), gains.end()) * meanOf(errors);
     };
-    return weighted(gain.varying, variances) + std::max(weighted(gain.shared, squaredMeans), 0.0);
+    const double byChannel =
+        weighted(gain.varying, variances) + std::max(weighted(gain.shared, squaredMeans), 0.0);
+    return byChannel
+        + (clipping
+           * std::max(gain.ofPeaks - std::reduce(gain.varying.begin(), gain.varying.end()), 0.0));
 }
 
 ChannelErrors errorsOf(const ActivationSummary& summary, const ActivationParams& params,
                        const Backend& backend)
 {
+    if (summary.values().finiteCount() == 0)
+        return {{0}, {0}};
     const bool hasOneScale = params.isPerTensor() && params.laterStages.empty();
     if (!summary.hasChannels()) {
         const TensorAnalysis analysis = hasOneScale
             ? analyzeStored(summary, params.params, Detail::Figures, backend)
             : analyzeActivation(summary, params.scheme, Detail::Figures, backend);
-        return {{analysis.stats.mse()}, {0}};
+        return {{analysis.stats.mse()},
+                {0},
+                analysis.stats.clippingNoise / static_cast<double>(analysis.stats.count)};
     }
     const Tensor rows = summary.sampledRows();
     if (!hasOneScale)

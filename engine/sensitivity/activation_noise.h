@@ -9,6 +9,7 @@ namespace quantscope {
 struct ChannelErrors {
     std::vector<double> variances;
     std::vector<double> squaredMeans; ///< Unbiased, so a single one may be negative.
+    double clipping = 0; ///< The part of the mean squared error that clipped values make.
 
     [[nodiscard]] double noiseUnder(const ValueGain& gain) const;
 };

@@ -10,14 +10,15 @@ namespace {
 /// A run that holds more than this frees its values, and the backward pass computes them again.
 constexpr std::size_t mostBytesOnTape = std::size_t{192} << 20U;
 
-LayerWork workOf(const Layer& layer, const Tape& tape, const Tape::Step& step)
+LayerWork workOf(const Tape& tape, const Tape::Step& step)
 {
     const Tensor& input = tape[step.inputs.front()];
     const auto sizeOf = [&tape](Tape::Id value) { return static_cast<double>(tape[value].size()); };
     LayerWork work{0, sizeOf(step.inputs.front()), sizeOf(step.outputs.front())};
     if (input.size() == 0)
         return work;
-    switch (kindOf(layer)) {
+    const LayerKind kind = operatorOf(*step.node).kind;
+    switch (kind) {
     case LayerKind::Lookup:
         work.inputElements = 0;
         break;
@@ -28,7 +29,7 @@ LayerWork workOf(const Layer& layer, const Tape& tape, const Tape::Step& step)
     case LayerKind::Convolution:
     case LayerKind::TransposedConvolution:
         work.multiplyAdds =
-            (kindOf(layer) == LayerKind::Convolution ? work.resultElements : work.inputElements)
+            (kind == LayerKind::Convolution ? work.resultElements : work.inputElements)
             * sizeOf(step.inputs[1]) / static_cast<double>(tape[step.inputs[1]].shape().front());
         break;
     default:
@@ -201,8 +202,8 @@ void ForwardRun::runNode(const Node& node)
     }
     for (const std::string& name : node.inputs)
         m_reads[name] += isNeededAgain ? 0 : 1;
-    if (isLayer && run == &node)
-        work[layer->first] = workOf(*layer->second, tape, tape.steps().back());
+    if ((isLayer || operatorOf(node).isProduct()) && run == &node)
+        work[node.firstOutput()] = workOf(tape, tape.steps().back());
     else if (!operatorOf(node).passesCodes && isFloating(tape[outputs.front()].dtype()))
         otherElements += static_cast<double>(tape[outputs.front()].size());
 }

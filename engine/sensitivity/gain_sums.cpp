@@ -165,13 +165,35 @@ Tensor errorOfRuns(const Tensor& tensor, std::size_t length, bool isSymmetric)
     return errors;
 }
 
-ValueGain gainOfValue(const Tensor& gradient, std::int64_t channelAxis)
+/// Each element counts by the eighth power of its size.
+double gainOfPeaks(const Tensor& tensor, const Tensor& gradient)
+{
+    const std::span<const float> values = tensor.values<float>();
+    const double power =
+        sumInLanes(values.size(), [values](std::size_t i) { return values[i] * values[i]; });
+    const auto unit = static_cast<float>(static_cast<double>(values.size()) / power);
+    const auto weightOf = [values, unit](std::size_t i) {
+        const float square = values[i] * values[i] * unit;
+        return (square * square) * (square * square);
+    };
+    const double weighted =
+        sumInLanes(values.size(), [&, slopes = gradient.values<float>()](std::size_t i) {
+            return weightOf(i) * slopes[i] * slopes[i];
+        });
+    const double gain =
+        static_cast<double>(values.size()) * weighted / sumInLanes(values.size(), weightOf);
+    return std::isfinite(gain) ? gain : 0;
+}
+
+ValueGain gainOfValue(const Tensor& values, const Tensor& gradient, std::int64_t channelAxis)
 {
     const Grouping channels = channelsOf(gradient, channelAxis);
-    ValueGain gain{productsByChannel(gradient, gradient, channels),
-                   sumsByChannel(channels, [values = gradient.values<float>()](std::size_t i) {
-                       return values[i];
-                   })};
+    ValueGain gain{
+        productsByChannel(gradient, gradient, channels),
+        sumsByChannel(channels,
+                      [slopes = gradient.values<float>()](std::size_t i) { return slopes[i]; }),
+        {},
+        gainOfPeaks(values, gradient)};
     std::ranges::for_each(gain.shared, [](double& sum) { sum *= sum; });
     return gain;
 }
@@ -182,7 +204,7 @@ ValueGain gainOfInput(const TapedModel& subject, const LayerActivation& input, b
     constexpr std::size_t blockSize = 32;
     const auto observed = subject.channelAxes.find(input.name);
     ValueGain gain = gainOfValue(
-        gradient, observed != subject.channelAxes.end() ? observed->second : input.channelAxis);
+        x, gradient, observed != subject.channelAxes.end() ? observed->second : input.channelAxis);
     const Grouping channels = channelsOf(x, input.channelAxis);
     const auto noiseOf = [&](const Tensor& errors) {
         const std::vector<double> sums = productsByChannel(gradient, errors, channels);
@@ -203,6 +225,7 @@ void mergeValue(ValueGain& total, const ValueGain& more)
     mergeSums(total.varying, more.varying);
     mergeSums(total.shared, more.shared);
     mergeSums(total.dynamic, more.dynamic);
+    total.ofPeaks += more.ofPeaks;
 }
 
 void divide(std::vector<double>& values, double divisor)
@@ -224,11 +247,12 @@ GainSums::GainSums(const TapedModel& subject, bool spansRuns)
 {
 }
 
-void GainSums::add(const std::string& value, const Tensor& gradient)
+void GainSums::add(const std::string& value, const Tensor& values, const Tensor& gradient)
 {
     if (const auto observed = m_subject.channelAxes.find(value);
         observed != m_subject.channelAxes.end() && isGiven(gradient))
-        mergeValue(m_sums.values[value], gainOfValue(gradient, observed->second));
+        mergeValue(m_sums.values[value],
+                   gainOfValue(convert(values, DType::Float32), gradient, observed->second));
 }
 
 void GainSums::addWeights(const Layer& layer, const BackwardStep& step)
@@ -261,7 +285,7 @@ void GainSums::addWeights(const Layer& layer, const BackwardStep& step)
 void GainSums::add(const BackwardStep& step, const std::vector<Tensor>& leaving)
 {
     for (std::size_t i = 0; i < step.gradients.size(); ++i)
-        add(step.node.outputs[i], step.gradients[i]);
+        add(step.node.outputs[i], step.outputs[i], step.gradients[i]);
     const auto found = m_subject.layers.find(step.node.firstOutput());
     if (found == m_subject.layers.end() || step.node.op.empty())
         return;
@@ -314,6 +338,7 @@ void divideGains(Gains& gains, double divisor)
     const auto divideAll = [divisor](ValueGain& gain) {
         for (std::vector<double>* part : {&gain.varying, &gain.shared, &gain.dynamic})
             divide(*part, divisor);
+        gain.ofPeaks = divisor > 0 ? gain.ofPeaks / divisor : 0;
     };
     for (auto& [port, gain] : gains.inputs)
         divideAll(gain);

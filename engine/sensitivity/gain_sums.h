@@ -18,7 +18,7 @@ public:
     void add(const BackwardStep& step, const std::vector<Tensor>& leaving);
 
     /// From the gradient at a value. It ignores a value that cannot be quantized.
-    void add(const std::string& value, const Tensor& gradient);
+    void add(const std::string& value, const Tensor& values, const Tensor& gradient);
 
     [[nodiscard]] Gains finish() &&;
 

@@ -12,8 +12,9 @@
 namespace quantscope {
 namespace {
 
-/// Each costs a run for every tensor that is tried.
-constexpr std::size_t feedsOfTrials = 4;
+/// Each feed costs a run for every tensor that is tried, so many tensors get fewer, down to one.
+constexpr std::size_t mostFeedsOfTrials = 4;
+constexpr std::size_t runsOfTrials = 128;
 
 /// The sums of one feed, or of several.
 struct FeedSums {
@@ -112,7 +113,7 @@ FeedSums measureEpisode(const TapedModel& subject, const TaskSpec& task, const S
          }});
     for (std::size_t pass = 0; pass < passes.size(); ++pass) {
         for (const auto& [value, name] : inputs)
-            sums[pass].add(name, atInputs[pass][value]);
+            sums[pass].add(name, run.tape[value], atInputs[pass][value]);
         found.sums.measures.at(pass) = std::move(sums[pass]).finish();
         Gains& gains = found.sums.measures.at(pass);
         divideGains(gains, 1 / episode.weight);
@@ -164,7 +165,8 @@ Sensitivity measureSensitivity(const Evaluator& evaluator, const TaskSpec& task,
                  concat("it is a ", node.op, ", and ", failure->second)});
     });
     if (!total.blocked.empty()) {
-        std::vector<Feed> few(std::min(feedsOfTrials, episodes.size()));
+        std::vector<Feed> few(std::clamp<std::size_t>(
+            runsOfTrials / total.blocked.size(), 1, std::min(mostFeedsOfTrials, episodes.size())));
         for (std::size_t i = 0; i < few.size(); ++i)
             few[i] = episodes[i * episodes.size() / few.size()].feeds.back();
         measureByTrials(subject, task, total.blocked, few, result, job);

@@ -1,9 +1,7 @@
 #include "engine/sensitivity/predictor.h"
 
 #include "engine/base/parallel.h"
-#include "engine/model/outlet.h"
 #include "engine/plan/weight_stages.h"
-#include "engine/sensitivity/activation_noise.h"
 #include "engine/tensor/tensor_ops.h"
 
 #include <algorithm>
@@ -110,15 +108,11 @@ private:
     std::map<std::size_t, std::size_t> m_byGroup;
 };
 
+/// Without `errors`, it takes the noise that the sensitivity holds for dynamic scales.
 Noise noiseOfValue(const ValueQuantizer& rounding, const Sensitivity& sensitivity,
-                   const Calibration* values, const Backend& backend)
+                   const std::optional<ChannelErrors>& errors)
 {
     const std::optional<DynamicScale> dynamic = dynamicScaleOf(rounding.harm.scheme);
-    const ActivationSummary* summary =
-        values != nullptr ? values->find(rounding.harm.tensor) : nullptr;
-    std::optional<ChannelErrors> errors;
-    if (!dynamic && summary != nullptr && summary->values().finiteCount() > 0)
-        errors = errorsOf(*summary, *rounding.params, backend);
     const auto through = [&](const auto& gains, const auto& key) {
         const auto gain = gains.find(key);
         if (gain == gains.end())
@@ -217,8 +211,27 @@ Noise Predictor::noiseOfWeight(const Layer& layer, const LayerWeight& weight,
     return noise;
 }
 
-Prediction Predictor::predict(const Plan& plan, const std::function<const Calibration*()>& values,
-                              const Backend& backend, const Job& job) const
+ChannelErrors Predictor::errorsInCalibration(const std::string& value,
+                                             const ActivationSummary& summary,
+                                             const ActivationParams& params,
+                                             const Backend& backend) const
+{
+    std::unique_lock lock(m_remembering);
+    for (const auto& [known, errors] : m_ofValues[value]) {
+        if (known == params)
+            return errors;
+    }
+    lock.unlock();
+    ChannelErrors errors = errorsOf(summary, params, backend);
+    lock.lock();
+    m_ofValues[value].emplace_back(params, errors);
+    return errors;
+}
+
+Prediction Predictor::predict(const Plan& plan,
+                              const std::function<const Calibration*()>& calibration,
+                              const Calibration* other, const Backend& backend,
+                              const Job& job) const
 {
     const std::vector<Layer>& layers = m_model->layers();
     Prediction prediction{.samples = m_sensitivity.samples,
@@ -272,9 +285,18 @@ Prediction Predictor::predict(const Plan& plan, const std::function<const Calibr
         return !dynamicScaleOf(rounding.harm.scheme);
     };
     const Calibration* summaries =
-        std::ranges::any_of(roundings, isSummarized) ? values() : nullptr;
+        other == nullptr && std::ranges::any_of(roundings, isSummarized) ? calibration() : other;
     parallelFor(roundings.size(), [&](std::size_t i) {
-        roundings[i].harm.noise = noiseOfValue(roundings[i], m_sensitivity, summaries, backend);
+        ValueQuantizer& rounding = roundings[i];
+        const std::string& value = rounding.harm.tensor;
+        const ActivationSummary* summary =
+            summaries != nullptr && isSummarized(rounding) ? summaries->find(value) : nullptr;
+        std::optional<ChannelErrors> errors;
+        if (summary != nullptr)
+            errors = other != nullptr
+                ? errorsOf(*summary, *rounding.params, backend)
+                : errorsInCalibration(value, *summary, *rounding.params, backend);
+        rounding.harm.noise = noiseOfValue(rounding, m_sensitivity, errors);
     });
     for (const ValueQuantizer& rounding : roundings)
         add(rounding.harm,

@@ -1,12 +1,13 @@
 #pragma once
 
+#include "engine/sensitivity/activation_noise.h"
 #include "engine/sensitivity/prediction.h"
 
 #include <mutex>
 
 namespace quantscope {
 
-/// Predicts the harm of any plan for one model. It remembers each weight's noise under each
+/// Predicts the harm of any plan for one model. It remembers each tensor's error under each
 /// quantizer, so only what an edit has changed is rounded again. Any thread may use it.
 class Predictor {
 public:
@@ -14,21 +15,29 @@ public:
 
     [[nodiscard]] const Sensitivity& sensitivity() const { return m_sensitivity; }
 
-    /// The plan's scales are applied to the values that `values()` summarizes, which need not be
-    /// those that they were chosen on. It is called only if they are needed.
+    /// The plan's scales are applied to the values that `other` summarizes, or else to the model's
+    /// own `calibration()`, which is called only if it is needed.
     [[nodiscard]] Prediction predict(const Plan& plan,
-                                     const std::function<const Calibration*()>& values,
-                                     const Backend& backend, const Job& job) const;
+                                     const std::function<const Calibration*()>& calibration,
+                                     const Calibration* other, const Backend& backend,
+                                     const Job& job) const;
 
 private:
     [[nodiscard]] Noise noiseOfWeight(const Layer& layer, const LayerWeight& weight,
                                       const Quantizer& quantizer, const Backend& backend,
                                       const Job& job) const;
 
+    [[nodiscard]] ChannelErrors errorsInCalibration(const std::string& value,
+                                                    const ActivationSummary& summary,
+                                                    const ActivationParams& params,
+                                                    const Backend& backend) const;
+
     std::shared_ptr<const Model> m_model;
     Sensitivity m_sensitivity;
     mutable std::mutex m_remembering;
     mutable std::map<Port, std::vector<std::pair<Quantizer, Noise>>> m_ofWeights;
+    mutable std::map<std::string, std::vector<std::pair<ActivationParams, ChannelErrors>>>
+        m_ofValues;
 };
 
 } // namespace quantscope

@@ -33,6 +33,9 @@ struct ValueGain {
     std::vector<double> shared;
     /// The noise itself, by DynamicScale, for a layer's input. These depend on each sample.
     std::vector<double> dynamic;
+    /// The sum of `varying`, if all elements mattered as the greatest do. Those are the ones that a
+    /// range clips, and before a maximum they are all that matters.
+    double ofPeaks = 0;
 };
 
 /// How errors come out in one measure of a model's answers, as a share of its signal.
@@ -57,7 +60,8 @@ struct Sensitivity {
     /// The nodes that have no gradient. The quantizers before them were measured by trials.
     std::vector<Skipped> notPredicted;
 
-    /// By `Layer::result`. A layer that the data never ran is missing, and nothing is known of it.
+    /// By `Layer::result`, and also for products that are no layers, such as a rotation's. A layer
+    /// that the data never ran is missing, and nothing is known of it.
     std::map<std::string, LayerWork> work;
     double otherElements = 0; ///< Those that all other nodes write in a run.
     double nodesRun = 0;

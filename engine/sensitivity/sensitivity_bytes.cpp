@@ -33,6 +33,19 @@ Reals takeReals(std::string_view& bytes, std::initializer_list<std::size_t> size
     return list;
 }
 
+void putValue(std::string& bytes, Record kind, std::size_t measure, const Port& key,
+              const ValueGain& gain)
+{
+    const Reals ofPeaks{gain.ofPeaks};
+    putRecord(bytes, kind, measure, key, {&gain.varying, &gain.shared, &gain.dynamic, &ofPeaks});
+}
+
+ValueGain takeValue(std::string_view& bytes)
+{
+    return {takeReals(bytes), takeReals(bytes), takeReals(bytes, {0, 3}),
+            takeReals(bytes, {1}).front()};
+}
+
 void takeRecord(std::string_view& bytes, Sensitivity& sensitivity)
 {
     const auto numbers = takeList<std::vector<std::uint64_t>>(bytes);
@@ -46,10 +59,10 @@ void takeRecord(std::string_view& bytes, Sensitivity& sensitivity)
         gains.weights[key] = {takeReals(bytes), takeReals(bytes)};
         break;
     case Record::Input:
-        gains.inputs[key] = {takeReals(bytes), takeReals(bytes), takeReals(bytes, {0, 3})};
+        gains.inputs[key] = takeValue(bytes);
         break;
     case Record::Value:
-        gains.values[key.first] = {takeReals(bytes), takeReals(bytes), takeReals(bytes, {0, 3})};
+        gains.values[key.first] = takeValue(bytes);
         break;
     case Record::Work: {
         const Reals work = takeReals(bytes, {3});
@@ -80,10 +93,9 @@ std::string encodeSensitivity(const Sensitivity& sensitivity)
         for (const auto& [port, gain] : gains.weights)
             putRecord(bytes, Record::Weight, i, port, {&gain.byChannel, &gain.byPosition});
         for (const auto& [port, gain] : gains.inputs)
-            putRecord(bytes, Record::Input, i, port, {&gain.varying, &gain.shared, &gain.dynamic});
+            putValue(bytes, Record::Input, i, port, gain);
         for (const auto& [name, gain] : gains.values)
-            putRecord(bytes, Record::Value, i, {name, 0},
-                      {&gain.varying, &gain.shared, &gain.dynamic});
+            putValue(bytes, Record::Value, i, {name, 0}, gain);
     }
     for (const auto& [layer, work] : sensitivity.work) {
         const Reals parts{work.multiplyAdds, work.inputElements, work.resultElements};

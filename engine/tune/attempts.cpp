@@ -156,7 +156,7 @@ Tuning Attempts::summary() const
     const std::string reason = chosen.point.figures.samples > 0
         ? m_objective.reasonFor(chosen.standing)
         : "It is the best of the recipes that are safe without data.";
-    tuning.explanation = explanationOf(chosen.point, reason, tuning.floatBytes);
+    tuning.explanation = explanationOf(chosen.point, reason, tuning.floatBytes) + m_reasons;
     if (const std::optional<std::string> doubt =
             tuning.check.samples > 0 ? whyUncertain(chosen.point) : std::nullopt)
         tuning.cautions.push_back(*doubt);

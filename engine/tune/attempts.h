@@ -48,6 +48,12 @@ public:
     /// Adds a sentence to the log of decisions.
     void note(std::string decision) { m_decisions.push_back(std::move(decision)); }
 
+    /// The same for one that also belongs in the explanation of the answer.
+    void explain(const std::string& decision)
+    {
+        m_reasons += ' ' + m_decisions.emplace_back(decision);
+    }
+
     [[nodiscard]] bool isEmpty() const { return m_attempts.empty(); }
     [[nodiscard]] const Attempt& best() const { return m_attempts[placeOfBest()]; }
 
@@ -69,6 +75,7 @@ private:
     Evaluator m_judge;
     std::deque<Attempt> m_attempts;
     std::vector<std::string> m_decisions;
+    std::string m_reasons;
 };
 
 } // namespace quantscope

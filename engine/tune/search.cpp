@@ -13,8 +13,18 @@ constexpr int mostRuns = 10;
 constexpr double usualRuns = 8; ///< With the sensitivity, for the estimate of the time left.
 
 /// GPTQ halves the weights' noise at best, which is not worth its minutes unless that much of the
-/// whole is theirs.
+/// whole is theirs, and the noise is loud enough to change answers.
 constexpr double leastShareToFit = 1.0 / 3;
+constexpr double mostDbToFit = 35;
+
+std::string describeRun(const MeasuredRecipe& point)
+{
+    const std::string& headline = point.figures.task.headline;
+    return concat(
+        toString(sqnrOf(point.figures)), headline.empty() ? "" : concat(" (", headline, ')'),
+        point.speed ? concat(" at ", formatFixed(*point.speed, 2), " times float's speed") : "",
+        " and ", formatBytes(point.bytes));
+}
 
 } // namespace
 
@@ -72,10 +82,10 @@ bool Search::runNextProposal(Allocator& allocator)
                                 return allocator.learn(proposal, point);
                             }});
         const TaskKind task = attempt.point.figures.task.kind;
-        m_attempts.note(concat(
-            "For ", proposal.named.name, ", it predicted ", describe(proposal.expected, task),
-            ". The run gave ", describe(attempt.standing, task),
-            attempt.standing.marginDb < 0 ? ", which is not accurate enough." : "."));
+        m_attempts.note(
+            concat("For ", proposal.named.name, ", it predicted ",
+                   describe(proposal.expected, task), ". The run gave ", describeRun(attempt.point),
+                   attempt.standing.marginDb < 0 ? ", which is not surely accurate enough." : "."));
     });
     if (refusal)
         allocator.drop(proposal, *refusal);
@@ -91,7 +101,7 @@ void Search::fitTheBest()
         return m_objective.standingOf(point, standing.speed);
     };
     Recipe recipe = best.point.recipe;
-    const bool isAmple = standing.accuracyDb >= Objective({}).rates().ampleDb;
+    const bool isAmple = standing.accuracyDb >= mostDbToFit;
     const bool wantsMore = !isAmple
         && (standing.marginDb < 0 || m_objective.hasGoalFor(Figure::Size)
             || !traitsOf(recipe.form).expandsAtLoad);
@@ -112,9 +122,7 @@ void Search::fitTheBest()
     unlessRefused([&] {
         const Attempts::Attempt& attempt =
             m_attempts.run(named(recipe), {.isFinalFit = true, .judge = judge});
-        m_attempts.note(concat("Fitting the codes by GPTQ gave ",
-                               describeAccuracy(attempt.standing, attempt.point.figures.task.kind),
-                               '.'));
+        m_attempts.note(concat("Fitting the codes by GPTQ gave ", describeRun(attempt.point), '.'));
     });
 }
 
@@ -128,7 +136,7 @@ void Search::allocate()
             m_allocator.emplace(m_attempts.fitted(), m_approaches, m_objective, Reach::Whole,
                                 m_schedule.job());
         }))
-        m_attempts.note("Harm could not be predicted. " + *refusal);
+        m_attempts.explain("Harm could not be predicted. " + *refusal);
     int runs = 0;
     const auto propose = [&] {
         return m_allocator && runs < mostRuns && runNextProposal(*m_allocator) && ++runs > 0;
@@ -141,7 +149,7 @@ void Search::allocate()
     }
     for (const std::string& sentence :
          m_allocator ? m_allocator->passedOver() : std::vector<std::string>())
-        m_attempts.note(sentence);
+        m_attempts.explain(sentence);
 }
 
 Tuning Search::run()

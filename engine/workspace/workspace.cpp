@@ -411,7 +411,7 @@ Prediction Workspace::predict(const Plan& plan, const Job& job, const Calibratio
 {
     return whileUnchanged(model(), [&] {
         return predictor(job).predict(
-            plan, [&] { return values != nullptr ? values : calibration(job); }, *m_backend, job);
+            plan, [&] { return calibration(job); }, values, *m_backend, job);
     });
 }
 

@@ -7,6 +7,8 @@ endif()
 add_executable(bench_kernels bench_kernels.cpp)
 target_link_libraries(bench_kernels PRIVATE quantscope_analysis benchmark::benchmark)
 
+add_executable(bench_prediction bench_prediction.cpp)
+target_link_libraries(bench_prediction PRIVATE quantscope_workspace)
 
 add_executable(bench_stalls bench_stalls.cpp)
 target_link_libraries(bench_stalls PRIVATE quantscope_ui)

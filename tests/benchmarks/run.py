@@ -199,7 +199,10 @@ def stalls(build: Path, folder: Path) -> None:
 
 
 def diagnosis(build: Path, folder: Path) -> None:
-    """Time the tuning of the sample."""
+    """Time a prediction after an edit, and the tuning of the sample."""
+    found = output_of([build / "bin/bench_prediction", folder / "model.onnx", folder / "32.npy"])
+    cells = [f"{milliseconds:.0f} ms" for milliseconds in found]
+    print_table(["A prediction after an edit", "Median", "Worst"], [["ResNet-50", *cells]])
     sample = HERE.parents[1] / "resources/sample"
     command: Command = [
         build / "bin/quantscope-cli",

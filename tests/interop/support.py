@@ -20,7 +20,8 @@ MODELS = Path(os.environ.get("QUANTSCOPE_MODELS", "no-such-folder"))
 def cli(*arguments, expect=0, allocate=False, **options):
     """Most tests are about given schemes, so `quantize` gets static int8 unless `allocate`."""
     choices = {"--weights", "--activations", "--form", "--recipe", "--auto", "--help"}
-    if arguments[:1] == ("quantize",) and not allocate and not choices & set(map(str, arguments)):
+    given = {str(word).split("=")[0] for word in arguments}
+    if arguments[:1] == ("quantize",) and not allocate and not choices & given:
         arguments = ("quantize", "--form", "qdq", *arguments[1:])
     result = subprocess.run(
         [CLI, *map(str, arguments)], capture_output=True, text=True, check=False, **options

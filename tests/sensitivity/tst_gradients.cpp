@@ -1,4 +1,5 @@
-// Every gradient rule of the operator table, against finite differences of the runtime's own kernel.
+// Every gradient rule of the operator table, against finite differences of the runtime's own
+// kernel.
 #include "engine/model/gradients/tape.h"
 #include "engine/sensitivity/operator_runner.h"
 #include "tests/support/helpers.h"
@@ -27,10 +28,14 @@ struct Case {
     std::string domain;
 };
 
+/// Away from 0, where many operators have a kink.
 Tensor drawn(const Shape& shape)
 {
     static unsigned seed = 0;
-    return Tensor::from(shape, gaussian(elementCount(shape), ++seed));
+    std::vector<float> values = gaussian(elementCount(shape), ++seed);
+    for (float& value : values)
+        value += std::copysign(0.05F, value);
+    return Tensor::from(shape, values);
 }
 
 Given varied(const Shape& shape)
@@ -46,7 +51,9 @@ Given fixed(const Shape& shape)
 Given positive(const Shape& shape, bool isVaried = true)
 {
     const Tensor values = drawn(shape);
-    return {combined(values, values, [](float value, float) { return 0.5F + (std::abs(value) / 4); }), isVaried};
+    return {
+        combined(values, values, [](float value, float) { return 0.5F + (std::abs(value) / 4); }),
+        isVaried};
 }
 
 Given ints(const Shape& values, const Shape& shape = {})
@@ -69,9 +76,38 @@ Given flags(const Shape& shape)
 
 void addElementWise(std::vector<Case>& cases)
 {
-    for (const char* op : {"Relu", "Sigmoid", "LeakyRelu", "Identity", "Exp", "Sin", "Cos", "Tanh", "Neg", "Abs", "Erf", "HardSigmoid", "HardSwish", "Elu", "Selu", "Celu",
-                           "Softplus", "Softsign", "Mish", "Atan", "Sinh", "Cosh", "Gelu", "Dropout", "Flatten", "Transpose", "Softmax", "LogSoftmax", "LpNormalization",
-                           "GlobalAveragePool", "GlobalMaxPool", "Trilu"})
+    for (const char* op : {"Relu",
+                           "Sigmoid",
+                           "LeakyRelu",
+                           "Identity",
+                           "Exp",
+                           "Sin",
+                           "Cos",
+                           "Tanh",
+                           "Neg",
+                           "Abs",
+                           "Erf",
+                           "HardSigmoid",
+                           "HardSwish",
+                           "Elu",
+                           "Selu",
+                           "Celu",
+                           "Softplus",
+                           "Softsign",
+                           "Mish",
+                           "Atan",
+                           "Sinh",
+                           "Cosh",
+                           "Gelu",
+                           "Dropout",
+                           "Flatten",
+                           "Transpose",
+                           "Softmax",
+                           "LogSoftmax",
+                           "LpNormalization",
+                           "GlobalAveragePool",
+                           "GlobalMaxPool",
+                           "Trilu"})
         cases.push_back({op, {varied({2, 3, 4})}});
     for (const char* op : {"Log", "Sqrt", "Reciprocal", "Tan"})
         cases.push_back({op, {positive({2, 3})}});
@@ -79,23 +115,27 @@ void addElementWise(std::vector<Case>& cases)
         cases.push_back({op, {varied({2, 1, 4}), varied({3, 1})}});
     for (const char* op : {"Gelu", "FastGelu", "QuickGelu"})
         cases.push_back({op, {varied({2, 4})}, {}, 1, 21, microsoftDomain});
-    cases.insert(cases.end(),
-                 {{"Swish", {varied({2, 4})}, {}, 1, 24},
-                  {"BiasGelu", {varied({2, 4}), fixed({4})}, {}, 1, 21, microsoftDomain},
-                  {"Div", {varied({2, 3}), positive({3})}},
-                  {"Pow", {positive({2, 3}), positive({3})}},
-                  {"Pow", {varied({2, 3}), ints({2})}},
-                  {"Clip", {varied({4, 4}), {filled({}, -0.5F)}, {filled({}, 0.7F)}}},
-                  {"PRelu", {varied({2, 3}), fixed({3})}},
-                  {"BatchNormalization", {varied({2, 3, 2}), fixed({3}), fixed({3}), fixed({3}), positive({3}, false)}},
-                  {"Cast", {varied({3})}, {{"to", Int{1}}}},
-                  {"CastLike", {varied({3}), fixed({1})}},
-                  {"CumSum", {varied({2, 5}), {Tensor::from<Int>({}, {1})}}, {{"exclusive", Int{1}}}}});
+    cases.insert(
+        cases.end(),
+        {{"Swish", {varied({2, 4})}, {}, 1, 24},
+         {"BiasGelu", {varied({2, 4}), fixed({4})}, {}, 1, 21, microsoftDomain},
+         {"Div", {varied({2, 3}), positive({3})}},
+         {"Pow", {positive({2, 3}), positive({3})}},
+         {"Pow", {varied({2, 3}), ints({2})}},
+         {"Clip", {varied({4, 4}), {filled({}, -0.5F)}, {filled({}, 0.7F)}}},
+         {"PRelu", {varied({2, 3}), fixed({3})}},
+         {"BatchNormalization",
+          {varied({2, 3, 2}), fixed({3}), fixed({3}), fixed({3}), positive({3}, false)}},
+         {"Cast", {varied({3})}, {{"to", Int{1}}}},
+         {"CastLike", {varied({3}), fixed({1})}},
+         {"CumSum", {varied({2, 5}), {Tensor::from<Int>({}, {1})}}, {{"exclusive", Int{1}}}}});
 }
 
 void addMovements(std::vector<Case>& cases)
 {
-    const auto text = [](const char* name, const char* value) { return Attribute{name, std::string(value)}; };
+    const auto text = [](const char* name, const char* value) {
+        return Attribute{name, std::string(value)};
+    };
     cases.insert(
         cases.end(),
         {{"Reshape", {varied({2, 6}), ints({3, -1})}},
@@ -120,19 +160,35 @@ void addMovements(std::vector<Case>& cases)
          {"DepthToSpace", {varied({1, 8, 2, 2})}, {{"blocksize", Int{2}}}},
          {"SpaceToDepth", {varied({1, 2, 4, 2})}, {{"blocksize", Int{2}}}},
          {"ReverseSequence", {varied({3, 2}), ints({2, 3})}},
+         {"GridSample", {varied({2, 2, 3, 4}), varied({2, 3, 2, 2})}},
+         {"GridSample", {varied({1, 2, 4, 3}), varied({1, 3, 3, 2})}, {{"align_corners", Int{1}}}},
          {"TopK", {varied({2, 5}), ints({2})}, {}, 2},
-         {"MaxPool", {varied({2, 2, 5, 4})}, {{"kernel_shape", Shape{3, 2}}, {"strides", Shape{2, 1}}, {"pads", Shape{1, 0, 1, 1}}}},
-         {"AveragePool", {varied({1, 2, 6, 5})}, {{"kernel_shape", Shape{3, 2}}, {"strides", Shape{2, 2}}, {"pads", Shape{1, 0, 1, 0}}, {"ceil_mode", Int{1}}}},
+         {"MaxPool",
+          {varied({2, 2, 5, 4})},
+          {{"kernel_shape", Shape{3, 2}}, {"strides", Shape{2, 1}}, {"pads", Shape{1, 0, 1, 1}}}},
+         {"AveragePool",
+          {varied({1, 2, 6, 5})},
+          {{"kernel_shape", Shape{3, 2}},
+           {"strides", Shape{2, 2}},
+           {"pads", Shape{1, 0, 1, 0}},
+           {"ceil_mode", Int{1}}}},
          {"Resize", {varied({1, 2, 3, 4}), {}, reals({1, 1, 2, 1.5F})}},
          {"Resize", {varied({1, 2, 3, 4}), {}, reals({1, 1, 2, 0.6F})}, {text("mode", "linear")}},
-         {"Resize", {varied({1, 1, 5, 4}), {}, {}, ints({1, 1, 3, 7})}, {text("mode", "cubic"), text("coordinate_transformation_mode", "align_corners")}},
-         {"Upsample", {varied({1, 1, 2, 3}), reals({1, 1, 2, 2})}, {text("mode", "linear")}, 1, 9}});
+         {"Resize",
+          {varied({1, 1, 5, 4}), {}, {}, ints({1, 1, 3, 7})},
+          {text("mode", "cubic"), text("coordinate_transformation_mode", "align_corners")}},
+         {"Upsample",
+          {varied({1, 1, 2, 3}), reals({1, 1, 2, 2})},
+          {text("mode", "linear")},
+          1,
+          9}});
 }
 
 void addReductions(std::vector<Case>& cases)
 {
     for (const char* op : {"Sum", "Mean", "Max", "Min", "L1", "L2", "SumSquare", "LogSumExp"}) {
-        cases.push_back({concat("Reduce", op), {varied({2, 3, 4}), ints({-1, 0})}, {{"keepdims", Int{0}}}});
+        cases.push_back(
+            {concat("Reduce", op), {varied({2, 3, 4}), ints({-1, 0})}, {{"keepdims", Int{0}}}});
         cases.push_back({concat("Reduce", op), {varied({2, 3, 4})}, {{"axes", Shape{1}}}, 1, 11});
     }
     const Given rows = varied({2, 3, 4});
@@ -142,58 +198,143 @@ void addReductions(std::vector<Case>& cases)
                   {"SimplifiedLayerNormalization", {rows, fixed({4})}},
                   {"RMSNormalization", {rows, fixed({4})}, {}, 1, 23},
                   {"InstanceNormalization", {rows, fixed({3}), fixed({3})}},
-                  {"GroupNormalization", {varied({2, 4, 3}), fixed({4}), fixed({4})}, {{"num_groups", Int{2}}}},
-                  {"SkipLayerNormalization", {rows, varied({2, 3, 4}), fixed({4}), fixed({4}), fixed({4})}, {}, 1, 21, microsoftDomain},
-                  {"SkipSimplifiedLayerNormalization", {rows, varied({2, 3, 4}), fixed({4})}, {}, 1, 21, microsoftDomain}});
+                  {"GroupNormalization",
+                   {varied({2, 4, 3}), fixed({4}), fixed({4})},
+                   {{"num_groups", Int{2}}}},
+                  {"SkipLayerNormalization",
+                   {rows, varied({2, 3, 4}), fixed({4}), fixed({4}), fixed({4})},
+                   {},
+                   1,
+                   21,
+                   microsoftDomain},
+                  {"SkipSimplifiedLayerNormalization",
+                   {rows, varied({2, 3, 4}), fixed({4})},
+                   {},
+                   1,
+                   21,
+                   microsoftDomain}});
 }
 
 void addProducts(std::vector<Case>& cases)
 {
-    for (const auto& [left, right] : std::vector<std::pair<Shape, Shape>>{{{2, 3, 4}, {4, 5}}, {{2, 1, 3, 4}, {5, 4, 2}}, {{4}, {2, 4, 3}}, {{3, 4}, {4}}})
+    for (const auto& [left, right] : std::vector<std::pair<Shape, Shape>>{
+             {{2, 3, 4}, {4, 5}}, {{2, 1, 3, 4}, {5, 4, 2}}, {{4}, {2, 4, 3}}, {{3, 4}, {4}}})
         cases.push_back({"MatMul", {varied(left), varied(right)}});
     for (const Int turns : {0, 1, 2, 3})
-        cases.push_back({"Gemm", {varied({3, 3}), varied({3, 3}), varied({3})}, {{"transA", turns % 2}, {"transB", turns / 2}, {"alpha", 0.5F}, {"beta", 2.0F}}});
-    const std::vector<Attribute> window{{"group", Int{2}}, {"strides", Shape{2, 3}}, {"dilations", Shape{2, 1}}, {"pads", Shape{1, 0, 2, 1}}};
-    cases.insert(cases.end(),
-                 {{"FusedMatMul", {varied({2, 3, 4}), varied({2, 5, 4})}, {{"transB", Int{1}}, {"alpha", 0.5F}}, 1, 21, microsoftDomain},
-                  {"Einsum", {varied({2, 3, 4}), varied({2, 5, 4})}, {{"equation", std::string("bik, bjk -> bij")}}},
-                  {"Conv", {varied({2, 4, 7, 9}), varied({6, 2, 3, 2}), varied({6})}, window},
-                  {"Conv", {varied({1, 3, 4, 4}), varied({5, 3, 1, 1})}},
-                  {"Conv", {varied({1, 3, 8}), varied({3, 1, 3})}, {{"group", Int{3}}, {"strides", Shape{2}}, {"auto_pad", std::string("SAME_LOWER")}}},
-                  {"ConvTranspose", {varied({2, 4, 3, 3}), varied({4, 3, 3, 2}), varied({6})}, window},
-                  {"ConvTranspose", {varied({1, 2, 4}), varied({2, 3, 3})}, {{"strides", Shape{2}}, {"pads", Shape{1, 1}}, {"output_padding", Shape{1}}}}});
+        cases.push_back(
+            {"Gemm",
+             {varied({3, 3}), varied({3, 3}), varied({3})},
+             {{"transA", turns % 2}, {"transB", turns / 2}, {"alpha", 0.5F}, {"beta", 2.0F}}});
+    const std::vector<Attribute> window{{"group", Int{2}},
+                                        {"strides", Shape{2, 3}},
+                                        {"dilations", Shape{2, 1}},
+                                        {"pads", Shape{1, 0, 2, 1}}};
+    cases.insert(
+        cases.end(),
+        {{"FusedMatMul",
+          {varied({2, 3, 4}), varied({2, 5, 4})},
+          {{"transB", Int{1}}, {"alpha", 0.5F}},
+          1,
+          21,
+          microsoftDomain},
+         {"Einsum",
+          {varied({2, 3, 4}), varied({2, 5, 4})},
+          {{"equation", std::string("bik, bjk -> bij")}}},
+         {"Conv", {varied({2, 4, 7, 9}), varied({6, 2, 3, 2}), varied({6})}, window},
+         {"Conv", {varied({1, 3, 4, 4}), varied({5, 3, 1, 1})}},
+         {"Conv",
+          {varied({1, 3, 8}), varied({3, 1, 3})},
+          {{"group", Int{3}}, {"strides", Shape{2}}, {"auto_pad", std::string("SAME_LOWER")}}},
+         {"ConvTranspose", {varied({2, 4, 3, 3}), varied({4, 3, 3, 2}), varied({6})}, window},
+         {"ConvTranspose",
+          {varied({1, 2, 4}), varied({2, 3, 3})},
+          {{"strides", Shape{2}}, {"pads", Shape{1, 1}}, {"output_padding", Shape{1}}}}});
 }
 
 void addSequences(std::vector<Case>& cases)
 {
-    const std::vector<Attribute> both{{"hidden_size", Int{2}}, {"direction", std::string("bidirectional")}};
+    const std::vector<Attribute> both{{"hidden_size", Int{2}},
+                                      {"direction", std::string("bidirectional")}};
     const auto recurrent = [](Int directions, Int gates) {
-        return std::vector<Given>{varied({3, 2, 4}), varied({directions, 2 * gates, 4}), varied({directions, 2 * gates, 2}), fixed({directions, 4 * gates}), {},
-                                      varied({directions, 2, 2})};
+        return std::vector<Given>{varied({3, 2, 4}),
+                                  varied({directions, 2 * gates, 4}),
+                                  varied({directions, 2 * gates, 2}),
+                                  fixed({directions, 4 * gates}),
+                                  {},
+                                  varied({directions, 2, 2})};
     };
     std::vector<Given> withMemory = recurrent(2, 4);
     withMemory.push_back(varied({2, 2, 2}));
-    const auto length = [](const Shape& shape, const std::vector<std::int32_t>& values) { return Given{Tensor::from(shape, values)}; };
+    const auto length = [](const Shape& shape, const std::vector<std::int32_t>& values) {
+        return Given{Tensor::from(shape, values)};
+    };
     cases.insert(
         cases.end(),
         {{"LSTM", withMemory, both, 3},
+         {"Attention",
+          {varied({1, 4, 3, 4}), varied({1, 2, 3, 4}), varied({1, 2, 3, 4}), flags({3, 3})},
+          {},
+          1,
+          23},
+         {"Attention",
+          {varied({2, 3, 8}), varied({2, 3, 8}), varied({2, 3, 8})},
+          {{"q_num_heads", Int{2}}, {"kv_num_heads", Int{2}}, {"is_causal", Int{1}}},
+          1,
+          23},
          {"RNN", recurrent(2, 1), both, 2},
          {"GRU", recurrent(2, 3), both, 2},
-         {"GRU", recurrent(1, 3), {{"hidden_size", Int{2}}, {"linear_before_reset", Int{1}}, {"direction", std::string("reverse")}}, 2},
-         {"MultiHeadAttention", {varied({2, 3, 8}), varied({2, 3, 8}), varied({2, 3, 8}), fixed({24}), length({2, 3}, {1, 1, 0, 1, 1, 1})}, {{"num_heads", Int{2}}}, 1, 21, microsoftDomain},
-         {"MultiHeadAttention", {varied({1, 2, 8}), varied({1, 2, 8}), varied({1, 2, 8}), {}, {}, {}, varied({1, 2, 3, 4}), varied({1, 2, 3, 4})},
-          {{"num_heads", Int{2}}, {"unidirectional", Int{1}}}, 3, 21, microsoftDomain},
-         {"GroupQueryAttention", {varied({1, 3, 64}), varied({1, 3, 32}), varied({1, 3, 32}), fixed({1, 2, 0, 16}), fixed({1, 2, 0, 16}), length({1}, {2}), length({}, {3}), fixed({8, 8}), fixed({8, 8})},
-          {{"num_heads", Int{4}}, {"kv_num_heads", Int{2}}, {"do_rotary", Int{1}}}, 3, 21, microsoftDomain},
-         {"RotaryEmbedding", {varied({1, 2, 3, 4}), ints({0, 2, 1}, {1, 3}), fixed({4, 2}), fixed({4, 2})}, {}, 1, 21, microsoftDomain},
-         {"RotaryEmbedding", {varied({1, 2, 3, 4}), fixed({4, 2}), fixed({4, 2}), ints({0, 2, 1}, {1, 3})}, {}, 1, 23}});
+         {"GRU",
+          recurrent(1, 3),
+          {{"hidden_size", Int{2}},
+           {"linear_before_reset", Int{1}},
+           {"direction", std::string("reverse")}},
+          2},
+         {"MultiHeadAttention",
+          {varied({2, 3, 8}), varied({2, 3, 8}), varied({2, 3, 8}), fixed({24}),
+           length({2, 3}, {1, 1, 0, 1, 1, 1})},
+          {{"num_heads", Int{2}}},
+          1,
+          21,
+          microsoftDomain},
+         {"MultiHeadAttention",
+          {varied({1, 2, 8}),
+           varied({1, 2, 8}),
+           varied({1, 2, 8}),
+           {},
+           {},
+           {},
+           varied({1, 2, 3, 4}),
+           varied({1, 2, 3, 4})},
+          {{"num_heads", Int{2}}, {"unidirectional", Int{1}}},
+          3,
+          21,
+          microsoftDomain},
+         {"GroupQueryAttention",
+          {varied({1, 3, 64}), varied({1, 3, 32}), varied({1, 3, 32}), fixed({1, 2, 0, 16}),
+           fixed({1, 2, 0, 16}), length({1}, {2}), length({}, {3}), fixed({8, 8}), fixed({8, 8})},
+          {{"num_heads", Int{4}}, {"kv_num_heads", Int{2}}, {"do_rotary", Int{1}}},
+          3,
+          21,
+          microsoftDomain},
+         {"RotaryEmbedding",
+          {varied({1, 2, 3, 4}), ints({0, 2, 1}, {1, 3}), fixed({4, 2}), fixed({4, 2})},
+          {},
+          1,
+          21,
+          microsoftDomain},
+         {"RotaryEmbedding",
+          {varied({1, 2, 3, 4}), fixed({4, 2}), fixed({4, 2}), ints({0, 2, 1}, {1, 3})},
+          {},
+          1,
+          23}});
 }
 
 const std::vector<Case>& allCases()
 {
     static const std::vector<Case> all = [] {
         std::vector<Case> cases;
-        for (const auto add : {addElementWise, addMovements, addReductions, addProducts, addSequences})
+        for (const auto add :
+             {addElementWise, addMovements, addReductions, addProducts, addSequences})
             add(cases);
         return cases;
     }();
@@ -206,8 +347,8 @@ double dotOf(const Tensor& a, const Tensor& b)
     return std::inner_product(left.begin(), left.end(), b.values<float>().begin(), 0.0);
 }
 
-/// The slope of a random sum of the outputs along a random direction of one input: by the rule, and by
-/// differences.
+/// The slope of a random sum of the outputs along a random direction of one input: by the rule, and
+/// by differences.
 std::pair<double, double> slopesOf(const Calculator& runner, const Case& tried, std::size_t input)
 {
     constexpr float step = 2e-3F;
@@ -226,7 +367,8 @@ std::pair<double, double> slopesOf(const Calculator& runner, const Case& tried, 
     }
     const Tensor direction = drawn(inputs[input].shape());
     const auto sumAt = [&](float distance) {
-        inputs[input] = combined(tried.inputs[input].value, direction, [distance](float x, float d) { return x + (distance * d); });
+        inputs[input] = combined(tried.inputs[input].value, direction,
+                                 [distance](float x, float d) { return x + (distance * d); });
         const std::vector<Tensor> outputs = runner.run(node, tried.opset, inputs);
         double sum = 0;
         for (std::size_t i = 0; i < seeds.size(); ++i)
@@ -247,7 +389,9 @@ private slots:
     void everyRuleHasACase()
     {
         for (const OperatorInfo& row : operatorTable())
-            QVERIFY2((row.gradient != nullptr) == (std::ranges::count(allCases(), row.name, &Case::op) > 0), std::string(row.name).c_str());
+            QVERIFY2((row.gradient != nullptr)
+                         == (std::ranges::count(allCases(), row.name, &Case::op) > 0),
+                     std::string(row.name).c_str());
     }
 
     void aRuleAgreesWithFiniteDifferences_data()
@@ -273,8 +417,12 @@ private slots:
 
     void aVariantThatIsNotSpelledOutIsRefused()
     {
-        const Case clipped{"RNN", {varied({3, 1, 4}), fixed({1, 2, 4}), fixed({1, 2, 2})}, {{"hidden_size", Int{2}}, {"clip", 0.1F}}};
-        VERIFY_CONTAINS(errorOf([&] { return slopesOf(OperatorRunner(*m_runtime, m_file, {}), clipped, 0); }), "this variant");
+        const Case clipped{"RNN",
+                           {varied({3, 1, 4}), fixed({1, 2, 4}), fixed({1, 2, 2})},
+                           {{"hidden_size", Int{2}}, {"clip", 0.1F}}};
+        VERIFY_CONTAINS(
+            errorOf([&] { return slopesOf(OperatorRunner(*m_runtime, m_file, {}), clipped, 0); }),
+            "this variant");
     }
 
     void valuesThatACutHasFreedAreComputedAgain()

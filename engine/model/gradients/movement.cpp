@@ -6,6 +6,7 @@
 #include "engine/tensor/tensor_ops.h"
 
 #include <algorithm>
+#include <array>
 #include <numeric>
 
 namespace quantscope::gradient {
@@ -207,6 +208,50 @@ std::vector<Tensor> resized(const BackwardStep& step)
             step.calculator.run(node, std::max(step.opset, Calculator::ownOpset), inputs).front());
     }
     return onlyFirst(step, gradient);
+}
+
+std::vector<Tensor> gridSample(const BackwardStep& step)
+{
+    const auto mode = step.node.attributeOr<std::string>("mode", "linear");
+    if (step.x().rank() != 4 || !mode.ends_with("linear")
+        || step.node.attributeOr<std::string>("padding_mode", "zeros") != "zeros")
+        throw badInput("only its bilinear form with zeros around the edge has a gradient");
+    const Shape& shape = step.x().shape();
+    const std::int64_t area = shape[2] * shape[3];
+    const std::int64_t points = step.y().shape()[2] * step.y().shape()[3];
+    const float inset = step.number("align_corners") != 0 ? 1 : 0;
+    const std::array spans{(static_cast<float>(shape[3]) - inset) / 2,
+                           (static_cast<float>(shape[2]) - inset) / 2};
+    std::vector gradients{filled(shape, 0), filled(step.x(1).shape(), 0)};
+    const std::span<const float> values = step.x().values<float>();
+    const std::span<const float> grid = step.x(1).values<float>();
+    const std::span<const float> arriving = step.g().values<float>();
+    const std::span<float> ofValues = gradients[0].writable<float>();
+    const std::span<float> ofGrid = gradients[1].writable<float>();
+    for (std::int64_t point = 0; point < shape[0] * points; ++point) {
+        const float across = ((grid[2 * point] + 1) * spans[0]) - ((1 - inset) / 2);
+        const float down = ((grid[(2 * point) + 1] + 1) * spans[1]) - ((1 - inset) / 2);
+        for (const auto& [right, below] : {std::pair(0.0F, 0.0F), {1, 0}, {0, 1}, {1, 1}}) {
+            const float column = std::floor(across) + right;
+            const float row = std::floor(down) + below;
+            const bool isInside = column >= 0 && column < static_cast<float>(shape[3]) && row >= 0
+                && row < static_cast<float>(shape[2]);
+            const float wide = 1 - std::abs(across - column);
+            const float high = 1 - std::abs(down - row);
+            for (std::int64_t channel = 0; isInside && channel < shape[1]; ++channel) {
+                const std::int64_t plane = (point / points * shape[1]) + channel;
+                const std::int64_t corner =
+                    (plane * area) + (std::llround(row) * shape[3]) + std::llround(column);
+                const float gradient = arriving[(plane * points) + (point % points)];
+                ofValues[corner] += gradient * wide * high;
+                ofGrid[2 * point] +=
+                    gradient * values[corner] * high * ((2 * right) - 1) * spans[0];
+                ofGrid[(2 * point) + 1] +=
+                    gradient * values[corner] * wide * ((2 * below) - 1) * spans[1];
+            }
+        }
+    }
+    return gradients;
 }
 
 } // namespace quantscope::gradient

@@ -52,6 +52,7 @@ std::vector<Tensor> topK(const BackwardStep& step);
 std::vector<Tensor> maxPool(const BackwardStep& step);
 std::vector<Tensor> averagePool(const BackwardStep& step);
 std::vector<Tensor> resized(const BackwardStep& step);
+std::vector<Tensor> gridSample(const BackwardStep& step);
 
 // reductions.cpp
 
@@ -80,6 +81,8 @@ using Ids = std::vector<Tape::Id>;
 /// LSTM, GRU and RNN.
 Ids recurrence(Tape& tape, const Node& node, const Ids& inputs);
 Ids multiHeadAttention(Tape& tape, const Node& node, const Ids& inputs);
+/// ONNX's own Attention.
+Ids attention(Tape& tape, const Node& node, const Ids& inputs);
 Ids groupQueryAttention(Tape& tape, const Node& node, const Ids& inputs);
 std::vector<Tensor> rotaryEmbedding(const BackwardStep& step);
 

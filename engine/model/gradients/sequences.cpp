@@ -12,6 +12,8 @@ namespace {
 
 using Id = Tape::Id;
 
+constexpr float hiddenScore = -1e9F;
+
 Ids equalParts(Tape& tape, Id value, std::int64_t axis, std::int64_t count)
 {
     if (count == 1)
@@ -121,7 +123,6 @@ using Visibility = std::function<bool(std::int64_t, std::int64_t, std::int64_t)>
 /// The operands are by head. Several heads of queries may share one of keys.
 Id attend(Tape& tape, const Node& node, std::array<Id, 3> operands, Id bias, const Visibility& sees)
 {
-    constexpr float hiddenScore = -1e9F;
     const Shape queries = tape[operands[0]].shape();
     const Shape keys = tape[operands[1]].shape();
     for (Id& shared : std::span(operands).subspan(1)) {
@@ -204,6 +205,25 @@ Ids multiHeadAttention(Tape& tape, const Node& node, const Ids& inputs)
         return mask[((line * layout.back()) + key) % std::ssize(mask)] != 0;
     };
     return {attend(tape, node, operands, inputs[Scores], sees), operands[1], operands[2]};
+}
+
+Ids attention(Tape& tape, const Node& node, const Ids& inputs)
+{
+    constexpr std::size_t maskInput = 3;
+    const auto heads = node.attributeOr<std::int64_t>("q_num_heads", 1);
+    const auto shared = node.attributeOr<std::int64_t>("kv_num_heads", 1);
+    const Id queries = byHead(tape, inputs[0], heads);
+    const Id keys = afterCache(tape, inputs[maskInput + 1], byHead(tape, inputs[1], shared));
+    const Id values = afterCache(tape, inputs[maskInput + 2], byHead(tape, inputs[2], shared));
+    Id bias = inputs[maskInput];
+    if (tape[bias].dtype() == DType::Bool)
+        bias = tape.op("Where", {bias, tape.add(filled({}, 0)), tape.add(filled({}, hiddenScore))});
+    const bool isCausal = node.attributeOr<std::int64_t>("is_causal", 0) != 0;
+    const Id result = attend(tape, node, {queries, keys, values}, bias,
+                             [isCausal](std::int64_t /*row*/, std::int64_t query,
+                                        std::int64_t key) { return !isCausal || key <= query; });
+    return {tape[inputs[0]].rank() == 4 ? byHead(tape, result, tape[queries].shape()[1]) : result,
+            keys, values};
 }
 
 Ids groupQueryAttention(Tape& tape, const Node& node, const Ids& inputs)

@@ -22,7 +22,7 @@ from compete import seconds_of_children
 from judge import decibels, read_feeds, session, tidied
 from onnx import TensorProto, helper, numpy_helper
 
-MOST_QUANTIZERS = 60
+MOST_QUANTIZERS = 36
 FEEDS = {"resnet18": 8, "dinov2": 4, "smollm2": 2, "sst2": 8, "minilm": 8, "mobilenetv3": 16}  # The others get all.
 
 

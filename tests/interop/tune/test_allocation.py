@@ -71,6 +71,18 @@ def test_it_suits_any_network_and_target(make, target, tmp_path, out):
     assert worst_sqnr(run(net.model, net.feeds), actual) >= 29
 
 
+def test_spare_accuracy_buys_room_for_louder_inputs(tmp_path, out):
+    rng = np.random.default_rng(0)
+    nodes = [node("Conv", "x w", "conv"), node("Relu", "conv", "h"), node("Conv", "h head", "y")]
+    weights = {"w": np.abs(normal(rng, 128, 128, 3, 3)), "head": np.abs(normal(rng, 4, 128, 1, 1))}
+    feeds = [{"x": rng.random((1, 128, 12, 12), np.float32)} for _ in range(12)]
+    model = save_model(tmp_path / "m.onnx", nodes, feeds[0], weights)
+    data = ["--data", save_feeds(tmp_path / "d.npz", feeds), "--task", "none"]
+    assert allocated(model, *data, "-o", out)["allocation"]["recipe"]["form"] == "qdq"
+    louder = [{"x": 1.2 * feed["x"]} for feed in feeds]
+    assert worst_sqnr(run(model, louder), run(out, louder)) >= 35
+
+
 def test_skipped_layers_stay_float(tmp_path, out):
     arguments = planted.Net().save(tmp_path)[:3]
     report = allocated(*arguments, "--skip", "middle", "-o", out)

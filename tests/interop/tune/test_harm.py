@@ -244,6 +244,21 @@ def test_errors_build_up_in_a_state(tmp_path, out):
     assert predicted < 39
 
 
+def test_clipping_before_a_maximum_is_not_taken_for_harmless(tmp_path, out):
+    """One value in a thousand is clipped, and those are the only ones that reach the output."""
+    rng = np.random.default_rng(0)
+    nodes = [node("Conv", "x w", "conv"), node("GlobalMaxPool", "conv", "y")]
+    feeds = [{"x": normal(rng, 1, 4, 1000)} for _ in range(16)]
+    weights = {"w": np.eye(4, dtype=np.float32)[:, :, None]}
+    model = save_model(tmp_path / "m.onnx", nodes, feeds[0], weights)
+    arguments = [model, "--data", save_feeds(tmp_path / "d.npz", feeds), "--task", "none"]
+    arguments += ["--weights", "none", "--activations", "uint8:amax=3"]
+    cli("quantize", *arguments, "-o", out)
+    measured = worst_sqnr(run(model, feeds), run(out, feeds))
+    # With the mean gain of all elements it would be 25 dB too high.
+    assert cli_json("harm", *arguments)["predicted_sqnr_db"] == pytest.approx(measured, abs=10)
+
+
 def test_a_language_model_gets_its_kl_divergence(tmp_path):
     rng = np.random.default_rng(0)
     weights = {"table": normal(rng, 200, 32), "head": normal(rng, 32, 200, scale=0.3)}
