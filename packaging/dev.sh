@@ -184,6 +184,7 @@ arena() {
     build/torch/bin/pip install --quiet --disable-pip-version-check --root-user-action ignore \
         -r packaging/arena-packages.txt
     build/torch/bin/python tests/benchmarks/arena/compete.py "$bin/quantscope-cli" build/arena "$@"
+    (($# > 0)) || build/torch/bin/python tests/benchmarks/arena/predictions.py "$bin/quantscope-cli" build/arena
 }
 
 bench() {

@@ -26,6 +26,8 @@ constexpr std::size_t episodesOfStream = 4;
 
 /// So many feeds are looked through for undecided ones.
 constexpr std::size_t mostFeedsScreened = 256;
+/// Among more logits, the noise does not hang on the few that decide the answer.
+constexpr std::int64_t mostClassesScreened = 16;
 
 /// The part of the choice that is even, so that the decided feeds still tell the signal.
 constexpr double evenShare = 0.25;
@@ -46,20 +48,38 @@ std::vector<std::size_t> evenPlaces(std::size_t count, std::size_t all)
     return places;
 }
 
-/// A probability p passes on p (1 - p) of an error in its logit, so a few undecided feeds make
-/// nearly all the noise. This returns a chance for each of the feeds that follows that.
+/// A probability p passes on p (1 - p) of an error in its logit. A trained classifier's logits are
+/// steepest where it is undecided too, though less so.
+double doubtIn(const Tensor& output, bool isLogits)
+{
+    std::vector<double> chances = toVector<double>(output);
+    const std::size_t width = isLogits && output.rank() > 0 ? output.shape().back() : 0;
+    for (std::size_t first = 0; width > 0 && first < chances.size(); first += width) {
+        const std::span<double> row = std::span(chances).subspan(first, width);
+        const double top = std::ranges::max(row);
+        std::ranges::transform(row, row.begin(),
+                               [top](double logit) { return std::exp(logit - top); });
+        const double total = std::accumulate(row.begin(), row.end(), 0.0);
+        std::ranges::for_each(row, [total](double& each) { each /= total; });
+    }
+    double doubt = DBL_MIN;
+    for (const double chance : chances)
+        doubt += chance > 0 && chance < 1 ? std::pow(chance * (1 - chance), isLogits ? 1 : 2) : 0;
+    return doubt;
+}
+
+/// A few undecided feeds make nearly all the noise, so this gives each a chance that follows its
+/// doubt.
 std::vector<double> chancesByDoubt(const Evaluator& evaluator,
                                    const std::vector<std::size_t>& places,
-                                   const std::string& output, const Job& job)
+                                   const std::string& output, bool isLogits, const Job& job)
 {
     const Session session = evaluator.referenceSession(job);
-    std::vector<double> doubts(places.size(), DBL_MIN);
+    std::vector<double> doubts(places.size());
     forEachFeed(*selectFeeds(evaluator.samples(), places), "Looking for undecided samples", job,
                 [&](std::size_t index, const Feed& feed) {
-                    for (const double chance :
-                         toVector<double>(session->run(feed.inputs, {output}, job).front()))
-                        doubts[index] +=
-                            chance > 0 && chance < 1 ? std::pow(chance * (1 - chance), 2) : 0;
+                    doubts[index] =
+                        doubtIn(session->run(feed.inputs, {output}, job).front(), isLogits);
                     return nullptr;
                 });
     const double total = std::accumulate(doubts.begin(), doubts.end(), 0.0);
@@ -134,15 +154,20 @@ FeedChoice chooseFeeds(const TapedModel& subject, const Evaluator& evaluator, co
 {
     const SampleSource& source = *evaluator.samples();
     double work = 0;
-    std::optional<std::string> probabilities;
+    bool isProbabilities = false;
+    bool isLogits = false;
     {
         ForwardRun first(subject);
         first.advance(source.read()().inputs);
         work = workOfRun(first);
-        if (task.outputs.size() == 1
-            && holdsProbabilities(first.tape[first.find(task.outputs.front().name)]))
-            probabilities = task.outputs.front().name;
+        const Tensor& output =
+            first.tape[task.outputs.size() == 1 ? first.find(task.outputs.front().name) : 0];
+        isProbabilities = holdsProbabilities(output);
+        isLogits = !isProbabilities && task.kind == TaskKind::Classification
+            && isFloating(output.dtype()) && output.rank() > 0
+            && output.shape().back() <= mostClassesScreened;
     }
+    const bool isScreened = isProbabilities || isLogits;
     // A larger run fills its tape, and two at once are then enough for the memory.
     FeedChoice choice{.atOnce = work > freeWork ? 2 : maxFeedsInFlight};
     const std::size_t free = std::min(static_cast<std::size_t>(freeWork / work), mostFreeFeeds);
@@ -154,9 +179,9 @@ FeedChoice chooseFeeds(const TapedModel& subject, const Evaluator& evaluator, co
     const std::size_t count =
         std::max({fewestFeeds, free, std::min(source.feedCount() / shareOfFeeds, mostFeeds)});
     const std::vector<std::size_t> places =
-        evenPlaces(probabilities ? mostFeedsScreened : count, source.feedCount());
-    const std::vector<double> chances = probabilities
-        ? chancesByDoubt(evaluator, places, *probabilities, job)
+        evenPlaces(isScreened ? mostFeedsScreened : count, source.feedCount());
+    const std::vector<double> chances = isScreened
+        ? chancesByDoubt(evaluator, places, task.outputs.front().name, isLogits, job)
         : std::vector(places.size(), 1 / static_cast<double>(places.size()));
     choice.episodes = drawEpisodes(source, places, chances, count);
     return choice;

@@ -39,7 +39,13 @@ def entries_for(name: str, facts: dict[str, Any]) -> list[str]:
         return ["auto", "defaults", "qdq", "storage", "nbits4", "nbits8"]
     if facts.get("transformer"):
         return ["auto", "defaults", "qdq", "storage", "dynamic", "rotated"]
-    return ["auto", "defaults", "qdq", "storage", *(["dynamic"] if name in ("dtln", "silero_vad") else [])]
+    return [
+        "auto",
+        "defaults",
+        "qdq",
+        "storage",
+        *(["dynamic"] if name in ("dtln", "silero_vad") else []),
+    ]
 
 
 def show(case: str, entry: str, score: dict[str, Any]) -> None:

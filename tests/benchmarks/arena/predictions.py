@@ -23,7 +23,14 @@ from judge import decibels, read_feeds, session, tidied
 from onnx import TensorProto, helper, numpy_helper
 
 MOST_QUANTIZERS = 36
-FEEDS = {"resnet18": 8, "dinov2": 4, "smollm2": 2, "sst2": 8, "minilm": 8, "mobilenetv3": 16}  # The others get all.
+FEEDS = {
+    "resnet18": 8,
+    "dinov2": 4,
+    "smollm2": 2,
+    
+    "minilm": 8,
+    "mobilenetv3": 16,
+}  # The others get all.
 
 
 def run_cli(cli: Path, *arguments: object) -> Any:
@@ -85,7 +92,9 @@ class Simulation:
         for node in graph.node:
             node.input[:] = [f"{name}/out" if each == name else each for each in node.input]
         for part, value in (("on", 0), ("step", self.scales[name])):
-            graph.initializer.append(numpy_helper.from_array(np.array(value, np.float32), f"{name}/{part}"))
+            graph.initializer.append(
+                numpy_helper.from_array(np.array(value, np.float32), f"{name}/{part}")
+            )
         graph.input.append(helper.make_tensor_value_info(f"{name}/on", TensorProto.FLOAT, []))
         steps = [
             ("Div", "", "/step", "/a"),
@@ -109,7 +118,9 @@ class Simulation:
         return {name: rounded_weight(self.model, name, numpy_helper.to_array(self.weights[name]))}
 
 
-def alone(folder: Path, path: Path, quantizers: list[dict[str, Any]], names: list[str]) -> list[float]:
+def alone(
+    folder: Path, path: Path, quantizers: list[dict[str, Any]], names: list[str]
+) -> list[float]:
     """Return the worst output's SQNR with each quantizer alone."""
     feeds = read_feeds(folder / "calib")
     simulation = Simulation(path, quantizers, feeds)
@@ -127,18 +138,27 @@ def alone(folder: Path, path: Path, quantizers: list[dict[str, Any]], names: lis
         for feed in feeds:
             own = {name: rows[-1][at] for name, at in links.items() if rows and feed[name].any()}
             rows.append(simulation.runner.run(names, feed | own | switch))
-        return [np.concatenate([row[i].ravel() for row in rows]).astype(float) for i in range(len(names))]
+        return [
+            np.concatenate([row[i].ravel() for row in rows]).astype(float)
+            for i in range(len(names))
+        ]
 
     expected = outputs({})
     return [
-        min(decibels(a @ a, (a - b) @ (a - b)) for a, b in zip(expected, outputs(simulation.switch_for(each)), strict=True))
+        min(
+            decibels(a @ a, (a - b) @ (a - b))
+            for a, b in zip(expected, outputs(simulation.switch_for(each)), strict=True)
+        )
         for each in quantizers
     ]
 
 
 def float_pass_seconds(folder: Path) -> float:
     """Return the CPU time that the float model takes over the calibration data."""
-    runner, feeds = session(tidied(folder / "model.onnx").SerializeToString()), read_feeds(folder / "calib")
+    runner, feeds = (
+        session(tidied(folder / "model.onnx").SerializeToString()),
+        read_feeds(folder / "calib"),
+    )
     runner.run(None, feeds[0])
     start = time.thread_time()
     for feed in feeds:
@@ -155,7 +175,9 @@ def score(cli: Path, folder: Path, scratch: Path) -> str:
     whole = run_cli(cli, "quantize", model, *data, "--form", "qdq", "-o", scratch / "int8.onnx")
     measured_whole = min(output["sqnr_db"] for output in whole["outputs"])
     # This export is the float model with its constants folded, as the quantizers see it.
-    run_cli(cli, "quantize", model, "--weights", "none", "--no-verify", "-o", scratch / "float.onnx")
+    run_cli(
+        cli, "quantize", model, "--weights", "none", "--no-verify", "-o", scratch / "float.onnx"
+    )
     listed = [each for each in report["quantizers"] if each["predicted_sqnr_db"] is not None]
     listed.sort(key=lambda each: each["predicted_sqnr_db"])
     # The ten worst, and an even spread of the others.
@@ -179,10 +201,13 @@ def score(cli: Path, folder: Path, scratch: Path) -> str:
 def main() -> None:
     """Score the cases that are named, or all."""
     cli, root, *names = sys.argv[1:]
-    print("| Case | Quantizers tried | Rank correlation | Median miss | Place of the worst | Whole model, predicted and measured | Float passes |")
+    print(
+        "| Case | Quantizers tried | Rank correlation | Median miss | Place of the worst | "
+        "Whole model, predicted and measured | Float passes |"
+    )
     print("|---|---|---|---|---|---|---|")
     with tempfile.TemporaryDirectory() as scratch:
-        for name in names or CASES:
+        for name in names or [each for each in CASES if (Path(root) / each / "case.json").exists()]:
             print(score(Path(cli), Path(root) / name, Path(scratch)), flush=True)
 
 

@@ -65,7 +65,9 @@ def test_without_real_data_it_stores_int8_weights(data, out):
 )
 def test_it_suits_any_network_and_target(make, target, tmp_path, out):
     net = make(tmp_path)
-    report = allocated(net.model, "--data", net.data, "--target", target, "--task", "none", "-o", out)
+    report = allocated(
+        net.model, "--data", net.data, "--target", target, "--task", "none", "-o", out
+    )
     assert "predicts" in report["allocation"]["explanation"]
     actual = run(out, net.feeds, exact=target != "ort")
     assert worst_sqnr(run(net.model, net.feeds), actual) >= 29

@@ -191,7 +191,10 @@ def test_a_result_takes_no_scale_per_channel(wide_stem, tmp_path, out):
     ("between", "name"),
     [
         ([node("Asinh", "first", "h")], "h"),
-        ([node("SequenceConstruct", "first", "s"), node("ConcatFromSequence", "s", "h", axis=0)], "h"),
+        (
+            [node("SequenceConstruct", "first", "s"), node("ConcatFromSequence", "s", "h", axis=0)],
+            "h",
+        ),
     ],
     ids=["no rule", "a sequence"],
 )
@@ -226,7 +229,10 @@ def test_recurrence_branches_and_resizing_are_covered(make, tmp_path, out):
 def test_errors_build_up_in_a_state(tmp_path, out):
     rng = np.random.default_rng(3)
     turn = (0.95 * np.linalg.qr(normal(rng, 32, 32))[0]).astype(np.float32)
-    nodes = [node("MatMul", "state turn", "turned"), helper.make_node("Add", ["turned", "x"], ["y"])]
+    nodes = [
+        node("MatMul", "state turn", "turned"),
+        helper.make_node("Add", ["turned", "x"], ["y"]),
+    ]
     zeros, inputs = np.zeros((1, 32), np.float32), normal(rng, 200, 1, 32)
     model = save_model(tmp_path / "m.onnx", nodes, {"x": zeros, "state": zeros}, {"turn": turn})
     np.savez(tmp_path / "d.npz", x=inputs)
