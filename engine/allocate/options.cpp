@@ -16,6 +16,8 @@ constexpr double bytesPerQuantizer = 250;
 /// writes.
 constexpr double timeOfNode = 50'000;
 constexpr double timeOfElement = 8;
+/// A rotation's matrix stays in the cache, so it costs DINOv2 only 4% of its time.
+constexpr double timeOfSmallProduct = 0.5;
 
 double layerTimeOf(const Model& model, const Plan& plan, std::size_t place,
                    const Sensitivity& sensitivity)
@@ -186,7 +188,7 @@ Cost fixedCostOf(const Workspace& workspace, const Job& job)
         others.erase(layer.result);
     double time = (timeOfNode * sensitivity.nodesRun) + (timeOfElement * sensitivity.otherElements);
     for (const auto& [result, work] : others)
-        time += work.multiplyAdds + (timeOfElement * (work.inputElements + work.resultElements));
+        time += timeOfSmallProduct * work.multiplyAdds;
     return {std::max(static_cast<double>(model.bytesOnDisk()) - weights, 0.0), time};
 }
 
