@@ -239,10 +239,12 @@ void TuneDialog::showTuning()
 {
     m_table->clear();
     for (const MeasuredRecipe& point : m_tuning.points) {
+        const QString untimed =
+            traitsOf(point.recipe.form).expandsAtLoad ? tr("as float") : QString();
         auto* item = new QTreeWidgetItem(
             m_table,
             {bytesText(point.bytes),
-             point.speed ? QString("%1×").arg(*point.speed, 0, 'f', 2) : QString(),
+             point.speed ? QString("%1×").arg(*point.speed, 0, 'f', 2) : untimed,
              point.figures.samples > 0 ? toQString(sqnrOf(point.figures)) : QString(),
              toQString(point.figures.task.headline), toQString(point.name)});
         item->setData(0, csvRole, static_cast<qulonglong>(point.bytes));

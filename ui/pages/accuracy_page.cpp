@@ -89,9 +89,11 @@ void AccuracyPage::arrange()
     top->addWidget(buttonFor(m_tune, tr("Tune…")));
 
     auto* harm = new PlotFrame(tr("Each layer alone"));
-    harm->title()->setToolTip(tr("The RMS error of the worst output, as a share of its RMS, with "
-                                 "one part of one layer quantized. 1% is 40 dB."));
-    harm->legend()->setEntries({{floatSlot, tr("weights")}, {recipeSlot, tr("activations")}});
+    harm->title()->setToolTip(
+        tr("The predicted RMS error of the worst output, as a share of its RMS, with "
+           "one part of one layer quantized. 1% is 40 dB."));
+    harm->legend()->setEntries(
+        {{floatSlot, tr("weights")}, {recipeSlot, tr("activations")}, {0, tr("result")}});
     auto* buildUp = new PlotFrame(tr("Error building up"));
     buildUp->title()->setToolTip(tr("The RMS error of each layer's result in the whole quantized "
                                     "model, as a share of its RMS."));

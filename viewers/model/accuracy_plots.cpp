@@ -49,7 +49,7 @@ double errorPercent(double sqnrDb)
 PlotData harmPlot(const Diagnosis& diagnosis, const QStringList& names)
 {
     return plotByLayer(
-        names, AccuracyPlots::tr("predicted error of the output (%)"),
+        names, AccuracyPlots::tr("predicted output error (%)"),
         {seriesOf(diagnosis, names, floatSlot, AccuracyPlots::tr("weights"),
                   [](const LayerDiagnosis& layer) { return layer.predicted.weights; }),
          seriesOf(diagnosis, names, recipeSlot, AccuracyPlots::tr("activations"),

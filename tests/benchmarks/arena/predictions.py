@@ -27,7 +27,6 @@ FEEDS = {
     "resnet18": 8,
     "dinov2": 4,
     "smollm2": 2,
-    
     "minilm": 8,
     "mobilenetv3": 16,
 }  # The others get all.
