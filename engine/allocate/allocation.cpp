@@ -27,7 +27,6 @@ Cost leastCostAmong(const std::vector<Unit>& units, Cost total)
 class Prices {
 public:
     Prices(const Objective& objective, const Cost& least)
-        : m_objective(objective)
     {
         // Under a limit, bytes are what there is to spend, whatever they are worth below it. Time
         // always counts a little, so that the faster of two equal options is taken.
@@ -42,9 +41,9 @@ public:
     {
         return (m_ofByte * option.cost.bytes) + (m_ofTime * option.cost.time);
     }
-    [[nodiscard]] double lossOf(const Unit::Option& option) const
+    [[nodiscard]] static double lossOf(const Unit::Option& option)
     {
-        return m_objective.lossOf(option.cost.noise);
+        return option.cost.noise.ofOutputs() + option.cost.noise.ofTask();
     }
     [[nodiscard]] double yieldOf(const Unit::Option& from, const Unit::Option& to) const
     {
@@ -70,7 +69,6 @@ public:
     }
 
 private:
-    const Objective& m_objective;
     double m_ofByte = 0;
     double m_ofTime = 0;
 };

@@ -110,7 +110,7 @@ std::optional<Allocator::Proposal> Allocator::next(const std::optional<Objective
             const auto own = bestOf(m_candidates[i]);
             if (own && (!bar || m_objective.rankOf(own->second) > *bar)) {
                 bar = m_objective.rankOf(own->second);
-                leader = {{}, own->second, i, own->first};
+                leader = {.expected = own->second, .approach = i, .place = own->first};
             }
         }
         if (!leader)
@@ -118,6 +118,7 @@ std::optional<Allocator::Proposal> Allocator::next(const std::optional<Objective
         Candidate& candidate = m_candidates[leader->approach];
         if (candidate.allocation) {
             Recipe recipe = candidate.allocation->recipeAt(leader->place);
+            leader->cost = candidate.allocation->costAt(leader->place);
             const Standing& expected = leader->expected;
             if (std::min(expected.accuracyDb - m_objective.rates().ampleDb, expected.marginDb)
                 >= headroomDb)
@@ -135,8 +136,7 @@ std::optional<Allocator::Proposal> Allocator::next(const std::optional<Objective
 Standing Allocator::learn(const Proposal& proposal, const MeasuredRecipe& point)
 {
     Candidate& candidate = m_candidates.at(proposal.approach);
-    const Cost& cost = candidate.allocation.value().costAt(
-        proposal.place); // NOLINT(bugprone-unchecked-optional-access)
+    const Cost& cost = proposal.cost;
     if (point.speed && isTimedApart(point.recipe))
         m_speedFactors.emplace(point.recipe.form, *point.speed * cost.time / m_floatTime);
     candidate.correction = {.speed = 0};

@@ -11,6 +11,7 @@ public:
     struct Proposal {
         NamedRecipe named;
         Standing expected;
+        Cost cost;
         std::size_t approach = 0;
         std::size_t place = 0;
     };

@@ -168,11 +168,6 @@ bool Objective::isReachedBy(const MeasuredRecipe& point) const
         && point.speed.value_or(1) >= m_minSpeed.value_or(0) && meetsQualityGoals(point.figures);
 }
 
-double Objective::lossOf(const Noise& noise) const
-{
-    return noise.ofOutputs() + noise.ofTask();
-}
-
 Standing Objective::standingOf(Noise noise, TaskKind task, double bytes, double speed) const
 {
     const bool isByKl = task == TaskKind::Language;

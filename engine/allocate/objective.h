@@ -43,9 +43,6 @@ public:
     void requireJudgeable(const Comparison& figures) const;
     [[nodiscard]] bool isReachedBy(const MeasuredRecipe& point) const;
 
-    /// What an allocation lowers.
-    [[nodiscard]] double lossOf(const Noise& noise) const;
-
     [[nodiscard]] Standing standingOf(Noise noise, TaskKind task, double bytes, double speed) const;
 
     /// It keeps a margin for chance, since a search stops where a few samples happen to be lucky.

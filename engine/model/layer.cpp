@@ -140,10 +140,14 @@ std::uint64_t Layer::weightBytes() const
     return bytes;
 }
 
+std::vector<LayerActivation> Layer::allInputs() const
+{
+    return hiddenInput ? std::vector{*hiddenInput} : activations;
+}
+
 bool Layer::reads(const std::string& value) const
 {
-    return std::ranges::count(activations, value, &LayerActivation::name) > 0
-        || (hiddenInput && hiddenInput->name == value);
+    return std::ranges::count(allInputs(), value, &LayerActivation::name) > 0;
 }
 
 bool Layer::hasResult(const std::string& value) const

@@ -51,7 +51,8 @@ struct Layer {
 
     [[nodiscard]] std::uint64_t weightBytes() const;
 
-    /// Whether the value is one of its activations, hidden or not.
+    /// Its activations, or else its hidden input.
+    [[nodiscard]] std::vector<LayerActivation> allInputs() const;
     [[nodiscard]] bool reads(const std::string& value) const;
     [[nodiscard]] bool hasResult(const std::string& value) const;
 };

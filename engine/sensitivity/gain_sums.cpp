@@ -291,10 +291,7 @@ void GainSums::add(const BackwardStep& step, const std::vector<Tensor>& leaving)
         return;
     const Layer& layer = *found->second;
     addWeights(layer, step);
-    std::vector<LayerActivation> inputs = layer.activations;
-    if (layer.hiddenInput)
-        inputs.push_back(*layer.hiddenInput);
-    for (const LayerActivation& input : inputs) {
+    for (const LayerActivation& input : layer.allInputs()) {
         if (isGiven(leaving.at(input.input)))
             mergeValue(m_sums.inputs[{layer.result, input.input}],
                        gainOfInput(m_subject, input, !layer.weights.empty(), step.x(input.input),

@@ -69,12 +69,10 @@ void recordTrial(const Model& model, const std::string& name, double noise, doub
                 isWeight = true;
             }
         }
-        for (const LayerActivation& input : layer.activations) {
+        for (const LayerActivation& input : layer.allInputs()) {
             if (input.name == name)
                 gains.inputs[{layer.result, input.input}] = ofValue;
         }
-        if (layer.hiddenInput && layer.hiddenInput->name == name)
-            gains.inputs[{layer.result, layer.hiddenInput->input}] = ofValue;
     }
     if (!isWeight)
         gains.values[name] = ofValue;

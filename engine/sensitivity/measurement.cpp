@@ -60,8 +60,8 @@ void listBlocked(const TapedModel& subject, const ForwardRun& run, FeedSums& fou
             continue;
         for (const LayerWeight& weight : layer.weights)
             found.blocked.insert(weight.name);
-        if (layer.hiddenInput)
-            found.blocked.insert(layer.hiddenInput->name);
+        for (const LayerActivation& input : layer.allInputs())
+            found.blocked.insert(input.name);
     }
 }
 

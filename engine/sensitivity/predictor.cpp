@@ -211,6 +211,31 @@ Noise Predictor::noiseOfWeight(const Layer& layer, const LayerWeight& weight,
     return noise;
 }
 
+std::vector<std::vector<QuantizerHarm>> Predictor::harmOfWeights(const Plan& plan,
+                                                                 const Backend& backend,
+                                                                 const Job& job) const
+{
+    const std::vector<Layer>& layers = m_model->layers();
+    std::vector<std::vector<QuantizerHarm>> ofWeights(layers.size());
+    std::uint64_t largest = 1;
+    for (const Layer& layer : layers)
+        largest = std::max(largest, layer.weightBytes());
+    parallelFor(
+        layers.size(),
+        [&](std::size_t i) {
+            job.throwIfCancelled();
+            for (std::size_t k = 0; k < layers[i].weights.size(); ++k) {
+                if (const std::optional<Quantizer>& quantizer = plan.layers[i].weights[k])
+                    ofWeights[i].push_back(
+                        {i, QuantizerKind::Weights, layers[i].weights[k].name,
+                         plan.layers[i].asked.weights,
+                         noiseOfWeight(layers[i], layers[i].weights[k], *quantizer, backend, job)});
+            }
+        },
+        std::max<std::size_t>(mostBytesRounded / largest, 1));
+    return ofWeights;
+}
+
 ChannelErrors Predictor::errorsInCalibration(const std::string& value,
                                              const ActivationSummary& summary,
                                              const ActivationParams& params,
@@ -258,24 +283,7 @@ Prediction Predictor::predict(const Plan& plan,
         prediction.quantizers.push_back(std::move(harm));
     };
 
-    std::vector<std::vector<QuantizerHarm>> ofWeights(layers.size());
-    std::uint64_t largest = 1;
-    for (const Layer& layer : layers)
-        largest = std::max(largest, layer.weightBytes());
-    parallelFor(
-        layers.size(),
-        [&](std::size_t i) {
-            job.throwIfCancelled();
-            for (std::size_t k = 0; k < layers[i].weights.size(); ++k) {
-                if (const std::optional<Quantizer>& quantizer = plan.layers[i].weights[k])
-                    ofWeights[i].push_back(
-                        {i, QuantizerKind::Weights, layers[i].weights[k].name,
-                         plan.layers[i].asked.weights,
-                         noiseOfWeight(layers[i], layers[i].weights[k], *quantizer, backend, job)});
-            }
-        },
-        std::max<std::size_t>(mostBytesRounded / largest, 1));
-    for (const std::vector<QuantizerHarm>& ofLayer : ofWeights) {
+    for (const std::vector<QuantizerHarm>& ofLayer : harmOfWeights(plan, backend, job)) {
         for (const QuantizerHarm& harm : ofLayer)
             add(harm, {harm.layer});
     }

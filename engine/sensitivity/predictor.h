@@ -27,6 +27,10 @@ private:
                                       const Quantizer& quantizer, const Backend& backend,
                                       const Job& job) const;
 
+    /// For each layer.
+    [[nodiscard]] std::vector<std::vector<QuantizerHarm>> harmOfWeights(const Plan& plan,
+                                                                        const Backend& backend,
+                                                                        const Job& job) const;
     [[nodiscard]] ChannelErrors errorsInCalibration(const std::string& value,
                                                     const ActivationSummary& summary,
                                                     const ActivationParams& params,

@@ -10,15 +10,16 @@ namespace {
 std::string explanationOf(const MeasuredRecipe& point, const std::string& reason,
                           std::uint64_t floatBytes)
 {
-    const std::string text =
-        concat("The search chose ", point.name, ". ", reason, " It has ",
-               formatFixed(100 * static_cast<double>(point.bytes)
-                               / static_cast<double>(std::max<std::uint64_t>(floatBytes, 1)),
-                           0),
-               "% of float's size",
-               point.speed ? concat(" and ", formatFixed(*point.speed, 2), " times its speed.")
-                   : traitsOf(point.recipe.form).expandsAtLoad ? ", and runs as float does."
-                                                               : ", and was not timed.");
+    const char* const untimed = traitsOf(point.recipe.form).expandsAtLoad
+        ? ", and runs as float does."
+        : ", and was not timed.";
+    const std::string text = concat(
+        "The search chose ", point.name, ". ", reason, " It has ",
+        formatFixed(100 * static_cast<double>(point.bytes)
+                        / static_cast<double>(std::max<std::uint64_t>(floatBytes, 1)),
+                    0),
+        "% of float's size",
+        point.speed ? concat(" and ", formatFixed(*point.speed, 2), " times its speed.") : untimed);
     if (point.figures.samples == 0)
         return text + " Its quality is unmeasured.";
     return concat(text, " It was judged by ", countOf(point.figures.samples, "held-out sample"),

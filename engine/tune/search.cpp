@@ -139,7 +139,9 @@ void Search::allocate()
         m_attempts.explain("Harm could not be predicted. " + *refusal);
     int runs = 0;
     const auto propose = [&] {
-        return m_allocator && runs < mostRuns && runNextProposal(*m_allocator) && ++runs > 0;
+        const bool hasRun = m_allocator && runs < mostRuns && runNextProposal(*m_allocator);
+        runs += hasRun ? 1 : 0;
+        return hasRun;
     };
     while (propose()) {}
     if (m_allocator)

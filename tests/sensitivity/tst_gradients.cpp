@@ -356,6 +356,7 @@ std::pair<double, double> slopesOf(const Calculator& runner, const Case& tried, 
     node.domain = tried.domain;
     Tape tape(runner);
     std::vector<Tape::Id> ids;
+    ids.reserve(tried.inputs.size());
     std::vector<Tensor> inputs;
     for (const Given& operand : tried.inputs)
         ids.push_back(tape.add(inputs.emplace_back(operand.value)));

@@ -87,7 +87,7 @@ Tensor ofGemm(const BackwardStep& step, std::size_t input)
 /// The result's gradient takes the place of the operand, and the operand that of the result.
 Tensor ofEinsum(const BackwardStep& step, std::size_t input)
 {
-    std::string equation = step.node.attributeOr<std::string>("equation", "");
+    auto equation = step.node.attributeOr<std::string>("equation", "");
     std::erase(equation, ' ');
     const std::size_t arrow = equation.find("->");
     if (arrow == std::string::npos)

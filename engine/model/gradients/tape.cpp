@@ -97,6 +97,15 @@ void Tape::restore(std::size_t first, std::size_t end)
     }
 }
 
+BackwardStep Tape::viewOf(const Step& step) const
+{
+    BackwardStep view{m_calculator, *step.node, step.opset, inFloat32(tensorsOf(step.inputs)),
+                      inFloat32(tensorsOf(step.outputs))};
+    for (const Id input : step.inputs)
+        view.wanted.push_back(isWatched(input) && (*this)[input].size() > 0);
+    return view;
+}
+
 void Tape::goBack(const Step& step, std::vector<std::vector<Tensor>>& gradients,
                   const Observer& observer)
 {
@@ -114,12 +123,8 @@ void Tape::goBack(const Step& step, std::vector<std::vector<Tensor>>& gradients,
             arriving.push_back(std::exchange(gradients[pass][output], {}));
         if (std::ranges::none_of(arriving, isGiven))
             continue;
-        if (!view) {
-            view.emplace(m_calculator, *step.node, step.opset, inFloat32(tensorsOf(step.inputs)),
-                         inFloat32(tensorsOf(step.outputs)));
-            for (const Id input : step.inputs)
-                view->wanted.push_back(isWatched(input) && (*this)[input].size() > 0);
-        }
+        if (!view)
+            view.emplace(viewOf(step));
         view->gradients = std::move(arriving);
         try {
             const std::vector<Tensor> leaving = gradientsAtInputs(*view);

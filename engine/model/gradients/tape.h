@@ -78,6 +78,7 @@ private:
     };
 
     [[nodiscard]] std::vector<Tensor> tensorsOf(const std::vector<Id>& values) const;
+    [[nodiscard]] BackwardStep viewOf(const Step& step) const;
     void restore(std::size_t first, std::size_t end);
     void goBack(const Step& step, std::vector<std::vector<Tensor>>& gradients,
                 const Observer& observer);
