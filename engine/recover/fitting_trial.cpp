@@ -49,6 +49,11 @@ LayerFits fitByTrial(const FittingInput& input, const Calibration* calibration,
     if (!(fitted.taskLoss() > sameLoss * plain.taskLoss()))
         return fits;
 
+    // Cancelling the mean error of the inputs costs ResNet-18 2 dB, where the weights' alone
+    // gains 4.
+    if (FittingInput ofWeights = input;
+        input.steps.bias && std::exchange(ofWeights.cancelsEarlierMeans, false))
+        return fitByTrial(ofWeights, calibration, evaluator);
     LayerFits kept;
     FittingInput withoutBias = input;
     if (std::exchange(withoutBias.steps.bias, false) && withoutBias.steps.fitting().any())

@@ -6,8 +6,8 @@
 namespace quantscope {
 
 /// `fitInTurn()`, tried on the whole model with the samples that it has held out. A layer's own
-/// result can gain while the outputs lose. Then `bias` is dropped first and, if that does not mend
-/// it, every step, and the notes say so.
+/// result can gain while the outputs lose. Then `bias` first keeps to the weights' own error, next
+/// it is dropped, and last every step is, and the notes say so.
 [[nodiscard]] LayerFits fitByTrial(const FittingInput& input, const Calibration* calibration,
                                    const Evaluator& evaluator);
 

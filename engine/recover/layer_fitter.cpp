@@ -117,8 +117,9 @@ private:
     {
         const Tensor values = m_input.backend.dequantize(codes);
         const bool isShifted = step == RecoveryStep::Bias || !m_shift.empty();
-        std::vector<float> shift =
-            isShifted ? m_problem.meanShift(values.values<float>()) : std::vector<float>();
+        std::vector<float> shift = isShifted
+            ? m_problem.meanShift(values.values<float>(), m_input.cancelsEarlierMeans)
+            : std::vector<float>();
         const double noise = m_problem.noise(values.values<float>(), shift);
         const bool helps = noise < m_noise;
         const char* samples = m_problem.holdsOut() ? "held-out samples" : "its only sample";

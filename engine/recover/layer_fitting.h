@@ -25,6 +25,8 @@ struct FittingInput {
     const SharedRuntime& runtime;
     const Backend& backend;
     const Job& job;
+    /// Whether `bias` also cancels the mean error that arrives from earlier quantizers.
+    bool cancelsEarlierMeans = true;
 };
 
 /// Fits every layer whose weights the plan quantizes, in running order, to the input that the

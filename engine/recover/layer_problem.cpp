@@ -206,34 +206,22 @@ double LayerProblem::noise(std::span<const float> restored, std::span<const floa
     return std::accumulate(sums.begin(), sums.end(), 0.0);
 }
 
-std::vector<float> LayerProblem::meanShift(std::span<const float> restored) const
+std::vector<float> LayerProblem::meanShift(std::span<const float> restored, bool withEarlier) const
 {
-    // By channel: what the weight's own rounding shifts, and what earlier layers seem to shift on
-    // the rows that are fitted to and on those that judge.
-    Eigen::MatrixX3d parts(m_matrix.outputs(), 3);
-    const std::vector<double> judgedExact = meansOf(judging().exact, m_exactMeans.size());
-    const std::vector<double> judgedActual = meansOf(judging().actual, m_exactMeans.size());
+    std::vector<float> shift(m_matrix.outputs());
     forEachPiece(m_matrix, [&](std::size_t group, std::size_t first, std::size_t end) {
         const Matrix exact = rowsOf(m_weight.values<float>(), m_matrix, first, end);
         const Matrix actual = rowsOf(restored, m_matrix, first, end);
-        auto sums = parts.middleRows(static_cast<Index>(first), exact.rows());
-        sums.setZero();
+        Eigen::VectorXd sums = Eigen::VectorXd::Zero(exact.rows());
         for (Index k = 0; k < exact.cols(); ++k) {
             const std::size_t column = (group * m_matrix.columns) + k;
-            sums.col(0) += m_exactMeans[column] * (exact.col(k) - actual.col(k)).cast<double>();
-            sums.col(1) +=
-                (m_exactMeans[column] - m_actualMeans[column]) * actual.col(k).cast<double>();
-            sums.col(2) +=
-                (judgedExact[column] - judgedActual[column]) * actual.col(k).cast<double>();
+            sums += (m_exactMeans[column] * exact.col(k).cast<double>())
+                - ((withEarlier ? m_actualMeans : m_exactMeans)[column]
+                   * actual.col(k).cast<double>());
         }
+        std::ranges::copy(sums, &shift[first]);
     });
-    // The mean of a sample of earlier layers' noise is itself noise. As a bias it would be the same
-    // at every position, which pooling does not average out. So only the share that the judging
-    // rows bear out is kept.
-    const double seen = parts.col(1).squaredNorm();
-    const double share = seen > 0 ? std::clamp(parts.col(1).dot(parts.col(2)) / seen, 0.0, 1.0) : 0;
-    const Eigen::VectorXd shift = parts.col(0) + (share * parts.col(1));
-    return {shift.begin(), shift.end()};
+    return shift;
 }
 
 void LayerProblem::prepareRounding(bool withoutMean, const Job& job)
@@ -256,7 +244,7 @@ void LayerProblem::temperIdeal(bool withoutMean)
     };
     const auto noiseAt = [&](double share) {
         const std::vector<float> values = partWay(share);
-        return noise(values, withoutMean ? meanShift(values) : std::vector<float>());
+        return noise(values, withoutMean ? meanShift(values, true) : std::vector<float>());
     };
     if (std::ranges::equal(m_ideal, weight))
         return;

@@ -21,8 +21,10 @@ public:
     /// Whether those rows are others than the ones that are fitted to.
     [[nodiscard]] bool holdsOut() const { return !m_sample.heldOut.exact.empty(); }
 
-    /// For each output channel, what cancels the mean error of `restored`.
-    [[nodiscard]] std::vector<float> meanShift(std::span<const float> restored) const;
+    /// For each output channel, what cancels the mean error of `restored` and, if asked, of the
+    /// input.
+    [[nodiscard]] std::vector<float> meanShift(std::span<const float> restored,
+                                               bool withEarlier) const;
 
     /// Prepares the two roundings. Where the mean error will be cancelled, they ignore it.
     void prepareRounding(bool withoutMean, const Job& job);

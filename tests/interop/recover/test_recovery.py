@@ -259,3 +259,15 @@ def test_smoothing_does_not_pass_by_luck_on_a_confident_classifier(out):
         for steps in ("none", "smooth")
     )
     assert smoothed["sqnr_db"] > plain["sqnr_db"] - 1
+
+
+def test_a_fit_that_helps_its_layer_and_harms_the_outputs_is_dropped(tmp_path):
+    """The mean error is that of rows which the Relu drops, and cancelling it shifts the others."""
+    rng = np.random.default_rng(0)
+    nodes = [node("Gemm", "x w b", "fc"), node("Relu", "fc", "y")]
+    weights = {"w": np.abs(normal(rng, 32, 16)), "b": np.zeros(16, np.float32)}
+    offsets = np.float32([[0]] * 2 + [[-8]] * 18)
+    case = Case(tmp_path, nodes, weights, lambda: normal(rng, 20, 32) + offsets)
+    assert case.gain("bias", *INT4, "--task", "none") == 0
+    assert case.applied("bias") == set()
+    assert "would take the model's outputs from" in case.notes["fc", "bias"]["detail"]
