@@ -1,5 +1,5 @@
 set(CMAKE_AUTOMOC ON)
-quantscope_library(viewers "kit;layer;model;graph;answers;report"
+quantscope_library(viewers "kit;layer;tensor;model;graph;answers;report"
     PUBLIC quantscope_report Qt6::Widgets
     PRIVATE QCustomPlotQt6::QCustomPlotQt6 Qt6::PrintSupport Qt6::Svg)
 

@@ -24,6 +24,13 @@ ExitCode runInspect(const InspectArguments& arguments, const Context& context)
     if (arguments.convention)
         inspection.convention = parseConvention(*arguments.convention);
     const Workspace workspace = openWorkspace(arguments, context);
+    if (const std::vector<FileLayer> stored = storedLayersFor(workspace, inspection, context.job);
+        !stored.empty() && (arguments.plot.empty() || workspace.model().layers().empty())) {
+        if (!arguments.plot.empty())
+            throw badInput(describeQuantizedLayers(stored), " A plot needs float weights.");
+        context.console.print(renderQuantizedLayers(workspace, stored, context.console.style()));
+        return ExitCode::Done;
+    }
     inspection = withDefaults(std::move(inspection), workspace.hasData());
     std::optional<StagedOutput> picture;
     if (!arguments.plot.empty()) {

@@ -8,7 +8,10 @@ ExitCode runLayers(const ModelArguments& arguments, const Context& context)
 {
     const Workspace workspace = openWorkspace(arguments, context);
     warnOfInputs(context.console, workspace);
-    context.console.print(renderLayers(workspace, context.console.style()));
+    const std::vector<FileLayer> stored = readQuantizedLayers(workspace.model(), context.job);
+    context.console.print(stored.empty()
+                              ? renderLayers(workspace, context.console.style())
+                              : renderQuantizedLayers(workspace, stored, context.console.style()));
     return ExitCode::Done;
 }
 

@@ -90,7 +90,7 @@ Allocation::Allocation(const Workspace& workspace, const Approach& approach,
     , m_base(approach.base)
 {
     Recipe rewriting = m_base;
-    rewriting.recover.bias = rewriting.recover.gptq = rewriting.recover.learned = false;
+    rewriting.recover = m_base.recover.rewriting();
     // A rewritten model is as large as the float one, so it is not kept.
     const Workspace source = workspace.withOwnCaches().recovered(rewriting, job);
     m_units = optionsFor(source, approach, true, job);

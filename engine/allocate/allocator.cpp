@@ -13,9 +13,6 @@ namespace {
 /// faster than float, and an answer that is not timed takes only what surely is.
 constexpr double speedUncertainty = 1.15;
 
-/// The usual miss of a whole model's prediction. An answer that no run confirms keeps it in hand.
-constexpr double usualMissDb = 3;
-
 /// A gain of less, in the objective's value, is not worth another run.
 constexpr double leastGainOfValue = 1;
 

@@ -4,6 +4,9 @@
 
 namespace quantscope {
 
+/// The usual miss of a whole model's prediction. An answer that no run confirms keeps it in hand.
+constexpr double usualMissDb = 3;
+
 /// Proposes the recipe that promises most, among all approaches, and learns from runs of what it
 /// has proposed. An approach is allocated only once it could still be the best.
 class Allocator {

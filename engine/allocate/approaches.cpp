@@ -157,6 +157,14 @@ private:
 
 } // namespace
 
+Recipe plainRecipeFor(Destination destination)
+{
+    Recipe recipe;
+    destination.form = recipe.form;
+    recipe.setDestination(destination);
+    return recipe;
+}
+
 std::vector<Approach> approachesFor(const Workspace& workspace, const Recipe& start,
                                     const SearchRequest& request, Reach reach)
 {

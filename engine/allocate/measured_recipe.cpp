@@ -23,8 +23,9 @@ MeasuredRecipe tryRecipe(const Workspace& workspace, const NamedRecipe& named,
 double runsToTry(const Recipe& recipe)
 {
     const RecoverySteps& steps = recipe.recover;
-    return 1 + (steps.equalize ? 3 : 0) + (steps.smooth ? 3 : 0) + (steps.rotate ? 2 : 0)
-        + (steps.fitting().any() ? 10 : 0);
+    // As measured on the arena.
+    return 1 + (steps.equalize ? 5 : 0) + (steps.smooth ? 6 : 0) + (steps.rotate ? 3 : 0)
+        + (steps.fitting().any() ? 22 : 0);
 }
 
 std::optional<std::string> unlessRefused(const std::function<void()>& trial)

@@ -1,16 +1,13 @@
 #include "engine/allocate/options.h"
 
-#include "engine/model/operators.h"
 #include "engine/plan/layer_patterns.h"
+#include "engine/plan/plan_bytes.h"
 #include "engine/plan/target_profile.h"
 
 #include <algorithm>
 
 namespace quantscope {
 namespace {
-
-/// About what the nodes and names of one quantizer take in a file.
-constexpr double bytesPerQuantizer = 250;
 
 /// In multiply-adds, as measured on the arena: what any node costs, and each element that it
 /// writes.
@@ -34,54 +31,6 @@ double layerTimeOf(const Model& model, const Plan& plan, std::size_t place,
         std::max({8, infoOf(layer.asked.activations.format).bits,
                   layer.weights.empty() ? 0 : infoOf(layer.asked.weights.format).bits});
     return work->second.multiplyAdds * (isOnCodes ? (bits + 8.0) / 32 : 1);
-}
-
-double bytesOf(const Layer& layer, const LayerPlan& plan)
-{
-    double bytes = plan.quantizesInputs() ? bytesPerQuantizer : 0;
-    for (std::size_t i = 0; i < layer.weights.size(); ++i) {
-        const std::optional<Quantizer>& quantizer = plan.weights[i];
-        if (!quantizer) {
-            bytes += static_cast<double>(layer.weights[i].values.byteSize());
-            continue;
-        }
-        const Grouping& grouping = quantizer->grouping;
-        const std::size_t padding = traitsOf(plan.form).packsBlocks
-            ? (grouping.groupCount() * grouping.blockSize) - grouping.elementCount()
-            : 0;
-        bytes += bytesPerQuantizer
-            + ((quantizer->storedBits()
-                + static_cast<double>(padding * infoOf(quantizer->scheme.format).bits))
-               / 8);
-    }
-    return bytes;
-}
-
-std::vector<Unit> unitsOf(const Model& model)
-{
-    std::vector<Unit> units;
-    std::map<std::string, std::size_t> byWeight;
-    for (std::size_t i = 0; i < model.layers().size(); ++i) {
-        const Layer& layer = model.layers()[i];
-        std::string name = layer.weights.empty() ? layer.result : layer.weights.front().name;
-        if (const auto tied = model.tiedWeights().find(name); tied != model.tiedWeights().end())
-            name = tied->second;
-        const std::size_t place = byWeight.emplace(name, units.size()).first->second;
-        (place == units.size() ? units.emplace_back() : units[place]).layers.push_back(i);
-    }
-    return units;
-}
-
-/// A table cannot read a product's packed blocks unless its rows are whole blocks.
-bool sharesCodes(const Model& model, const Plan& plan, const Unit& unit)
-{
-    const auto packs = [&plan](std::size_t i) { return traitsOf(plan.layers[i].form).packsBlocks; };
-    const auto readsOtherwise = [&](std::size_t i) {
-        return kindOf(model.layers()[i]) == LayerKind::Lookup
-            && plan.layers[i].lookup != TableLookup::NBitsBlocks;
-    };
-    return std::ranges::none_of(unit.layers, packs)
-        || std::ranges::none_of(unit.layers, readsOtherwise);
 }
 
 /// Gives the layers an entry of the menu, but for what is pinned.
@@ -145,19 +94,18 @@ std::vector<Unit> optionsFor(const Workspace& workspace, const Approach& approac
     const Model& model = workspace.model();
     const Sensitivity& sensitivity = workspace.sensitivity(job);
     const MenuReader reader(workspace, approach, sensitivity);
-    std::vector<Unit> units = unitsOf(model);
+    std::vector<Unit> units;
+    for (std::vector<std::size_t>& group : groupsSharingWeights(model))
+        units.push_back({std::move(group)});
     const auto addOptions = [&](const std::vector<LayerSchemes>& schemes) {
         const Plan plan = workspace.plan(schemes, approach.base.destination(), quietly(job));
         const Prediction prediction =
             withNoise ? workspace.predict(plan, quietly(job)) : Prediction();
         for (Unit& unit : units) {
             Unit::Option option;
-            const bool isStoredOnce = sharesCodes(model, plan, unit);
+            option.cost.bytes = estimateBytes(model, plan, unit.layers);
             for (const std::size_t i : unit.layers) {
                 option.schemes.push_back(schemes[i]);
-                const double bytes = bytesOf(model.layers()[i], plan.layers[i]);
-                option.cost.bytes =
-                    isStoredOnce ? std::max(option.cost.bytes, bytes) : option.cost.bytes + bytes;
                 option.cost.time += layerTimeOf(model, plan, i, sensitivity);
                 option.cost.noise += withNoise ? prediction.layers[i].noise : Noise();
             }
@@ -180,16 +128,13 @@ Cost fixedCostOf(const Workspace& workspace, const Job& job)
 {
     const Model& model = workspace.model();
     const Sensitivity& sensitivity = workspace.sensitivity(job);
-    double weights = 0;
-    for (const Unit& unit : unitsOf(model))
-        weights += static_cast<double>(model.layers()[unit.layers.front()].weightBytes());
     std::map<std::string, LayerWork> others = sensitivity.work;
     for (const Layer& layer : model.layers())
         others.erase(layer.result);
     double time = (timeOfNode * sensitivity.nodesRun) + (timeOfElement * sensitivity.otherElements);
     for (const auto& [result, work] : others)
         time += timeOfSmallProduct * work.multiplyAdds;
-    return {std::max(static_cast<double>(model.bytesOnDisk()) - weights, 0.0), time};
+    return {bytesBesideWeights(model), time};
 }
 
 double timeOf(const Workspace& workspace, const Plan& plan, const Job& job)

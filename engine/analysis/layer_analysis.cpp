@@ -89,6 +89,11 @@ LayerAnalysis analyzeLayer(const Model& model, const Layer& layer, const LayerSc
     for (std::size_t i = 0; i < layer.activations.size(); ++i)
         result[i == 0 ? Part::Input : Part::SecondInput] =
             analyzeInput(layer, plan, i, calibration, i == 0 ? scope : scope.detail, backend);
+    if (layer.hasResult(scope.activation))
+        result[Part::Input] =
+            analyzeValue(scope.activation, schemes.activations, calibration, scope, backend);
+    else if (layer.activations.size() > 1 && layer.activations[1].name == scope.activation)
+        result[Part::Input] = analyzeInput(layer, plan, 1, calibration, scope, backend);
     result[Part::Output] =
         analyzeValue(layer.output, schemes.activations, calibration, scope.detail, backend);
     return result;

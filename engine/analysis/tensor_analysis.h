@@ -15,6 +15,8 @@ enum class Detail {
 struct Scope {
     Detail detail;
     CloseupRequest closeup; ///< Not for Detail::Figures.
+    /// If it is set, this input or result of the layer takes the place of `Part::Input`.
+    std::string activation;
 
     Scope(Detail wanted, CloseupRequest request = {})
         : detail(wanted)

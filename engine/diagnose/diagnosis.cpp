@@ -1,5 +1,6 @@
 #include "engine/diagnose/diagnosis.h"
 
+#include "engine/allocate/approaches.h"
 #include "engine/diagnose/remedies.h"
 #include "engine/diagnose/schedule.h"
 #include "engine/measure/evaluator.h"
@@ -79,9 +80,10 @@ public:
         std::vector<LayerDiagnosis>& layers = m_result.layers;
         const std::size_t covered =
             coversAllLayers ? m_plan.layers.size() : Diagnosis::layersExamined;
-        constexpr double runsOfRemedies = 12;
-        m_schedule.expect(runsOfRemedies
-                          + static_cast<double>((4 * covered) + (4 * Diagnosis::layersExamined)));
+        constexpr double runsOfRemedies = 18;
+        m_schedule.expect(runsOfRemedies + runsOfRewrites()
+                          + static_cast<double>((4 * covered) + (3 * Diagnosis::layersExamined)));
+        m_schedule.begin("Running the export", 3);
         m_result.samples = m_trials.evaluator().samples()->sampleCount();
         const Comparison overall = m_trials.run(askedOf(m_plan), m_job);
         m_result.overall = sqnrOf(overall);
@@ -106,6 +108,15 @@ public:
 
 private:
     [[nodiscard]] const Model& model() const { return m_trials.workspace().model(); }
+
+    /// Each is allocated for, and then tried as a remedy.
+    [[nodiscard]] double runsOfRewrites() const
+    {
+        double runs = 0;
+        for (const RecoverySteps steps : rewritesFor(model(), m_recipe))
+            runs += 2 * runsToTry({.recover = steps});
+        return runs;
+    }
 
     /// The export's scales are applied to the evaluation data, so a range that clips it shows.
     void predict()
@@ -138,9 +149,9 @@ private:
     void tryRemedies(const Comparison& overall)
     {
         constexpr double leastGain = 1.26; // One decibel.
-        m_schedule.begin("Allocating", 3);
+        m_schedule.begin("Allocating", 10 + (runsOfRewrites() / 2));
         for (const NamedRecipe& remedy : remediesToTry(m_workspace, m_recipe, m_job)) {
-            m_schedule.begin("Trying " + remedy.name, runsToTry(remedy.recipe));
+            m_schedule.begin("Trying " + remedy.name, 1 + runsToTry(remedy.recipe));
             unlessRefused([&] {
                 MeasuredRecipe tried = tryRecipe(m_workspace.withOwnCaches(), remedy,
                                                  m_trials.evaluator(), true, m_job);

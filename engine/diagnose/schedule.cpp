@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 namespace quantscope {
 
@@ -37,10 +38,21 @@ void Schedule::report(const Progress& inner)
 {
     if (!m_outer.onProgress)
         return;
-    const double inStep = secondsSpent() - m_secondsAtStep;
-    const double perRun = m_done > 0 ? m_secondsAtStep / m_done : inStep;
-    // A step that overruns is taken to need a quarter as long again.
-    const double left = std::max((perRun * m_present) - inStep, inStep / 4) + (perRun * m_expected);
+    const double spent = secondsSpent();
+    if (std::exchange(m_innerStage, inner.stage) != inner.stage)
+        m_secondsAtInnerStage = spent;
+    const double inStep = spent - m_secondsAtStep;
+    const double inStage = spent - m_secondsAtInnerStage;
+    const double perRun = std::max(m_done > 0 ? m_secondsAtStep / m_done : inStep,
+                                   spent / std::max(m_done + m_present, 1.0));
+    // A step that overruns is taken to need a third as long again. But a stage that has taken most
+    // of the step so far, and counts its own work, knows better.
+    double ofStep = std::max((perRun * m_present) - inStep, inStep / 3);
+    if (inner.stage != m_stage && inStage > inStep / 2 && inStage > 2 * perRun && inner.done > 0
+        && inner.done < inner.total)
+        ofStep = inStage * static_cast<double>(inner.total - inner.done)
+            / static_cast<double>(inner.done);
+    const double left = ofStep + (perRun * m_expected);
     m_outer.onProgress({m_stage.empty() ? inner.stage : m_stage, inner.done, inner.total,
                         std::clamp(m_budget.value_or(HUGE_VAL) - secondsSpent(), 0.0, left)});
 }

@@ -41,6 +41,8 @@ private:
     double m_present = 0;
     double m_expected = 0;
     double m_secondsAtStep = 0;
+    std::string m_innerStage;
+    double m_secondsAtInnerStage = 0;
 };
 
 } // namespace quantscope

@@ -39,6 +39,20 @@ const Node* findWithin(const Node& node, const std::string& result)
     return nullptr;
 }
 
+bool hasCodes(const Graph& main)
+{
+    bool found = false;
+    forEachGraph(main, [&found](const Graph& graph) {
+        for (const auto& [name, tensor] : graph.initializers)
+            found = found
+                || (tensor.size() > 1 && tensor.dtype() != DType::Int32
+                    && std::ranges::count(formats(), tensor.dtype(), &FormatInfo::storage) > 0);
+        for (const Node& node : graph.nodes)
+            found = found || isQuantizedOperator(node) || node.op == "DequantizeLinear";
+    });
+    return found;
+}
+
 } // namespace
 
 std::shared_ptr<const Model> Model::load(const Path& path, const Job& job)
@@ -48,11 +62,13 @@ std::shared_ptr<const Model> Model::load(const Path& path, const Job& job)
         isCheckpointPath(path) ? readCheckpoint(path) : Checkpoint{readOnnx(path), {}};
     LoadedFile& loaded = read.file;
     job.report("Finding the layers");
+    const bool mayHoldCodes = !isCheckpointPath(path) && hasCodes(loaded.content.graph);
     auto model =
         about(shown(path), [&] { return std::make_shared<Model>(std::move(loaded.content)); });
     model->m_stamps = std::move(loaded.dataFiles);
     model->m_stamps.insert(model->m_stamps.begin(), loaded.stamp);
     model->m_isCheckpoint = isCheckpointPath(path);
+    model->m_mayHoldCodes = mayHoldCodes;
     std::ranges::move(read.unread, std::back_inserter(model->m_otherWeights));
     return model;
 }

@@ -49,6 +49,9 @@ public:
     /// Whether it is only weights, with no graph to run or to export.
     [[nodiscard]] bool isCheckpoint() const { return m_isCheckpoint; }
 
+    /// Whether its .onnx file has tensors or nodes of the kinds that quantized files have.
+    [[nodiscard]] bool mayHoldCodes() const { return m_mayHoldCodes; }
+
     /// Throws for a checkpoint, and says why.
     void requireGraph() const;
 
@@ -71,6 +74,7 @@ private:
     std::optional<std::string> m_checkerWarning;
     std::vector<FileStamp> m_stamps;
     bool m_isCheckpoint = false;
+    bool m_mayHoldCodes = false;
 };
 
 } // namespace quantscope

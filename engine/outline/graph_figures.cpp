@@ -33,6 +33,12 @@ bool runsOnIntegers(const Model& model, const OutlineItem& item, const Plan& pla
         || ((info.passesCodes || info.clamps) && plan.coded.contains(node.input(0)));
 }
 
+bool onlyMoves(const Model& model, const OutlineItem& item)
+{
+    const std::optional<std::size_t> place = model.index().producer(item.result);
+    return place && operatorOf(model.graph().nodes[*place]).passesCodes;
+}
+
 /// Null if the reader gets the value unrounded.
 const ActivationParams* roundingOf(const OutlineEdge& edge, const OutlineItem& reader,
                                    const Plan& plan)
@@ -57,6 +63,7 @@ GraphFormats formatsOf(const Model& model, const Outline& outline, const Plan& p
 {
     GraphFormats formats;
     ItemFigures counts(outline.items.size());
+    ItemFigures inFloat(outline.items.size());
     formats.kernels.resize(outline.items.size());
     for (std::size_t i = 0; i < outline.items.size(); ++i) {
         const OutlineItem& item = outline.items[i];
@@ -64,11 +71,15 @@ GraphFormats formatsOf(const Model& model, const Outline& outline, const Plan& p
             continue;
         if (runsOnIntegers(model, item, plan))
             addToItemAndBlocks(outline, i, 1, counts);
+        else if (item.layers.empty() && !item.isShapeArithmetic && !onlyMoves(model, item))
+            addToItemAndBlocks(outline, i, 1, inFloat);
         if (const auto node = plan.nodes.find(item.result); node != plan.nodes.end())
             formats.kernels[i] = node->second.kernel;
     }
     for (const std::optional<double>& count : counts)
         formats.integerNodes.push_back(static_cast<std::size_t>(count.value_or(0)));
+    for (const std::optional<double>& count : inFloat)
+        formats.floatNodes.push_back(static_cast<std::size_t>(count.value_or(0)));
 
     for (const OutlineEdge& edge : outline.edges) {
         EdgeFormat& format = formats.edges.emplace_back();
@@ -82,6 +93,23 @@ GraphFormats formatsOf(const Model& model, const Outline& outline, const Plan& p
         format.dequantizes = !counts[edge.to];
     }
     return formats;
+}
+
+std::vector<std::string> floatOperatorsIn(const Outline& outline, const GraphFormats& formats,
+                                          std::size_t block)
+{
+    std::map<std::string, std::size_t> byOperator;
+    for (std::size_t i = 0; i < formats.floatNodes.size(); ++i) {
+        if (!outline.items[i].isBlock() && formats.floatNodes[i] > 0 && outline.isInside(i, block))
+            ++byOperator[outline.items[i].op];
+    }
+    std::vector<std::pair<std::string, std::size_t>> counts(byOperator.begin(), byOperator.end());
+    std::ranges::stable_sort(counts, std::greater(), [](const auto& each) { return each.second; });
+    std::vector<std::string> texts;
+    texts.reserve(counts.size());
+    for (const auto& [op, count] : counts)
+        texts.push_back(concat(count, ' ', op));
+    return texts;
 }
 
 ItemFigures sumOverBlocks(const Outline& outline, const std::vector<std::optional<double>>& byLayer)

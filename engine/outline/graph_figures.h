@@ -16,10 +16,17 @@ struct EdgeFormat {
 struct GraphFormats {
     std::vector<EdgeFormat> edges;
     std::vector<std::size_t> integerNodes; ///< Of the nodes that the item is or holds.
+    std::vector<std::size_t> floatNodes;   ///< Of those that `floatOperatorsIn()` counts.
     std::vector<std::string> kernels;      ///< Empty where the plan expects none in particular.
 };
 
 [[nodiscard]] GraphFormats formatsOf(const Model& model, const Outline& outline, const Plan& plan);
+
+/// The operators in a block that are no layers and compute in float, such as "9 HardSwish", the
+/// commonest first. Those that only move values are left out.
+[[nodiscard]] std::vector<std::string> floatOperatorsIn(const Outline& outline,
+                                                        const GraphFormats& formats,
+                                                        std::size_t block);
 
 /// A figure for each item of an outline, unset where it has none. A block has the sum of its
 /// content.

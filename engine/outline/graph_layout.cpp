@@ -11,7 +11,7 @@ constexpr double framePadding = 14;
 Area sizeOf(const OutlineItem& item)
 {
     if (item.isBlock())
-        return {.width = 230, .height = 46};
+        return {.width = 230, .height = 60};
     if (item.kind == OutlineItem::Kind::Node && item.layers.empty())
         return {.width = std::clamp(28 + (7.5 * static_cast<double>(item.op.size())), 76.0, 190.0),
                 .height = 24};

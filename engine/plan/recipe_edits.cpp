@@ -24,7 +24,33 @@ std::unordered_set<std::string> idsOf(const std::vector<Layer>& layers,
     return ids;
 }
 
+/// The rules from `first` on get a form that takes the schemes of their layers, where those layers'
+/// own does not. The recipe's form comes first.
+void fitForms(Recipe& recipe, std::size_t first, const std::vector<Layer>& layers, bool hasData)
+{
+    const std::vector<LayerSchemes> schemes = schemesByLayer(recipe, layers, hasData);
+    const LayerPatterns patterns(layers);
+    for (Rule& rule : std::span(recipe.rules).subspan(first)) {
+        for (const std::size_t i : patterns.match(rule.match)) {
+            if (whyUnsupported(recipe.destination(), layers[i], schemes[i]))
+                rule.form = inFormFor(recipe.destination(), schemes[i]).form;
+        }
+    }
+}
+
 } // namespace
+
+Destination inFormFor(Destination destination, const LayerSchemes& schemes)
+{
+    // Weights alone are best stored, since DequantizeLinear would expand them on every run.
+    for (const Form form : {destination.form, Form::Storage, Form::Qdq}) {
+        const Destination other = LayerSchemes{.form = form}.within(destination);
+        if (!whyNoForm(other.target, form)
+            && !whyUnsupported(other, schemes.weights, schemes.activations))
+            return other;
+    }
+    return destination;
+}
 
 Recipe applyToLayers(Recipe recipe, const std::vector<Layer>& layers,
                      const std::vector<std::size_t>& chosen, const LayerSchemes& schemes,
@@ -41,10 +67,12 @@ Recipe applyToLayers(Recipe recipe, const std::vector<Layer>& layers,
         return replaced.contains(rule.match)
             && (!rule.form || std::ranges::count(patterns, rule.match) > 0);
     });
+    const std::size_t first = recipe.rules.size();
     for (const std::string& pattern : patterns) {
         Rule& rule = recipe.rules.emplace_back(ruleFor(pattern, schemes, hasData));
         rule.form = rule.form ? rule.form : forms[rule.match];
     }
+    fitForms(recipe, first, layers, hasData);
     for (const auto& [value, scheme] : schemes.values) {
         const std::string pattern = patternOfValue(value);
         std::erase_if(recipe.rules, [&](const Rule& rule) { return rule.match == pattern; });
@@ -61,14 +89,55 @@ Recipe applyToRole(const Recipe& recipe, const std::vector<Layer>& layers, std::
     return applyToLayers(recipe, layers, {layer}, schemes, hasData);
 }
 
+Recipe applyToQuantizer(Recipe recipe, const Model& model, const QuantizerId& id,
+                        const Scheme& scheme, bool hasData)
+{
+    const std::vector<Layer>& layers = model.layers();
+    if (id.kind == QuantizerKind::Weights || layers.at(id.layer).hiddenInput)
+        return applyToRole(recipe, layers, id.layer, schemeRoleOf(id.kind), scheme, hasData);
+    const std::string pattern = patternOfValue(tensorOf(model, id));
+    std::erase_if(recipe.rules, [&](const Rule& rule) { return rule.match == pattern; });
+    recipe.rules.push_back({.match = pattern, .activations = scheme});
+    fitForms(recipe, recipe.rules.size() - 1, layers, hasData);
+    return recipe;
+}
+
+Recipe setQuantized(const Recipe& recipe, const Model& model, const QuantizerId& id, bool quantized,
+                    bool hasData)
+{
+    if (!quantized)
+        return applyToQuantizer(recipe, model, id, {}, hasData);
+    const LayerSchemes usual = defaultSchemes(recipe, hasData);
+    if (id.kind == QuantizerKind::Weights)
+        return applyToQuantizer(recipe, model, id,
+                                usual.weights.isNone() ? Recipe().weights : usual.weights, hasData);
+    // Taking back the rule that has switched it off leaves the recipe as it was.
+    Recipe earlier = recipe;
+    if (std::erase_if(earlier.rules,
+                      [pattern = patternOfValue(tensorOf(model, id))](const Rule& rule) {
+                          return rule.match == pattern && rule.activations == Scheme();
+                      })
+        > 0)
+        return earlier;
+    Scheme scheme = usual.activations;
+    if (scheme.isNone() || (id.kind == QuantizerKind::Result && scheme.dynamic))
+        scheme = usualActivations(LayerSchemes{.form = Form::Qdq}.within(recipe.destination()),
+                                  Recipe().weights);
+    if (!hasData && !scheme.dynamic)
+        throw badInput("Quantizing ", inQuotes(tensorOf(model, id)), " needs calibration data.");
+    return applyToQuantizer(recipe, model, id, scheme, hasData);
+}
+
 Recipe applyToAll(const Recipe& recipe, const std::vector<Layer>& layers,
                   const LayerSchemes& schemes, bool hasData)
 {
     Recipe result{schemes.weights, schemes.activations};
-    result.setDestination(recipe.destination());
+    result.setDestination(inFormFor(recipe.destination(), schemes));
     result.recover = recipe.recover;
     for (const Rule& rule : recipe.rules) {
-        if (rule.form)
+        if (rule.form
+            && inFormFor(LayerSchemes{.form = rule.form}.within(result.destination()), schemes).form
+                == rule.form)
             result.rules.push_back({.match = rule.match, .form = rule.form});
     }
     if (!hasData && !schemes.activations.dynamic)

@@ -38,6 +38,10 @@ struct RecoverySteps {
 
     /// Those that override a layer's codes and bias; the others rewrite the float model.
     [[nodiscard]] RecoverySteps fitting() const { return {false, false, bias, gptq, learned}; }
+    [[nodiscard]] RecoverySteps rewriting() const
+    {
+        return {.equalize = equalize, .smooth = smooth, .rotate = rotate};
+    }
 
     /// In running order.
     [[nodiscard]] std::vector<std::string> names() const;

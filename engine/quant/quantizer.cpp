@@ -200,17 +200,24 @@ ScaleRule scaleRuleFor(const Scheme& scheme, Role role)
 
 std::vector<std::int32_t> unpackCodes(const Tensor& codes)
 {
+    return unpackCodes(codes, 0, codes.size());
+}
+
+std::vector<std::int32_t> unpackCodes(const Tensor& codes, std::size_t first, std::size_t count)
+{
     const std::size_t bits = bitWidth(codes.dtype());
     if (bits > 8)
-        return toVector<std::int32_t>(codes);
+        return toVector<std::int32_t>(
+            codes.reshaped({static_cast<std::int64_t>(codes.size())}).rows(first, count));
     const bool isSigned = codes.dtype() == DType::Int8 || codes.dtype() == DType::Int4
         || codes.dtype() == DType::Int2;
     const std::span<const std::uint8_t> bytes = codes.values<std::uint8_t>();
-    const std::int32_t count = 1 << bits;
-    std::vector<std::int32_t> result(codes.size());
-    for (std::size_t i = 0; i < result.size(); ++i) {
-        const std::int32_t field = (bytes[i * bits / 8] >> (i * bits % 8)) & (count - 1);
-        result[i] = isSigned && field >= count / 2 ? field - count : field;
+    const std::int32_t levels = 1 << bits;
+    std::vector<std::int32_t> result(count);
+    for (std::size_t i = 0; i < count; ++i) {
+        const std::size_t bit = (first + i) * bits;
+        const std::int32_t field = (bytes[bit / 8] >> (bit % 8)) & (levels - 1);
+        result[i] = isSigned && field >= levels / 2 ? field - levels : field;
     }
     return result;
 }

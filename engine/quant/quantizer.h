@@ -131,6 +131,9 @@ struct Quantizer {
 
 /// One integer per element, whatever the packing: for a float format, its bits.
 [[nodiscard]] std::vector<std::int32_t> unpackCodes(const Tensor& codes);
+/// The same for `count` elements from `first` on.
+[[nodiscard]] std::vector<std::int32_t> unpackCodes(const Tensor& codes, std::size_t first,
+                                                    std::size_t count);
 [[nodiscard]] Tensor packCodes(Format format, Shape shape, std::span<const std::int32_t> codes);
 
 } // namespace quantscope

@@ -104,22 +104,38 @@ GraphFile modelToFit(const FittingInput& input, const LayerFits& fits)
         .file;
 }
 
+/// In percent, by place. A third of it is the same for all
+/// layers, and the rest goes by their Hessians, as measured on ResNet-18.
+std::map<std::size_t, double> sharesOfWork(const Model& model, const Places& layers)
+{
+    std::map<std::size_t, double> shares;
+    double total = 0;
+    for (const std::size_t place : layers)
+        total += shares[place] = static_cast<double>(sampleBytes({model, model.layers()[place]}));
+    for (auto& [place, share] : shares)
+        share = (100 / 3.0 / static_cast<double>(layers.size()))
+            + (200 / 3.0 * share / std::max(total, 1.0));
+    return shares;
+}
+
 LayerFits fitAll(const FittingInput& input, bool isInTurn)
 {
     LayerFits fits;
     const Places layers = served(input, fits);
     if (layers.empty())
         return fits;
-    input.job.report("Fitting the layers", 0, layers.size());
+    input.job.report("Fitting the layers", 0, 100);
     InputSampler sampler(input.runtime, input.model,
                          isInTurn ? std::optional(modelToFit(input, fits)) : std::nullopt, layers,
                          input.source, input.job);
-    std::size_t done = 0;
+    const std::map<std::size_t, double> shares = sharesOfWork(input.model, layers);
+    double done = 0;
     for (const Places& turn : turnsOf(input.model, layers)) {
         for (const Places& pass : passesOf(input.model, turn)) {
             std::vector<InputSample> samples = sampler.sample(pass, input.job);
             for (std::size_t i = 0; i < pass.size(); ++i) {
-                input.job.report("Fitting the layers", done++, layers.size());
+                input.job.report("Fitting the layers", static_cast<std::size_t>(done), 100);
+                done += shares.at(pass[i]);
                 auto [fit, weight] = fitLayer(input, pass[i], std::move(samples[i]));
                 sampler.settle(pass[i], weight,
                                fit.fitted ? fit.fitted->biasShift : std::vector<float>());

@@ -4,24 +4,6 @@
 namespace quantscope {
 namespace {
 
-Role schemeRoleOf(const QuantizerHarm& harm)
-{
-    return harm.kind == QuantizerKind::Weights ? Role::Weight : Role::Activation;
-}
-
-/// With the keys and the headline that a run has.
-TaskResult predictedTask(TaskKind kind, const Noise& noise)
-{
-    const double loss = noise.ofTask();
-    if (kind == TaskKind::Language)
-        return {kind, {{"kl", loss}}, "KL " + formatBrief(loss)};
-    if (kind == TaskKind::Embedding)
-        return {kind,
-                {{"cosine_mean", std::max(1 - loss, 0.0)}},
-                "cosine " + formatFixed(std::max(1 - loss, 0.0), 6)};
-    return {kind};
-}
-
 void putPredicted(Json& object, TaskKind kind, const std::optional<Noise>& noise)
 {
     const bool isFinite = noise && noise->sqnr().status == Sqnr::Status::Finite;
@@ -41,7 +23,7 @@ std::string harmAsJson(const Workspace& workspace, const Recipe& recipe,
         Json entry{{"layer", workspace.model().layers()[harm.layer].id},
                    {"kind", nameOf(harm.kind)},
                    {"tensor", harm.tensor},
-                   {"scheme", toString(harm.scheme, schemeRoleOf(harm))},
+                   {"scheme", toString(harm.scheme, schemeRoleOf(harm.kind))},
                    {"share", 100 * harm.share}};
         putPredicted(entry, prediction.task, harm.noise);
         json["quantizers"].push_back(std::move(entry));
@@ -63,7 +45,7 @@ std::string renderHarm(const Workspace& workspace, const Recipe& recipe,
         table.add({harm.noise ? formatFixed(100 * harm.share, 1) + '%' : "-",
                    harm.noise ? toString(harm.noise->sqnr()) : "never run",
                    harm.noise ? predictedTask(prediction.task, *harm.noise).headline : "",
-                   std::string(nameOf(harm.kind)), toString(harm.scheme, schemeRoleOf(harm)),
+                   std::string(nameOf(harm.kind)), toString(harm.scheme, schemeRoleOf(harm.kind)),
                    layers[harm.layer].id, harm.tensor});
     std::string text = prediction.quantizers.empty() ? "" : table.text() + '\n';
     for (const Skipped& node : prediction.notPredicted)

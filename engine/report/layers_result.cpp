@@ -48,7 +48,56 @@ std::string describe(const Model& model)
                   describeSkipped(model.otherWeights()));
 }
 
+Json layerAsJson(const FileLayer& layer)
+{
+    Json json = layerAsJson(layer.layer);
+    json["scheme"] = toString(layer.weights, Role::Weight);
+    json["input"] = layer.inputText();
+    if (layer.input)
+        json.update({{"input_scale", layer.input->scales.front()},
+                     {"input_zero_point", layer.input->zeroPoints.front()}});
+    if (!layer.weights.isNone())
+        json.update({{"codes_in_use", 100 * layer.codesInUse},
+                     {"at_limits", 100 * layer.atLimits},
+                     {"scales", layer.scaleCount},
+                     {"scale_min", layer.scaleRange.lower},
+                     {"scale_max", layer.scaleRange.upper},
+                     {"may_saturate", layer.maySaturate}});
+    return json;
+}
+
 } // namespace
+
+std::string renderQuantizedLayers(const Workspace& workspace, const std::vector<FileLayer>& layers,
+                                  Style style)
+{
+    Json list = Json::array();
+    TextTable table({"layer", "op", "shape", "scheme", "input", ">size", ">codes in use",
+                     ">at limits", ">scales", "from", "to", ""});
+    for (const FileLayer& each : layers) {
+        list.push_back(layerAsJson(each));
+        const Layer& layer = each.layer;
+        std::vector<std::string> row{
+            layer.id,
+            layer.op,
+            layer.weights.empty() ? "-" : toString(layer.weights.front().values.shape()),
+            toString(each.weights, Role::Weight),
+            each.inputText(),
+            formatBytes(layer.weightBytes())};
+        if (!each.weights.isNone())
+            row.insert(row.end(),
+                       {formatFixed(100 * each.codesInUse, 0) + '%',
+                        formatFixed(100 * each.atLimits, 2) + '%', concat(each.scaleCount),
+                        formatBrief(each.scaleRange.lower), formatBrief(each.scaleRange.upper),
+                        each.maySaturate ? "may saturate" : ""});
+        row.resize(12);
+        table.add(std::move(row));
+    }
+    if (style == Style::Json)
+        return dumped({{"layers", list}, {"skipped", Json::array()}}, workspace);
+    return concat(table.text(), '\n', describeQuantizedLayers(layers),
+                  " With the float model, the command 'compare' gives its errors.\n");
+}
 
 std::string renderLayers(const Workspace& workspace, Style style)
 {

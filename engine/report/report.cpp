@@ -1,5 +1,7 @@
 #include "engine/report/report.h"
 
+#include "engine/allocate/measured_recipe.h"
+#include "engine/plan/target_profile.h"
 #include "engine/workspace/exporting.h"
 
 #include <algorithm>
@@ -8,6 +10,30 @@ namespace quantscope {
 namespace {
 
 constexpr std::size_t plottedLayers = 3;
+constexpr std::size_t listedQuantizers = 20;
+
+/// An export that cannot be timed is still reported.
+void addSpeed(const Workspace& workspace, Report& report, const Job& job)
+{
+    if (profileOf(report.recipe.target).execution != Execution::Deployed
+        || whyNotTimedUnasked(workspace.model()))
+        return;
+    unlessRefused([&] {
+        report.outcome.latency = evaluate(workspace, report.recipe, {.time = true}, job).latency;
+    });
+}
+
+void addHarm(const Workspace& workspace, const Workspace& recovered, Report& report, const Job& job)
+{
+    const Preview preview =
+        previewOf(readyToPredict(workspace, report.recipe, job), report.recipe, true, job);
+    const QuantizerState* worst = preview.worst();
+    if (worst == nullptr || !preview.prediction)
+        return;
+    report.harm = preview.prediction->quantizers;
+    report.harm.resize(std::min(report.harm.size(), listedQuantizers));
+    report.worstTensor = TensorProbe().look(recovered, report.outcome.plan, worst->id, 0, job);
+}
 
 } // namespace
 
@@ -16,6 +42,7 @@ Report makeReport(const Workspace& workspace, const Recipe& recipe, const Job& j
     const std::vector<Path> paths = workspace.model().paths();
     Report report{paths.empty() ? "model" : paths.front().filename().string(), recipe,
                   workspace.evaluate(recipe, job), workspace.dataWarnings()};
+    addSpeed(workspace, report, job);
     std::ranges::copy(report.outcome.warnings(), std::back_inserter(report.warnings));
 
     report.isCalibrated = workspace.hasData();
@@ -30,6 +57,8 @@ Report makeReport(const Workspace& workspace, const Recipe& recipe, const Job& j
     report.formats = formatsOf(workspace.model(), *report.outline, report.outcome.plan);
 
     const Workspace recovered = workspace.recovered(recipe, job);
+    if (workspace.canPredict())
+        unlessRefused([&] { addHarm(workspace, recovered, report, job); });
     std::vector<std::pair<double, std::size_t>> ranked;
     const std::vector<Layer>& layers = workspace.model().layers();
     for (std::size_t i = 0; i < layers.size(); ++i) {

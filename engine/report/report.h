@@ -3,6 +3,8 @@
 #include "engine/outline/graph_figures.h"
 #include "engine/outline/graph_layout.h"
 #include "engine/workspace/overview.h"
+#include "engine/workspace/preview.h"
+#include "engine/workspace/tensor_probe.h"
 
 namespace quantscope {
 
@@ -28,13 +30,17 @@ struct Report {
     /// Of the same recipe without its steps of recovery, if it has any and there is data.
     std::optional<Comparison> unrecovered;
 
+    /// The most harmful quantizers by prediction, the worst first; empty without data.
+    std::vector<QuantizerHarm> harm;
+    std::optional<TensorScene> worstTensor; ///< The first of those, for the first sample.
+
     /// The model's graph, with its repeated blocks folded.
     std::shared_ptr<const Outline> outline;
     GraphLayout layout;
     GraphFormats formats;
 };
 
-/// Builds the export in memory, and runs it where there is data.
+/// Builds the export in memory, times it, and runs it where there is data.
 [[nodiscard]] Report makeReport(const Workspace& workspace, const Recipe& recipe,
                                 const Job& job = {});
 

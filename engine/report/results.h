@@ -4,6 +4,7 @@
 // a line break. docs/command-line.md lists the keys.
 
 #include "engine/allocate/allocator.h"
+#include "engine/audit/quantized_file.h"
 #include "engine/diagnose/diagnosis.h"
 #include "engine/frameworks/array_quantization.h"
 #include "engine/tune/tuning.h"
@@ -17,6 +18,8 @@ enum class Style { Text, Json };
 [[nodiscard]] std::vector<std::string> inputWarnings(const Workspace& workspace);
 
 [[nodiscard]] std::string renderLayers(const Workspace& workspace, Style style);
+[[nodiscard]] std::string renderQuantizedLayers(const Workspace& workspace,
+                                                const std::vector<FileLayer>& layers, Style style);
 [[nodiscard]] std::string renderInspection(const Workspace& workspace, const Inspection& inspection,
                                            const std::vector<LayerInspection>& results,
                                            Style style);

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/plan/plan.h"
+#include "engine/plan/quantizers.h"
 #include "engine/sensitivity/sensitivity.h"
 
 namespace quantscope {
@@ -20,14 +20,8 @@ struct Noise {
     [[nodiscard]] double ofTask() const { return measures.back(); }
 };
 
-enum class QuantizerKind {
-    Weights,
-    Input,
-    Result, ///< The target rounds it to keep a region on integers, and no layer has asked for that.
-};
-
-/// "weights", "input" or "result".
-[[nodiscard]] std::string_view nameOf(QuantizerKind kind);
+/// What that noise means for the task, with the keys and the headline that a run has.
+[[nodiscard]] TaskResult predictedTask(TaskKind kind, const Noise& noise);
 
 struct QuantizerHarm {
     std::size_t layer = 0; ///< Its place in the model's list. Of several readers, the first.
@@ -36,6 +30,7 @@ struct QuantizerHarm {
     Scheme scheme;
     std::optional<Noise> noise; ///< With it alone. Unset if the data never runs its layer.
     double share = 0; ///< Of the whole harm, from 0 to 1, by the task's loss if it has one.
+    std::vector<std::size_t> sharers; ///< `layer`, and any other that reads the same input.
 };
 
 /// What a plan is expected to do to a model's answers. It is a first-order estimate, so it

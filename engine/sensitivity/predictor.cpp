@@ -13,33 +13,64 @@ namespace {
 /// Weights are rounded several at once only while their float copies stay within this.
 constexpr std::uint64_t mostBytesRounded = std::uint64_t{256} << 20U;
 
-double weightedError(const Tensor& weight, const Tensor& restored, const Grouping& channels,
-                     const WeightGain& gain)
+/// So many elements are one task, whose squared errors stay in the cache for all measures.
+constexpr std::size_t elementsPerTask = 1U << 16U;
+
+/// Four sums at once, since one would wait for each addition.
+double dotProduct(const float* errors, const double* gains, std::size_t count)
 {
-    const auto spread = [](const std::vector<double>& gains, std::size_t count) {
-        return gains.size() == count ? gains : std::vector(count, gains.front());
-    };
-    const std::vector<double> byChannel = spread(gain.byChannel, channels.length);
-    const std::vector<double> byPosition = spread(gain.byPosition, channels.outer * channels.inner);
-    const float* before = weight.values<float>().data();
-    const float* after = restored.values<float>().data();
-    const auto sumAlong = [&](const double* gains, std::size_t count) {
-        double sum = 0;
-        for (std::size_t i = 0; i < count; ++i)
-            sum += gains[i] * ((after[i] - before[i]) * (after[i] - before[i]));
-        before += count;
-        after += count;
-        return sum;
-    };
-    double noise = 0;
-    for (std::size_t outer = 0; outer < channels.outer; ++outer) {
-        if (channels.inner == 1) {
-            noise += byPosition[outer] * sumAlong(byChannel.data(), channels.length);
-            continue;
-        }
-        for (const double ofChannel : byChannel)
-            noise += ofChannel * sumAlong(&byPosition[outer * channels.inner], channels.inner);
+    std::array<double, 4> sums{};
+    std::size_t i = 0;
+    for (; i + sums.size() <= count; i += sums.size()) {
+        for (std::size_t lane = 0; lane < sums.size(); ++lane)
+            sums[lane] += gains[i + lane] * errors[i + lane];
     }
+    for (; i < count; ++i)
+        sums[0] += gains[i] * errors[i];
+    return std::reduce(sums.begin(), sums.end());
+}
+
+/// `gains` has an entry for each measure, which is null where the weight has no part in that.
+Noise weightedError(const Tensor& weight, const Tensor& restored, const Grouping& channels,
+                    const std::array<const WeightGain*, Sensitivity::measureCount>& gains)
+{
+    const auto spread = [](const std::vector<double>& each, std::size_t count) {
+        return each.size() == count ? each : std::vector(count, each.front());
+    };
+    std::array<WeightGain, Sensitivity::measureCount> full;
+    for (std::size_t i = 0; i < gains.size(); ++i) {
+        if (gains[i] != nullptr)
+            full[i] = {spread(gains[i]->byChannel, channels.length),
+                       spread(gains[i]->byPosition, channels.outer * channels.inner)};
+    }
+    // A row runs along the channels if they come last, and otherwise lies within one.
+    const bool isAcross = channels.inner == 1;
+    const std::size_t length =
+        std::max<std::size_t>(isAcross ? channels.length : channels.inner, 1);
+    const std::size_t rows = weight.size() / length;
+    const std::size_t step = divideRoundingUp(elementsPerTask, length);
+    std::vector<Noise> parts(divideRoundingUp(rows, step));
+    parallelChunks(rows, step, [&](std::size_t first, std::size_t end) {
+        std::vector<float> squares(length);
+        for (std::size_t row = first; row < end; ++row) {
+            const float* before = &weight.values<float>()[row * length];
+            const float* after = &restored.values<float>()[row * length];
+            for (std::size_t k = 0; k < length; ++k)
+                squares[k] = (after[k] - before[k]) * (after[k] - before[k]);
+            for (std::size_t i = 0; i < gains.size(); ++i) {
+                const auto& [byChannel, byPosition] = full[i];
+                if (gains[i] != nullptr)
+                    parts[first / step].measures[i] += isAcross
+                        ? byPosition[row] * dotProduct(squares.data(), byChannel.data(), length)
+                        : byChannel[row % channels.length]
+                            * dotProduct(squares.data(),
+                                         &byPosition[row / channels.length * length], length);
+            }
+        }
+    });
+    Noise noise;
+    for (const Noise& part : parts)
+        noise += part;
     return noise;
 }
 
@@ -169,10 +200,16 @@ double Noise::ofOutputs() const
     return std::reduce(measures.begin(), measures.begin() + Sensitivity::outputMeasures);
 }
 
-std::string_view nameOf(QuantizerKind kind)
+TaskResult predictedTask(TaskKind kind, const Noise& noise)
 {
-    constexpr std::array names{"weights", "input", "result"};
-    return names.at(static_cast<std::size_t>(kind));
+    const double loss = noise.ofTask();
+    if (kind == TaskKind::Language)
+        return {kind, {{"kl", loss}}, "KL " + formatBrief(loss)};
+    if (kind == TaskKind::Embedding)
+        return {kind,
+                {{"cosine_mean", std::max(1 - loss, 0.0)}},
+                "cosine " + formatFixed(std::max(1 - loss, 0.0), 6)};
+    return {kind};
 }
 
 Predictor::Predictor(std::shared_ptr<const Model> model, Sensitivity sensitivity)
@@ -200,12 +237,12 @@ Noise Predictor::noiseOfWeight(const Layer& layer, const LayerWeight& weight,
     const Grouping channels = weight.axes.channel
         ? Grouping::perChannel(original.shape(), *weight.axes.channel)
         : Grouping{.inner = original.size()};
-    Noise noise;
-    for (std::size_t i = 0; i < noise.measures.size(); ++i) {
-        const std::map<Port, WeightGain>& gains = m_sensitivity.measures.at(i).weights;
-        if (const auto gain = gains.find(port); gain != gains.end())
-            noise.measures.at(i) = weightedError(original, restored, channels, gain->second);
-    }
+    std::array<const WeightGain*, Sensitivity::measureCount> gains{};
+    std::ranges::transform(m_sensitivity.measures, gains.begin(), [&port](const Gains& measure) {
+        const auto gain = measure.weights.find(port);
+        return gain != measure.weights.end() ? &gain->second : nullptr;
+    });
+    const Noise noise = weightedError(original, restored, channels, gains);
     lock.lock();
     m_ofWeights[port].emplace_back(quantizer, noise);
     return noise;
@@ -280,6 +317,7 @@ Prediction Predictor::predict(const Plan& plan,
         } else {
             harm.noise.reset();
         }
+        harm.sharers = sharers;
         prediction.quantizers.push_back(std::move(harm));
     };
 

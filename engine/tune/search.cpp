@@ -10,7 +10,10 @@ namespace {
 
 /// Each run corrects the prediction, so two or three mostly do. More would only find lucky ones.
 constexpr int mostRuns = 10;
-constexpr double usualRuns = 8; ///< With the sensitivity, for the estimate of the time left.
+
+/// For the estimate of the time left, as measured on the arena.
+constexpr double runsOfSensitivity = 6;
+constexpr double runsToFinish = 2;
 
 /// GPTQ halves the weights' noise at best, which is not worth its minutes unless that much of the
 /// whole is theirs, and the noise is loud enough to change answers.
@@ -68,12 +71,17 @@ void Search::requireFiniteFloat(const MeasuredRecipe& first) const
 
 bool Search::runNextProposal(Allocator& allocator)
 {
-    m_schedule.begin("Allocating", 1);
+    m_schedule.begin("Allocating", m_hasProposed ? 1 : runsOfHardest());
     const std::optional<Allocator::Proposal> next =
         allocator.next(m_objective.rankOf(m_attempts.best().standing), m_schedule.job());
     if (!next)
         return false;
     const Allocator::Proposal& proposal = *next;
+    m_hasProposed = true;
+    Recipe fitted = proposal.named.recipe;
+    fitted.recover.gptq = true;
+    m_schedule.expect(runsToTry(proposal.named.recipe) + runsToFinish
+                      + (wantsFitting(fitted, proposal.expected) ? runsToTry(fitted) : 0));
     const std::optional<std::string> refusal = unlessRefused([&] {
         const Attempts::Attempt& attempt =
             m_attempts.run(proposal.named,
@@ -92,6 +100,23 @@ bool Search::runNextProposal(Allocator& allocator)
     return true;
 }
 
+double Search::runsOfHardest() const
+{
+    double runs = 0;
+    for (const Approach& approach : m_approaches)
+        runs = std::max(runs, runsToTry(approach.base));
+    return runs;
+}
+
+bool Search::wantsFitting(const Recipe& recipe, const Standing& standing) const
+{
+    const bool wantsMore = standing.accuracyDb < mostDbToFit
+        && (standing.marginDb < 0 || m_objective.hasGoalFor(Figure::Size)
+            || !traitsOf(recipe.form).expandsAtLoad);
+    return wantsMore && !m_request.pins.recovery && !m_workspace.evaluator().isStream()
+        && m_objective.fits(standing);
+}
+
 /// No prediction sees what fitted codes gain, so GPTQ is tried once, on the best recipe.
 void Search::fitTheBest()
 {
@@ -101,12 +126,8 @@ void Search::fitTheBest()
         return m_objective.standingOf(point, standing.speed);
     };
     Recipe recipe = best.point.recipe;
-    const bool isAmple = standing.accuracyDb >= mostDbToFit;
-    const bool wantsMore = !isAmple
-        && (standing.marginDb < 0 || m_objective.hasGoalFor(Figure::Size)
-            || !traitsOf(recipe.form).expandsAtLoad);
-    if (!wantsMore || m_request.pins.recovery || m_workspace.evaluator().isStream()
-        || !m_objective.fits(standing))
+    m_schedule.expect(runsToFinish);
+    if (!wantsFitting(recipe, standing))
         return;
     const Workspace& fitted = m_attempts.fitted();
     double share = 0;
@@ -118,7 +139,7 @@ void Search::fitTheBest()
     if (share < leastShareToFit && !recipe.recover.any())
         return;
     recipe.recover.gptq = true;
-    m_schedule.expect(runsToTry(recipe));
+    m_schedule.expect(runsToTry(recipe) + runsToFinish);
     unlessRefused([&] {
         const Attempts::Attempt& attempt =
             m_attempts.run(named(recipe), {.isFinalFit = true, .judge = judge});
@@ -128,10 +149,12 @@ void Search::fitTheBest()
 
 void Search::allocate()
 {
-    m_schedule.expect(usualRuns);
+    // The hardest approach is allocated and run, and about every other search fits codes.
+    m_schedule.expect(2 + runsOfSensitivity + (2 * runsOfHardest()) + runsToFinish
+                      + (m_request.pins.recovery ? 0 : runsToTry({.recover = {.gptq = true}}) / 2));
     m_attempts.holdSamplesOut();
     requireFiniteFloat(runPlainly(m_approaches.front().base).point);
-    m_schedule.begin("Measuring the sensitivity", 3);
+    m_schedule.begin("Measuring the sensitivity", runsOfSensitivity);
     if (const auto refusal = unlessRefused([this] {
             m_allocator.emplace(m_attempts.fitted(), m_approaches, m_objective, Reach::Whole,
                                 m_schedule.job());

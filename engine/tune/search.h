@@ -21,6 +21,8 @@ private:
     void requireFiniteFloat(const MeasuredRecipe& first) const;
     void allocate();
     bool runNextProposal(Allocator& allocator);
+    [[nodiscard]] double runsOfHardest() const;
+    [[nodiscard]] bool wantsFitting(const Recipe& recipe, const Standing& standing) const;
     void fitTheBest();
 
     const Workspace& m_workspace;
@@ -31,6 +33,7 @@ private:
     Schedule m_schedule;
     std::vector<Approach> m_approaches;
     Attempts m_attempts;
+    bool m_hasProposed = false;
     std::optional<Allocator> m_allocator;
 };
 

@@ -36,6 +36,24 @@ double lowestWeightSqnr(const LayerInspection& result)
 
 } // namespace
 
+std::vector<FileLayer> storedLayersFor(const Workspace& workspace, const Inspection& inspection,
+                                       const Job& job)
+{
+    const bool triesSchemes =
+        !inspection.weights.empty() || !inspection.activations.empty() || inspection.convention;
+    if (triesSchemes && !workspace.model().layers().empty())
+        return {};
+    std::vector<FileLayer> all = readQuantizedLayers(workspace.model(), job);
+    if (all.empty() || !inspection.pattern)
+        return all;
+    std::vector<Layer> layers(all.size());
+    std::ranges::transform(all, layers.begin(), &FileLayer::layer);
+    std::vector<FileLayer> matching;
+    for (const std::size_t place : LayerPatterns(layers).match(*inspection.pattern))
+        matching.push_back(all[place]);
+    return matching;
+}
+
 Inspection withDefaults(Inspection inspection, bool hasData)
 {
     const LayerSchemes usual = defaultSchemes({}, hasData);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "engine/audit/quantized_file.h"
 #include "engine/workspace/workspace.h"
 
 namespace quantscope {
@@ -19,6 +20,12 @@ struct LayerInspection {
     std::size_t layer = 0;
     std::vector<LayerAnalysis> cards;
 };
+
+/// Of a file that is quantized already, the layers that the pattern matches. It is empty for a
+/// float model, and where there are schemes to try and float layers to try them on.
+[[nodiscard]] std::vector<FileLayer> storedLayersFor(const Workspace& workspace,
+                                                     const Inspection& inspection,
+                                                     const Job& job = {});
 
 /// Fills an empty list with the scheme that an export would use.
 [[nodiscard]] Inspection withDefaults(Inspection inspection, bool hasData);

@@ -52,8 +52,7 @@ std::vector<std::string> sensibleSchemes()
     return schemes;
 }
 
-} // namespace
-
+/// Of the layer's weights and their scales.
 std::uint64_t storedBytesOf(const LayerAnalysis& analysis)
 {
     double bits = 0;
@@ -62,6 +61,35 @@ std::uint64_t storedBytesOf(const LayerAnalysis& analysis)
             bits += weight->bitsPerElement * static_cast<double>(weight->stats.count);
     }
     return std::llround(bits / 8);
+}
+
+} // namespace
+
+LayerFigures measureLayer(const Workspace& workspace, std::size_t layer,
+                          const LayerSchemes& schemes, const std::vector<Scheme>& planned,
+                          const Destination& destination, const Job& job)
+{
+    const LayerAnalysis analysis =
+        workspace.analyze(layer, schemes, Detail::Figures, job, destination);
+    LayerFigures figures{analysis.whyFloat, {}, storedBytesOf(analysis)};
+    const Calibration* calibration = workspace.calibration(job);
+    for (const QuantizerId& id : quantizersOf(workspace.model(), layer)) {
+        const std::size_t place = figures.sqnr.size();
+        std::optional<TensorAnalysis> found;
+        if (id.kind == QuantizerKind::Weights) {
+            found = analysis[id.index == 0 ? Part::Weight : Part::SecondWeight].analysis;
+        } else if (id.kind == QuantizerKind::Input) {
+            found = analysis[id.index == 0 ? Part::Input : Part::SecondInput].analysis;
+        } else if (calibration != nullptr && place < planned.size()) {
+            const ActivationSummary* summary = calibration->find(tensorOf(workspace.model(), id));
+            if (!whyNotQuantizable(summary, planned[place]))
+                found = analyzeActivation(*summary, planned[place], Detail::Figures,
+                                          workspace.backend());
+        }
+        figures.sqnr.push_back(found && !found->scheme.isNone() ? std::optional(found->stats.sqnr())
+                                                                : std::nullopt);
+    }
+    return figures;
 }
 
 LayerGlance glanceAt(const Workspace& workspace, std::size_t layer, const LayerSchemes& schemes,

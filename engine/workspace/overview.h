@@ -23,6 +23,21 @@ struct LayerGlance {
     std::uint64_t storedBytes = 0;
 };
 
+/// What the export does to one layer's own tensors.
+struct LayerFigures {
+    std::string whyFloat; ///< A clause, where nothing of the layer is quantized.
+    /// In the order of `quantizersOf()`. It is unset for what stays float.
+    std::vector<std::optional<Sqnr>> sqnr;
+    std::uint64_t storedBytes = 0;
+};
+
+/// `planned` are the schemes that the plan gives the layer's quantizers. Only those of its results
+/// are read, since they depend on other layers.
+[[nodiscard]] LayerFigures measureLayer(const Workspace& workspace, std::size_t layer,
+                                        const LayerSchemes& schemes,
+                                        const std::vector<Scheme>& planned,
+                                        const Destination& destination, const Job& job = {});
+
 /// The layer as the plan has it when it is asked for `schemes`. It leaves `cards` empty.
 [[nodiscard]] LayerGlance glanceAt(const Workspace& workspace, std::size_t layer,
                                    const LayerSchemes& schemes, const Destination& destination,
@@ -48,8 +63,5 @@ struct SweepPoint {
                                                  const std::vector<Scheme>& own,
                                                  const Destination& destination,
                                                  const Job& job = {});
-
-/// The bytes of the layer's weights and their scales, as `analysis` has them stored.
-[[nodiscard]] std::uint64_t storedBytesOf(const LayerAnalysis& analysis);
 
 } // namespace quantscope

@@ -127,7 +127,8 @@ void addRunOfSavedFigures(OpenedProject& opened)
 }
 
 void addData(const ProjectHeader& header, std::optional<Calibration> calibration,
-             std::optional<Sensitivity> sensitivity, OpenedProject& opened, const Job& job)
+             std::optional<Sensitivity> sensitivity, OpenedProject& opened, const Job& job,
+             const std::function<void(const OpenedProject&)>& onSaved)
 {
     const DataSettings& data = header.data;
     try {
@@ -139,7 +140,12 @@ void addData(const ProjectHeader& header, std::optional<Calibration> calibration
         }
         if (!calibration)
             sensitivity.reset();
-        // A digest is only for when the data is gone.
+        // A digest only stands in until the model has been calibrated, or where the data is gone.
+        if (onSaved && sensitivity && calibration && calibration->isDigest)
+            onSaved({opened.workspace.withMissingData(data)
+                         .withCalibration(*calibration)
+                         .withSensitivity(*sensitivity),
+                     opened.choices});
         if (!calibration || calibration->isDigest) {
             opened.workspace.calibration(job);
             calibration.reset();
@@ -224,7 +230,8 @@ OpenedProject openProject(const Path& path, std::shared_ptr<const Backend> backe
 
 OpenedProject openProjectWith(const Path& path, const Path& model,
                               std::shared_ptr<const Backend> backend, const Job& job,
-                              const SharedRuntime& runtime)
+                              const SharedRuntime& runtime,
+                              const std::function<void(const OpenedProject&)>& onSaved)
 {
     const std::string subject = "The project " + shown(path);
     const ArrayFile file = openArchive(path);
@@ -263,7 +270,7 @@ OpenedProject openProjectWith(const Path& path, const Path& model,
     if (!calibration && header.dataFingerprint.empty())
         opened.choices.figures.reset();
     if (!header.data.calibration.empty())
-        addData(header, std::move(calibration), std::move(sensitivity), opened, job);
+        addData(header, std::move(calibration), std::move(sensitivity), opened, job, onSaved);
     opened.workspace.dataFingerprint(job);
     addRunOfSavedFigures(opened);
     return opened;

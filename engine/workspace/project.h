@@ -42,10 +42,11 @@ struct OpenedProject {
 [[nodiscard]] Path modelOfProject(const Path& path);
 
 /// As `openProject()`, for a model that has moved to `model` unless that is empty, and with any
-/// runtime.
-[[nodiscard]] OpenedProject openProjectWith(const Path& path, const Path& model,
-                                            std::shared_ptr<const Backend> backend,
-                                            const Job& job = {},
-                                            const SharedRuntime& runtime = openRuntime());
+/// runtime. Before it calibrates again, `onSaved` gets the project as it would be without its data,
+/// if that can predict harm.
+[[nodiscard]] OpenedProject openProjectWith(
+    const Path& path, const Path& model, std::shared_ptr<const Backend> backend,
+    const Job& job = {}, const SharedRuntime& runtime = openRuntime(),
+    const std::function<void(const OpenedProject&)>& onSaved = {});
 
 } // namespace quantscope

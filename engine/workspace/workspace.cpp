@@ -444,7 +444,9 @@ Workspace Workspace::recovered(const Recipe& recipe, const Job& job) const
 
 Plan Workspace::plan(const Recipe& recipe, const Job& job) const
 {
-    return plan(schemesByLayer(recipe, model().layers(), hasData()), recipe.destination(), job);
+    // Rules name the values of the user's model, and a rotation gives a layer another input.
+    const Model& named = m_unrecovered ? m_unrecovered->model() : model();
+    return plan(schemesByLayer(recipe, named.layers(), hasData()), recipe.destination(), job);
 }
 
 Plan Workspace::plan(const std::vector<LayerSchemes>& schemes, const Destination& destination,
@@ -463,12 +465,13 @@ LayerAnalysis Workspace::analyze(std::size_t layer, const LayerSchemes& schemes,
     const std::shared_ptr<const LayerOverride> fitted =
         m_recovery ? m_recovery->fittedFor(layer) : nullptr;
     const bool isKept = scope.detail == Detail::Figures && !fitted;
-    const std::pair key(
-        layer,
-        concat(toString(schemes.weights, Role::Weight), ' ',
-               toString(schemes.activations, Role::Activation), ' ', nameOf(destination.target),
-               nameOf(schemes.within(destination).form), nameOf(destination.convention),
-               destination.constantBOnly ? concat(*destination.constantBOnly) : ""));
+    const std::pair key(layer,
+                        concat(toString(schemes.weights, Role::Weight), ' ',
+                               toString(schemes.activations, Role::Activation), ' ',
+                               nameOf(destination.target), nameOf(schemes.within(destination).form),
+                               nameOf(destination.convention),
+                               destination.constantBOnly ? concat(*destination.constantBOnly) : "",
+                               ' ', scope.activation));
     if (isKept) {
         const std::scoped_lock lock(m_contents->lookingUp);
         if (const auto found = m_contents->figures.find(key);

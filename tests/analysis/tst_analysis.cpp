@@ -1,4 +1,5 @@
 #include "engine/analysis/tensor_analysis.h"
+#include "engine/analysis/tensor_map.h"
 #include "engine/backends/cpu/cpu_backend.h"
 #include "engine/metrics/agreement.h"
 #include "engine/plan/activation_params.h"
@@ -28,6 +29,49 @@ std::uint64_t totalOf(const Histogram& histogram)
 class TestAnalysis : public QObject {
     Q_OBJECT
 private slots:
+    void aMapsPointsAreTheExtremesOfTheirCells_data()
+    {
+        QTest::addColumn<QString>("scheme");
+        for (const char* scheme :
+             {"int8:tensor", "uint8:channel@0", "int4:channel@1", "int16:channel@2",
+              "int4:block16@0", "uint2:block16@2", "fp8e4m3:block16@1"})
+            QTest::newRow(scheme) << scheme;
+    }
+
+    void aMapsPointsAreTheExtremesOfTheirCells()
+    {
+        QFETCH(const QString, scheme);
+        // It has more rows than a summary, and odd sides, so that packed codes straddle rows.
+        const Tensor weight = Tensor::from({61, 71, 35}, gaussian(std::size_t{61} * 71 * 35));
+        const auto backend = makeCpuBackend();
+        const QuantizedTensor codes =
+            backend->quantize(weight,
+                              Quantizer::fit(parseScheme(scheme.toStdString(), Role::Weight),
+                                             Role::Weight, weight.shape(), {0, 1}));
+        const Tensor restored = backend->dequantize(codes);
+        const TensorMap map(weight, codes, {std::size_t{61} * 71, 35});
+        for (const MapWindow& window : {map.whole(), MapWindow{{1000.5, 1090}, {3.2, 30}}}) {
+            const MapPatch patch = map.reduce(window, 50, 10);
+            QVERIFY(patch.rows.count <= 51 && patch.columns.count <= 11);
+            std::vector<std::array<float, 3>> expected(patch.points.size());
+            for (std::size_t i = 0; i < weight.size(); ++i) {
+                // Cells before the patch wrap round to great numbers.
+                const std::size_t y = ((i / 35) - patch.rows.first) / patch.rows.step;
+                const std::size_t x = ((i % 35) - patch.columns.first) / patch.columns.step;
+                const float before = weight.values<float>()[i];
+                const float after = restored.values<float>()[i];
+                for (std::size_t panel = 0;
+                     y < patch.rows.count && x < patch.columns.count && panel < 3; ++panel) {
+                    float& greatest = expected[(y * patch.columns.count) + x].at(panel);
+                    greatest = std::max(
+                        greatest, std::abs(std::array{before, after, after - before}.at(panel)));
+                }
+            }
+            for (std::size_t i = 0; i < 3 * expected.size(); ++i)
+                QCOMPARE(std::abs(patch.points[i / 3].at(i % 3)), expected[i / 3].at(i % 3));
+        }
+    }
+
     void aWeightIsDescribedAsCalculatedByHand()
     {
         // Blocks of two have the scales 1 and 2, then 0.5 and none. 1.25 and 3.5 are off by 0.25

@@ -10,6 +10,9 @@ target_link_libraries(bench_kernels PRIVATE quantscope_analysis benchmark::bench
 add_executable(bench_prediction bench_prediction.cpp)
 target_link_libraries(bench_prediction PRIVATE quantscope_workspace)
 
+add_executable(bench_time_left bench_time_left.cpp)
+target_link_libraries(bench_time_left PRIVATE quantscope_search)
+
 add_executable(bench_stalls bench_stalls.cpp)
 target_link_libraries(bench_stalls PRIVATE quantscope_ui)
 

@@ -30,6 +30,8 @@ int main(int argc, char** argv) // NOLINT(bugprone-exception-escape)
     take("welcome");
     user.trigger("openSample");
     take("compare");
+    user.trigger("showTensors");
+    take("tensors");
     user.trigger("showOverview");
     take("overview");
     user.trigger("auto");
@@ -43,6 +45,7 @@ int main(int argc, char** argv) // NOLINT(bugprone-exception-escape)
     user.trigger("card0/applyToSelection");
     user.click(12);
     user.trigger("showRules");
+    take("recipe");
     user.trigger("showSweep");
     take("sweep");
 

@@ -8,24 +8,6 @@
 using namespace quantscope;
 using namespace quantscope::test;
 
-namespace {
-
-/// The most harmful layers are measured first, and the rest of a deep model would take long.
-void awaitTheWorstLayers(WindowDriver& user)
-{
-    const auto* rows = user.find<LayerTableModel>();
-    for (std::size_t measured = 0; measured < Diagnosis::layersScreened;) {
-        QTest::qWait(1000);
-        measured = 0;
-        for (std::size_t i = 0; i < user.document().layers().size(); ++i)
-            measured +=
-                rows->indexOf(i).siblingAtColumn(Column::Harm).data().toString().isEmpty() ? 0 : 1;
-    }
-    user.press("cancel");
-}
-
-} // namespace
-
 int main(int argc, char** argv) // NOLINT(bugprone-exception-escape)
 {
     if (argc < 5)
@@ -59,10 +41,12 @@ int main(int argc, char** argv) // NOLINT(bugprone-exception-escape)
         {.calibration = argv[3], .evaluation = argv[4], .classes = toPath(arguments.value(5))});
     user.settle();
     take("compare");
-    user.find<QAction>("showGraph")->trigger();
-    if (user.document().layers().size() > Diagnosis::mostLayersInFull)
-        awaitTheWorstLayers(user);
-    user.settle();
+    if (user.find<QAbstractButton>("cause")->isVisible())
+        user.press("cause");
+    take("cause");
+    user.trigger("showTensors");
+    take("tensors");
+    user.trigger("showGraph");
     take("graph");
     user.table()->sortByColumn(Column::Harm, Qt::DescendingOrder);
     user.click(0);
@@ -80,7 +64,6 @@ int main(int argc, char** argv) // NOLINT(bugprone-exception-escape)
     user.trigger("auto");
     take("auto", user.awaitSearch());
     user.press("toRuns");
-    user.trigger("showRules");
     const std::vector<RecipeRun> runs = user.document().runs().runs;
     for (const RecipeRun& run : runs) {
         if (run.samples > 0 && !run.isOnPart)
@@ -88,6 +71,10 @@ int main(int argc, char** argv) // NOLINT(bugprone-exception-escape)
     }
     user.settle();
     take("runs");
+    for (const QString page : {"Rules", "Compare", "Tensors"}) {
+        user.trigger("show" + page);
+        take(page.toLower() + "-after");
+    }
     user.trigger("export");
     take("export", user.find<ExportDialog>());
     user.find<ExportDialog>()->close();

@@ -59,7 +59,7 @@ private slots:
                  "Only its\nweights\n(dB)");
         QVERIFY(!user.table()->isColumnHidden(Column::Harm));
         QVERIFY(user.cell(brokenLayer, Column::Harm).chopped(1).toDouble() > 90);
-        QVERIFY(user.cell(brokenLayer, Column::InputQuality).chopped(3).toDouble() < 10);
+        QVERIFY(user.cell(brokenLayer, Column::Quality).chopped(3).toDouble() < 10);
 
         const QString promise = user.text("findings/clipping/gain");
         user.press("findings/clipping/applyFix");

@@ -68,7 +68,7 @@ private slots:
         QVERIFY(contentOf(folder / "after.onnx").size() > 50'000);
         QVERIFY(contentOf(folder / "after.onnx") == contentOf(folder / "before.onnx"));
         later.click(0, Column::Number);
-        QCOMPARE(later.text("outputSqnr"), "");
+        VERIFY_CONTAINS(later.text("outputSqnr"), "≈");
     }
 
     void aChangedModelIsNoticed()
@@ -173,9 +173,10 @@ private slots:
 
         user.answer("layers/saveCsv", folder / "layers.csv");
         const QStringList layers = linesOf(folder / "layers.csv");
-        QCOMPARE(layers.at(0), "#,Layer,Op,Size (bytes),Scheme,SQNR (dB),Input SQNR (dB),Harm (%)");
-        QVERIFY2(layers.at(1).startsWith("1,\"'=cmd|\"\"a,b\"\"\",Gemm,24,int8:channel,54.3"),
-                 qPrintable(layers.at(1)));
+        QCOMPARE(layers.at(0), "#,Layer,Op,Size (bytes),Scheme,SQNR (dB),Harm (%)");
+        QVERIFY2(
+            layers.at(1).startsWith("1,\"'=cmd|\"\"a,b\"\"\",Gemm weights,24,int8:channel,54.3"),
+            qPrintable(layers.at(1)));
     }
 
     void theReportIsOnePageInWhichNamesStayText()
@@ -200,7 +201,7 @@ private slots:
             user.drop({saveTinyModel(folder / "tiny.onnx")});
             user.find<QSplitter>()->setSizes({500, 850});
             sizes = user.find<QSplitter>()->sizes();
-            for (const char* action : {"columns", "showRules", "theme2"})
+            for (const char* action : {"columns", "theme2"})
                 user.trigger(action);
             QTRY_VERIFY(isDark(user.window.palette()));
             QVERIFY(user.window.close());
@@ -211,7 +212,6 @@ private slots:
         later.drop({folder / "tiny.onnx"});
         QCOMPARE(later.find<QSplitter>()->sizes().front(), sizes.front());
         QCOMPARE(later.find<CompareView>()->panels().size(), 2U);
-        QCOMPARE(later.find<QTabBar>("panes")->currentIndex(), 1);
         QCOMPARE(preferredTheme(), Theme::Dark);
         later.trigger("theme1");
     }

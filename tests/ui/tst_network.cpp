@@ -119,7 +119,7 @@ private slots:
         QCOMPARE(user.document().selection(), std::vector<std::size_t>{3});
         user.key(Qt::Key_Return);
         QVERIFY(user.find<CompareView>()->isVisible());
-        QCOMPARE(user.text("layerTitle"), "Layer 4: layers.1.mlp.up_proj  ·  MatMul");
+        QCOMPARE(user.text("layerTitle"), "layers.1.mlp.up_proj  ·  MatMul");
         user.trigger("showGraph");
         user.trigger("foldBlock");
         QCOMPARE(boxes(), 8U);
@@ -163,6 +163,7 @@ private slots:
         QTest::keyClick(view, Qt::Key_Home);
         QVERIFY(isInView("x") && isInView("y"));
 
+        user.choose("colouring", "Colour by bytes");
         // Two layers of 64 codes, each with 8 scales of 4 bytes.
         QCOMPARE(view->scene().figureText(itemNamed(*view, "layers.5")), "192 B");
         user.choose("colouring", "Colour by time");

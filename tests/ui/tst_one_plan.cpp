@@ -72,9 +72,7 @@ private slots:
         const Scratch folder;
         WindowDriver user;
         openGraph(user, file, folder / "model.onnx", {"random", 4});
-        VERIFY_CONTAINS(
-            user.table()->model()->index(0, Column::Applied).data(Qt::ToolTipRole).toString(),
-            "activations none");
+        QCOMPARE(user.quantizer(0, "input", Column::Applied).data(), "float");
         user.trigger("showOverview");
         QVERIFY(glanceOf(user, 0).weight.sqnr && !glanceOf(user, 0).input.sqnr);
         user.exportTo(folder / "out.onnx");

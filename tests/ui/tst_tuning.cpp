@@ -177,7 +177,7 @@ private slots:
         };
         QCOMPARE(pointOf("B  int8:channel").x, 8 + (32.0 / 128));
         QCOMPARE(QString::number(pointOf("B  int8:channel").y, 'f', 1) + " dB",
-                 user.cell(12, Column::Quality));
+                 user.quantizer(12, "weights", Column::Quality).data());
         QVERIFY(pointOf("nvfp4").isHollow);
         const PlotPoint blocks = pointOf("int4:block32:mse");
         QCOMPARE(blocks.x, 5.0);
@@ -337,6 +337,9 @@ private slots:
         QVERIFY(QTest::qWaitForWindowActive(&user.window));
         const std::size_t layer = present(user.document().currentLayer()) + 1;
         user.key(Qt::Key_Down);
+        QVERIFY(user.document().currentQuantizer() == QuantizerId{layer - 1});
+        for (int i = 0; i < 3; ++i)
+            user.key(Qt::Key_Down);
         user.key(Qt::Key_Space);
         QVERIFY(user.document().appliedTo(layer).isFloat());
         user.key(QKeySequence("Ctrl+Z"));
@@ -362,7 +365,7 @@ private slots:
                                                  || widget->objectName() == name;
                                          }),
                      name);
-        user.key(QKeySequence("Alt+3"));
+        user.key(QKeySequence("Alt+4"));
         QVERIFY(user.find<OverviewView>()->isVisible());
         user.key(QKeySequence("Ctrl+E"));
         QVERIFY(user.find<ExportDialog>()->isVisible());

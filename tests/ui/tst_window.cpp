@@ -124,7 +124,9 @@ private slots:
         user.find<DataDialog>()->accept();
         user.settle();
         VERIFY_CONTAINS(user.find<QTextBrowser>("details")->toPlainText(), "0.75 … 0.75");
-        VERIFY_CONTAINS(user.text("summary"), "1 sample could not be read");
+        user.press("warnings");
+        const QString warnings = user.takeMessages().join(' ');
+        VERIFY_CONTAINS(warnings, "1 sample could not be read");
     }
 
     void theModelsPictureSettingsAreKeptOrReplaced_data()
@@ -298,6 +300,7 @@ private slots:
         QCOMPARE(user.plot(Topic::Scales).drawn().front().values.size(), 192U);
 
         QTest::keyClick(user.table(), Qt::Key_Space);
+        user.settle();
         QCOMPARE(user.cell(0, Column::Applied), "float");
         QTest::keyClicks(user.find<QLineEdit>("layerFilter"), "BLOCK*.dw");
         QCOMPARE(user.table()->model()->rowCount(), 6);

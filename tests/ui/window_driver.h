@@ -155,12 +155,31 @@ public:
     }
 
     /// Column 0 is clicked on its tick box.
-    void click(int row, int column = LayerTableModel::Name, Qt::KeyboardModifiers modifiers = {})
+    void click(const QModelIndex& index, Qt::KeyboardModifiers modifiers = {})
     {
-        const QRect area = table()->visualRect(table()->model()->index(row, column));
+        table()->scrollTo(index);
+        const QRect area = table()->visualRect(index);
         QTest::mouseClick(table()->viewport(), Qt::LeftButton, modifiers,
                           {area.left() + 9, area.center().y()});
         settle();
+    }
+
+    void click(int row, int column = LayerTableModel::Name, Qt::KeyboardModifiers modifiers = {})
+    {
+        click(table()->model()->index(row, column), modifiers);
+    }
+
+    /// Of a layer at the top of the table: the row of its quantizer with that label.
+    [[nodiscard]] QModelIndex quantizer(int layer, const QString& label,
+                                        int column = LayerTableModel::Name) const
+    {
+        const QAbstractItemModel* rows = table()->model();
+        const QModelIndex parent = rows->index(layer, 0);
+        for (int row = 0; row < rows->rowCount(parent); ++row) {
+            if (rows->index(row, Column::Name, parent).data() == label)
+                return rows->index(row, column, parent);
+        }
+        throw failure("The layer has no quantizer ", label.toStdString());
     }
 
     [[nodiscard]] QString text(const QString& label) const { return find<QLabel>(label)->text(); }

@@ -3,24 +3,12 @@
 #include "engine/backends/devices.h"
 #include "engine/plan/recipe_edits.h"
 #include "engine/plan/recipe_file.h"
-#include "engine/workspace/data_opening.h"
-#include "engine/workspace/file_comparison.h"
+#include "viewers/kit/words.h"
 
 #include <algorithm>
 #include <utility>
 
 namespace quantscope {
-namespace {
-
-Workspace calibrated(const Workspace& workspace, const DataSettings& data, const Job& job)
-{
-    Workspace result = workspace.withData(data, job);
-    result.calibration(job);
-    result.dataFingerprint(job);
-    return result;
-}
-
-} // namespace
 
 /// Undoing and redoing both swap what it holds with what the document has.
 class Document::Step : public QUndoCommand {
@@ -84,52 +72,6 @@ Document::~Document()
     m_history.blockSignals(true);
 }
 
-void Document::open(const Path& model, const DataSettings& data, std::size_t firstLayer)
-{
-    m_loading.start([this, model, data, firstLayer, backend = m_backend,
-                     runtime = m_runtime](const Job& job, const JobLane::Deliver& deliver) {
-        const Workspace opened = Workspace::open(model, backend, job).withRuntime(runtime);
-        job.throwIfCancelled();
-        deliver([this, opened, firstLayer, names = nameLayers(opened.model())] {
-            m_projectPath.clear();
-            adoptModel(opened, {{}, m_cards, firstLayer}, names);
-        });
-        if (!data.calibration.empty())
-            deliver([this,
-                     withData = calibrated(opened, withUsualPreprocessing(opened.model(), data),
-                                           job)] { adopt({.workspace = withData}); });
-    });
-}
-
-void Document::openProject(const Path& path, const std::optional<Path>& recoveredFor,
-                           const Path& movedModel)
-{
-    m_loading.start([this, path, recoveredFor, movedModel, backend = m_backend,
-                     runtime = m_runtime](const Job& job, const JobLane::Deliver& deliver) {
-        const Path model = movedModel.empty() ? modelOfProject(path) : movedModel;
-        if (std::error_code ignored; !std::filesystem::exists(model, ignored)) {
-            deliver([this, path, model, recoveredFor] {
-                emit modelMissing(path, model, recoveredFor);
-            });
-            return;
-        }
-        const OpenedProject opened = openProjectWith(path, movedModel, backend, job, runtime);
-        job.throwIfCancelled();
-        deliver([this, opened, path, recoveredFor, movedModel,
-                 names = nameLayers(opened.workspace.model())] {
-            m_projectPath = recoveredFor.value_or(path);
-            adoptModel(opened.workspace, opened.choices, names);
-            if (recoveredFor || !movedModel.empty())
-                m_history.resetClean();
-            QStringList notices;
-            for (const std::string& notice : opened.notices)
-                notices << QString::fromStdString(notice);
-            if (!notices.isEmpty())
-                emit noticed(notices.join("\n\n"));
-        });
-    });
-}
-
 void Document::setProjectPath(const Path& path)
 {
     m_projectPath = path;
@@ -150,31 +92,6 @@ std::vector<Path> Document::inputPaths(const Path& rewritten) const
     std::ranges::copy(m_audited.paths, std::back_inserter(paths));
     std::ranges::copy(workspace().inputPaths(), std::back_inserter(paths));
     return paths;
-}
-
-void Document::setData(const DataSettings& data)
-{
-    m_loading.start(
-        [this, data, before = workspace()](const Job& job, const JobLane::Deliver& deliver) {
-            deliver([this, withData = calibrated(before, data, job)] {
-                edit(tr("Choose Data"), {.workspace = withData});
-            });
-        });
-}
-
-void Document::setAudited(const Path& path)
-{
-    m_loading.start([this, path, workspace = workspace()](const Job& job,
-                                                          const JobLane::Deliver& deliver) {
-        deliver([this, path, workspace,
-                 compared = path.empty() ? FileComparison() : compareFile(workspace, path, job)] {
-            m_auditedPath = path;
-            m_audited = compared;
-            emit auditedChanged();
-            if (!path.empty())
-                recordRun(runOf(workspace, path, compared));
-        });
-    });
 }
 
 std::shared_ptr<const Backend> Document::makeBackend(const std::string& device)
@@ -206,35 +123,6 @@ void Document::setRuntime(SharedRuntime runtime)
         adopt({.workspace = workspace()});
 }
 
-void Document::adoptModel(const Workspace& workspace, const Choices& choices,
-                          std::vector<LayerName> names)
-{
-    m_workspace =
-        std::make_shared<Workspace>(workspace.withBackend(m_backend).withRuntime(m_runtime));
-    m_modelPath = workspace.model().paths().front();
-    m_names = std::move(names);
-    m_runs = choices.runs;
-    m_keepsExamples = choices.keepsExamples;
-    m_auditedPath.clear();
-    m_audited = {};
-    m_recipe = choices.recipe;
-    m_recipePath.clear();
-    m_cards = completeCards(choices.cards);
-    m_savedFigures =
-        workspace.runtime().info() == m_runtime->info() ? choices.figures : std::nullopt;
-    m_applied = schemesByLayer(m_recipe, workspace.model().layers(), hasData());
-    m_current = m_applied.empty()
-        ? std::nullopt
-        : std::optional(std::min(choices.currentLayer, m_applied.size() - 1));
-    m_selection.clear();
-    ++m_revision;
-    m_history.clear();
-    emit modelChanged();
-    emit workspaceChanged();
-    emit runsChanged();
-    emit projectPathChanged();
-}
-
 void Document::edit(const QString& name, Change change, bool goesOn)
 {
     if (change.recipe == m_recipe)
@@ -255,7 +143,8 @@ void Document::adopt(const Change& change)
         m_workspace = std::make_shared<Workspace>(
             change.workspace->withBackend(m_backend).withRuntime(m_runtime));
     if (change.recipe || change.workspace) {
-        m_savedFigures.reset();
+        if (!change.keepsFigures)
+            m_savedFigures.reset();
         m_applied = schemesByLayer(m_recipe, m_workspace->model().layers(), hasData());
     }
     for (const auto& [number, run] : change.runs)
@@ -277,10 +166,33 @@ std::span<const Layer> Document::layers() const
     return isOpen() ? workspace().model().layers() : std::span<const Layer>();
 }
 
-Destination Document::currentDestination() const
+Destination Document::destinationFor(const LayerSchemes& schemes) const
 {
-    return m_current ? appliedTo(*m_current).within(m_recipe.destination())
-                     : m_recipe.destination();
+    const Destination usual = m_recipe.destination();
+    const Destination own = m_current ? appliedTo(*m_current).within(usual) : usual;
+    return whyUnsupported(own, schemes.weights, schemes.activations) ? inFormFor(usual, schemes)
+                                                                     : own;
+}
+
+Recipe Document::withCurrent(const LayerSchemes& schemes) const
+{
+    if (!m_quantizer)
+        return withLayers(schemes, {m_current.value_or(0)});
+    return applyToQuantizer(m_recipe, workspace().model(), *m_quantizer,
+                            m_quantizer->kind == QuantizerKind::Weights ? schemes.weights
+                                                                        : schemes.activations,
+                            hasData());
+}
+
+Recipe Document::withLayers(const LayerSchemes& schemes,
+                            const std::vector<std::size_t>& layers) const
+{
+    return applyToLayers(m_recipe, workspace().model().layers(), layers, schemes, hasData());
+}
+
+Recipe Document::withAll(const LayerSchemes& schemes) const
+{
+    return applyToAll(m_recipe, workspace().model().layers(), schemes, hasData());
 }
 
 void Document::setRecipe(const Recipe& recipe, const QString& step)
@@ -319,8 +231,7 @@ void Document::saveRecipeTo(const Path& path)
 
 void Document::apply(const LayerSchemes& schemes, const std::vector<std::size_t>& layers)
 {
-    setRecipe(applyToLayers(m_recipe, workspace().model().layers(), layers, schemes, hasData()),
-              tr("Apply Card"));
+    setRecipe(withLayers(schemes, layers), tr("Apply Card"));
 }
 
 void Document::setDestination(const Destination& destination)
@@ -344,14 +255,22 @@ void Document::setRecoverySteps(RecoverySteps steps)
 
 void Document::applyEverywhere(const LayerSchemes& schemes)
 {
-    setRecipe(applyToAll(m_recipe, workspace().model().layers(), schemes, hasData()),
-              tr("Apply Card"));
+    setRecipe(withAll(schemes), tr("Apply Card"));
 }
 
 void Document::setLayersQuantized(const std::vector<std::size_t>& layers, bool quantized)
 {
-    setRecipe(setQuantized(m_recipe, workspace().model().layers(), layers, quantized, hasData()),
+    setRecipe(quantscope::setQuantized(m_recipe, workspace().model().layers(), layers, quantized,
+                                       hasData()),
               quantized ? tr("Quantize Layers") : tr("Leave in Float"));
+}
+
+void Document::setQuantized(const QuantizerId& id, bool quantized)
+{
+    attempt([&] {
+        setRecipe(quantscope::setQuantized(m_recipe, workspace().model(), id, quantized, hasData()),
+                  quantized ? tr("Quantize") : tr("Leave in Float"));
+    });
 }
 
 void Document::setCard(std::size_t index, const LayerSchemes& schemes)
@@ -390,7 +309,9 @@ void Document::dragClip(int slot, Role role, Range range, bool finished)
     Recipe recipe = m_recipe;
     if (finished) {
         const std::vector<Layer>& all = workspace().model().layers();
-        const Recipe ruled = applyToRole(recipe, all, *m_current, role, scheme, hasData());
+        const Recipe ruled = m_quantizer && schemeRoleOf(m_quantizer->kind) == role
+            ? withCurrent(card->schemes)
+            : applyToRole(recipe, all, *m_current, role, scheme, hasData());
         // A card that is for inspection only stays out of the recipe.
         if (!whyUnsupported(ruled.destination(), all[*m_current],
                             schemesByLayer(ruled, all, hasData())[*m_current]))
@@ -443,10 +364,26 @@ void Document::removeRuns(const std::vector<int>& numbers)
     edit(tr("Remove Runs"), std::move(change));
 }
 
-void Document::setCurrentLayer(std::size_t layer)
+void Document::setCurrent(const Spot& spot)
 {
-    if (std::exchange(m_current, layer) != layer)
-        emit currentLayerChanged();
+    if (m_current == spot.layer && m_quantizer == spot.quantizer)
+        return;
+    m_current = spot.layer;
+    m_quantizer = spot.quantizer;
+    emit currentLayerChanged();
+}
+
+QString Document::titleOf(const Spot& spot) const
+{
+    const std::string& name = m_names.at(spot.layer).brief;
+    return toQString(
+        spot.quantizer ? concat(name, ": ", labelOf(workspace().model(), *spot.quantizer)) : name);
+}
+
+void Document::pinCurrent(bool pins)
+{
+    m_pinned = pins && m_current ? std::optional(Spot{*m_current, m_quantizer}) : std::nullopt;
+    emit pinnedChanged();
 }
 
 void Document::setSelection(std::vector<std::size_t> layers)

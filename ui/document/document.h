@@ -1,5 +1,6 @@
 #pragma once
 
+#include "engine/audit/quantized_file.h"
 #include "engine/outline/layer_names.h"
 #include "engine/workspace/project.h"
 #include "ui/document/job_lane.h"
@@ -9,6 +10,14 @@
 namespace quantscope {
 
 using SharedWorkspace = std::shared_ptr<const Workspace>;
+
+/// A layer, or one of its quantizers.
+struct Spot {
+    std::size_t layer = 0;
+    std::optional<QuantizerId> quantizer;
+
+    bool operator==(const Spot&) const = default;
+};
 
 /// What the user has opened and chosen. An operation that fails leaves all of it as it was.
 class Document : public QObject {
@@ -21,9 +30,18 @@ public:
     explicit Document(QObject* parent = nullptr);
     ~Document() override;
 
-    /// These three work in the background, on `loading()`.
+    /// These four work in the background, on `loading()`.
     void open(const Path& model, const DataSettings& data = {}, std::size_t firstLayer = 0);
     void setData(const DataSettings& data);
+
+    /// While a quantized file is open alone: opens its float model, with that file beside it.
+    void addFloatModel(const Path& model);
+
+    /// Empty unless the open file is quantized already.
+    [[nodiscard]] const std::vector<FileLayer>& quantizedLayers() const
+    {
+        return m_quantizedLayers;
+    }
 
     /// With `recoveredFor`, the file holds unsaved work on that project, or on none if it is empty.
     /// `movedModel` is where its model is now, if the user has had to say so.
@@ -67,6 +85,7 @@ public:
     [[nodiscard]] const FileComparison& audited() const { return m_audited; }
 
     [[nodiscard]] JobLane& loading() { return m_loading; }
+    [[nodiscard]] const JobLane& loading() const { return m_loading; }
     [[nodiscard]] bool isOpen() const { return m_workspace != nullptr; }
     [[nodiscard]] bool hasData() const { return isOpen() && m_workspace->hasData(); }
     [[nodiscard]] bool isCheckpoint() const
@@ -90,8 +109,15 @@ public:
         return m_applied.at(layer);
     }
 
-    /// The recipe's, with the form that a rule gives the current layer. Cards are tried in it.
-    [[nodiscard]] Destination currentDestination() const;
+    /// The recipe's, with the form that the current layer would have under a card's schemes.
+    [[nodiscard]] Destination destinationFor(const LayerSchemes& schemes) const;
+
+    /// The recipe as it would be with a card applied to the current quantizer or, without one, to
+    /// the current layer; to these layers; and to all that are ticked.
+    [[nodiscard]] Recipe withCurrent(const LayerSchemes& schemes) const;
+    [[nodiscard]] Recipe withLayers(const LayerSchemes& schemes,
+                                    const std::vector<std::size_t>& layers) const;
+    [[nodiscard]] Recipe withAll(const LayerSchemes& schemes) const;
 
     /// Throws if a rule matches no layer. `step` names the edit in the history.
     void setRecipe(const Recipe& recipe, const QString& step);
@@ -104,6 +130,7 @@ public:
     void setRecoverySteps(RecoverySteps steps);
     void applyEverywhere(const LayerSchemes& schemes);
     void setLayersQuantized(const std::vector<std::size_t>& layers, bool quantized);
+    void setQuantized(const QuantizerId& id, bool quantized);
 
     [[nodiscard]] const std::vector<Card>& cards() const { return m_cards; }
     void setCard(std::size_t index, const LayerSchemes& schemes);
@@ -114,7 +141,8 @@ public:
     void offerCard(const LayerSchemes& schemes);
 
     /// Clips the card's scheme to `range`. The call that is `finished` gives the result to the
-    /// current layer as a rule, and makes one step of the history with those before it.
+    /// current layer or quantizer as a rule, and makes one step of the history with those before
+    /// it.
     void dragClip(int slot, Role role, Range range, bool finished);
 
     /// A card's schemes as they can be used now: without data, only dynamic activations are
@@ -135,7 +163,18 @@ public:
     /// Unset where the model has no layers.
     [[nodiscard]] std::optional<std::size_t> currentLayer() const { return m_current; }
     [[nodiscard]] const std::vector<std::size_t>& selection() const { return m_selection; }
-    void setCurrentLayer(std::size_t layer);
+    /// One of the current layer's; unset where the layer as a whole is current.
+    [[nodiscard]] const std::optional<QuantizerId>& currentQuantizer() const { return m_quantizer; }
+    void setCurrentLayer(std::size_t layer) { setCurrent({layer}); }
+    void setCurrent(const Spot& spot);
+
+    /// Such as "block2.pw" or "block2.pw: input".
+    [[nodiscard]] QString titleOf(const Spot& spot) const;
+
+    /// It is shown beside whatever is current.
+    [[nodiscard]] const std::optional<Spot>& pinned() const { return m_pinned; }
+    void pinCurrent(bool pins);
+
     void setSelection(std::vector<std::size_t> layers);
 
 signals:
@@ -147,7 +186,9 @@ signals:
     void cardsChanged();
     void auditedChanged();
     void runsChanged();
+    /// The current layer, or the current quantizer within it.
     void currentLayerChanged();
+    void pinnedChanged();
     void selectionChanged();
     void projectPathChanged();
 
@@ -166,13 +207,17 @@ private:
         std::optional<std::vector<Card>> cards;
         std::optional<Workspace> workspace;
         std::map<int, std::optional<RecipeRun>> runs; ///< By number; unset for one that is gone.
+        bool keepsFigures = false; ///< Whether the workspace is the one that they were saved from.
     };
     class Step;
 
     void edit(const QString& name, Change change, bool goesOn = false);
     void adopt(const Change& change);
     void adoptModel(const Workspace& workspace, const Choices& choices,
-                    std::vector<LayerName> names);
+                    std::vector<LayerName> names, std::vector<FileLayer> quantized = {});
+    void openBeside(const Path& model, const DataSettings& data, std::size_t firstLayer,
+                    const Path& audited);
+    void adoptAudited(const Path& path, const FileComparison& compared);
     [[nodiscard]] std::shared_ptr<const Backend> makeBackend(const std::string& device);
 
     std::string m_device = "auto";
@@ -189,7 +234,10 @@ private:
     std::vector<LayerName> m_names;
     RunLog m_runs;
     std::optional<std::size_t> m_current;
+    std::optional<QuantizerId> m_quantizer;
+    std::optional<Spot> m_pinned;
     std::vector<std::size_t> m_selection;
+    std::vector<FileLayer> m_quantizedLayers;
     Path m_projectPath;
     bool m_keepsExamples = false;
     std::optional<Comparison> m_savedFigures;

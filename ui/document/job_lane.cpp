@@ -32,6 +32,7 @@ void JobLane::start(Work work)
     m_stop = {};
     m_busy = true;
     m_progress = {};
+    m_start = Deadline::clock::now();
     {
         const std::scoped_lock lock(m_mutex);
         m_waiting = [this, work = std::move(work), stop = m_stop.get_token(), number = ++m_latest] {

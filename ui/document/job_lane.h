@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/base/job.h"
+#include "engine/base/time_limit.h"
 
 #include <QObject>
 
@@ -34,6 +34,7 @@ public:
 
     [[nodiscard]] bool isBusy() const { return m_busy; }
     [[nodiscard]] const Progress& progress() const { return m_progress; }
+    [[nodiscard]] double secondsSpent() const { return secondsSince(m_start); }
 
 signals:
     /// The job has started, moved on or ended.
@@ -48,6 +49,7 @@ private:
     std::uint64_t m_latest = 0;
     bool m_busy = false;
     Progress m_progress;
+    Deadline m_start;
     std::stop_source m_stop;
 
     std::mutex m_mutex;

@@ -5,27 +5,12 @@
 #include "engine/recover/recovery.h"
 #include "engine/workspace/exporting.h"
 #include "engine/workspace/file_comparison.h"
-#include "engine/workspace/overview.h"
 #include "viewers/kit/colors.h"
 
 #include <utility>
 
 namespace quantscope {
 namespace {
-
-LayerFigures measureLayer(const LayerKey& key, const Job& job)
-{
-    const LayerAnalysis analysis =
-        key.workspace->analyze(key.layer, key.schemes, Detail::Figures, job, key.destination);
-    LayerFigures figures{analysis.applied, analysis.whyFloat};
-    if (!analysis.applied.weights.isNone())
-        figures.weights = analysis.sqnr();
-    if (const std::optional<TensorAnalysis>& input = analysis[Part::Input].analysis;
-        input && !analysis.applied.activations.isNone())
-        figures.input = input->stats.sqnr();
-    figures.storedBytes = storedBytesOf(analysis);
-    return figures;
-}
 
 bool isRotated(const Workspace& recovered, std::size_t layer)
 {
@@ -63,10 +48,14 @@ Outcome timeExport(const RecipeKey& key, const Job& job,
 LiveResults::LiveResults(Document& document, QObject* parent)
     : QObject(parent)
     , m_document(document)
+    , m_previews(document)
     , m_cards([](const CardKey& key, const Job& job, const auto&) { return analyzeCard(key, job); },
               [this](std::size_t, std::size_t) { emit cardsChanged(); }, "Analyzing the layer")
     , m_layers(
-          [](const LayerKey& key, const Job& job, const auto&) { return measureLayer(key, job); },
+          [](const FiguresKey& key, const Job& job, const auto&) {
+              const auto& [workspace, layer, schemes, destination] = key.subject;
+              return measureLayer(*workspace, layer, schemes, key.planned, destination, job);
+          },
           [this](std::size_t first, std::size_t last) {
               if (!m_layers.all().empty())
                   emit layersChanged(first, last);
@@ -83,13 +72,8 @@ LiveResults::LiveResults(Document& document, QObject* parent)
           },
           [this](std::size_t, std::size_t) { followExport(); })
     , m_speed(timeExport, [this](std::size_t, std::size_t) { emit speedChanged(); })
-    , m_diagnosis(
-          [](const RecipeKey& key, const Job& job, const auto& publish) {
-              return diagnoseWithin({}, *key.workspace, key.recipe, job, publish);
-          },
-          [this](std::size_t, std::size_t) { followDiagnosis(); })
 {
-    m_diagnosis.setWatched(false);
+    connect(&m_previews, &Previews::changed, this, &LiveResults::followPreview);
     connect(&document.loading(), &JobLane::changed, this, [this] {
         if (m_document.isOpen() && !m_document.hasData())
             recordRun();
@@ -99,7 +83,8 @@ LiveResults::LiveResults(Document& document, QObject* parent)
     connect(&document, &Document::modelChanged, this, &LiveResults::reset);
     for (const auto signal : {&Document::workspaceChanged, &Document::recipeChanged})
         connect(&document, signal, this, &LiveResults::followRecipe);
-    for (const auto signal : {&Document::cardsChanged, &Document::currentLayerChanged})
+    for (const auto signal :
+         {&Document::cardsChanged, &Document::currentLayerChanged, &Document::pinnedChanged})
         connect(&document, signal, this, &LiveResults::followCards);
     connect(&document, &Document::auditedChanged, this, [this] {
         m_audited = std::make_shared<FileComparison>(m_document.audited());
@@ -111,9 +96,13 @@ CardResult LiveResults::analyzeCard(const CardKey& key, const Job& job)
 {
     const auto& [workspace, layer, schemes, destination] = key.subject;
     if (key.audited) {
-        return {key.slot,
-                analyzeAudited(*workspace, layer, *key.audited->audit, Detail::Plots, job),
-                key.audited->sqnrByLayer, layer, true};
+        CardResult result{
+            key.slot, analyzeAudited(*workspace, layer, *key.audited->audit, Detail::Plots, job),
+            key.audited->sqnrByLayer, layer, true};
+        if (!key.scope.activation.empty())
+            result.analysis[Part::Input] = {
+                .absence = "Of a quantized file, only a layer's first input is shown."};
+        return result;
     }
     const auto weightOf = [place = layer](const Workspace& each) {
         const std::vector<LayerWeight>& weights = each.model().layers()[place].weights;
@@ -121,8 +110,10 @@ CardResult LiveResults::analyzeCard(const CardKey& key, const Job& job)
     };
     return {.slot = key.slot,
             .analysis = workspace->analyze(layer, schemes, key.scope, job, destination),
-            .isRescaled = key.plain && weightOf(*key.plain) != weightOf(*workspace),
-            .isRotated = key.plain && isRotated(*workspace, layer)};
+            .isRescaled = key.slot == pinnedSlot
+                || (key.plain && weightOf(*key.plain) != weightOf(*workspace)),
+            .isRotated = key.plain && isRotated(*workspace, layer),
+            .showsResult = workspace->model().layers()[layer].hasResult(key.scope.activation)};
 }
 
 void LiveResults::reset()
@@ -134,7 +125,6 @@ void LiveResults::reset()
     m_layers.want({});
     m_export.want({});
     m_speed.want({});
-    m_diagnosis.want({});
     m_audited.reset();
     m_outcome = {};
     m_comparison = {};
@@ -176,8 +166,17 @@ void LiveResults::setCardScope(const Scope& scope)
     followCards();
 }
 
+std::vector<JobLane*> LiveResults::lanes()
+{
+    std::vector<JobLane*> all{&m_recovery.lane()};
+    std::ranges::copy(m_previews.lanes(), std::back_inserter(all));
+    all.insert(all.end(), {&m_export.lane(), &m_cards.lane(), &m_layers.lane(), &m_speed.lane()});
+    return all;
+}
+
 void LiveResults::refresh()
 {
+    m_previews.refresh();
     m_cards.refresh();
     m_recovery.refresh();
     m_layers.refresh();
@@ -190,6 +189,8 @@ std::vector<Card> LiveResults::shownCards() const
     std::vector<Card> cards = m_document.cards();
     if (const std::optional<std::size_t> layer = m_document.currentLayer(); layer && recovered())
         cards.push_back({recipeSlot, m_document.appliedTo(*layer)});
+    if (const std::optional<Spot>& pinned = m_document.pinned())
+        cards.push_back({pinnedSlot, m_document.appliedTo(pinned->layer)});
     if (m_document.audited().audit)
         cards.push_back({Document::auditedSlot, {}});
     return cards;
@@ -200,20 +201,74 @@ void LiveResults::followRecipe()
     const RecipeKey key{m_document.sharedWorkspace(), m_document.recipe()};
     m_recovery.want(key.recipe.recover.any() ? std::vector{key} : std::vector<RecipeKey>());
     followRecovery();
-    m_diagnosis.want(key.workspace->canEvaluate() ? std::vector{key} : std::vector<RecipeKey>());
+    m_export.setWatched(!m_previews.isBusy());
     m_export.want({{key, m_document.savedFigures()}});
     const bool canBeTimed = profileOf(key.recipe.target).execution == Execution::Deployed;
     m_speed.want(canBeTimed ? std::vector{key} : std::vector<RecipeKey>());
 }
 
+/// The slower work on an edit waits for its preview, which then has the cores to itself.
+void LiveResults::followPreview()
+{
+    if (!m_previews.current().isFresh || m_previews.isTrial())
+        return;
+    followCards();
+    followLayers();
+    m_export.setWatched(true);
+}
+
 void LiveResults::followRecovery()
 {
     followCards();
-    std::vector<LayerKey> keys(m_document.layers().size());
-    for (std::size_t i = 0; i < keys.size(); ++i)
-        keys[i] = keyFor(i);
-    m_layers.want(std::move(keys));
+    followLayers();
     emit recoveryChanged();
+}
+
+void LiveResults::followLayers()
+{
+    const Preview* preview = m_previews.latest();
+    std::vector<FiguresKey> keys(m_document.layers().size());
+    for (std::size_t i = 0; i < keys.size(); ++i) {
+        keys[i] = {keyFor(i)};
+        if (preview != nullptr)
+            std::ranges::transform(preview->quantizers.at(i), std::back_inserter(keys[i].planned),
+                                   &QuantizerState::scheme);
+    }
+    m_layers.setWatched(false);
+    m_layers.want(std::move(keys));
+    m_layers.setWatched(m_previews.current().isFresh);
+}
+
+LiveResults::CardKey LiveResults::keyFor(const Card& card, std::size_t layer) const
+{
+    const SharedWorkspace& plain = m_document.sharedWorkspace();
+    const LayerSchemes schemes = m_document.usable(card.schemes);
+    CardKey key{
+        {plain, layer, schemes, m_document.destinationFor(schemes)}, card.slot, m_cardScope};
+    std::optional<QuantizerId> quantizer = m_document.currentQuantizer();
+    if (const std::optional<Spot>& pinned = m_document.pinned();
+        pinned && card.slot == pinnedSlot) {
+        key.subject = keyFor(pinned->layer);
+        key.scope.closeup.weightChannel = key.scope.closeup.inputChannel = std::nullopt;
+        quantizer = pinned->quantizer;
+    } else if (card.slot == recipeSlot) {
+        key.subject = keyFor(layer);
+        key.plain = plain;
+    } else if (card.slot == Document::auditedSlot) {
+        key.audited = m_audited;
+    }
+    if (quantizer
+        && (quantizer->kind == QuantizerKind::Result
+            || (quantizer->kind == QuantizerKind::Input && quantizer->index > 0))) {
+        key.scope.activation = tensorOf(key.subject.workspace->model(), *quantizer);
+        // The recipe gives a result a scheme of its own, where a card has only one for all.
+        const QuantizerState* state = card.slot < 0 && m_previews.latest() != nullptr
+            ? m_previews.latest()->find(*quantizer)
+            : nullptr;
+        if (state != nullptr)
+            key.subject.schemes.activations = state->scheme;
+    }
+    return key;
 }
 
 void LiveResults::followCards()
@@ -224,41 +279,10 @@ void LiveResults::followCards()
             emit cardsChanged();
         return;
     }
-    const SharedWorkspace& plain = m_document.sharedWorkspace();
     std::vector<CardKey> keys;
-    for (const auto& [slot, schemes] : shownCards()) {
-        const bool isRecovered = slot == recipeSlot;
-        keys.push_back({{isRecovered ? recovered() : plain, *layer, m_document.usable(schemes),
-                         m_document.currentDestination()},
-                        slot,
-                        m_cardScope,
-                        isRecovered ? plain : nullptr,
-                        slot == Document::auditedSlot ? m_audited : nullptr});
-    }
+    for (const Card& card : shownCards())
+        keys.push_back(keyFor(card, *layer));
     m_cards.want(std::move(keys));
-}
-
-void LiveResults::watchDiagnosis(const QObject* page, bool isWatching)
-{
-    if (isWatching)
-        m_diagnosisWatchers.insert(page);
-    else
-        m_diagnosisWatchers.erase(page);
-    m_diagnosis.setWatched(!m_diagnosisWatchers.empty());
-}
-
-void LiveResults::followDiagnosis()
-{
-    std::vector<std::optional<double>> harm;
-    if (const std::optional<Diagnosis>& found = diagnosis().value) {
-        for (const Prediction::OfLayer& layer : found->prediction.layers)
-            harm.push_back(layer.share);
-        harm.resize(m_document.layers().size());
-    }
-    emit diagnosisChanged();
-    const bool hasMoved = std::exchange(m_harm, harm) != harm;
-    if (std::exchange(m_wasHarmOutdated, isHarmOutdated()) != isHarmOutdated() || hasMoved)
-        emit harmChanged();
 }
 
 void LiveResults::recordRun()
@@ -268,7 +292,7 @@ void LiveResults::recordRun()
     // Figures that a project came with cannot be told from others' while its data is missing.
     if (!result.isFresh || !result.value || workspace.hasData() != workspace.canEvaluate())
         return;
-    if (!workspace.hasData() && m_document.loading().isBusy())
+    if (!workspace.canEvaluate() && m_document.loading().isBusy())
         return; // Its data is on the way.
     RecipeRun run = runOf(workspace, m_document.recipe());
     run.adopt(*result.value);

@@ -1,8 +1,7 @@
 #pragma once
 
-#include "engine/diagnose/diagnosis.h"
-#include "ui/document/derived.h"
-#include "ui/document/document.h"
+#include "engine/workspace/overview.h"
+#include "ui/document/previews.h"
 #include "viewers/layer/layer_plots.h"
 
 namespace quantscope {
@@ -25,15 +24,6 @@ struct LayerKey {
     bool operator==(const LayerKey&) const = default;
 };
 
-/// What the export does to one layer.
-struct LayerFigures {
-    LayerSchemes applied;
-    std::string whyFloat;        ///< A clause, where nothing of the layer is quantized.
-    std::optional<Sqnr> weights; ///< These two are unset for what stays float.
-    std::optional<Sqnr> input;
-    std::uint64_t storedBytes = 0;
-};
-
 /// What is computed from a Document for several parts of the window, or for those that are always
 /// on show. It records each recipe that it has measured as a run.
 class LiveResults : public QObject {
@@ -41,7 +31,11 @@ class LiveResults : public QObject {
 public:
     explicit LiveResults(Document& document, QObject* parent = nullptr);
 
-    /// The document's cards; then the recovered layer, once there is one; then the audited file.
+    [[nodiscard]] Previews& previews() { return m_previews; }
+    [[nodiscard]] const Previews& previews() const { return m_previews; }
+
+    /// The document's cards; then the recovered layer, the pinned one and the audited file, where
+    /// there are such.
     [[nodiscard]] std::vector<Card> shownCards() const;
 
     /// The current layer under each of those.
@@ -67,26 +61,7 @@ public:
     /// comparison is fresh, and without data.
     [[nodiscard]] std::optional<Verdict> verdict() const;
 
-    /// It starts only while a page watches it, and grows as results come.
-    [[nodiscard]] const Live<Diagnosis>& diagnosis() const { return m_diagnosis.only(); }
-    [[nodiscard]] JobLane& diagnosisLane() { return m_diagnosis.lane(); }
-    void watchDiagnosis(const QObject* page, bool isWatching);
-    /// Starts again, unless a diagnosis of the present recipe is complete or under way.
-    void refreshDiagnosis() { m_diagnosis.refresh(); }
-
-    /// Each layer's predicted share of the harm, by the last diagnosis, which may be outdated. It
-    /// is empty before the first.
-    [[nodiscard]] const std::vector<std::optional<double>>& harm() const { return m_harm; }
-    [[nodiscard]] bool isHarmOutdated() const
-    {
-        return !diagnosis().isFresh && !diagnosis().isPartial;
-    }
-
-    [[nodiscard]] std::array<JobLane*, 6> lanes()
-    {
-        return {&m_diagnosis.lane(), &m_cards.lane(),  &m_recovery.lane(),
-                &m_export.lane(),    &m_layers.lane(), &m_speed.lane()};
-    }
+    [[nodiscard]] std::vector<JobLane*> lanes();
 
     /// The further views take several times as long, so each is made only while a plot shows it.
     void setCardScope(const Scope& scope);
@@ -100,8 +75,6 @@ signals:
     void recoveryChanged();
     void outcomeChanged();
     void speedChanged();
-    void diagnosisChanged();
-    void harmChanged();
 
 private:
     struct CardKey {
@@ -114,6 +87,13 @@ private:
         bool operator==(const CardKey&) const = default;
     };
 
+    struct FiguresKey {
+        LayerKey subject;
+        std::vector<Scheme> planned; ///< As for `measureLayer()`.
+
+        bool operator==(const FiguresKey&) const = default;
+    };
+
     struct ExportKey {
         RecipeKey subject;
         std::optional<Comparison> saved; ///< Figures that a project came with.
@@ -121,6 +101,7 @@ private:
         bool operator==(const ExportKey& other) const { return subject == other.subject; }
     };
 
+    [[nodiscard]] CardKey keyFor(const Card& card, std::size_t layer) const;
     [[nodiscard]] static CardResult analyzeCard(const CardKey& key, const Job& job);
 
     void reset();
@@ -128,7 +109,8 @@ private:
     void followCards();
     void followRecovery();
     void followExport();
-    void followDiagnosis();
+    void followLayers();
+    void followPreview();
     void recordRun();
 
     Document& m_document;
@@ -136,15 +118,12 @@ private:
     std::shared_ptr<const FileComparison> m_audited;
     Live<Outcome> m_outcome;
     Live<Comparison> m_comparison;
-    std::set<const QObject*> m_diagnosisWatchers;
-    std::vector<std::optional<double>> m_harm;
-    bool m_wasHarmOutdated = true;
+    Previews m_previews;
     Derived<CardKey, CardResult> m_cards;
-    Derived<LayerKey, LayerFigures> m_layers;
+    Derived<FiguresKey, LayerFigures> m_layers;
     Derived<RecipeKey, SharedWorkspace> m_recovery;
     Derived<ExportKey, Outcome> m_export;
     Derived<RecipeKey, Outcome> m_speed;
-    Derived<RecipeKey, Diagnosis> m_diagnosis;
 };
 
 } // namespace quantscope

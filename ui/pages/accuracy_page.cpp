@@ -20,10 +20,9 @@
 
 namespace quantscope {
 
-AccuracyPage::AccuracyPage(Document& document, LiveResults& results, QWidget* parent)
+AccuracyPage::AccuracyPage(Document& document, QWidget* parent)
     : QWidget(parent)
     , m_document(document)
-    , m_results(results)
     , m_auto(new QAction(tr("&Auto"), this))
     , m_tune(new QAction(tr("&Tune…"), this))
     , m_verdict(yielding(wrapped(plainLabel({}, "verdict"))))
@@ -32,7 +31,13 @@ AccuracyPage::AccuracyPage(Document& document, LiveResults& results, QWidget* pa
     , m_ranking(new RankingTable)
     , m_findings(new FindingsPane)
     , m_proof(new ProofPane)
+    , m_diagnosis(
+          [](const RecipeKey& key, const Job& job, const auto& publish) {
+              return diagnoseWithin({}, *key.workspace, key.recipe, job, publish);
+          },
+          [this](std::size_t, std::size_t) { showResult(); })
 {
+    m_diagnosis.setWatched(false);
     m_auto->setObjectName("auto");
     m_auto->setShortcut(tr("Ctrl+Shift+A"));
     m_auto->setToolTip(tr("Find the fastest recipe that keeps the model's answers, and apply it"));
@@ -47,7 +52,7 @@ AccuracyPage::AccuracyPage(Document& document, LiveResults& results, QWidget* pa
     connect(&m_redraw, &QTimer::timeout, this, &AccuracyPage::draw);
     connect(m_auto, &QAction::triggered, this, [this] { openSearch(TuneDialog::Purpose::Auto); });
     connect(m_tune, &QAction::triggered, this, [this] { openSearch(TuneDialog::Purpose::Tune); });
-    connect(m_again, &QPushButton::clicked, &results, &LiveResults::refreshDiagnosis);
+    connect(m_again, &QPushButton::clicked, this, &AccuracyPage::refresh);
     connect(m_ranking, &RankingTable::layerPicked, this, [this](std::size_t layer, bool toOpen) {
         m_document.setCurrentLayer(layer);
         if (toOpen)
@@ -68,15 +73,22 @@ AccuracyPage::AccuracyPage(Document& document, LiveResults& results, QWidget* pa
     connect(m_findings, &FindingsPane::remedyChosen, this, [this](const Recipe& recipe) {
         m_document.attempt([&] { m_document.setRecipe(recipe, tr("Apply Remedy")); });
     });
-    connect(&document, &Document::modelChanged, this, [this] { m_lastSearch = {}; });
+    connect(&document, &Document::modelChanged, this, [this] {
+        m_lastSearch = {};
+        m_diagnosis.want({});
+    });
     connect(&document, &Document::workspaceChanged, this, &AccuracyPage::redrawSoon);
-    connect(&results, &LiveResults::diagnosisChanged, this, &AccuracyPage::showResult);
+    for (const auto signal : {&Document::workspaceChanged, &Document::recipeChanged})
+        connect(&document, signal, this, [this] {
+            const RecipeKey key{m_document.sharedWorkspace(), m_document.recipe()};
+            m_diagnosis.want(canEvaluate() ? std::vector{key} : std::vector<RecipeKey>());
+        });
     connect(&document, &Document::currentLayerChanged, this, [this] {
         if (isVisible())
             drawPlots();
     });
-    connect(&results.diagnosisLane(), &JobLane::changed, this, [this] {
-        if (!m_results.diagnosisLane().isBusy())
+    connect(&lane(), &JobLane::changed, this, [this] {
+        if (!m_diagnosis.lane().isBusy())
             redrawSoon();
     });
 }
@@ -135,7 +147,7 @@ bool AccuracyPage::canEvaluate() const
 
 const Diagnosis* AccuracyPage::current() const
 {
-    const Live<Diagnosis>& result = m_results.diagnosis();
+    const Live<Diagnosis>& result = m_diagnosis.only();
     return (result.isFresh || result.isPartial) && result.value ? &*result.value : nullptr;
 }
 
@@ -158,7 +170,7 @@ void AccuracyPage::openSearch(TuneDialog::Purpose purpose)
         return;
     }
     // The search needs the cores.
-    m_results.diagnosisLane().cancel();
+    m_diagnosis.lane().cancel();
     auto* dialog = new TuneDialog(m_document, purpose, m_lastSearch, window());
     dialog->setAttribute(Qt::WA_DeleteOnClose);
     connect(dialog, &TuneDialog::runsRequested, this, &AccuracyPage::runsRequested);
@@ -177,20 +189,19 @@ QString AccuracyPage::status() const
         return checkpointHasNoGraph;
     if (!canEvaluate())
         return tr("A diagnosis runs the model, so it needs data.");
-    const Live<Diagnosis>& result = m_results.diagnosis();
+    const Live<Diagnosis>& result = m_diagnosis.only();
     if (result.isFresh)
         return result.value ? toQString(verdictOn(*result.value)) : result.problem;
-    return m_results.diagnosisLane().isBusy() ? tr("Diagnosing…")
-                                              : tr("The diagnosis was cancelled.");
+    return m_diagnosis.lane().isBusy() ? tr("Diagnosing…") : tr("The diagnosis was cancelled.");
 }
 
 void AccuracyPage::draw()
 {
     const Diagnosis none;
     const Diagnosis& diagnosis = current() != nullptr ? *current() : none;
-    const bool isComplete = m_results.diagnosis().isFresh && current() != nullptr;
+    const bool isComplete = m_diagnosis.only().isFresh && current() != nullptr;
     m_verdict->setText(status());
-    m_again->setVisible(canEvaluate() && !isComplete && !m_results.diagnosisLane().isBusy());
+    m_again->setVisible(canEvaluate() && !isComplete && !m_diagnosis.lane().isBusy());
     m_ranking->setLayers(diagnosis.layers, m_document.layerNames());
     m_findings->setFindings(diagnosis,
                             isComplete ? tr("No layer shows any of the usual faults.")
@@ -228,14 +239,14 @@ void AccuracyPage::resetZoom()
 void AccuracyPage::showEvent(QShowEvent* event)
 {
     QWidget::showEvent(event);
-    m_results.watchDiagnosis(this, true);
+    m_diagnosis.setWatched(true);
     m_redraw.start(0);
 }
 
 void AccuracyPage::hideEvent(QHideEvent* event)
 {
     QWidget::hideEvent(event);
-    m_results.watchDiagnosis(this, false);
+    m_diagnosis.setWatched(false);
 }
 
 } // namespace quantscope

@@ -21,11 +21,15 @@ class RankingTable;
 class AccuracyPage : public QWidget {
     Q_OBJECT
 public:
-    explicit AccuracyPage(Document& document, LiveResults& results, QWidget* parent = nullptr);
+    explicit AccuracyPage(Document& document, QWidget* parent = nullptr);
 
     [[nodiscard]] bool isBusy() const { return m_redraw.isActive(); }
     [[nodiscard]] QList<QAction*> searchActions() const { return {m_auto, m_tune}; }
 
+    [[nodiscard]] JobLane& lane() { return m_diagnosis.lane(); }
+
+    /// Starts again, unless a diagnosis of the present recipe is complete or under way.
+    void refresh() { m_diagnosis.refresh(); }
     void resetZoom();
 
 signals:
@@ -51,7 +55,6 @@ private:
     [[nodiscard]] const Diagnosis* current() const;
 
     Document& m_document;
-    LiveResults& m_results;
     QAction* m_auto;
     QAction* m_tune;
     AppliedSearch m_lastSearch;
@@ -63,6 +66,7 @@ private:
     ProofPane* m_proof;
     bool m_showsProof = false;
     QTimer m_redraw;
+    Derived<RecipeKey, Diagnosis> m_diagnosis;
 };
 
 } // namespace quantscope

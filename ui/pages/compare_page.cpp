@@ -1,5 +1,6 @@
 #include "ui/pages/compare_page.h"
 
+#include "ui/pages/card_effect.h"
 #include "ui/pages/scheme_card.h"
 #include "ui/widgets/action_button.h"
 #include "ui/widgets/labels.h"
@@ -17,7 +18,7 @@
 
 namespace quantscope {
 
-ComparePage::ComparePage(Document& document, LiveResults& results, QWidget* parent)
+ComparePage::ComparePage(Document& document, LiveResults& results, QAction* pin, QWidget* parent)
     : QWidget(parent)
     , m_document(document)
     , m_results(results)
@@ -26,28 +27,21 @@ ComparePage::ComparePage(Document& document, LiveResults& results, QWidget* pare
     , m_fade(new QGraphicsOpacityEffect(m_view))
 {
     auto* cards = new QHBoxLayout;
-    cards->setSpacing(8);
+    cards->setSpacing(6);
     for (std::size_t i = 0; i < Document::maxCards; ++i) {
         auto* card = new SchemeCard(document, results, i, this);
         card->setObjectName(QString("card%1").arg(i));
         cards->addWidget(card, 1, Qt::AlignTop);
+        m_effects.push_back(&card->effect());
+        connect(
+            &card->effect().lane(), &JobLane::changed, this, [this] { followDrag(); },
+            Qt::QueuedConnection);
     }
     auto* layout = new QVBoxLayout(this);
     layout->setContentsMargins({});
-    layout->setSpacing(8);
-    QLabel* title = yielding(strong(plainLabel({}, "layerTitle"), 1.1));
-    for (const auto signal : {&Document::modelChanged, &Document::currentLayerChanged})
-        connect(&document, signal, title, [this, title] {
-            const std::optional<std::size_t> layer = m_document.currentLayer();
-            title->setText(layer ? tr("Layer %1: %2  ·  %3")
-                                       .arg(QString::number(*layer + 1),
-                                            toQString(m_document.layerNames()[*layer].brief),
-                                            toQString(m_document.layers()[*layer].op))
-                                 : QString());
-        });
-    layout->addWidget(title);
+    layout->setSpacing(6);
+    layout->addLayout(makeControls(pin));
     layout->addLayout(cards);
-    layout->addLayout(makeControls());
     layout->addWidget(m_view, 1);
 
     m_fade->setOpacity(0.4);
@@ -62,10 +56,14 @@ ComparePage::ComparePage(Document& document, LiveResults& results, QWidget* pare
     connect(m_view, &CompareView::clipDragged, this,
             [this](int slot, Role role, Range range, bool finished) {
                 m_drag = [=, this] { m_document.dragClip(slot, role, range, finished); };
-                if (finished || std::ranges::all_of(m_results.cards(), &Live<CardResult>::isFresh))
-                    followDrag();
+                followDrag(finished);
             });
     connect(&results, &LiveResults::cardsChanged, this, &ComparePage::showResults);
+    for (const auto signal : {&Document::workspaceChanged, &Document::currentLayerChanged})
+        connect(&document, signal, this, [this] {
+            const std::optional<QuantizerId>& quantizer = m_document.currentQuantizer();
+            m_view->setShowsActivation(quantizer && quantizer->kind != QuantizerKind::Weights);
+        });
     connect(&document, &Document::modelChanged, this, [this] {
         m_drag = nullptr;
         m_view->setResults({});
@@ -73,10 +71,27 @@ ComparePage::ComparePage(Document& document, LiveResults& results, QWidget* pare
     });
 }
 
-void ComparePage::followDrag()
+void ComparePage::followDrag(bool isFinished)
 {
+    if (!isFinished
+        && (std::ranges::any_of(lanes(), &JobLane::isBusy)
+            || !std::ranges::all_of(m_results.cards(), &Live<CardResult>::isFresh)))
+        return;
     if (const std::function<void()> step = std::exchange(m_drag, nullptr))
         m_document.attempt(step);
+}
+
+std::vector<JobLane*> ComparePage::lanes() const
+{
+    std::vector<JobLane*> all(m_effects.size());
+    std::ranges::transform(m_effects, all.begin(),
+                           [](CardEffect* effect) { return &effect->lane(); });
+    return all;
+}
+
+void ComparePage::refresh()
+{
+    std::ranges::for_each(m_effects, &CardEffect::refresh);
 }
 
 void ComparePage::resetZoom()
@@ -84,12 +99,25 @@ void ComparePage::resetZoom()
     m_view->resetZoom();
 }
 
-QLayout* ComparePage::makeControls()
+QLayout* ComparePage::makeControls(QAction* pin)
 {
+    QLabel* title = strong(new ElidingLabel("layerTitle"));
+    for (const auto signal : {&Document::modelChanged, &Document::currentLayerChanged})
+        connect(&m_document, signal, title, [this, title] {
+            const std::optional<std::size_t> layer = m_document.currentLayer();
+            title->setText(
+                layer ? tr("%1  ·  %2")
+                            .arg(m_document.titleOf({*layer, m_document.currentQuantizer()}),
+                                 toQString(m_document.layers()[*layer].op))
+                      : QString());
+        });
     auto* row = new QHBoxLayout;
     row->setSpacing(4);
     row->addSpacing(4);
-    row->addWidget(m_legend, 1);
+    row->addWidget(title, 1);
+    row->addWidget(m_legend);
+    row->addSpacing(8);
+    row->addWidget(toolFor(pin, tr("Pin")));
     const auto add = [&](const char* name, const QString& text, const QKeySequence& shortcut,
                          const QString& tip) {
         auto* action = new QAction(text, this);
@@ -107,7 +135,7 @@ QLayout* ComparePage::makeControls()
         connect(&m_document, signal, addCard, [this, addCard] {
             addCard->setEnabled(m_document.cards().size() < Document::maxCards);
         });
-    row->addWidget(buttonFor(addCard, tr("+ Card")));
+    row->addWidget(toolFor(addCard, tr("+ Card")));
     row->addSpacing(8);
 
     auto* modes = new QActionGroup(this);
@@ -123,7 +151,7 @@ QLayout* ComparePage::makeControls()
             if (isOn)
                 m_view->setMode(mode);
         });
-        row->addWidget(buttonFor(action, action->iconText()));
+        row->addWidget(toolFor(action, action->iconText()));
     }
 
     QAction* logCounts = add("logCounts", tr("&Logarithmic Counts"), tr("Ctrl+L"), {});
@@ -147,15 +175,14 @@ void ComparePage::showResults()
     const std::vector<Card> shown = m_results.shownCards();
     for (std::size_t i = 0; i < results.size(); ++i) {
         const Card& card = shown.at(i);
-        const LayerSchemes schemes = m_document.usable(card.schemes);
-        QString text = toQString(schemes.weights, Role::Weight);
-        if (m_document.hasData() && results.size() <= 3)
-            text += " + " + toQString(schemes.activations, Role::Activation);
+        // The cards have their letters and colours themselves.
+        const std::optional<Spot>& pinned = m_document.pinned();
         if (card.slot == recipeSlot)
-            text = tr("recovered");
-        if (card.slot == Document::auditedSlot)
-            text = toQString(m_document.auditedPath().filename().string());
-        entries.push_back({card.slot, slotLetter(card.slot) + "  " + text});
+            entries.push_back({card.slot, tr("recovered")});
+        else if (card.slot == pinnedSlot && pinned)
+            entries.push_back({card.slot, m_document.titleOf(*pinned)});
+        else if (card.slot == Document::auditedSlot)
+            entries.push_back({card.slot, toQString(m_document.auditedPath().filename().string())});
 
         CardResult failed{card.slot, {}};
         failed.analysis.parts.fill({.absence = results[i].problem.toStdString()});

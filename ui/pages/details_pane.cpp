@@ -128,8 +128,14 @@ void DetailsPane::describeTensors(const Layer& layer, RichText& text) const
                     rangeOf(&weight == layer.weights.data() ? Part::Weight : Part::SecondWeight));
     }
     if (m_document.hasData()) {
-        text.addRow(tr("Input"), rangeOf(Part::Input));
-        text.addRow(tr("Output"), rangeOf(Part::Output));
+        const std::optional<QuantizerId>& quantizer = m_document.currentQuantizer();
+        const bool isOfResult = quantizer && quantizer->kind == QuantizerKind::Result;
+        if (quantizer && quantizer->kind != QuantizerKind::Weights)
+            text.addRow(tr("Tensor"),
+                        toQString(tensorOf(m_document.workspace().model(), *quantizer)));
+        text.addRow(isOfResult ? tr("Result") : tr("Input"), rangeOf(Part::Input));
+        if (!isOfResult)
+            text.addRow(tr("Output"), rangeOf(Part::Output));
     }
 }
 

@@ -59,6 +59,7 @@ FindingsPane::FindingsPane(QWidget* parent)
 {
     setObjectName("findings");
     setAccessibleName(tr("Findings"));
+    PlotFrame::makeStage(*this, false);
     setWidgetResizable(true);
     setFrameShape(QFrame::NoFrame);
 }

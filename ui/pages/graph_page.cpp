@@ -16,12 +16,6 @@
 #include <QScopedValueRollback>
 
 namespace quantscope {
-namespace {
-
-/// The diagnosis of a deeper model takes too long to start unasked.
-constexpr std::size_t mostLayersDiagnosedUnasked = 128;
-
-} // namespace
 
 GraphPage::GraphPage(Document& document, LiveResults& results, QWidget* parent)
     : QWidget(parent)
@@ -59,10 +53,7 @@ GraphPage::GraphPage(Document& document, LiveResults& results, QWidget* parent)
             [this](bool isOn) { setFolding({m_folding.open, isOn}); });
     connect(m_colouring, &QComboBox::activated, this, [this] {
         m_isColouringChosen = true;
-        watchHarm();
-        if (colouring() == Colouring::Harm)
-            m_results.refreshDiagnosis();
-        if (colouring() == Colouring::Harm && !m_document.workspace().canEvaluate())
+        if (colouring() == Colouring::Harm && !m_document.workspace().canPredict())
             emit dataRequested();
         draw();
     });
@@ -72,23 +63,18 @@ GraphPage::GraphPage(Document& document, LiveResults& results, QWidget* parent)
         m_outline.want({m_document.sharedWorkspace()});
     });
     connect(&document, &Document::workspaceChanged, this, [this] {
-        const bool showsHarm = m_document.workspace().canEvaluate()
-            && m_document.layers().size() <= mostLayersDiagnosedUnasked;
+        const bool showsHarm = m_document.workspace().canPredict();
         if (!m_isColouringChosen)
             m_colouring->setCurrentIndex(
                 static_cast<int>(showsHarm ? Colouring::Harm : Colouring::Bytes));
-        watchHarm();
     });
     connect(&document, &Document::selectionChanged, this, &GraphPage::followSelection);
-    connect(&results, &LiveResults::outcomeChanged, this, [this] {
+    connect(&results.previews(), &Previews::changed, this, [this] {
         m_formats.reset();
-        redrawSoon();
+        if (isVisible()
+            && (m_results.previews().current().isFresh || m_results.previews().isOutdated()))
+            m_redraw.start(0);
     });
-    connect(&results.diagnosisLane(), &JobLane::changed, this, [this] {
-        if (m_shown)
-            m_status->setText(status());
-    });
-    connect(&results, &LiveResults::harmChanged, this, &GraphPage::redrawSoon);
     connect(&results, &LiveResults::speedChanged, this, &GraphPage::redrawSoon);
     connect(&results, &LiveResults::layersChanged, this, &GraphPage::redrawSoon);
 }
@@ -184,7 +170,7 @@ void GraphPage::fillMenu(QMenu& menu)
             this, [this, schemes, layers] { m_document.apply(schemes, layers); });
         action->setObjectName("applyCard" + slotLetter(card.slot));
         action->setEnabled(!layers.empty()
-                           && !whyUnsupported(m_document.currentDestination(), schemes.weights,
+                           && !whyUnsupported(m_document.destinationFor(schemes), schemes.weights,
                                               schemes.activations));
     }
     QAction* toFloat = menu.addAction(tr("&Leave %1 in Float").arg(count), this, [this, layers] {
@@ -199,11 +185,6 @@ void GraphPage::fillMenu(QMenu& menu)
 Colouring GraphPage::colouring() const
 {
     return static_cast<Colouring>(m_colouring->currentIndex());
-}
-
-void GraphPage::watchHarm()
-{
-    m_results.watchDiagnosis(this, isVisible() && colouring() == Colouring::Harm);
 }
 
 void GraphPage::followOutline()
@@ -246,7 +227,7 @@ void GraphPage::redrawSoon()
 ItemFigures GraphPage::figures() const
 {
     if (colouring() == Colouring::Harm)
-        return sumOverBlocks(*m_shown, m_results.harm());
+        return sumOverBlocks(*m_shown, m_results.previews().harmByLayer());
     if (const std::optional<Outcome>& timed = m_results.speed().value;
         colouring() == Colouring::Time)
         return timed ? sumOverBlocks(*m_shown, timed->nodeTimes, &NodeTime::quantizedMs)
@@ -268,12 +249,12 @@ QString GraphPage::status() const
                           : tr("Match %1 of %2").arg((m_match % count) + 1).arg(count);
     }
     if (colouring() == Colouring::Harm) {
-        if (!m_document.workspace().canEvaluate())
-            return tr("Measuring harm needs data.");
-        if (m_results.diagnosis().isFresh)
-            return m_results.diagnosis().problem;
-        return m_results.diagnosisLane().isBusy() ? tr("Measuring the harm…")
-                                                  : tr("Stopped; F5 measures the harm again.");
+        if (!m_document.workspace().canPredict())
+            return tr("Predicting harm needs data.");
+        if (!m_results.previews().isOutdated())
+            return tr("The harm is predicted.");
+        const QString problem = m_results.previews().problem();
+        return problem.isEmpty() ? tr("Predicting the harm…") : problem;
     }
     if (colouring() == Colouring::Time
         && profileOf(m_document.recipe().target).execution != Execution::Deployed)
@@ -293,12 +274,11 @@ void GraphPage::draw()
         m_description->clear();
         return;
     }
-    if (const Live<Outcome>& outcome = m_results.outcome();
-        !m_formats && outcome.isFresh && outcome.value)
-        m_formats = formatsOf(m_document.workspace().model(), *m_shown, outcome.value->plan);
+    if (const Preview* preview = m_results.previews().latest(); !m_formats && preview != nullptr)
+        m_formats = formatsOf(m_document.workspace().model(), *m_shown, preview->plan);
     GraphScene scene{*laidOut.value, m_formats.value_or(GraphFormats()), colouring(), figures()};
     scene.isOutdated = colouring() == Colouring::Harm
-        ? m_results.isHarmOutdated()
+        ? m_results.previews().isOutdated()
         : colouring() == Colouring::Time && !m_results.speed().isFresh;
     mark(scene);
     m_view->setScene(std::move(scene));
@@ -350,8 +330,12 @@ QString GraphPage::describe(std::size_t item, const GraphScene& scene) const
                       toQString(found.isBlock() ? countOf(found.nodes, "node") : found.op)};
     if (!scene.formats.kernels.empty() && !scene.formats.kernels[item].empty())
         facts << tr("runs as %1").arg(toQString(scene.formats.kernels[item]));
-    if (const std::optional<double> harm = sumOverBlocks(*m_shown, m_results.harm())[item];
-        harm && !m_results.isHarmOutdated())
+    if (const std::vector<std::string> inFloat = floatOperatorsIn(*m_shown, scene.formats, item);
+        found.isBlock() && !inFloat.empty() && scene.formats.integerNodes.at(item) > 0)
+        facts << tr("in float: %1").arg(toQString(listOf(inFloat, 4)));
+    if (const std::optional<double> harm =
+            sumOverBlocks(*m_shown, m_results.previews().harmByLayer())[item];
+        harm && !m_results.previews().isOutdated())
         facts << tr("%1 of the harm").arg(percentText(*harm));
     if (const Live<Outcome>& timed = m_results.speed(); timed.isFresh && timed.value) {
         const auto timeIn = [&](double NodeTime::* model) {
@@ -422,7 +406,6 @@ void GraphPage::showEvent(QShowEvent* event)
 {
     QWidget::showEvent(event);
     m_outline.setWatched(true);
-    watchHarm();
     m_redraw.start(0);
 }
 
@@ -430,7 +413,6 @@ void GraphPage::hideEvent(QHideEvent* event)
 {
     QWidget::hideEvent(event);
     m_outline.setWatched(false);
-    m_results.watchDiagnosis(this, false);
 }
 
 } // namespace quantscope

@@ -50,7 +50,6 @@ private:
     void fillMenu(QMenu& menu);
     void followOutline();
     void followSelection();
-    void watchHarm();
     void setFolding(const Folding& folding);
     void redrawSoon();
     void draw();

@@ -27,6 +27,11 @@ namespace {
 
 using Columns = LayerTableModel;
 
+LayerRows::Row::Kind kindAt(const QModelIndex& index)
+{
+    return static_cast<LayerRows::Row::Kind>(index.data(Columns::KindRole).toInt());
+}
+
 /// Draws a bar behind each figure.
 class LayerDelegate : public AiryRows {
 public:
@@ -59,11 +64,13 @@ protected:
         option->textElideMode = column == Columns::Name ? Qt::ElideLeft : Qt::ElideRight;
         if (column == Columns::Size)
             option->text += "  ";
-        if (column == Columns::Name && index.model()->hasChildren(index.siblingAtColumn(0)))
+        if (column == Columns::Name && kindAt(index) == LayerRows::Row::Kind::Group)
             option->font.setWeight(QFont::DemiBold);
+        option->font.setItalic(column == Columns::Harm); // As is every predicted figure.
         if (column >= Columns::Quality && index.data(Columns::OutdatedRole).toBool())
             option->palette.setColor(QPalette::Text, inkColor(option->palette, 0.4));
-        else if (column != Columns::Name && column < Columns::Quality)
+        else if (column < Columns::Quality
+                 && (column != Columns::Name || kindAt(index) == LayerRows::Row::Kind::Quantizer))
             option->palette.setColor(QPalette::Text, inkColor(option->palette, 0.68));
     }
 };
@@ -97,7 +104,7 @@ LayerTable::LayerTable(Document& document, const LiveResults& results, QWidget* 
         m_model->setFilter(filter);
         m_proxy->setFilterRegularExpression(filter);
         if (!pattern.isEmpty())
-            m_view->expandAll();
+            expandGroups();
         m_filtering = false;
         showCurrent();
     });
@@ -118,7 +125,6 @@ LayerTable::LayerTable(Document& document, const LiveResults& results, QWidget* 
 
     connect(&document, &Document::modelChanged, this, &LayerTable::startOver);
     connect(&document, &Document::workspaceChanged, this, &LayerTable::fitColumns);
-    connect(&results, &LiveResults::harmChanged, this, &LayerTable::fitColumns);
     connect(&document, &Document::selectionChanged, this, &LayerTable::showSelection);
     connect(&document, &Document::currentLayerChanged, this, [this] {
         if (!m_choosing)
@@ -131,16 +137,16 @@ LayerTable::LayerTable(Document& document, const LiveResults& results, QWidget* 
                 const QScopedValueRollback choosing(m_choosing, true);
                 if (!current.isValid() || m_filtering)
                     return;
-                if (const auto layers = m_model->layersAt(m_proxy->mapToSource(current));
-                    !layers.empty())
-                    m_document.setCurrentLayer(layers.front());
+                const QModelIndex row = m_proxy->mapToSource(current);
+                if (const std::vector<std::size_t> layers = m_model->layersAt(row); !layers.empty())
+                    m_document.setCurrent({layers.front(), m_model->quantizerAt(row)});
             });
 }
 
 void LayerTable::setUpView()
 {
     m_view->setObjectName("layers");
-    m_view->setMinimumWidth(380);
+    m_view->setMinimumWidth(340);
     m_view->setAccessibleName(tr("Layers"));
     m_view->setModel(m_proxy);
     m_view->setItemDelegate(new LayerDelegate(this));
@@ -176,18 +182,15 @@ void LayerTable::fitColumns()
         - (26 * fontMetrics().averageCharWidth());
     const bool isWide = room > 50 * fontMetrics().averageCharWidth();
     for (const auto& [column, sample] :
-         {std::pair(Columns::Applied, isWide ? "int8:channel:reduced" : "int8:channel"),
+         {std::pair(Columns::Applied, isWide ? "int8:channel:reduced" : "int16:channel"),
           {Columns::Quality, "00.0 dB "},
-          {Columns::InputQuality, "00.0 dB "},
-          {Columns::Harm, "<0.1%  "},
+          {Columns::Harm, "(<0.1%) "},
           {Columns::Size, "00.0 MB "},
           {Columns::Operator, "00 layers"}}) {
         const int width = fontMetrics().horizontalAdvance(sample) + 10;
         bool isShown = column >= Columns::Applied || width <= room;
-        if (column == Columns::InputQuality)
-            isShown = m_document.hasData();
         if (column == Columns::Harm)
-            isShown = !m_results.harm().empty();
+            isShown = m_document.isOpen() && m_document.workspace().canPredict();
         isShown = m_chosenColumns.contains(column) ? m_chosenColumns[column] : isShown;
         m_view->setColumnHidden(column, !isShown);
         m_view->setColumnWidth(column, width);
@@ -217,7 +220,7 @@ void LayerTable::showSelection()
         return;
     QItemSelection chosen;
     for (const std::size_t layer : m_document.selection()) {
-        const QModelIndex row = m_proxy->mapFromSource(m_model->indexOf(layer));
+        const QModelIndex row = m_proxy->mapFromSource(m_model->indexOf({layer}));
         if (!row.isValid())
             continue;
         const bool follows = !chosen.isEmpty() && chosen.back().parent() == row.parent()
@@ -308,16 +311,26 @@ void LayerTable::regroup()
 {
     constexpr std::size_t mostLayersUnfolded = 40;
     m_model->setGrouping(static_cast<Columns::Grouping>(m_grouping->currentIndex()));
-    m_view->setRootIsDecorated(std::cmp_less(m_model->rowCount(), m_document.layers().size()));
     if (m_document.layers().size() <= mostLayersUnfolded || !m_filter->text().isEmpty())
-        m_view->expandAll();
+        expandGroups();
     showCurrent();
+    m_view->expand(
+        m_proxy->mapFromSource(m_model->indexOf({m_document.currentLayer().value_or(0)})));
+}
+
+void LayerTable::expandGroups()
+{
+    for (int row = 0; row < m_proxy->rowCount(); ++row) {
+        if (const QModelIndex top = m_proxy->index(row, 0);
+            kindAt(top) == LayerRows::Row::Kind::Group)
+            m_view->expand(top);
+    }
 }
 
 void LayerTable::showCurrent()
 {
-    const QModelIndex row =
-        m_proxy->mapFromSource(m_model->indexOf(m_document.currentLayer().value_or(0)));
+    const QModelIndex row = m_proxy->mapFromSource(
+        m_model->indexOf({m_document.currentLayer().value_or(0), m_document.currentQuantizer()}));
     if (m_view->selectionModel()->isSelected(row))
         m_view->selectionModel()->setCurrentIndex(row, QItemSelectionModel::NoUpdate);
     else

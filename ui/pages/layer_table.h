@@ -13,8 +13,8 @@ namespace quantscope {
 
 class LayerTableModel;
 
-/// The sortable tree of layers, under its filter. It sets the document's current layer and
-/// selection.
+/// The sortable tree of layers and quantizers, under its filter. It sets the document's current
+/// layer, quantizer and selection.
 class LayerTable : public QWidget {
     Q_OBJECT
 public:
@@ -32,6 +32,7 @@ private:
     void setUpView();
     void startOver();
     void regroup();
+    void expandGroups();
     void fitColumns();
     void showSelection();
     void showCurrent();

@@ -1,5 +1,6 @@
 #include "ui/pages/layer_table_model.h"
 
+#include "engine/measure/evaluator.h"
 #include "ui/widgets/saving.h"
 #include "viewers/kit/words.h"
 
@@ -8,8 +9,17 @@
 namespace quantscope {
 namespace {
 
+using RowKind = LayerRows::Row::Kind;
+
 /// About the best that 8 bits can do.
 constexpr double fullBarDb = 50;
+
+/// Null but for a quantizer's row.
+const QuantizerState* stateIn(const Preview* preview, const LayerRows::Row& row)
+{
+    return preview != nullptr && row.kind == RowKind::Quantizer ? preview->find(row.quantizer)
+                                                                : nullptr;
+}
 
 } // namespace
 
@@ -18,70 +28,64 @@ LayerTableModel::LayerTableModel(Document& document, const LiveResults& results,
     , m_document(document)
     , m_results(results)
 {
-    connect(&results, &LiveResults::layersChanged, this, &LayerTableModel::announce);
-    connect(&results, &LiveResults::harmChanged, this,
-            [this] { announce(0, m_places.size() - 1); });
+    connect(&results, &LiveResults::layersChanged, this,
+            [this](std::size_t first, std::size_t last) {
+                if (first == last)
+                    announceLayer(first);
+                else
+                    announce(0);
+            });
+    connect(&results.previews(), &Previews::changed, this, [this] { announce(0); });
 }
 
 void LayerTableModel::setGrouping(Grouping grouping)
 {
     beginResetModel();
-    m_grouping = grouping;
-    m_entries.clear();
-    m_places.clear();
-    std::unordered_map<std::string, std::size_t> entryOf;
-    for (const LayerName& name : m_document.layerNames()) {
-        std::string group;
-        if (grouping != Grouping::None)
-            group = grouping == Grouping::ByModule ? name.module : name.role;
-        const std::size_t entry = group.empty()
-            ? m_entries.size()
-            : entryOf.emplace(group, m_entries.size()).first->second;
-        if (entry == m_entries.size())
-            m_entries.push_back({group});
-        m_entries[entry].layers.push_back(m_places.size());
-        m_places.emplace_back(entry, m_entries[entry].layers.size() - 1);
-    }
+    m_model = m_document.workspace().evaluator().model();
+    m_rows = {*m_model, m_document.layerNames(), grouping};
     endResetModel();
 }
 
-void LayerTableModel::announce(std::size_t first, std::size_t last)
+/// Every row below `parent` has changed.
+void LayerTableModel::announce(std::size_t parent)
 {
-    if (last >= m_places.size())
+    const std::vector<std::size_t>& children = m_rows[parent].children;
+    if (children.empty())
         return;
-    const int top = first == last ? m_places[first].first : 0;
-    const int bottom = first == last ? top : rowCount() - 1;
-    emit dataChanged(index(top, 0), index(bottom, ColumnCount - 1));
-    for (int row = top; row <= bottom; ++row) {
-        const QModelIndex group = index(row, 0);
-        if (rowCount(group) > 0)
-            emit dataChanged(index(first == last ? m_places[first].second : 0, 0, group),
-                             index(first == last ? m_places[first].second : rowCount(group) - 1,
-                                   ColumnCount - 1, group));
-    }
+    emit dataChanged(indexOfRow(children.front()), indexOfRow(children.back(), ColumnCount - 1));
+    for (const std::size_t child : children)
+        announce(child);
+}
+
+void LayerTableModel::announceLayer(std::size_t layer)
+{
+    if (layer >= m_rows.layerCount())
+        return;
+    const std::size_t own = m_rows.numberOf({layer});
+    announce(own);
+    for (std::size_t row = own; row != 0; row = m_rows[row].parent)
+        emit dataChanged(indexOfRow(row), indexOfRow(row, ColumnCount - 1));
+}
+
+QModelIndex LayerTableModel::indexOfRow(std::size_t number, int column) const
+{
+    return number == 0 ? QModelIndex() : createIndex(m_rows[number].place, column, number);
 }
 
 QModelIndex LayerTableModel::index(int row, int column, const QModelIndex& parent) const
 {
-    // The id of a row in a group is one more than the group's row.
-    return hasIndex(row, column, parent)
-        ? createIndex(row, column, static_cast<quintptr>(parent.row()) + 1)
-        : QModelIndex();
+    return hasIndex(row, column, parent) ? indexOfRow(rowAt(parent).children.at(row), column)
+                                         : QModelIndex();
 }
 
 QModelIndex LayerTableModel::parent(const QModelIndex& child) const
 {
-    return child.internalId() == 0 ? QModelIndex()
-                                   : index(static_cast<int>(child.internalId()) - 1, 0);
+    return indexOfRow(rowAt(child).parent);
 }
 
 int LayerTableModel::rowCount(const QModelIndex& parent) const
 {
-    if (!parent.isValid())
-        return static_cast<int>(m_entries.size());
-    const bool isGroup =
-        parent.internalId() == 0 && parent.column() == 0 && !m_entries[parent.row()].group.empty();
-    return isGroup ? static_cast<int>(m_entries[parent.row()].layers.size()) : 0;
+    return parent.column() > 0 ? 0 : static_cast<int>(rowAt(parent).children.size());
 }
 
 int LayerTableModel::columnCount(const QModelIndex& /*parent*/) const
@@ -89,37 +93,25 @@ int LayerTableModel::columnCount(const QModelIndex& /*parent*/) const
     return ColumnCount;
 }
 
-QModelIndex LayerTableModel::indexOf(std::size_t layer) const
+QModelIndex LayerTableModel::indexOf(const Spot& spot) const
 {
-    if (layer >= m_places.size())
-        return {};
-    const auto [entry, place] = m_places[layer];
-    return m_entries[entry].group.empty() ? index(entry, 0) : index(place, 0, index(entry, 0));
+    return spot.layer < m_rows.layerCount() ? indexOfRow(m_rows.numberOf(spot)) : QModelIndex();
 }
 
-LayerTableModel::Layers LayerTableModel::membersAt(const QModelIndex& index) const
+std::optional<QuantizerId> LayerTableModel::quantizerAt(const QModelIndex& index) const
 {
-    if (index.internalId() == 0)
-        return m_entries[index.row()].layers;
-    return Layers(m_entries[index.internalId() - 1].layers).subspan(index.row(), 1);
+    const Row& row = rowAt(index);
+    return row.kind == RowKind::Quantizer ? std::optional(row.quantizer) : std::nullopt;
 }
 
 std::vector<std::size_t> LayerTableModel::layersAt(const QModelIndex& index) const
 {
     std::vector<std::size_t> layers;
-    std::ranges::copy_if(membersAt(index), std::back_inserter(layers), [this](std::size_t layer) {
-        return m_filter.pattern().isEmpty() || filterText(layer).contains(m_filter);
-    });
+    std::ranges::copy_if(
+        rowAt(index).layers, std::back_inserter(layers), [this](std::size_t layer) {
+            return m_filter.pattern().isEmpty() || filterText(layer).contains(m_filter);
+        });
     return layers;
-}
-
-LayerSchemes LayerTableModel::appliedTo(std::size_t layer) const
-{
-    // Until the layer has been planned, the recipe's wish stands in for the plan.
-    const Live<LayerFigures>& figures = m_results.layer(layer);
-    return figures.isFresh && figures.value
-        ? figures.value->applied
-        : m_document.appliedTo(layer).relevantTo(m_document.layers()[layer]);
 }
 
 QString LayerTableModel::filterText(std::size_t layer) const
@@ -129,23 +121,24 @@ QString LayerTableModel::filterText(std::size_t layer) const
                      + (found.weights.empty() ? "" : found.weights.front().name));
 }
 
-QString LayerTableModel::nameAt(const QModelIndex& index) const
+QString LayerTableModel::schemeText(const Row& row) const
 {
-    const LayerName& name = m_document.layerNames()[membersAt(index).front()];
-    if (index.internalId() == 0)
-        return toQString(m_entries[index.row()].group.empty() ? name.brief
-                                                              : m_entries[index.row()].group);
-    if (m_grouping == Grouping::ByModule)
-        return toQString(nameWithin(name.brief, name.module));
-    return toQString(name.brief.ends_with('.' + name.role)
-                         ? name.brief.substr(0, name.brief.size() - name.role.size() - 1)
-                         : name.brief);
-}
-
-QString LayerTableModel::schemeText(Layers layers) const
-{
-    const LayerSchemes schemes = appliedTo(layers.front());
-    for (const std::size_t layer : layers.subspan(1)) {
+    const Preview* preview = m_results.previews().latest();
+    if (row.kind == RowKind::Quantizer) {
+        const QuantizerState* state = stateIn(preview, row);
+        if (state == nullptr)
+            return {};
+        return state->scheme.isNone() ? tr("float")
+                                      : toQString(state->scheme, schemeRoleOf(row.quantizer.kind));
+    }
+    // Where there is no plan, the recipe's wish stands in for it.
+    const auto appliedTo = [&](std::size_t layer) {
+        return preview != nullptr
+            ? preview->plan.layers.at(layer).applied()
+            : m_document.appliedTo(layer).relevantTo(m_document.layers()[layer]);
+    };
+    const LayerSchemes schemes = appliedTo(row.layers.front());
+    for (const std::size_t layer : std::span(row.layers).subspan(1)) {
         if (!m_document.layers()[layer].weights.empty()
             && appliedTo(layer).weights != schemes.weights)
             return tr("mixed");
@@ -157,143 +150,196 @@ QString LayerTableModel::schemeText(Layers layers) const
         : toQString(schemes.weights, Role::Weight);
 }
 
-std::optional<Sqnr> LayerTableModel::lowestSqnr(Layers layers, int column) const
+std::optional<Sqnr> LayerTableModel::lowestSqnr(const Row& row) const
 {
     std::optional<Sqnr> lowest;
-    for (const std::size_t layer : layers) {
+    for (const std::size_t layer : row.layers) {
         const std::optional<LayerFigures>& figures = m_results.layer(layer).value;
-        if (!figures || m_document.appliedTo(layer).isFloat())
-            continue;
-        const std::optional<Sqnr>& sqnr = column == Quality ? figures->weights : figures->input;
-        if (sqnr && (!lowest || sqnr->rank() < lowest->rank()))
-            lowest = sqnr;
+        for (std::size_t i = 0; figures && i < figures->sqnr.size(); ++i) {
+            const std::optional<Sqnr>& sqnr = figures->sqnr[i];
+            if (sqnr && (row.kind != RowKind::Quantizer || std::cmp_equal(i, row.place))
+                && (!lowest || sqnr->rank() < lowest->rank()))
+                lowest = sqnr;
+        }
     }
     return lowest;
 }
 
-/// Unset for a column of text.
-std::optional<double> LayerTableModel::figure(Layers layers, int column) const
+std::optional<double> LayerTableModel::harmOf(const Row& row) const
 {
-    if (column == Number)
-        return static_cast<double>(layers.front() + 1);
-    if (column == Quality || column == InputQuality) {
-        const std::optional<Sqnr> sqnr = lowestSqnr(layers, column);
-        return sqnr ? std::optional(sqnr->rank()) : std::nullopt;
+    const Preview* preview = m_results.previews().predicted();
+    if (preview == nullptr || !preview->prediction)
+        return std::nullopt;
+    if (row.kind == RowKind::Quantizer) {
+        const QuantizerState* state = stateIn(preview, row);
+        return state != nullptr && state->noise ? std::optional(state->share) : std::nullopt;
     }
     std::optional<double> sum;
-    for (const std::size_t layer : layers) {
-        if (column == Size)
-            sum = sum.value_or(0) + static_cast<double>(m_document.layers()[layer].weightBytes());
-        else if (column == Harm && layer < m_results.harm().size() && m_results.harm()[layer])
-            sum = sum.value_or(0) + m_results.harm()[layer].value_or(0);
+    for (const std::size_t layer : row.layers) {
+        if (const std::optional<double>& share = preview->prediction->layers.at(layer).share)
+            sum = sum.value_or(0) + *share;
     }
     return sum;
 }
 
-QString LayerTableModel::text(const QModelIndex& index) const
+/// Unset for a column of text.
+std::optional<double> LayerTableModel::figure(const Row& row, int column) const
 {
-    const Layers layers = membersAt(index);
-    const std::optional<double> value = figure(layers, index.column());
-    switch (index.column()) {
+    if (column == Number)
+        return static_cast<double>(row.layers.front() + 1);
+    if (column == Harm)
+        return harmOf(row);
+    if (column == Quality) {
+        const std::optional<Sqnr> sqnr = lowestSqnr(row);
+        return sqnr ? std::optional(sqnr->rank()) : std::nullopt;
+    }
+    if (column != Size)
+        return std::nullopt;
+    const std::span<const Layer> layers = m_document.layers();
+    std::uint64_t bytes = 0;
+    for (const std::size_t layer : row.layers) {
+        if (row.kind != RowKind::Quantizer)
+            bytes += layers[layer].weightBytes();
+        else if (row.quantizer.kind == QuantizerKind::Weights)
+            bytes += layers[layer].weights.at(row.quantizer.index).values.byteSize();
+    }
+    return static_cast<double>(bytes);
+}
+
+QString LayerTableModel::text(const Row& row, int column) const
+{
+    const std::optional<double> value = figure(row, column);
+    const std::size_t layer = row.layers.front();
+    switch (column) {
     case Number:
-        return layers.size() > 1 ? QString() : QString::number(layers.front() + 1);
+        return row.kind == RowKind::Layer ? QString::number(layer + 1) : QString();
     case Name:
-        return nameAt(index);
+        return toQString(row.name);
     case Operator:
-        return toQString(layers.size() > 1 ? countOf(layers.size(), "layer")
-                                           : m_document.layers()[layers.front()].op);
+        if (row.kind == RowKind::Quantizer)
+            return {};
+        return toQString(row.kind == RowKind::Group ? countOf(row.layers.size(), "layer")
+                                                    : m_document.layers()[layer].op);
     case Size:
         return value > 0 ? bytesText(static_cast<std::uint64_t>(value.value_or(0))) : "–";
     case Applied:
-        return schemeText(layers);
-    case Harm:
-        return value ? percentText(*value) : QString();
+        return schemeText(row);
+    case Harm: {
+        const QuantizerState* state = stateIn(m_results.previews().predicted(), row);
+        const QString share = value ? percentText(*value) : QString();
+        return state != nullptr && state->reader ? '(' + share + ')' : share;
+    }
     default:
-        if (const std::optional<Sqnr> sqnr = lowestSqnr(layers, index.column()))
+        if (const std::optional<Sqnr> sqnr = lowestSqnr(row))
             return toQString(*sqnr);
-        const Live<LayerFigures>& figures = m_results.layer(layers.front());
-        if (!figures.problem.isEmpty())
+        if (!m_results.layer(layer).problem.isEmpty())
             return "!";
-        return figures.value ? "–" : "";
+        return m_results.layer(layer).value ? "–" : "";
     }
 }
 
-QString LayerTableModel::toolTip(const QModelIndex& index) const
+QString LayerTableModel::harmTip(const Row& row) const
 {
-    const int column = index.column();
-    const std::size_t layer = membersAt(index).front();
+    const Preview* preview = m_results.previews().predicted();
+    const QuantizerState* state = stateIn(preview, row);
+    if (state == nullptr || !state->noise || !preview->prediction)
+        return text(row, Harm);
+    const QString alone = tr("With this quantizer alone, the model is predicted to have %1.")
+                              .arg(predictedText(*state->noise, preview->prediction->task));
+    return state->reader ? tr("%1 It is the quantizer of the input of %2, and counts there.")
+                               .arg(alone, m_document.titleOf({*state->reader}))
+                         : alone;
+}
+
+QString LayerTableModel::toolTip(const Row& row, int column) const
+{
+    const std::size_t layer = row.layers.front();
     const Live<LayerFigures>& figures = m_results.layer(layer);
     if (column == Number)
         return tr("Untick to leave this in float.");
-    if (membersAt(index).size() > 1)
-        return column == Quality || column == InputQuality ? tr("The lowest of its layers")
-                                                           : text(index);
-    if (column == Name)
-        return toQString(m_document.layers()[layer].id);
-    if (column > Applied && !figures.problem.isEmpty())
+    if (column == Harm)
+        return harmTip(row);
+    if (column == Quality && !figures.problem.isEmpty())
         return figures.problem;
-    if (column != Applied)
-        return text(index);
-    if (figures.isFresh && figures.value && !figures.value->whyFloat.empty())
+    if (column == Quality && row.kind != RowKind::Quantizer)
+        return tr("The lowest of its quantizers");
+    if (column == Name && row.kind != RowKind::Group)
+        return toQString(row.kind == RowKind::Layer
+                             ? m_document.layers()[layer].id
+                             : tensorOf(m_document.workspace().model(), row.quantizer));
+    if (column == Applied && row.kind == RowKind::Layer && figures.isFresh && figures.value
+        && !figures.value->whyFloat.empty())
         return tr("It stays float: %1.").arg(toQString(figures.value->whyFloat));
-    const LayerSchemes schemes = appliedTo(layer);
-    return tr("weights %1\nactivations %2")
-        .arg(toQString(schemes.weights, Role::Weight),
-             toQString(schemes.activations, Role::Activation));
+    return text(row, column);
 }
 
-Qt::CheckState LayerTableModel::tickOf(Layers layers) const
+Qt::CheckState LayerTableModel::tickOf(const Row& row) const
 {
+    if (row.kind == RowKind::Quantizer) {
+        const QuantizerState* state = stateIn(m_results.previews().latest(), row);
+        return state == nullptr || state->scheme.isNone() ? Qt::Unchecked : Qt::Checked;
+    }
     const auto inFloat = std::ranges::count_if(
-        layers, [this](std::size_t layer) { return m_document.appliedTo(layer).isFloat(); });
+        row.layers, [this](std::size_t layer) { return m_document.appliedTo(layer).isFloat(); });
     if (inFloat == 0)
         return Qt::Checked;
-    return inFloat == std::ssize(layers) ? Qt::Unchecked : Qt::PartiallyChecked;
+    return inFloat == std::ssize(row.layers) ? Qt::Unchecked : Qt::PartiallyChecked;
 }
 
-QVariant LayerTableModel::csvValue(const QModelIndex& index) const
+/// Only the quantizers' rows are saved, so each names its layer.
+QVariant LayerTableModel::csvValue(const Row& row, int column) const
 {
-    const int column = index.column();
+    const Layer& layer = m_document.layers()[row.layers.front()];
     if (column == Name)
-        return toQString(m_document.layers()[membersAt(index).front()].id);
-    const double value = figure(membersAt(index), column).value_or(NAN);
+        return toQString(layer.id);
+    if (column == Operator)
+        return toQString(concat(layer.op, ' ', row.name));
+    const double value = figure(row, column).value_or(NAN);
     if (column == Number || column == Size)
         return static_cast<qulonglong>(value);
-    return std::isfinite(value) ? QVariant(column == Harm ? 100 * value : value) : text(index);
+    // A share that counts under another layer is left out, so that the column adds up.
+    if (const QuantizerState* state = stateIn(m_results.previews().predicted(), row);
+        column == Harm && state != nullptr && state->reader)
+        return QString();
+    return std::isfinite(value) ? QVariant(column == Harm ? 100 * value : value)
+                                : text(row, column);
 }
 
 QVariant LayerTableModel::data(const QModelIndex& index, int role) const
 {
     // For a moment the document may have another model than this table.
-    if (!index.isValid() || m_places.size() != m_document.layers().size())
+    if (!index.isValid() || m_model.get() != &m_document.workspace().model())
         return {};
     const int column = index.column();
-    const Layers layers = membersAt(index);
+    const Row& row = rowAt(index);
+    const Previews& previews = m_results.previews();
     switch (role) {
     case Qt::DisplayRole:
-        return text(index);
+        return text(row, column);
     case Qt::ToolTipRole:
-        return asToolTip(toolTip(index));
+        return asToolTip(toolTip(row, column));
     case Qt::CheckStateRole:
-        return column == Number ? QVariant(tickOf(layers)) : QVariant();
+        return column == Number ? QVariant(tickOf(row)) : QVariant();
     case Qt::TextAlignmentRole:
         return headerData(column, Qt::Horizontal, role);
     case SortRole:
         if (column == Name || column == Operator || column == Applied)
-            return text(index);
-        return figure(layers, column).value_or(column == Harm ? -1 : HUGE_VAL);
+            return text(row, column);
+        return figure(row, column).value_or(column == Harm ? -1 : HUGE_VAL);
     case csvRole:
-        return csvValue(index);
+        return csvValue(row, column);
     case FilterRole:
-        return layers.size() > 1 ? QString() : filterText(layers.front());
+        return row.kind == RowKind::Group ? QString() : filterText(row.layers.front());
     case BarRole:
         if (column < Quality)
             return 0.0;
-        return std::clamp(figure(layers, column).value_or(0) / (column == Harm ? 1 : fullBarDb),
-                          0.0, 1.0);
+        return std::clamp(figure(row, column).value_or(0) / (column == Harm ? 1 : fullBarDb), 0.0,
+                          1.0);
     case OutdatedRole:
-        return column == Harm ? m_results.isHarmOutdated()
-                              : !m_results.layer(layers.back()).isFresh;
+        return column == Harm ? previews.isOutdated()
+                              : previews.isTrial() || !m_results.layer(row.layers.back()).isFresh;
+    case KindRole:
+        return static_cast<int>(row.kind);
     default:
         return {};
     }
@@ -304,8 +350,8 @@ QVariant LayerTableModel::headerData(int section, Qt::Orientation orientation, i
     if (orientation != Qt::Horizontal || section < 0 || section >= ColumnCount)
         return {};
     if (role == Qt::DisplayRole)
-        return QStringList{"#",          tr("Layer"),   tr("Op"),     tr("Size") + "  ",
-                           tr("Scheme"), tr("Weights"), tr("Inputs"), tr("Harm")}
+        return QStringList{"#",          tr("Layer"), tr("Op"),  tr("Size") + "  ",
+                           tr("Scheme"), tr("SQNR"),  tr("Harm")}
             .at(section);
     if (role == csvRole && section == Size)
         return tr("Size (bytes)");
@@ -314,16 +360,13 @@ QVariant LayerTableModel::headerData(int section, Qt::Orientation orientation, i
     if (section < Quality)
         return {};
     if (role == csvRole)
-        return QStringList{tr("SQNR (dB)"), tr("Input SQNR (dB)"), tr("Harm (%)")}.at(section
-                                                                                      - Quality);
+        return section == Quality ? tr("SQNR (dB)") : tr("Harm (%)");
     if (role != Qt::ToolTipRole)
         return {};
-    return asToolTip(QStringList{
-        tr("The signal-to-quantization-noise ratio (SQNR) of the layer's weights under its "
-           "scheme. Higher is better; each bit gives about 6 dB."),
-        tr("The SQNR of the activations that the layer reads, under its scheme."),
-        tr("The predicted share of the harm to the model's answers that the layer's quantizers do")}
-                         .at(section - Quality));
+    return asToolTip(section == Quality
+                         ? tr("The signal-to-quantization-noise ratio (SQNR) of the tensor itself. "
+                              "Higher is better; each bit gives about 6 dB.")
+                         : tr("The predicted share of the harm to the model's answers"));
 }
 
 Qt::ItemFlags LayerTableModel::flags(const QModelIndex& index) const
@@ -336,10 +379,15 @@ bool LayerTableModel::setData(const QModelIndex& index, const QVariant& value, i
 {
     if (role != Qt::CheckStateRole || index.column() != Number)
         return false;
+    const bool isTicked = value.toInt() == Qt::Checked;
+    if (const std::optional<QuantizerId> quantizer = quantizerAt(index)) {
+        m_document.setQuantized(*quantizer, isTicked);
+        return true;
+    }
     const std::vector<std::size_t> own = layersAt(index);
     const std::vector<std::size_t>& selection = m_document.selection();
     m_document.setLayersQuantized(std::ranges::includes(selection, own) ? selection : own,
-                                  value.toInt() == Qt::Checked);
+                                  isTicked);
     return true;
 }
 

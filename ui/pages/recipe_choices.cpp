@@ -39,8 +39,6 @@ ChoiceBox* RecipeChoices::addBox(const char* name, const QString& title, const Q
     box->setAccessibleName(title);
     box->setToolTip(asToolTip(meaning));
     box->addItems(choices);
-    // It shrinks in a narrow pane.
-    box->setMinimumWidth(12 * fontMetrics().averageCharWidth());
     QLabel* label = quiet(plainLabel(title));
     layout()->addWidget(label);
     layout()->addWidget(box);

@@ -1,5 +1,6 @@
 #include "ui/pages/scheme_card.h"
 
+#include "ui/pages/card_effect.h"
 #include "ui/widgets/labels.h"
 #include "ui/widgets/scheme_editor.h"
 #include "viewers/kit/words.h"
@@ -13,8 +14,10 @@
 namespace quantscope {
 namespace {
 
-constexpr int margin = 9;
+constexpr int margin = 6;
 constexpr int badge = 20;
+constexpr double captionScale = 0.85;
+constexpr const char* widestFigures = "≈00.0 dB · 00.0 bit";
 
 /// Sets the label to the SQNR and bits of `part`, with the other figures in its tooltip.
 void showPart(QLabel& label, const PartAnalysis& part)
@@ -48,13 +51,14 @@ SchemeCard::SchemeCard(Document& document, const LiveResults& results, std::size
     , m_document(document)
     , m_results(results)
     , m_index(index)
-    , m_state(yielding(quiet(plainLabel({}, "state"))))
+    , m_effect(new CardEffect(results.previews()))
+    , m_state(quiet(new ElidingLabel("state")))
     , m_apply(new QPushButton(tr("Apply")))
     , m_remove(new QToolButton)
     , m_weights(new SchemeEditor(Role::Weight))
     , m_activations(new SchemeEditor(Role::Activation))
-    , m_weightFigures(yielding(strong(plainLabel({}, "weightFigures"))))
-    , m_activationFigures(yielding(strong(plainLabel({}, "activationFigures"))))
+    , m_weightFigures(yielding(strong(plainLabel({}, "weightFigures"), captionScale)))
+    , m_activationFigures(yielding(strong(plainLabel({}, "activationFigures"), captionScale)))
 {
     m_weights->setObjectName("weights");
     m_activations->setObjectName("activations");
@@ -65,7 +69,8 @@ SchemeCard::SchemeCard(Document& document, const LiveResults& results, std::size
     m_remove->setAccessibleName(m_remove->toolTip());
     addApplyMenu();
     const auto objection = [this](const Scheme& weights, const std::optional<Scheme>& activations) {
-        const Destination destination = m_document.currentDestination();
+        const Destination destination =
+            m_document.destinationFor({weights, activations.value_or(schemes().activations)});
         const std::optional<Refusal> found = whyUnsupported(destination, weights, activations);
         return found && (found->role == Role::Activation) == activations.has_value()
             ? toQString(found->message)
@@ -76,41 +81,52 @@ SchemeCard::SchemeCard(Document& document, const LiveResults& results, std::size
     m_activations->setObjection(
         [this, objection](const Scheme& scheme) { return objection(m_weights->scheme(), scheme); });
 
+    arrange();
+
+    connect(m_remove, &QToolButton::clicked, this, [this] { m_document.removeCard(m_index); });
+    connect(&document, &Document::cardsChanged, this, &SchemeCard::showSchemes);
+    connect(&document, &Document::workspaceChanged, this, &SchemeCard::showSchemes);
+    connect(&document, &Document::selectionChanged, this, &SchemeCard::showApplied);
+    connect(&document, &Document::currentLayerChanged, this, &SchemeCard::predict);
+    connect(&results.previews(), &Previews::keysChanged, this, &SchemeCard::predict);
+    connect(m_effect, &CardEffect::changed, this, &SchemeCard::showApplied);
+    connect(&results, &LiveResults::cardsChanged, this, &SchemeCard::showFigures);
+    m_apply->setToolTip(tr("Give these schemes to layers of the export"));
+    showSchemes();
+}
+
+void SchemeCard::arrange()
+{
     auto* layout = new QVBoxLayout(this);
-    layout->setContentsMargins(margin, margin, margin, margin);
+    layout->setContentsMargins(margin, margin - 1, margin, margin);
     layout->setSpacing(3);
     auto* header = new QHBoxLayout;
     header->addSpacing(badge + 7);
-    header->addWidget(m_state, 1);
+    header->addWidget(m_effect, 5);
+    header->addWidget(m_state, 3);
+    m_state->setAlignment(Qt::AlignRight | Qt::AlignVCenter);
     header->addWidget(m_apply);
     header->addWidget(m_remove);
     layout->addLayout(header);
-    for (const auto& [title, figures, editor] :
-         {std::tuple(tr("Weights"), m_weightFigures, m_weights),
-          std::tuple(tr("Activations"), m_activationFigures, m_activations)}) {
-        auto* row = new QHBoxLayout;
-        row->addWidget(quiet(plainLabel(title)));
-        row->addWidget(figures, 1);
-        figures->setAlignment(Qt::AlignRight | Qt::AlignVCenter);
-        layout->addSpacing(2);
+    for (std::size_t i = 0; const auto& [title, figures, editor] :
+                            {std::tuple(tr("Weights"), m_weightFigures, m_weights),
+                             std::tuple(tr("Activations"), m_activationFigures, m_activations)}) {
+        auto& [row, caption] = m_rows.at(i++) = {new QHBoxLayout, new QVBoxLayout};
+        QLabel* name = quiet(plainLabel(title));
+        name->setFont(QFont(figures->font().family(), -1, QFont::Normal).resolve(figures->font()));
+        figures->setMinimumWidth(figures->fontMetrics().horizontalAdvance(widestFigures));
+        caption->addWidget(name);
+        caption->addWidget(figures, 1);
+        row->addLayout(caption);
+        row->addWidget(editor, 1);
         layout->addLayout(row);
-        layout->addWidget(editor);
         connect(editor, &SchemeEditor::edited, this, [this] {
             m_document.setCard(m_index, {m_weights->scheme(), m_activations->scheme()});
         });
     }
     setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Fixed);
-    setMinimumWidth(fontMetrics().horizontalAdvance(tr("Activations") + "  ≈00.0 dB · 00.0 bit")
+    setMinimumWidth(fontMetrics().horizontalAdvance(tr("Activations") + widestFigures)
                     + (2 * margin));
-
-    connect(m_remove, &QToolButton::clicked, this, [this] { m_document.removeCard(m_index); });
-    connect(&document, &Document::cardsChanged, this, &SchemeCard::showSchemes);
-    connect(&document, &Document::workspaceChanged, this, &SchemeCard::showSchemes);
-    for (const auto signal : {&Document::recipeChanged, &Document::selectionChanged})
-        connect(&document, signal, this, &SchemeCard::showApplied);
-    connect(&results, &LiveResults::cardsChanged, this, &SchemeCard::showFigures);
-    m_apply->setToolTip(tr("Give these schemes to layers of the export"));
-    showSchemes();
 }
 
 LayerSchemes SchemeCard::schemes() const
@@ -120,8 +136,26 @@ LayerSchemes SchemeCard::schemes() const
 
 std::optional<Refusal> SchemeCard::refusal() const
 {
-    const Destination destination = m_document.currentDestination();
-    return whyUnsupported(destination, schemes().weights, schemes().activations);
+    return whyUnsupported(m_document.destinationFor(schemes()), schemes().weights,
+                          schemes().activations);
+}
+
+/// The wider effects take longer, so they are predicted only while the menu shows them.
+void SchemeCard::predict()
+{
+    std::vector<Recipe> recipes;
+    if (exists() && m_document.currentLayer() && !refusal()) {
+        recipes.push_back(m_document.withCurrent(schemes()));
+        if (m_isMenuOpen)
+            recipes.insert(recipes.end(),
+                           {m_document.withLayers(schemes(), m_document.selection()),
+                            m_document.withAll(schemes())});
+    }
+    m_effect->setRecipes(recipes);
+    const std::optional<QuantizerId>& quantizer = m_document.currentQuantizer();
+    m_weights->setEnabled(!quantizer || quantizer->kind == QuantizerKind::Weights);
+    m_activations->setEnabled(!quantizer || quantizer->kind != QuantizerKind::Weights);
+    showApplied();
 }
 
 void SchemeCard::addApplyMenu()
@@ -135,16 +169,20 @@ void SchemeCard::addApplyMenu()
         m_document.setCard(m_index, changed);
     });
     m_useNearest->setObjectName("useNearest");
-    menu->addAction(
-            tr("To This &Layer"), this,
-            [this] { m_document.apply(schemes(), {m_document.currentLayer().value_or(0)}); })
-        ->setObjectName("applyToLayer");
+    m_applyToCurrent = menu->addAction({}, this, [this] {
+        m_document.setRecipe(m_document.withCurrent(schemes()), tr("Apply Card"));
+    });
+    m_applyToCurrent->setObjectName("applyToLayer");
     m_applyToSelection =
         menu->addAction({}, this, [this] { m_document.apply(schemes(), m_document.selection()); });
     m_applyToSelection->setObjectName("applyToSelection");
-    menu->addAction(tr("To &All Ticked Layers"), this,
-                    [this] { m_document.applyEverywhere(schemes()); })
-        ->setObjectName("applyToAll");
+    m_applyToAll = menu->addAction({}, this, [this] { m_document.applyEverywhere(schemes()); });
+    m_applyToAll->setObjectName("applyToAll");
+    for (const auto signal : {&QMenu::aboutToShow, &QMenu::aboutToHide})
+        connect(menu, signal, this, [this, signal] {
+            m_isMenuOpen = signal == &QMenu::aboutToShow;
+            predict();
+        });
     m_apply->setObjectName("apply");
     m_apply->setMenu(menu);
 }
@@ -153,6 +191,7 @@ void SchemeCard::showSchemes()
 {
     if (!exists()) {
         hide();
+        predict();
         return;
     }
     const Card& card = m_document.cards()[m_index];
@@ -163,7 +202,7 @@ void SchemeCard::showSchemes()
     m_remove->setVisible(m_document.cards().size() > Document::minCards);
     if (parentWidget() != nullptr)
         show();
-    showApplied();
+    predict();
     update();
 }
 
@@ -180,38 +219,61 @@ void SchemeCard::showFigures()
     showApplied();
 }
 
+bool SchemeCard::isApplied(std::size_t layer) const
+{
+    if (const std::optional<QuantizerId>& quantizer = m_document.currentQuantizer()) {
+        const Preview* preview = m_results.previews().latest();
+        const QuantizerState* state = preview != nullptr ? preview->find(*quantizer) : nullptr;
+        return state != nullptr
+            && state->scheme
+            == (quantizer->kind == QuantizerKind::Weights ? schemes().weights
+                                                          : schemes().activations);
+    }
+    const Layer& found = m_document.layers()[layer];
+    return schemes().relevantTo(found) == m_document.appliedTo(layer).inAnyForm().relevantTo(found);
+}
+
 void SchemeCard::showApplied()
 {
     const std::optional<std::size_t> current = m_document.currentLayer();
     if (!exists() || !current)
         return;
-    const Layer& layer = m_document.layers()[*current];
-    QString state;
-    QString why =
+    QString state =
         m_index < m_results.cards().size() ? m_results.cards()[m_index].problem : QString();
+    QString why = state;
     const std::optional<Refusal> unexportable = refusal();
-    if (!why.isEmpty()) {
-        state = why;
-    } else if (unexportable) {
+    if (why.isEmpty() && (unexportable || !m_effect->problem().isEmpty())) {
         state = tr("for inspection only");
-        why = toQString(unexportable->message);
-    } else if (schemes().relevantTo(layer)
-               == m_document.appliedTo(*current).inAnyForm().relevantTo(layer)) {
+        why = unexportable ? toQString(unexportable->message) : m_effect->problem();
+    } else if (why.isEmpty() && isApplied(*current)) {
         state = tr("✓ applied");
-        why = tr("The export gives this layer these schemes.");
+        why = tr("The export has these schemes here.");
     }
     m_state->setText(state);
     m_state->setToolTip(why.isEmpty() ? why : asToolTip(why));
-    for (QAction* action : m_apply->menu()->actions())
-        action->setEnabled(unexportable.has_value() == (action == m_useNearest));
+    m_state->setHidden(state.isEmpty());
+    m_effect->setHidden(unexportable.has_value());
+    showMenu();
+}
+
+void SchemeCard::showMenu()
+{
+    const std::optional<Refusal> unexportable = refusal();
     m_useNearest->setVisible(unexportable.has_value());
     if (unexportable)
         m_useNearest->setText((unexportable->role == Role::Weight
                                    ? tr("&Change the Weights to %1, Which Works")
                                    : tr("&Change the Activations to %1, Which Works"))
                                   .arg(toQString(unexportable->nearest, unexportable->role)));
-    m_applyToSelection->setText(tr("To the &Selection (%1)").arg(m_document.selection().size()));
+    const std::optional<QuantizerId>& quantizer = m_document.currentQuantizer();
+    m_applyToCurrent->setText((quantizer ? tr("To This &Quantizer") : tr("To This &Layer")) + '\t'
+                              + m_effect->textOf(0));
+    m_applyToSelection->setText(tr("To the &Selection (%1)").arg(m_document.selection().size())
+                                + '\t' + m_effect->textOf(1));
+    m_applyToAll->setText(tr("To &All Ticked Layers") + '\t' + m_effect->textOf(2));
+    m_applyToCurrent->setEnabled(!unexportable && m_effect->problem().isEmpty());
     m_applyToSelection->setEnabled(!unexportable && !m_document.selection().empty());
+    m_applyToAll->setEnabled(!unexportable);
 }
 
 void SchemeCard::paintEvent(QPaintEvent* /*event*/)
@@ -231,7 +293,9 @@ void SchemeCard::paintEvent(QPaintEvent* /*event*/)
     painter.setBrush(color);
     painter.drawRoundedRect(mark, 5, 5);
     painter.setPen(isDark(palette()) ? Qt::black : Qt::white);
-    painter.setFont(m_weightFigures->font());
+    QFont letter = font();
+    letter.setWeight(QFont::DemiBold);
+    painter.setFont(letter);
     painter.drawText(mark, Qt::AlignCenter, slotLetter(slot));
 }
 
@@ -239,9 +303,19 @@ void SchemeCard::resizeEvent(QResizeEvent* event)
 {
     QFrame::resizeEvent(event);
     // In steps, so that cards that differ by a pixel fold together.
-    const bool folded = (width() / 8 * 8) - (2 * margin) < m_weights->unfoldedWidth();
-    m_weights->setFolded(folded);
-    m_activations->setFolded(folded);
+    const int room = (width() / 8 * 8) - (2 * margin);
+    const int beside = room - m_weightFigures->minimumWidth();
+    // A box may be a little narrower than its longest choice.
+    const int needed = m_weights->unfoldedWidth() * 7 / 8;
+    const bool isBeside = beside >= needed;
+    m_weights->setFolded(room < needed);
+    m_activations->setFolded(room < needed);
+    for (const auto& [row, caption] : m_rows) {
+        row->setDirection(isBeside ? QBoxLayout::LeftToRight : QBoxLayout::TopToBottom);
+        row->setSpacing(isBeside ? 0 : 2);
+        caption->setDirection(isBeside ? QBoxLayout::TopToBottom : QBoxLayout::LeftToRight);
+        caption->setSpacing(isBeside ? 0 : 8);
+    }
 }
 
 } // namespace quantscope

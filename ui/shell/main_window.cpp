@@ -5,6 +5,7 @@
 #include "ui/dialogs/runtime_dialog.h"
 #include "ui/document/preferences.h"
 #include "ui/pages/layer_table.h"
+#include "ui/pages/quantized_page.h"
 #include "ui/shell/device_box.h"
 #include "ui/shell/dropped_files.h"
 #include "ui/shell/file_menu.h"
@@ -50,7 +51,9 @@ MainWindow::MainWindow(QWidget* parent)
     QMenu* analyze = menuBar()->addMenu(tr("&Analyze"));
     m_work->addAnalyzeActions(*analyze);
     m_needModel << analyze->actions();
-    m_needModel << menuBar()->addMenu(m_plots);
+    auto* fix = m_work->findChild<QAction*>("fix"); // It knows itself when it is of use.
+    m_needModel.removeOne(fix);
+    menuBar()->addMenu(m_plots);
     addHelpMenu();
     addTopBar();
     auto* firstRun = new QAction(this);
@@ -62,14 +65,23 @@ MainWindow::MainWindow(QWidget* parent)
     auto* welcome = new WelcomePage(action("open"), firstRun);
     m_pages->addWidget(welcome);
     m_pages->addWidget(m_work);
+    auto* quantized = new QuantizedPage(m_document);
+    m_pages->addWidget(quantized);
     setCentralWidget(m_pages);
     statusBar()->setSizeGripEnabled(false);
-    statusBar()->addWidget(new OutcomeStrip(m_document, m_results), 1);
+    m_outcome = new OutcomeStrip(m_document, m_results, fix);
+    statusBar()->addWidget(m_outcome, 1);
     statusBar()->addPermanentWidget(new ProgressStrip(lanes()));
     statusBar()->setContentsMargins(0, 0, 6, 3);
     setAcceptDrops(true);
     resize(1366, 768);
 
+    connect(&m_document, &Document::modelChanged, this,
+            [this] { m_showsCodes = !m_document.quantizedLayers().empty(); });
+    connect(quantized, &QuantizedPage::workRequested, this, [this] {
+        m_showsCodes = false;
+        showDocument();
+    });
     for (const auto signal : {&Document::modelChanged, &Document::projectPathChanged})
         connect(&m_document, signal, this, &MainWindow::showDocument);
     connect(&m_document.history(), &QUndoStack::cleanChanged, this, &MainWindow::showDocument);
@@ -103,7 +115,6 @@ std::vector<JobLane*> MainWindow::lanes()
     std::vector<JobLane*> all{&m_document.loading()};
     std::ranges::copy(m_files->lanes(), std::back_inserter(all));
     std::ranges::copy(m_work->lanes(), std::back_inserter(all));
-    std::ranges::copy(m_results.lanes(), std::back_inserter(all));
     return all;
 }
 
@@ -242,18 +253,19 @@ void MainWindow::showDocument()
 {
     const bool isOpen = m_document.isOpen();
     for (QAction* each : std::as_const(m_needModel))
-        each->setEnabled(isOpen);
+        each->setEnabled(isOpen && !m_showsCodes);
+    m_plots->menuAction()->setEnabled(isOpen);
     for (const char* name :
          {"chooseData", "audit", "export", "report", "diagnose", "auto", "tune"}) {
         QAction* each = action(name);
         if (!each->property("usualTip").isValid())
             each->setProperty("usualTip", each->toolTip());
-        if (m_document.isCheckpoint())
-            each->setEnabled(false);
+        each->setEnabled(isOpen && !m_document.isCheckpoint() && !m_showsCodes);
         each->setToolTip(m_document.isCheckpoint() ? asToolTip(checkpointHasNoGraph)
                                                    : each->property("usualTip").toString());
     }
-    m_pages->setCurrentIndex(isOpen ? 1 : 0);
+    m_pages->setCurrentIndex(isOpen ? 1 + static_cast<int>(m_showsCodes) : 0);
+    m_outcome->setVisible(isOpen && !m_showsCodes);
     const Path& path =
         m_document.projectPath().empty() ? m_document.modelPath() : m_document.projectPath();
     // A title takes [*] for the mark of unsaved changes, unless it is doubled.

@@ -20,6 +20,7 @@ public:
     ~MainWindow() override;
 
     [[nodiscard]] Document& document() { return m_document; }
+    [[nodiscard]] const LiveResults& results() const { return m_results; }
     [[nodiscard]] Autosave& autosave() { return m_autosave; }
 
     /// Whether anything is being loaded or computed.
@@ -60,7 +61,10 @@ private:
     PlotMenu* m_plots;
     WorkPage* m_work;
     QStackedWidget* m_pages;
+    QWidget* m_outcome = nullptr;
     QList<QAction*> m_needModel;
+    bool m_showsCodes =
+        false; ///< Whether a quantized file is on show, and not the work on a model.
     bool m_autoWhenOpen = false;
     bool m_mayClose = false; ///< The user has answered the question about unsaved work.
 };

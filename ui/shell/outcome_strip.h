@@ -5,6 +5,7 @@
 #include <QWidget>
 
 class QLabel;
+class QToolButton;
 
 namespace quantscope {
 
@@ -18,18 +19,27 @@ namespace quantscope {
 /// Sentences with both times, their ratio and its spread.
 [[nodiscard]] QString latencyText(const Latency& latency);
 
-/// For the status bar: the verdict, size, speed and quality that an export would have now.
+/// For the status bar: the verdict, size, speed and quality that an export would have now. After an
+/// edit it shows what is predicted, until that has been measured.
 class OutcomeStrip : public QWidget {
     Q_OBJECT
 public:
-    OutcomeStrip(const Document& document, const LiveResults& results, QWidget* parent = nullptr);
+    OutcomeStrip(Document& document, const LiveResults& results, QAction* fix,
+                 QWidget* parent = nullptr);
+
+protected:
+    void changeEvent(QEvent* event) override;
 
 private:
     void refresh();
+    void showFigures();
+    void showPrediction();
+    void showRemark();
+    void showCause();
     void showSpeed();
     void showVerdict();
 
-    const Document& m_document;
+    Document& m_document;
     const LiveResults& m_results;
     QLabel* m_verdict;
     QLabel* m_size;
@@ -37,6 +47,9 @@ private:
     QLabel* m_task;
     QLabel* m_sqnr;
     QLabel* m_top1;
+    QAction* m_fix;
+    QWidget* m_fixButton;
+    QToolButton* m_cause;
     QLabel* m_remark;
 };
 

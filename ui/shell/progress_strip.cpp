@@ -61,9 +61,14 @@ void ProgressStrip::refresh()
     // The name of a recipe can be longer than the room for it.
     m_stage->setText(
         fontMetrics().elidedText(text, Qt::ElideMiddle, 56 * fontMetrics().averageCharWidth()));
-    m_bar->setRange(0, progress.total == 0 ? 0 : 1000);
-    m_bar->setValue(
-        static_cast<int>(1000 * progress.done / std::max<std::size_t>(progress.total, 1)));
+    // A stage counts only its own work, where the time left is of the whole job.
+    const double spent = (*busy)->secondsSpent();
+    const double share = progress.secondsLeft
+        ? spent / std::max(spent + *progress.secondsLeft, 1e-3)
+        : static_cast<double>(progress.done)
+            / static_cast<double>(std::max<std::size_t>(progress.total, 1));
+    m_bar->setRange(0, progress.total == 0 && !progress.secondsLeft ? 0 : 1000);
+    m_bar->setValue(static_cast<int>(1000 * share));
     if (isHidden() && !m_delay.isActive())
         m_delay.start();
 }

@@ -6,7 +6,8 @@
 
 namespace quantscope {
 
-/// What the window shows until a model is open: the ways to open one, and the recent files.
+/// What the window shows until a model is open: what it is for, the ways to open one, and the
+/// recent files.
 class WelcomePage : public QWidget {
     Q_OBJECT
 public:

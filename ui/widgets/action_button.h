@@ -2,6 +2,7 @@
 
 #include <QAction>
 #include <QPushButton>
+#include <QToolButton>
 
 namespace quantscope {
 
@@ -21,6 +22,18 @@ namespace quantscope {
         action->trigger();
         follow();
     });
+    return button;
+}
+
+/// A flat one, for a row that should take little room.
+[[nodiscard]] inline QToolButton* toolFor(QAction* action, const QString& text)
+{
+    action->setIconText(text);
+    auto* button = new QToolButton;
+    button->setDefaultAction(action);
+    button->setAutoRaise(true);
+    button->setToolButtonStyle(action->icon().isNull() ? Qt::ToolButtonTextOnly
+                                                       : Qt::ToolButtonTextBesideIcon);
     return button;
 }
 

@@ -28,6 +28,14 @@ namespace quantscope {
     return label;
 }
 
+/// A predicted figure is in italics, and a measured one is not.
+inline void markPredicted(QLabel& label, bool isPredicted = true)
+{
+    QFont font = label.font();
+    font.setItalic(isPredicted);
+    label.setFont(font);
+}
+
 [[nodiscard]] inline QLabel* wrapped(QLabel* label)
 {
     label->setWordWrap(true);

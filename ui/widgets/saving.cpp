@@ -4,6 +4,7 @@
 #include "engine/base/staged_output.h"
 #include "ui/document/preferences.h"
 #include "ui/widgets/path_field.h"
+#include "viewers/kit/plot_frame.h"
 #include "viewers/kit/plot_view.h"
 
 #include <QAbstractItemView>
@@ -88,6 +89,8 @@ PlotMenu::PlotMenu(Document& document, QWidget* window)
         if (const PlotView* chosen = plot())
             QGuiApplication::clipboard()->setImage(chosen->image());
     })->setObjectName("copyPlot");
+    addAction(tr("&Fill the Page"), tr("Ctrl+M"), this, &PlotMenu::fillPage)
+        ->setObjectName("fillPage");
     addSeparator();
     addFormat(tr("Save as &PNG…"), "png", [](const PlotView& chosen) {
         QBuffer buffer;
@@ -108,6 +111,17 @@ void PlotMenu::addFormat(const QString& text, const QString& suffix,
             askAndWrite(parentWidget(), m_document, tr("Save Plot"), ".plot." + suffix,
                         encode(*chosen));
     })->setObjectName(suffix);
+}
+
+void PlotMenu::fillPage()
+{
+    QList<PlotFrame*> frames = parentWidget()->findChildren<PlotFrame*>();
+    frames.removeIf([](const PlotFrame* frame) { return !frame->isVisible(); });
+    const auto first = std::ranges::max_element(frames, {}, [this](const PlotFrame* frame) {
+        return std::pair(frame->isFilling(), frame->isAncestorOf(parentWidget()->focusWidget()));
+    });
+    if (first != frames.end())
+        (*first)->setFilling(!(*first)->isFilling());
 }
 
 PlotView* PlotMenu::plot() const

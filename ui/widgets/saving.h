@@ -28,7 +28,7 @@ void writeForUser(const Document& document, const Path& path, const std::string&
 void askAndWrite(QWidget* parent, Document& document, const QString& title, const QString& ending,
                  std::string content);
 
-/// Saves or copies the plot of `window` that has the focus, or else the first on show.
+/// Saves, copies or enlarges the plot of `window` that has the focus, or else the first on show.
 class PlotMenu : public QMenu {
     Q_OBJECT
 public:
@@ -38,6 +38,7 @@ public:
     void popUpOver(QWidget* widget, const QPoint& where);
 
 private:
+    void fillPage();
     [[nodiscard]] PlotView* plot() const;
     void addFormat(const QString& text, const QString& suffix,
                    const std::function<std::string(const PlotView&)>& encode);

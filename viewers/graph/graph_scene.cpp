@@ -192,6 +192,15 @@ private:
                                      .arg(toQString(countOf(item.layers.size(), "layer")));
     }
 
+    [[nodiscard]] QString floatTextOf(std::size_t block) const
+    {
+        if (integerNodesIn(block) == 0)
+            return Scene::tr("all computed in float");
+        const std::size_t count = m_scene.formats.floatNodes.at(block);
+        return count == 0 ? Scene::tr("no other node in float")
+                          : Scene::tr("%1 in float").arg(toQString(countOf(count, "other node")));
+    }
+
     void paintBox(std::size_t place, const QRectF& area)
     {
         const std::size_t index = m_layout.items[place].item;
@@ -231,12 +240,15 @@ private:
                   item.isShapeArithmetic ? 0.55 : 0.9, Qt::AlignHCenter);
             return;
         }
-        const QRectF upper(room.topLeft(), QSizeF(room.width(), room.height() / 2));
+        const QRectF upper(room.topLeft(),
+                           QSizeF(room.width(), room.height() / (item.isBlock() ? 3 : 2)));
         QRectF lower = upper.translated(0, upper.height());
         const Qt::Alignment alignment = isEnd ? Qt::AlignHCenter : Qt::AlignLeft;
         const std::string& block = m_items[item.parent].name;
         write(upper, (item.isBlock() ? "▸ " : "") + toQString(nameWithin(item.name, block)),
               m_strong, 1, alignment);
+        if (item.isBlock() && !m_scene.formats.floatNodes.empty())
+            write(lower.translated(0, lower.height()), floatTextOf(index), m_plain, 0.8, alignment);
         const QString figure = m_scene.figureText(index);
         write(lower, figure, m_strong, m_scene.isOutdated ? 0.45 : 1, Qt::AlignRight);
         lower.setRight(

@@ -18,6 +18,8 @@ QColor slotColor(int slot, const QPalette& palette)
         return inkColor(palette, 0.5);
     if (slot == recipeSlot)
         return isDark(palette) ? 0xb794f6 : 0x7b4fc9;
+    if (slot == pinnedSlot)
+        return isDark(palette) ? 0xf0e442 : 0x6f6a00;
     constexpr std::array<QRgb, 6> onLight{0xd55e00, 0x0072b2, 0x009e73,
                                           0xcc79a7, 0x332288, 0x56b4e9};
     constexpr std::array<QRgb, 6> onDark{0xe69f00, 0x56b4e9, 0x009e73,
@@ -29,6 +31,8 @@ QString slotLetter(int slot)
 {
     if (slot == recipeSlot)
         return "R";
+    if (slot == pinnedSlot)
+        return "P";
     return slot < 26 ? QString(QChar('A' + slot)) : QString::number(slot + 1);
 }
 

@@ -2,6 +2,7 @@
 
 #include "engine/base/text.h"
 #include "engine/outline/layer_names.h"
+#include "engine/sensitivity/prediction.h"
 
 namespace quantscope {
 
@@ -57,6 +58,14 @@ QStringList briefNames(const std::vector<LayerName>& names)
     for (const LayerName& name : names)
         texts << toQString(name.brief);
     return texts;
+}
+
+QString predictedText(const Noise& noise, TaskKind task)
+{
+    if (task == TaskKind::Language)
+        return "KL ≈ " + shortNumber(noise.ofTask());
+    const Sqnr sqnr = noise.sqnr();
+    return (sqnr.status == Sqnr::Status::Finite ? "≈ " : "") + toQString(sqnr);
 }
 
 QString percentText(double share)

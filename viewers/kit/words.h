@@ -12,6 +12,8 @@
 namespace quantscope {
 
 struct LayerName;
+struct Noise;
+enum class TaskKind;
 
 /// Any text from the engine or a model, with control characters spelled out.
 [[nodiscard]] QString toQString(std::string_view text);
@@ -26,6 +28,9 @@ struct LayerName;
 [[nodiscard]] QString toQString(const Scheme& scheme, Role role);
 [[nodiscard]] QString toQString(Range range);
 [[nodiscard]] QStringList briefNames(const std::vector<LayerName>& names);
+
+/// A predicted figure: "≈ 31.2 dB", or for a language model "KL ≈ 0.004".
+[[nodiscard]] QString predictedText(const Noise& noise, TaskKind task);
 
 /// Of a share from 0 to 1: "38%", "2.4%", "<0.1%".
 [[nodiscard]] QString percentText(double share);

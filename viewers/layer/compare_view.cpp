@@ -14,32 +14,45 @@ CompareView::CompareView(QWidget* parent)
     : QStackedWidget(parent)
     , m_links(new PlotLinks(this))
 {
-    const auto addPage = [this](Mode mode, int columns, std::initializer_list<Topic> topics) {
+    const auto addPage = [this](Mode mode, int columns, std::initializer_list<View> views) {
+        m_panels.emplace_back();
         auto* page = new QWidget;
         auto* grid = new QGridLayout(page);
         grid->setContentsMargins({});
-        grid->setSpacing(8);
+        grid->setSpacing(6);
         int cell = 0;
-        for (const Topic topic : topics) {
-            grid->addWidget(addPanel(topic, mode), cell / columns, cell % columns);
+        for (const View& view : views) {
+            grid->addWidget(addPanel(view, mode), cell / columns, cell % columns);
             grid->setRowStretch(cell / columns, 1);
             grid->setColumnStretch(cell % columns, 1);
             ++cell;
         }
         addWidget(page);
     };
-    addPage(Mode::Overlay, 2, {Topic::Weights, Topic::Activations, Topic::Scales, Topic::Error});
-    addPage(Mode::Columns, 1, {Topic::Weights, Topic::Error});
+    PlotFrame::makeStage(*this);
+    const View weights{Topic::Weights, Part::Weight, ViewKind::Values};
+    const View error{Topic::Error, Part::Weight, ViewKind::ErrorPerChannel};
+    const View values{Topic::Activations, Part::Input, ViewKind::Values};
+    const View sqnr{Topic::Error, Part::Input, ViewKind::SqnrPerChannel};
+    addPage(Mode::Overlay, 2,
+            {weights, values, {Topic::Scales, Part::Weight, ViewKind::ScalePerChannel}, error});
+    addPage(Mode::Columns, 1, {weights, error});
+    addPage(Mode::Overlay, 2,
+            {values,
+             {Topic::Activations, Part::Input, ViewKind::Ranges},
+             {Topic::Activations, Part::Input, ViewKind::SqnrByClip},
+             sqnr});
+    addPage(Mode::Columns, 1, {values, sqnr});
 }
 
-PlotPanel* CompareView::addPanel(Topic topic, Mode mode)
+PlotPanel* CompareView::addPanel(const View& view, Mode mode)
 {
-    auto* panel = new PlotPanel(topic, mode == Mode::Columns);
+    auto* panel = new PlotPanel(view, mode == Mode::Columns);
     connect(panel, &PlotPanel::viewChosen, this, &CompareView::refresh);
     connect(panel, &PlotPanel::viewChosen, this, &CompareView::viewsChanged);
     connect(panel, &PlotPanel::plotAdded, this,
             [this, panel](PlotView* plot) { link(panel, plot); });
-    m_panels.at(static_cast<std::size_t>(mode)).push_back(panel);
+    m_panels.back().push_back(panel);
     return panel;
 }
 
@@ -97,10 +110,12 @@ void CompareView::drag(Part part, const PlotMarker& marker, bool finished)
 
 void CompareView::setResults(std::vector<CardResult> cards)
 {
-    const auto outputOf = [](const std::vector<CardResult>& results) {
-        return results.empty() ? std::string() : results.front().analysis[Part::Output].name;
+    const auto tensorsOf = [](const std::vector<CardResult>& results) {
+        return results.empty() ? std::string()
+                               : results.front().analysis[Part::Input].name
+                + results.front().analysis[Part::Output].name;
     };
-    const bool isAnotherLayer = outputOf(cards) != outputOf(m_cards);
+    const bool isAnotherLayer = tensorsOf(cards) != tensorsOf(m_cards);
     m_cards = std::move(cards);
     if (isAnotherLayer) {
         m_focus.weightChannel = m_focus.inputChannel = std::nullopt;
@@ -112,7 +127,19 @@ void CompareView::setResults(std::vector<CardResult> cards)
 
 void CompareView::setMode(Mode mode)
 {
-    setCurrentIndex(static_cast<int>(mode));
+    showPage((currentIndex() / 2 * 2) + static_cast<int>(mode));
+}
+
+void CompareView::setShowsActivation(bool showsActivation)
+{
+    showPage((showsActivation ? 2 : 0) + (currentIndex() % 2));
+}
+
+void CompareView::showPage(int page)
+{
+    if (page == currentIndex())
+        return;
+    setCurrentIndex(page);
     refresh();
     emit viewsChanged();
 }

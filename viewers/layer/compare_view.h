@@ -25,10 +25,13 @@ public:
     /// The zoom and the picked channels are kept for as long as the same tensors are shown.
     void setResults(std::vector<CardResult> cards);
     void setMode(Mode mode);
+
+    /// For one quantizer of an activation, each mode has other plots, all of that activation.
+    void setShowsActivation(bool showsActivation);
     void setLogCounts(bool logarithmic);
     void resetZoom();
 
-    /// Those of the present mode.
+    /// Those on show.
     [[nodiscard]] const std::vector<PlotPanel*>& panels() const;
     [[nodiscard]] std::vector<PlotView*> plots() const;
 
@@ -44,7 +47,8 @@ signals:
     void dataRequested();
 
 private:
-    PlotPanel* addPanel(Topic topic, Mode mode);
+    PlotPanel* addPanel(const View& view, Mode mode);
+    void showPage(int page);
     void link(const PlotPanel* panel, PlotView* plot);
     void pick(Part part, std::size_t channel, bool toggles);
     void drag(Part part, const PlotMarker& marker, bool finished);
@@ -52,7 +56,8 @@ private:
 
     std::vector<CardResult> m_cards;
     bool m_logCounts = true;
-    std::array<std::vector<PlotPanel*>, 2> m_panels; ///< By mode.
+    std::vector<std::vector<PlotPanel*>>
+        m_panels; ///< By page: a layer's modes, then an activation's.
     PlotLinks* m_links;
     CloseupRequest m_focus{.heat =
                                HeatWindow()}; ///< The picked channels, and the heat map's window.

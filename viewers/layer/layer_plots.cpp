@@ -9,11 +9,6 @@
 #include <numeric>
 
 namespace quantscope {
-namespace {
-
-struct Plots {
-    Q_DECLARE_TR_FUNCTIONS(Plots)
-};
 
 PlotSeries seriesOf(const Histogram& histogram)
 {
@@ -31,6 +26,12 @@ PlotSeries seriesOf(const ChannelSeries& channels)
         series.least = channels.least;
     return series;
 }
+
+namespace {
+
+struct Plots {
+    Q_DECLARE_TR_FUNCTIONS(Plots)
+};
 
 PlotSeries seriesOf(const Curve& curve)
 {
@@ -85,14 +86,17 @@ PlotSeries seriesOf(const TensorAnalysis& analysis, const View& view)
     }
 }
 
-PlotData axesFor(const View& view, bool logCounts)
+PlotData axesFor(const View& view, bool logCounts, bool showsResult)
 {
     const bool ofWeight = isWeight(view.part);
     const QString count = ofWeight ? Plots::tr("weights per bin") : Plots::tr("values per bin");
-    const QString channel = ofWeight ? Plots::tr("output channel") : Plots::tr("input channel");
+    const QString channel =
+        ofWeight || showsResult ? Plots::tr("output channel") : Plots::tr("input channel");
     const QString value =
-        std::array{Plots::tr("weight"), Plots::tr("input value"), Plots::tr("second input's value"),
-                   Plots::tr("output value"), Plots::tr("second weight")}
+        std::array{Plots::tr("weight"),
+                   showsResult ? Plots::tr("result value") : Plots::tr("input value"),
+                   Plots::tr("second input's value"), Plots::tr("output value"),
+                   Plots::tr("second weight")}
             .at(static_cast<std::size_t>(view.part));
     const QString rms = ofWeight ? Plots::tr("RMS error") : Plots::tr("RMS error, estimated");
     using enum PlotData::Kind;
@@ -210,6 +214,8 @@ void addRescaledRanges(const View& view, const CardResult& card, const TensorAna
     for (PlotSeries& series : own.series) {
         series.slot = card.slot;
         series.name = card.isRotated ? Plots::tr("rotated") : Plots::tr("rescaled");
+        if (card.slot == pinnedSlot)
+            series.name = Plots::tr("pinned");
         plot.series.push_back(std::move(series));
     }
 }
@@ -234,7 +240,7 @@ void addMarks(const View& view, const CardResult& card, const TensorAnalysis& an
     if (analysis.scheme.isNone())
         return;
     if (view.figure == ViewKind::Values) {
-        const bool moves = !card.isFile && card.slot != recipeSlot && isClippable(analysis.scheme)
+        const bool moves = !card.isFile && card.slot >= 0 && isClippable(analysis.scheme)
             && (view.part == Part::Weight || view.part == Part::Input);
         plot.markers.push_back(
             {card.slot, kept.lower, moves ? PlotMarker::Kind::LowerClip : PlotMarker::Kind::Fixed});
@@ -244,7 +250,8 @@ void addMarks(const View& view, const CardResult& card, const TensorAnalysis& an
     } else if (view.figure == ViewKind::SqnrByClip && !analysis.closeup.sqnrByClip.values.empty()) {
         const Range reached = analysis.range.within(kept).withZero();
         plot.points.push_back({reached.amax(), analysis.stats.sqnr().db, card.slot, {}});
-    } else if (view.figure == ViewKind::ErrorMap && analysis.closeup.errorMap.columns > 0) {
+    } else if (view.figure == ViewKind::ErrorMap && card.slot != pinnedSlot
+               && analysis.closeup.errorMap.columns > 0) {
         // One map has room for one card, the last. Channels are drawn around their numbers.
         plot.heat = {card.slot, analysis.closeup.errorMap, analysis.closeup.whole};
         for (Stretch* channels : {&plot.heat->map.x, &plot.heat->whole.channels})
@@ -300,7 +307,7 @@ bool isWorthOffering(const View& view, const std::vector<CardResult>& cards)
 PlotData plotFor(const View& view, const std::vector<CardResult>& cards, bool logCounts,
                  std::optional<int> onlySlot, const CloseupRequest& focus)
 {
-    PlotData plot = axesFor(view, logCounts);
+    PlotData plot = axesFor(view, logCounts, !cards.empty() && cards.front().showsResult);
     plot.link = QString::number(static_cast<int>(view.part)) + plot.xLabel
         + (view.figure == ViewKind::ErrorMap ? plot.yLabel : "");
     if (view.figure == ViewKind::SqnrPerLayer) {

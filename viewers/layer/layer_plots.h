@@ -17,8 +17,12 @@ struct CardResult {
 
     /// Whether recovery has given it other float values than the cards have.
     bool isRescaled = false;
-    bool isRotated = false; ///< Whether it has done so by mixing the channels of its input.
+    bool isRotated = false;   ///< Whether it has done so by mixing the channels of its input.
+    bool showsResult = false; ///< Whether `Part::Input` holds one of the layer's results.
 };
+
+[[nodiscard]] PlotSeries seriesOf(const Histogram& histogram);
+[[nodiscard]] PlotSeries seriesOf(const ChannelSeries& channels);
 
 /// False for a view of something that few layers have, where these cards lack it.
 [[nodiscard]] bool isWorthOffering(const View& view, const std::vector<CardResult>& cards);

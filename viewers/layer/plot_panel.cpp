@@ -60,11 +60,12 @@ bool hasHeadline(const View& view, const CardResult& card, const std::vector<Plo
 
 } // namespace
 
-PlotPanel::PlotPanel(Topic topic, bool inColumns, QWidget* parent)
-    : PlotFrame(topicName(topic), parent)
+PlotPanel::PlotPanel(const View& first, bool inColumns, QWidget* parent)
+    : PlotFrame(topicName(first.topic), parent)
     , m_inColumns(inColumns)
     , m_views(new QComboBox)
 {
+    const Topic topic = first.topic;
     const std::span<const View> views = allViews();
     for (std::size_t i = 0; i < views.size(); ++i) {
         const View& offered = views[i];
@@ -75,7 +76,7 @@ PlotPanel::PlotPanel(Topic topic, bool inColumns, QWidget* parent)
         if (inColumns || offered.topic == topic)
             m_views->setItemData(m_views->count() - 1, asToolTip(explanationOf(offered.figure)),
                                  Qt::ToolTipRole);
-        if (offered.topic == topic && view().topic != topic)
+        if (offered.topic == topic && offered.part == first.part && offered.figure == first.figure)
             m_views->setCurrentIndex(m_views->count() - 1);
     }
     m_views->setObjectName("view");
@@ -99,7 +100,7 @@ const View& PlotPanel::view() const
 
 void PlotPanel::hideControls()
 {
-    if (view().topic != Topic::Weights)
+    if (view().figure != ViewKind::Values)
         title()->setText(topicName(view().topic) + ", " + viewName(view()));
 
     m_views->hide();
@@ -110,6 +111,10 @@ void PlotPanel::setResults(const std::vector<CardResult>& cards, bool logCounts,
 {
     for (QWidget* widget : std::initializer_list<QWidget*>{title(), legend(), m_views})
         widget->setToolTip(asToolTip(explanationOf(view().figure)));
+    if (view().topic == Topic::Activations && !cards.empty()) {
+        const QString tensor = cards.front().showsResult ? tr("Result") : tr("Input");
+        title()->setText(view().part == Part::Input ? tensor : topicName(view().topic));
+    }
     setPlotCount(m_inColumns ? cards.size() : 1);
     for (std::size_t i = 0; i < m_plots.size(); ++i)
         m_plots[i]->setPlot(plotFor(view(), cards, logCounts,

@@ -13,8 +13,8 @@ class PlotView;
 class PlotPanel : public PlotFrame {
     Q_OBJECT
 public:
-    /// Offers the views of one topic, overlaid; or, with `inColumns`, every view, from `topic` on.
-    PlotPanel(Topic topic, bool inColumns, QWidget* parent = nullptr);
+    /// Starts with `first`, and offers the views of its topic, overlaid; or, with `inColumns`, all.
+    PlotPanel(const View& first, bool inColumns, QWidget* parent = nullptr);
 
     void setResults(const std::vector<CardResult>& cards, bool logCounts,
                     const CloseupRequest& focus = {});

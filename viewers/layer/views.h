@@ -37,7 +37,7 @@ struct View {
     Convention rival = Convention::Onnx; ///< With ViewKind::CodesUnlike.
 };
 
-/// Every view, by topic. The first of a topic is its default.
+/// Every view, by topic.
 [[nodiscard]] std::span<const View> allViews();
 [[nodiscard]] QString topicName(Topic topic);
 [[nodiscard]] QString viewName(const View& view);

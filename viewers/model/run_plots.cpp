@@ -55,10 +55,13 @@ PlotData tradeOffPlot(const std::vector<RecipeRun>& runs, const TradeOffView& vi
                                isChosen ? static_cast<int>(chosen - view.chosen.begin()) : usual,
                                name, run.isOnPart, true});
     }
-    plot.rules.push_back(
-        {floatSlot,
-         placeOf(view.x, view.x == Figure::Size ? static_cast<double>(view.floatBytes) : 1), false,
-         RunPlots::tr("float")});
+    // Float's size is mostly so far off that it would squeeze the points into a corner.
+    const double ofFloat =
+        placeOf(view.x, view.x == Figure::Size ? static_cast<double>(view.floatBytes) : 1);
+    if (view.x != Figure::Size
+        || std::ranges::any_of(plot.points,
+                               [ofFloat](const PlotPoint& point) { return 2 * point.x > ofFloat; }))
+        plot.rules.push_back({floatSlot, ofFloat, false, RunPlots::tr("float")});
     for (const Figure axis : {view.x, view.y}) {
         if (view.goals.contains(axis))
             plot.rules.push_back({goalSlot, placeOf(axis, view.goals.at(axis)), axis == view.y,

@@ -6,6 +6,7 @@
 #include "viewers/kit/words.h"
 #include "viewers/layer/compare_view.h"
 #include "viewers/layer/plot_panel.h"
+#include "viewers/tensor/tensor_view.h"
 
 #include <QApplication>
 #include <QBoxLayout>
@@ -39,6 +40,12 @@ QByteArray grab(QWidget& page, QSize size)
     QApplication::sendPostedEvents(nullptr, QEvent::LayoutRequest);
     for (PlotView* plot : page.findChildren<PlotView*>())
         plot->flush();
+    for (MapCanvas* canvas : page.findChildren<MapCanvas*>()) {
+        const TensorMap& map = *canvas->scene().map;
+        const QSize points = canvas->resolution();
+        canvas->setPatch(
+            std::make_shared<MapPatch>(map.reduce(map.whole(), points.height(), points.width())));
+    }
     QBuffer png;
     page.grab().save(&png, "PNG");
     return png.data();
@@ -54,6 +61,17 @@ QByteArray overviewPicture(const ModelGlance& model)
     (new QVBoxLayout(&page))->addWidget(view);
     view->setModel(model);
     return grab(page, {1200, 640});
+}
+
+QByteArray tensorPicture(const QString& title, const TensorScene& scene, Role role)
+{
+    QWidget page;
+    prepare(page);
+    auto* view = new TensorView;
+    (new QVBoxLayout(&page))->addWidget(view);
+    view->title()->setText(title);
+    view->setScene(scene, role, scene.map->peak(MapPatch::Float));
+    return grab(page, {1200, 560});
 }
 
 QByteArray layerPicture(const QString& title, const std::vector<LayerAnalysis>& cards)

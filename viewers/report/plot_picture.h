@@ -1,12 +1,14 @@
 #pragma once
 
+#include "engine/workspace/tensor_probe.h"
 #include "viewers/model/overview_view.h"
 
 namespace quantscope {
 
-/// These two return PNG files, in the light theme. They need a QApplication.
+/// These three return PNG files, in the light theme. They need a QApplication.
 [[nodiscard]] QByteArray layerPicture(const QString& title,
                                       const std::vector<LayerAnalysis>& cards);
+[[nodiscard]] QByteArray tensorPicture(const QString& title, const TensorScene& scene, Role role);
 [[nodiscard]] QByteArray overviewPicture(const ModelGlance& model);
 
 /// Calls `draw` within a QApplication that needs no display. For a program that has none, and only

@@ -90,6 +90,8 @@ QString summary(const Report& report)
     const Comparison found = outcome.comparison.value_or(Comparison());
     const Verdict verdict = outcome.verdict();
     html += figure(Page::tr("Verdict"), toQString(nameOf(verdict.grade)));
+    if (const std::optional<Latency>& latency = outcome.latency)
+        html += figure(Page::tr("Speed"), Page::tr("%1× float's").arg(latency->speed(), 0, 'f', 2));
     if (!found.task.headline.empty() && !found.top1)
         html += figure(Page::tr("Task: %1").arg(toQString(nameOf(found.task.kind))),
                        toQString(found.task.headline));
@@ -129,6 +131,33 @@ QString summary(const Report& report)
     return rows.isEmpty()
         ? html
         : html + table({Page::tr("Output"), Page::tr(">SQNR"), Page::tr(">Cosine")}, rows);
+}
+
+QString harmSection(const Report& report)
+{
+    if (report.harm.empty())
+        return {};
+    QList<QStringList> rows;
+    for (const QuantizerHarm& harm : report.harm)
+        rows.append({percentText(harm.share), harm.noise ? toQString(harm.noise->sqnr()) : "–",
+                     toQString(report.layers[harm.layer].id), toQString(nameOf(harm.kind)),
+                     toQString(harm.scheme, schemeRoleOf(harm.kind)), toQString(harm.tensor)});
+    QString html =
+        element("h2", Page::tr("Harm by quantizer"))
+        + element(
+            "p class=\"quiet\"",
+            Page::tr(
+                "These are the most harmful ones. Their figures are predicted, and not measured."))
+        + table({Page::tr(">Share"), Page::tr(">SQNR with it alone"), Page::tr("Layer"),
+                 Page::tr("Kind"), Page::tr("Scheme"), Page::tr("Tensor")},
+                rows);
+    if (const std::optional<TensorScene>& scene = report.worstTensor) {
+        const QString title = rows.front().at(2) + ": " + rows.front().at(3);
+        html += element("h2", Page::tr("The most harmful tensor"))
+            + image(tensorPicture(title, *scene, schemeRoleOf(report.harm.front().kind)),
+                    Page::tr("%1, in float and quantized, and the difference").arg(title));
+    }
+    return html;
 }
 
 QString layerTable(const Report& report)
@@ -244,7 +273,7 @@ std::string reportPage(const Report& report)
                       Page::tr("Quantized by QuantScope for %1, with %2")
                           .arg(toQString(titleOf(destination.target)),
                                toQString(titleOf(destination.form))))
-            + summary(report) + graphSection(report) + plots(report)
+            + summary(report) + harmSection(report) + graphSection(report) + plots(report)
             + element("h2", Page::tr("Layers")) + layerTable(report)
             + remarks(Page::tr("Left in float"), report.outcome.plan.skipped)
             + remarks(Page::tr("Notes"), report.outcome.plan.notes) + recovery(report)

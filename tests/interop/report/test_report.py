@@ -47,12 +47,16 @@ def test_the_report_needs_no_other_file_and_agrees_with_the_export(tmp_path):
     assert "int4:channel" in page.texts
     assert not page.tags & {"script", "link", "iframe"}
     assert not re.search(r"url\(|@import", html)
-    graph, *pictures = [each for each in page.sources if not each.startswith("#")]
+    assert "Speed" in page.texts
+    worst = cli_json("harm", model, *options)["quantizers"][0]
+    assert f"{worst['predicted_sqnr_db']:.1f} dB" in page.texts
+    assert "The most harmful tensor" in page.texts
+    tensor, graph, *pictures = [each for each in page.sources if not each.startswith("#")]
     svg = ElementTree.fromstring(base64.b64decode(graph.removeprefix("data:image/svg+xml;base64,")))
     assert "MatMul" in "".join(svg.itertext())
     assert not [each for each in svg.iter() if each.tag.endswith("script")]
     assert len(pictures) >= 2
-    for source in pictures:
+    for source in [tensor, *pictures]:
         assert base64.b64decode(source.removeprefix("data:image/png;base64,"))[1:4] == b"PNG"
 
 

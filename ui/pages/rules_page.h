@@ -9,10 +9,10 @@ class QTreeView;
 namespace quantscope {
 
 /// The recipe's expert choices over its rules, to edit, add, remove and put in order.
-class RulesPane : public QWidget {
+class RulesPage : public QWidget {
     Q_OBJECT
 public:
-    explicit RulesPane(Document& document, QWidget* parent = nullptr);
+    explicit RulesPage(Document& document, QWidget* parent = nullptr);
 
 private:
     void addRule();

@@ -1,8 +1,7 @@
-#include "ui/pages/rules_pane.h"
+#include "ui/pages/rules_page.h"
 
 #include "ui/pages/recipe_choices.h"
 #include "ui/pages/rules_model.h"
-#include "ui/widgets/airy_rows.h"
 #include "ui/widgets/labels.h"
 #include "ui/widgets/saving.h"
 #include "ui/widgets/text_question.h"
@@ -11,12 +10,52 @@
 
 #include <QBoxLayout>
 #include <QHeaderView>
+#include <QPainter>
+#include <QStyledItemDelegate>
 #include <QToolBar>
 #include <QTreeView>
 
 namespace quantscope {
+namespace {
 
-RulesPane::RulesPane(Document& document, QWidget* parent)
+/// Patterns and schemes have no spaces, so they wrap wherever they reach the edge of their cell.
+class WrappedCells : public QStyledItemDelegate {
+public:
+    explicit WrappedCells(QTreeView* view)
+        : QStyledItemDelegate(view)
+        , m_view(view)
+    {
+    }
+
+    [[nodiscard]] QSize sizeHint(const QStyleOptionViewItem& option,
+                                 const QModelIndex& index) const override
+    {
+        const QRect room = QRect(0, 0, m_view->columnWidth(index.column()), 0) - margins;
+        return option.fontMetrics.boundingRect(room, flags, index.data().toString() + ' ')
+            .size()
+            .grownBy(margins);
+    }
+
+    void paint(QPainter* painter, const QStyleOptionViewItem& option,
+               const QModelIndex& index) const override
+    {
+        m_view->style()->drawPrimitive(QStyle::PE_PanelItemViewItem, &option, painter, m_view);
+        painter->setPen(option.palette.color(option.state.testFlag(QStyle::State_Selected)
+                                                 ? QPalette::HighlightedText
+                                                 : QPalette::Text));
+        painter->drawText(option.rect - margins, flags, index.data().toString());
+    }
+
+private:
+    static constexpr QMargins margins{4, 4, 8, 4};
+    static constexpr int flags = Qt::TextWrapAnywhere;
+
+    const QTreeView* m_view;
+};
+
+} // namespace
+
+RulesPage::RulesPage(Document& document, QWidget* parent)
     : QWidget(parent)
     , m_document(document)
     , m_view(new QTreeView)
@@ -26,17 +65,22 @@ RulesPane::RulesPane(Document& document, QWidget* parent)
     m_view->setAccessibleName(tr("Rules"));
     m_view->setModel(model);
     m_view->setRootIsDecorated(false);
-    m_view->setUniformRowHeights(true);
-    m_view->setTextElideMode(Qt::ElideMiddle);
+    m_view->setAlternatingRowColors(true);
     m_view->setSelectionMode(QAbstractItemView::ExtendedSelection);
     m_view->setSelectionBehavior(QAbstractItemView::SelectItems);
     m_view->setEditTriggers(QAbstractItemView::DoubleClicked | QAbstractItemView::EditKeyPressed
                             | QAbstractItemView::AnyKeyPressed);
-    m_view->setItemDelegate(new AiryRows(this));
+    m_view->setItemDelegate(new WrappedCells(m_view));
     m_view->header()->setStretchLastSection(false);
-    m_view->header()->setSectionResizeMode(QHeaderView::Stretch);
-    m_view->header()->setSectionResizeMode(RulesModel::Count, QHeaderView::Fixed);
-    m_view->setColumnWidth(RulesModel::Count, fontMetrics().horizontalAdvance(tr("Layers")) + 12);
+    m_view->header()->setSectionResizeMode(QHeaderView::Fixed);
+    m_view->header()->setSectionResizeMode(RulesModel::Match, QHeaderView::Stretch);
+    for (const auto& [column, sample] : {std::pair(RulesModel::Weights, "uint4:block128:asym:mse"),
+                                         {RulesModel::Activations, "uint16:dynamic:headroom=25"},
+                                         {RulesModel::LayerForm, "qoperator"},
+                                         {RulesModel::Count, "Layers"}})
+        m_view->setColumnWidth(column, fontMetrics().horizontalAdvance(sample) + 20);
+    connect(m_view->header(), &QHeaderView::sectionResized, m_view, &QTreeView::doItemsLayout,
+            Qt::QueuedConnection);
 
     auto* tools = new QToolBar;
     tools->setOrientation(Qt::Vertical);
@@ -67,12 +111,12 @@ RulesPane::RulesPane(Document& document, QWidget* parent)
     row->addWidget(tools);
     auto* layout = new QVBoxLayout(this);
     layout->setContentsMargins({});
-    layout->addWidget(new RecipeChoices(document));
+    layout->addWidget(new RecipeChoices(document), 0, Qt::AlignLeft);
     layout->addLayout(row, 1);
     layout->addWidget(problem);
 }
 
-void RulesPane::addRule()
+void RulesPage::addRule()
 {
     const std::optional<std::size_t> layer = m_document.currentLayer();
     askForText(
@@ -88,7 +132,7 @@ void RulesPane::addRule()
         });
 }
 
-void RulesPane::removeRules()
+void RulesPage::removeRules()
 {
     Recipe recipe = m_document.recipe();
     std::vector<bool> isChosen(recipe.rules.size() + 1);
@@ -102,7 +146,7 @@ void RulesPane::removeRules()
     m_document.setRecipe(recipe, tr("Remove Rules"));
 }
 
-void RulesPane::moveRule(int by)
+void RulesPage::moveRule(int by)
 {
     const QModelIndex current = m_view->currentIndex();
     const int to = current.row() + by;
