@@ -1,5 +1,6 @@
 """The engine, as a program outside the project finds and uses it."""
 
+import filecmp
 import re
 from pathlib import Path
 
@@ -19,8 +20,10 @@ def test_the_example_compares_and_exports(from_archive: Path, tmp_path: Path) ->
     assert all(tensor < channel for tensor, channel in zip(sqnr[::2], sqnr[1::2], strict=True))
     assert sizes.endswith(f" {(tmp_path / 'out.onnx').stat().st_size}")
     cli = from_archive / "bin/quantscope-cli"
-    output(cli, "quantize", model, "--data", data, "-o", tmp_path / "cli.onnx", "--no-verify")
-    assert (tmp_path / "out.onnx").read_bytes() == (tmp_path / "cli.onnx").read_bytes()
+    flags = ("--weights", "int8:channel", "--no-verify")
+    output(cli, "quantize", model, "--data", data, "-o", tmp_path / "cli.onnx", *flags)
+    # With ==, pytest would spend half an hour on the difference of two unlike models.
+    assert filecmp.cmp(tmp_path / "out.onnx", tmp_path / "cli.onnx", shallow=False)
 
 
 def test_the_cmake_package_names_no_folder_of_the_build(from_archive: Path) -> None:
