@@ -263,7 +263,7 @@ private:
     std::function<void()> m_publish;
 };
 
-std::string verdictOnLayers(const LayerDiagnosis& worst)
+std::string verdictOnLayers(const LayerDiagnosis& worst, const std::string& name)
 {
     constexpr double leastHelpDb = 3;
     if (!worst.alone.whole)
@@ -271,10 +271,10 @@ std::string verdictOnLayers(const LayerDiagnosis& worst)
     const Sqnr alone = *worst.alone.whole;
     if (const std::optional<Sqnr>& result = worst.alone.result;
         result && result->rank() < std::min(alone.rank(), harmlessDb))
-        return concat("The most harmful quantizer is on the result of ", inQuotes(worst.id),
+        return concat("The most harmful quantizer is on the result of ", inQuotes(name),
                       ": alone it leaves ", toString(*result), '.');
     const std::string start =
-        concat("The most harmful layer is ", inQuotes(worst.id), ": alone it leaves ");
+        concat("The most harmful layer is ", inQuotes(name), ": alone it leaves ");
     if (worst.task.loss > 0)
         return concat(start, worst.task.headline, '.');
     if (alone.rank() >= harmlessDb)
@@ -354,7 +354,8 @@ std::string describeRemedy(const Diagnosis& diagnosis, const MeasuredRecipe& rem
                   describeSpeedChange(diagnosis.speed, remedy.speed));
 }
 
-std::string verdictOn(const Diagnosis& diagnosis)
+std::string verdictOn(const Diagnosis& diagnosis,
+                      const std::function<std::string(std::size_t layer)>& nameOfLayer)
 {
     if (diagnosis.layers.empty())
         return diagnosis.isCutShort ? "The budget ran out before any layer was measured."
@@ -364,7 +365,8 @@ std::string verdictOn(const Diagnosis& diagnosis)
         text += concat(text.empty() ? "The change that gains most is to use "
                                     : "The best at about the same speed is to use ",
                        remedy->name, ", which gives ", toString(sqnrOf(remedy->figures)), ". ");
-    return concat(text, verdictOnLayers(diagnosis.layers.front()),
+    const LayerDiagnosis& worst = diagnosis.layers.front();
+    return concat(text, verdictOnLayers(worst, nameOfLayer ? nameOfLayer(worst.layer) : worst.id),
                   diagnosis.isCutShort ? " The budget ran out before all was measured." : "");
 }
 

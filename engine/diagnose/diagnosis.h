@@ -65,6 +65,9 @@ struct DiagnosisLimits {
 [[nodiscard]] std::string describeRemedy(const Diagnosis& diagnosis, const MeasuredRecipe& remedy);
 
 /// Sentences that sum up a finished diagnosis.
-[[nodiscard]] std::string verdictOn(const Diagnosis& diagnosis);
+/// A layer goes by its id, unless `nameOfLayer` is given.
+[[nodiscard]] std::string verdictOn(
+    const Diagnosis& diagnosis,
+    const std::function<std::string(std::size_t layer)>& nameOfLayer = {});
 
 } // namespace quantscope

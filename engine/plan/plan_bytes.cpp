@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <unordered_set>
 
 namespace quantscope {
 namespace {
@@ -29,6 +30,33 @@ double bytesOf(const Layer& layer, const LayerPlan& plan)
                 + static_cast<double>(padding * infoOf(quantizer->scheme.format).bits))
                / 8);
     }
+    return bytes;
+}
+
+/// About what a graph takes in a file, without its subgraphs.
+std::size_t bytesOf(const Graph& graph)
+{
+    // Protobuf gives each field a tag and a length, and a tensor or an attribute has several
+    // fields.
+    constexpr std::size_t perField = 2;
+    constexpr std::size_t perRecord = 12;
+    std::size_t bytes = graph.unparsed.size();
+    for (const auto& [name, tensor] : graph.initializers)
+        bytes += perRecord + name.size() + tensor.byteSize();
+    for (const Node& node : graph.nodes) {
+        bytes += (3 * perField) + node.op.size() + node.name.size() + node.unparsed.size();
+        for (const auto* names : {&node.inputs, &node.outputs}) {
+            for (const std::string& name : *names)
+                bytes += perField + name.size();
+        }
+        for (const Attribute& attribute : node.attributes) {
+            const Tensor* tensor = std::get_if<Tensor>(&attribute.value);
+            bytes += perRecord + attribute.name.size() + attribute.unparsed.size()
+                + (tensor != nullptr ? tensor->byteSize() : 0);
+        }
+    }
+    for (const ValueInfo& info : graph.valueInfo)
+        bytes += perRecord + info.name.size() + info.unparsed.size();
     return bytes;
 }
 
@@ -62,21 +90,35 @@ std::vector<std::vector<std::size_t>> groupsSharingWeights(const Model& model)
 
 double estimateBytes(const Model& model, const Plan& plan, const std::vector<std::size_t>& group)
 {
-    const bool isStoredOnce = sharesCodes(model, plan, group);
+    const bool canShare = sharesCodes(model, plan, group);
+    // Layers that round a weight to other bits or scales each keep a copy of it.
+    std::map<std::pair<int, std::size_t>, double> copies;
     double total = 0;
     for (const std::size_t i : group) {
-        const double bytes = bytesOf(model.layers()[i], plan.layers[i]);
-        total = isStoredOnce ? std::max(total, bytes) : total + bytes;
+        const LayerPlan& layer = plan.layers[i];
+        std::pair<int, std::size_t> rounding;
+        if (const auto weights = layer.weights.empty() ? std::nullopt : layer.weights.front())
+            rounding = {infoOf(weights->scheme.format).bits, weights->grouping.groupCount()};
+        const double bytes = bytesOf(model.layers()[i], layer);
+        double& stored = copies[rounding];
+        total += canShare ? std::max(bytes - stored, 0.0) : bytes;
+        stored = std::max(stored, bytes);
     }
     return total;
 }
 
 double bytesBesideWeights(const Model& model)
 {
-    double weights = 0;
-    for (const std::vector<std::size_t>& group : groupsSharingWeights(model))
-        weights += static_cast<double>(model.layers()[group.front()].weightBytes());
-    return std::max(static_cast<double>(model.bytesOnDisk()) - weights, 0.0);
+    // The file's own size would count what normalizing has folded away.
+    std::size_t bytes = model.file().unparsed.size();
+    forEachGraph(model.graph(), [&bytes](const Graph& graph) { bytes += bytesOf(graph); });
+    std::unordered_set<std::string_view> seen;
+    for (const Layer& layer : model.layers()) {
+        for (const LayerWeight& weight : layer.weights)
+            bytes -=
+                seen.insert(weight.name).second ? std::min(bytes, weight.values.byteSize()) : 0;
+    }
+    return static_cast<double>(bytes);
 }
 
 std::uint64_t estimateBytes(const Model& model, const Plan& plan)

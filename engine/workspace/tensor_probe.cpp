@@ -114,6 +114,15 @@ std::optional<Picture> pictureOf(const Feed& feed, std::size_t sample, bool isBg
     return std::nullopt;
 }
 
+std::string labelOfToken(std::int64_t id, const std::string& text)
+{
+    if (text.empty())
+        return concat('#', id);
+    if (const std::string_view visible = trimmed(text); !visible.empty())
+        return std::string(visible);
+    return text.find('\n') == std::string::npos ? "(space)" : "(new line)";
+}
+
 /// Labels the rows of a matrix that has one for each token, and drops the padding at its end.
 void addTokens(const Feed& feed, std::size_t sample, const Namer& textOf, const Shape& shape,
                MapLayout& layout, TensorScene& scene)
@@ -128,10 +137,8 @@ void addTokens(const Feed& feed, std::size_t sample, const Namer& textOf, const 
     const bool isOnePerRow = layout.height == ids.size();
     while (isOnePerRow && layout.height > 1 && !isText[(sample * ids.size()) + layout.height - 1])
         --layout.height;
-    for (const std::int64_t id : std::span(ids).first(std::min(ids.size(), layout.height))) {
-        const std::string text(trimmed(textOf ? textOf(id) : ""));
-        scene.tokens.push_back(text.empty() ? concat('#', id) : text);
-    }
+    for (const std::int64_t id : std::span(ids).first(std::min(ids.size(), layout.height)))
+        scene.tokens.push_back(labelOfToken(id, textOf ? textOf(id) : ""));
     scene.down = isOnePerRow ? "token" : "token, head by head";
 }
 

@@ -204,6 +204,30 @@ private slots:
         QVERIFY(promised < 25); // With one scale for each tensor, dead channels harm it.
     }
 
+    void fourCardsHaveRoomForTheirPredictions()
+    {
+        WindowDriver user;
+        openFewSamples(user);
+        user.trigger("addCard");
+        user.trigger("addCard");
+        for (int card = 0; card < 4; ++card) {
+            const auto* effect = user.find<QLabel>(QString("card%1/effect").arg(card));
+            QVERIFY(effect->text().contains("dB"));
+            QVERIFY(effect->fontMetrics().horizontalAdvance(effect->text()) <= effect->width());
+        }
+    }
+
+    void sortingByNumberRestoresTheQuantizersOrder()
+    {
+        const Scratch folder;
+        WindowDriver user;
+        openWideResult(user, folder);
+        user.table()->sortByColumn(Column::Harm, Qt::DescendingOrder);
+        QCOMPARE(user.quantizer(0, "result", Column::Name).row(), 0);
+        user.table()->sortByColumn(Column::Number, Qt::AscendingOrder);
+        QCOMPARE(user.quantizer(0, "result", Column::Name).row(), 2);
+    }
+
     void draggingAClipLineMovesTheCardsFigure()
     {
         WindowDriver user;

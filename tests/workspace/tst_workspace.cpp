@@ -1,6 +1,8 @@
 #include "engine/backends/cpu/cpu_backend.h"
 #include "engine/workspace/exporting.h"
+#include "engine/workspace/preview.h"
 #include "engine/workspace/workspace.h"
+#include "tests/support/graphs.h"
 #include "tests/support/helpers.h"
 
 #include <future>
@@ -41,6 +43,43 @@ private slots:
                         .analysis);
         }
         QCOMPARE(calibrations, 1);
+    }
+
+    void aPreviewHasTheSizeOfTheFile_data()
+    {
+        QTest::addColumn<QString>("ofSecond");
+        QTest::newRow("the two layers share their codes") << "int8:channel";
+        QTest::newRow("each has its own") << "int8:tensor";
+        QTest::newRow("one stays float") << "none";
+    }
+
+    /// The normalization, which is folded away, has half as many bytes as the weights' codes.
+    void aPreviewHasTheSizeOfTheFile()
+    {
+        QFETCH(const QString, ofSecond);
+        const Tensor ones = Tensor::from({2048}, std::vector(2048, 1.0F));
+        const Scratch folder;
+        const auto model = std::make_shared<Model>(
+            graphOf({1, 256},
+                    {{"MatMul", {"x", "w"}, {"a"}, {}, "first"},
+                     {"MatMul", {"a", "w"}, {"b"}, {}, "second"},
+                     {"MatMul", {"b", "narrow"}, {"c"}, {}, "third"},
+                     {"Gemm", {"c", "wide"}, {"d"}, {}, "fourth"},
+                     {"BatchNormalization", {"d", "gain", "bias", "mean", "variance"}, {"y"}}},
+                    {{"w", Tensor::from({256, 256}, gaussian(65'536))},
+                     {"narrow", Tensor::from({256, 4}, gaussian(1024))},
+                     {"wide", Tensor::from({4, 2048}, gaussian(8192))},
+                     {"gain", ones},
+                     {"bias", ones},
+                     {"mean", ones},
+                     {"variance", ones}}));
+        const Workspace workspace(model, makeCpuBackend());
+        Recipe recipe{.weights = parseScheme("int8:channel", Role::Weight)};
+        recipe.rules.push_back({"second", parseScheme(ofSecond.toStdString(), Role::Weight)});
+        static_cast<void>(workspace.exportModel(recipe, {.output = folder / "out.onnx"}));
+        const auto bytes = static_cast<double>(std::filesystem::file_size(folder / "out.onnx"));
+        VERIFY_NEAR(static_cast<double>(previewOf(workspace, recipe, false).bytes), bytes,
+                    0.04 * bytes);
     }
 
     void aRecoveredWorkspacePlansAnySubsetOfTheLayers()

@@ -191,7 +191,11 @@ QString AccuracyPage::status() const
         return tr("A diagnosis runs the model, so it needs data.");
     const Live<Diagnosis>& result = m_diagnosis.only();
     if (result.isFresh)
-        return result.value ? toQString(verdictOn(*result.value)) : result.problem;
+        return result.value
+            ? toQString(verdictOn(
+                  *result.value,
+                  [this](std::size_t layer) { return m_document.layerNames().at(layer).brief; }))
+            : result.problem;
     return m_diagnosis.lane().isBusy() ? tr("Diagnosing…") : tr("The diagnosis was cancelled.");
 }
 

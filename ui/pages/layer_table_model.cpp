@@ -325,6 +325,8 @@ QVariant LayerTableModel::data(const QModelIndex& index, int role) const
     case SortRole:
         if (column == Name || column == Operator || column == Applied)
             return text(row, column);
+        if (column == Number && row.kind == RowKind::Quantizer)
+            return row.place;
         return figure(row, column).value_or(column == Harm ? -1 : HUGE_VAL);
     case csvRole:
         return csvValue(row, column);

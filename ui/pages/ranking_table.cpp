@@ -109,7 +109,6 @@ void RankingTable::setLayers(const std::vector<LayerDiagnosis>& layers,
                 QFont slanted = font();
                 slanted.setItalic(true);
                 item->setFont(slanted);
-                item->setForeground(palette().placeholderText());
                 item->setToolTip(tr("Predicted"));
             }
             if (column == 1) // The layers come ranked, by their task if it has a loss of its own.

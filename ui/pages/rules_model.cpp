@@ -1,5 +1,6 @@
 #include "ui/pages/rules_model.h"
 
+#include "ui/widgets/saving.h"
 #include "viewers/kit/words.h"
 
 namespace quantscope {
@@ -64,9 +65,24 @@ QVariant RulesModel::data(const QModelIndex& index, int role) const
 {
     if (!index.isValid() || std::cmp_greater(index.row(), m_document.recipe().rules.size()))
         return {};
-    if (role == Qt::DisplayRole || role == Qt::EditRole)
-        return text(index.row(), index.column());
-    return role == Qt::ToolTipRole ? asToolTip(text(index.row(), index.column())) : QVariant();
+    const QString plain = text(index.row(), index.column());
+    if (role == Qt::DisplayRole && index.column() == Match && index.row() > 0)
+        return withLayerName(plain);
+    if (role == Qt::DisplayRole || role == Qt::EditRole || role == csvRole)
+        return plain;
+    return role == Qt::ToolTipRole ? asToolTip(plain) : QVariant();
+}
+
+/// A layer whose id is only a number goes by another name everywhere else.
+QString RulesModel::withLayerName(const QString& pattern) const
+{
+    bool isNumber = false;
+    pattern.toULongLong(&isNumber);
+    const std::vector<std::size_t> layers = isNumber && m_patterns
+        ? m_patterns->match(pattern.toStdString())
+        : std::vector<std::size_t>();
+    const QString name = layers.size() == 1 ? m_document.titleOf({layers.front()}) : pattern;
+    return name == pattern ? pattern : QString("%1 (%2)").arg(pattern, name);
 }
 
 QVariant RulesModel::headerData(int section, Qt::Orientation orientation, int role) const

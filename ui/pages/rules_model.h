@@ -31,6 +31,7 @@ signals:
 private:
     void follow();
     [[nodiscard]] QString text(int row, int column) const;
+    [[nodiscard]] QString withLayerName(const QString& pattern) const;
 
     Document& m_document;
     std::optional<LayerPatterns> m_patterns;

@@ -145,6 +145,7 @@ void RunsPage::arrange()
     m_differences->setRootIsDecorated(false);
     m_differences->setAlternatingRowColors(true);
     m_differences->header()->setSectionResizeMode(QHeaderView::Stretch);
+    m_differences->setHorizontalScrollBarPolicy(Qt::ScrollBarAlwaysOff);
     m_differences->hide();
     offerAsCsv(*m_differences, tr("Save as CSV…"), m_document);
 

@@ -16,6 +16,8 @@ namespace {
 
 constexpr int margin = 6;
 constexpr int badge = 20;
+constexpr int effectStretch = 5;
+constexpr const char* widestEffect = "model: ≈ 00.0 dB (+00.0) · +000 kB";
 constexpr double captionScale = 0.85;
 constexpr const char* widestFigures = "≈00.0 dB · 00.0 bit";
 
@@ -100,9 +102,10 @@ void SchemeCard::arrange()
     auto* layout = new QVBoxLayout(this);
     layout->setContentsMargins(margin, margin - 1, margin, margin);
     layout->setSpacing(3);
-    auto* header = new QHBoxLayout;
+    auto* header = m_header = new QHBoxLayout;
     header->addSpacing(badge + 7);
-    header->addWidget(m_effect, 5);
+    header->addWidget(m_effect, effectStretch);
+    header->addStretch();
     header->addWidget(m_state, 3);
     m_state->setAlignment(Qt::AlignRight | Qt::AlignVCenter);
     header->addWidget(m_apply);
@@ -316,6 +319,15 @@ void SchemeCard::resizeEvent(QResizeEvent* event)
         caption->setDirection(isBeside ? QBoxLayout::TopToBottom : QBoxLayout::LeftToRight);
         caption->setSpacing(isBeside ? 0 : 8);
     }
+    // In a narrow card the prediction takes a line of its own.
+    const bool isInHeader =
+        room - badge - m_apply->sizeHint().width() - m_remove->sizeHint().width()
+        >= m_effect->fontMetrics().horizontalAdvance(widestEffect);
+    if (isInHeader == (m_header->indexOf(m_effect) >= 0))
+        return;
+    auto* column = qobject_cast<QBoxLayout*>(layout());
+    (isInHeader ? column : m_header)->removeWidget(m_effect);
+    (isInHeader ? m_header : column)->insertWidget(1, m_effect, isInHeader ? effectStretch : 0);
 }
 
 } // namespace quantscope

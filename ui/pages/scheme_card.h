@@ -45,6 +45,7 @@ private:
     std::size_t m_index;
     CardEffect* m_effect;
     QLabel* m_state;
+    QBoxLayout* m_header = nullptr;
     QPushButton* m_apply;
     QAction* m_applyToCurrent = nullptr;
     QAction* m_applyToSelection = nullptr;

@@ -99,8 +99,14 @@ std::optional<QuantizerId> TensorsPage::quantizerOf(const Spot& spot) const
     const std::vector<QuantizerId> all = quantizersOf(m_document.workspace().model(), spot.layer);
     if (spot.quantizer || all.empty())
         return spot.quantizer;
-    const auto alike = std::ranges::find(all, m_kind, &QuantizerId::kind);
-    return alike != all.end() && m_document.workspace().canEvaluate() ? *alike : all.front();
+    if (!m_document.workspace().canEvaluate())
+        return all.front();
+    // One that rounds something comes first, and then one of the kind that was chosen last.
+    const Preview* preview = m_results.previews().latest();
+    return std::ranges::max(all, {}, [&](const QuantizerId& id) {
+        const QuantizerState* state = preview != nullptr ? preview->find(id) : nullptr;
+        return std::pair(state != nullptr && !state->scheme.isNone(), id.kind == m_kind);
+    });
 }
 
 bool TensorsPage::showsBefore() const

@@ -111,7 +111,7 @@ WelcomePage::WelcomePage(QAction* open, QAction* openSample, QWidget* parent)
     name->addWidget(strong(plainLabel("QuantScope"), 2.4));
     name->addStretch();
 
-    zone->setFixedWidth(contentWidth);
+    zone->setMinimumWidth(contentWidth);
     auto* column = new QVBoxLayout;
     column->setSpacing(18);
     column->addStretch(2);

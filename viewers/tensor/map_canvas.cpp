@@ -18,6 +18,12 @@ Stretch keptWithin(Stretch part, Stretch whole)
     return {first, first + size};
 }
 
+QPointF middleOf(const MapWindow& window)
+{
+    return {window.columns.first + (window.columns.size() / 2),
+            window.rows.first + (window.rows.size() / 2)};
+}
+
 } // namespace
 
 MapCanvas::MapCanvas(QWidget* parent)
@@ -165,8 +171,9 @@ void MapCanvas::changeEvent(QEvent* event)
 
 void MapCanvas::wheelEvent(QWheelEvent* event)
 {
-    if (const std::optional<QPointF> cell = cellUnder(event->position()))
-        zoom(std::pow(zoomStep, event->angleDelta().y() / 120.0), *cell);
+    if (m_scene.map)
+        zoom(std::pow(zoomStep, event->angleDelta().y() / 120.0),
+             cellUnder(event->position()).value_or(middleOf(m_window)));
 }
 
 void MapCanvas::mousePressEvent(QMouseEvent* event)
@@ -201,9 +208,8 @@ void MapCanvas::keyPressEvent(QKeyEvent* event)
 {
     const int key = m_scene.map ? event->key() : 0;
     const QPointF quarter(m_window.columns.size() / 4, m_window.rows.size() / 4);
-    const QPointF middle = QPointF(m_window.columns.first, m_window.rows.first) + (2 * quarter);
     if (key == Qt::Key_Plus || key == Qt::Key_Equal || key == Qt::Key_Minus)
-        zoom(key == Qt::Key_Minus ? 1 / zoomStep : zoomStep, middle);
+        zoom(key == Qt::Key_Minus ? 1 / zoomStep : zoomStep, middleOf(m_window));
     else if (key == Qt::Key_Left || key == Qt::Key_Right)
         pan({key == Qt::Key_Left ? -quarter.x() : quarter.x(), 0});
     else if (key == Qt::Key_Up || key == Qt::Key_Down)
