@@ -157,7 +157,7 @@ lint() {
 screenshots() {
     build 'build test' take_screenshots
     if (($# == 0)); then
-        "$bin/take_screenshots" docs/images light compare overview sweep accuracy auto
+        "$bin/take_screenshots" docs/images light compare graph overview sweep accuracy auto
         return
     fi
     cd "$caller_folder"
@@ -192,7 +192,8 @@ bench() {
         arena "${@:2}"
         return
     fi
-    build 'build test bench' quantscope-cli bench_kernels bench_window bench_stalls bench_prediction
+    build 'build test bench' quantscope-cli bench_kernels bench_window bench_stalls bench_prediction \
+        bench_time_left
     install_python
     install_conda build/torch packaging/bench-packages.txt
     build/venv/bin/python tests/benchmarks/run.py build/release build/torch/bin/python "$@"

@@ -12,6 +12,9 @@ namespace {
 /// About what the nodes and names of one quantizer take in a file.
 constexpr double bytesPerQuantizer = 250;
 
+/// A layer on integers spells out its zero points, and the scales of its bias.
+constexpr double bytesPerChannel = 5;
+
 double bytesOf(const Layer& layer, const LayerPlan& plan)
 {
     double bytes = plan.quantizesInputs() ? bytesPerQuantizer : 0;
@@ -25,6 +28,8 @@ double bytesOf(const Layer& layer, const LayerPlan& plan)
         const std::size_t padding = traitsOf(plan.form).packsBlocks
             ? (grouping.groupCount() * grouping.blockSize) - grouping.elementCount()
             : 0;
+        if (traitsOf(plan.form).marksOperands && plan.quantizesInputs())
+            bytes += bytesPerChannel * static_cast<double>(grouping.groupCount());
         bytes += bytesPerQuantizer
             + ((quantizer->storedBits()
                 + static_cast<double>(padding * infoOf(quantizer->scheme.format).bits))

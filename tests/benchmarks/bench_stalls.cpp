@@ -187,6 +187,9 @@ int main(int argc, char** argv) // NOLINT(bugprone-exception-escape)
     meter.measure("reading the largest weight", 1,
                   [&](int) { document.setCurrent({largest, QuantizerId{largest}}); });
     meter.measure("zooming into it", 40, [&](int i) { zoomMap(window, i); });
+    meter.measureAnswers(
+        "zooming into it, answered", 40, [&](int i) { zoomMap(window, i); },
+        [&window] { return !window.isBusy(); });
     meter.measure("filling the overview", 1, [&](int) { trigger("showOverview"); });
     meter.measure("browsing the overview", 50, browse);
     meter.measure("zooming the overview", 12,

@@ -66,6 +66,19 @@ def write_huge(path: Path, layers: int = 64, width: int = 4096) -> None:
     write_chain(path, weights, width)
 
 
+def write_table(path: Path, samples: Path, rows: int = 50_000, width: int = 4096) -> None:
+    """Write a lookup in a table of a large language model's size, and 8 samples of 128 tokens."""
+    random = np.random.default_rng(0)
+    table = numpy_helper.from_array(random.standard_normal((rows, width), np.float32), "table")
+    tokens = helper.make_tensor_value_info("tokens", TensorProto.INT64, [1, 128])
+    result = helper.make_tensor_value_info("y", TensorProto.FLOAT, [1, 128, width])
+    lookup = helper.make_node("Gather", ["table", "tokens"], ["y"], "lookup")
+    graph = helper.make_graph([lookup], "table", [tokens], [result], [table])
+    model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)], ir_version=8)
+    onnx.save(model, path, save_as_external_data=True, location=f"{path.name}.data")
+    np.save(samples, random.integers(0, rows, (8, 128)))
+
+
 def write_transformer(path: Path, samples: Path, blocks: int = 12, width: int = 768) -> None:
     """Write an encoder of BERT-base's size with random weights, and 8 samples of 128 tokens."""
     random = np.random.default_rng(0)

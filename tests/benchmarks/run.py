@@ -188,8 +188,10 @@ def stalls(build: Path, folder: Path) -> None:
     """Find the longest that the window's thread is kept from its events."""
     large_models.write_transformer(folder / "transformer.onnx", folder / "tokens.npy")
     large_models.write_deep(folder / "deep.onnx", 5000)
+    large_models.write_table(folder / "table.onnx", folder / "rows.npy")
     jobs: dict[str, Command] = {
         "ResNet-50": [folder / "model.onnx", folder / "32.npy"],
+        "Table": [folder / "table.onnx", folder / "rows.npy"],
         "Transformer": [folder / "transformer.onnx", folder / "tokens.npy"],
         "5,000 nodes": [folder / "deep.onnx", "random"],
     }
@@ -203,6 +205,8 @@ def diagnosis(build: Path, folder: Path) -> None:
     found = output_of([build / "bin/bench_prediction", folder / "model.onnx", folder / "32.npy"])
     cells = [f"{milliseconds:.0f} ms" for milliseconds in found]
     print_table(["A prediction after an edit", "Median", "Worst"], [["ResNet-50", *cells]])
+    left: Command = [build / "bin/bench_time_left", folder / "model.onnx", folder / "32.npy"]
+    subprocess.run(left, check=True)
     sample = HERE.parents[1] / "resources/sample"
     command: Command = [
         build / "bin/quantscope-cli",

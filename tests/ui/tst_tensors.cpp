@@ -199,6 +199,7 @@ private slots:
                  (QStringList{"dense", "Gemm", "int8:channel", "float", "1.6%", "50%", "0.5 … 2"}));
         QCOMPARE(user.find<PlotView>("fileScales")->drawn().at(0).values,
                  (std::vector{1.0, 2.0, 0.5}));
+        QVERIFY(!user.find<PlotView>("fileCodes")->zoom());
         QVERIFY(!user.find<QAction>("export")->isEnabled());
 
         for (const Path& wrong : {sample("model.onnx"), folder / "q.onnx"}) {

@@ -47,7 +47,7 @@ private:
 
     PlotData m_plot;
     std::vector<PlotSeries> m_drawn;
-    QCPRange m_fullRange;
+    QCPRange m_fullRange = xAxis->range(); ///< So a new plot is not zoomed.
     PlotCursor* m_cursor;
 };
 

@@ -6,6 +6,7 @@
 #include <QBuffer>
 #include <QFile>
 #include <QImageReader>
+#include <QLoggingCategory>
 #include <QTransform>
 
 #include <array>
@@ -70,8 +71,12 @@ QImage decode(const Path& path)
         throw badInput("16-bit pictures are read only as PNG or TIFF");
     const int orientation = orientationOfChunks(content);
 
-    [[maybe_unused]] static const bool isLimitSet =
-        (QImageReader::setAllocationLimit(maxMegabytes), true);
+    [[maybe_unused]] static const bool isSetUp = [] {
+        QImageReader::setAllocationLimit(maxMegabytes);
+        // libpng remarks on the colour profiles of many sound files, each time that they are read.
+        QLoggingCategory::setFilterRules("qt.gui.imageio=false");
+        return true;
+    }();
     QBuffer buffer(&bytes);
     QImageReader reader(&buffer); // By content, since many a .png is a JPEG.
     reader.setAutoTransform(true);
