@@ -45,13 +45,16 @@ TensorScene lookAtWeight(const Workspace& workspace, const Plan& plan, const Qua
         weight.axes.channel ? resolveAxis(*weight.axes.channel, shape.size()) : 0;
     const bool isLast = channel + 1 >= shape.size();
     const std::size_t split = isLast ? channel : channel + 1;
-    const bool isTable = kindOf(layer) == LayerKind::Lookup;
-    const char* other = shape.size() > 2 ? "place in the channel" : "input channel";
+    std::pair axes("output channel", shape.size() > 2 ? "place in the channel" : "input channel");
+    if (kindOf(layer) == LayerKind::Lookup)
+        axes = {"entry", "channel"};
+    else if (isLast)
+        std::swap(axes.first, axes.second);
     return {.map = std::make_shared<TensorMap>(
                 weight.values, std::move(quantized),
                 MapLayout{productOf(shape, 0, split), productOf(shape, split, shape.size())}, job),
-            .down = isTable ? "entry" : (isLast ? other : "output channel"),
-            .across = isTable ? "channel" : (isLast ? "output channel" : other)};
+            .down = axes.first,
+            .across = axes.second};
 }
 
 QuantizedTensor roundedBy(const ActivationParams& stage, const Tensor& values,

@@ -31,7 +31,7 @@ double numberIn(const QString& text)
 /// reads. A Tanh follows it, so that no layer reads that result.
 void openWideResult(WindowDriver& user, const Scratch& folder)
 {
-    GraphFile file =
+    const GraphFile file =
         graphOf({1, 2, 4, 4},
                 {{"Conv", {"x", "w1"}, {"a"}, {}, "stem"},
                  {"Tanh", {"a"}, {"b"}},
@@ -174,7 +174,7 @@ private slots:
 
         QStringList atPrediction;
         const Previews& previews = user.window.results().previews();
-        QObject listener;
+        const QObject listener;
         connect(&previews, &Previews::changed, &listener, [&] {
             if (previews.freshPrediction() != nullptr && atPrediction.isEmpty()
                 && isPredicted(user, "outputSqnr") && isPredicted(user, "size")

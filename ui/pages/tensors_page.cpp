@@ -176,6 +176,20 @@ void TensorsPage::follow()
     draw();
 }
 
+QString TensorsPage::titleOf(std::size_t row) const
+{
+    const std::optional<QuantizerId>& id = m_shown.at(row);
+    QString title = id ? m_document.titleOf({id->layer, id}) : QString();
+    if (const TensorScene* scene = m_rows.at(row)->scene();
+        scene != nullptr && !scene->sampleName.empty())
+        title += ", " + toQString(scene->sampleName);
+    if (!showsBefore())
+        return row == 0 ? title : tr("Pinned: %1").arg(title);
+    return row == 0
+        ? tr("%1, after %2").arg(title, toQString(listOf(m_document.recipe().recover.names())))
+        : tr("%1, before").arg(title);
+}
+
 void TensorsPage::draw()
 {
     const auto peakOf = [this](const TensorRow* row) {
@@ -191,14 +205,7 @@ void TensorsPage::draw()
     for (std::size_t i = 0; i < m_rows.size(); ++i) {
         TensorRow* row = m_rows.at(i);
         const std::optional<QuantizerId>& id = m_shown.at(i);
-        QString title = id ? m_document.titleOf({id->layer, id}) : QString();
-        if (row->scene() != nullptr && !row->scene()->sampleName.empty())
-            title += ", " + toQString(row->scene()->sampleName);
-        if (showsBefore())
-            title += i == 0
-                ? tr(", after %1").arg(toQString(listOf(m_document.recipe().recover.names())))
-                : tr(", before");
-        row->title()->setText(i == 1 && !showsBefore() ? tr("Pinned: %1").arg(title) : title);
+        row->title()->setText(titleOf(i));
         if (!id)
             row->setAbsence(tr("This model has no layer that can be quantized."));
         else if (id->kind != QuantizerKind::Weights && !m_document.workspace().canEvaluate())

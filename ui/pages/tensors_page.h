@@ -32,6 +32,7 @@ private:
     void arrange(QAction* pin);
     void follow();
     void offerQuantizers(const std::optional<QuantizerId>& shown);
+    [[nodiscard]] QString titleOf(std::size_t row) const;
     void draw();
 
     /// Its quantizer, or else the layer's first of the kind that was last on show.
