@@ -123,6 +123,8 @@ LayerTable::LayerTable(Document& document, const LiveResults& results, QWidget* 
     layout->addLayout(top);
     layout->addWidget(m_view);
 
+    connect(m_view, &QTreeView::expanded, this,
+            [this](const QModelIndex& row) { m_model->noteOpened(m_proxy->mapToSource(row)); });
     connect(&document, &Document::modelChanged, this, &LayerTable::startOver);
     connect(&document, &Document::workspaceChanged, this, &LayerTable::fitColumns);
     connect(&document, &Document::selectionChanged, this, &LayerTable::showSelection);

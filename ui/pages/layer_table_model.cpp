@@ -43,6 +43,7 @@ void LayerTableModel::setGrouping(Grouping grouping)
     beginResetModel();
     m_model = m_document.workspace().evaluator().model();
     m_rows = {*m_model, m_document.layerNames(), grouping};
+    m_opened.clear();
     endResetModel();
 }
 
@@ -53,8 +54,16 @@ void LayerTableModel::announce(std::size_t parent)
     if (children.empty())
         return;
     emit dataChanged(indexOfRow(children.front()), indexOfRow(children.back(), ColumnCount - 1));
-    for (const std::size_t child : children)
-        announce(child);
+    for (const std::size_t child : children) {
+        if (m_rows[child].kind == RowKind::Group || m_opened.contains(child))
+            announce(child);
+    }
+}
+
+void LayerTableModel::noteOpened(const QModelIndex& index)
+{
+    if (rowAt(index).kind == RowKind::Layer && m_opened.insert(index.internalId()).second)
+        announce(index.internalId());
 }
 
 void LayerTableModel::announceLayer(std::size_t layer)

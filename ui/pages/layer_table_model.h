@@ -6,6 +6,8 @@
 #include <QAbstractItemModel>
 #include <QRegularExpression>
 
+#include <set>
+
 namespace quantscope {
 
 /// The figures of LayerRows. A layer's tick says whether the recipe asks for it to be quantized. A
@@ -27,6 +29,10 @@ public:
 
     /// Starts over with the document's layers.
     void setGrouping(Grouping grouping);
+
+    /// Changes to a layer's quantizers are announced only once it has been opened, since a view
+    /// goes through all of its rows for each announcement.
+    void noteOpened(const QModelIndex& index);
 
     /// A group then stands only for those of its layers whose `FilterRole` matches.
     void setFilter(const QRegularExpression& filter) { m_filter = filter; }
@@ -74,6 +80,7 @@ private:
     QRegularExpression m_filter;
     std::shared_ptr<const Model> m_model; ///< The one that the rows are of.
     LayerRows m_rows;
+    std::set<std::size_t> m_opened; ///< By their rows' numbers.
 };
 
 } // namespace quantscope
