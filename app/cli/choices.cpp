@@ -14,6 +14,8 @@ Recipe recipeFrom(const ChoiceArguments& arguments)
         recipe.target = parseTarget(*arguments.target);
     if (arguments.form)
         recipe.form = parseForm(*arguments.form);
+    if (arguments.floatType)
+        recipe.floatType = parseFloatType(*arguments.floatType);
     if (arguments.convention)
         recipe.convention = parseConvention(*arguments.convention);
     if (arguments.constantBOnly)

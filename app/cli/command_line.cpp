@@ -246,6 +246,10 @@ void addChoices(CLI::App& command, ChoiceArguments& arguments, const char* outpu
                     concat("The operators to write with: ", formName,
                            " (the default), qoperator, nbits or storage"))
         ->type_name("NAME");
+    command
+        .add_option("--float-type", arguments.floatType,
+                    "Of what is not quantized: float32, or float16 (the default for tensorrt)")
+        ->type_name("TYPE");
     command.add_option("--convention", arguments.convention, conventionHelp)->type_name("NAME");
     command.add_flag_callback(
         "--no-constant-b-only", [&arguments] { arguments.constantBOnly = false; },
@@ -424,10 +428,12 @@ void describeCommandLine(CLI::App& app, Arguments& arguments)
         command
             ->add_option_function<std::string>(
                 "--provider", refusingBadValues([&arguments](const std::string& text) {
-                    arguments.runtime.provider = parseProvider(text);
+                    arguments.runtime.setProvider(text);
                 }),
-                "Where that runs them: cpu (the default) or cuda")
+                "Where that runs them: cpu (the default), cuda, or a plugin provider's library")
             ->type_name("NAME");
+        addList(*command, "--provider-option", arguments.providerOptions, "KEY=VALUE",
+                "An option of the plugin provider; may be repeated");
     }
 }
 

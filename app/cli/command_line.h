@@ -11,6 +11,7 @@ struct Arguments {
     std::optional<std::size_t> threads;
     std::string device = "auto";
     RuntimeChoice runtime;
+    std::vector<std::string> providerOptions;
     ModelArguments layers;
     InspectArguments inspect;
     QuantizeArguments quantize;

@@ -58,6 +58,7 @@ struct ChoiceArguments : ModelArguments {
     std::optional<std::string> target;
     std::optional<std::string> targetCpu;
     std::optional<std::string> form;
+    std::optional<std::string> floatType;
     std::optional<std::string> convention;
     std::optional<bool> constantBOnly;
     std::vector<std::string> recover;

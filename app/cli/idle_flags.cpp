@@ -106,7 +106,7 @@ void noteIdleFlagsOfFixedRecipe(const Workspace& workspace, const Recipe& recipe
             noteIdle(context, {"--target-cpu"}, "no layer multiplies 8-bit activations by int8");
     }
     if (context.given.contains("--no-verify") && !recipe.recover.any()
-        && schemes == schemesByLayer(recipe, layers, false)
+        && !recipe.destination().isFloat16() && schemes == schemesByLayer(recipe, layers, false)
         && noLayer([](const LayerSchemes& each) {
                return !each.activations.isNone() && !each.activations.dynamic;
            }))

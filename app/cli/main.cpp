@@ -18,7 +18,10 @@ ExitCode execute(const Arguments& arguments)
         std::optional<ThreadLimit> limit;
         if (arguments.threads)
             limit.emplace(*arguments.threads);
-        const SharedRuntime runtime = openRuntime(arguments.runtime);
+        RuntimeChoice choice = arguments.runtime;
+        for (const std::string& option : arguments.providerOptions)
+            choice.plugin.addOption(option);
+        const SharedRuntime runtime = openRuntime(choice);
         const Context context{
             backendFor(arguments.device,
                        [&](const std::string& notice) { console.message("Note: " + notice); }),

@@ -48,10 +48,11 @@ std::optional<double> Trials::speedOf(const std::vector<LayerSchemes>& schemes,
     Plan planned = plan(schemes, job);
     if (executionOf(planned) != Execution::Deployed)
         return std::nullopt;
-    return evaluatePlan(m_workspace, std::move(planned), {.time = true, .trialBy = &evaluator()},
-                        quietly(job))
-        .latency.value_or(Latency())
-        .speed();
+    const std::optional<Latency> latency =
+        evaluatePlan(m_workspace, std::move(planned), {.time = true, .trialBy = &evaluator()},
+                     quietly(job))
+            .latency;
+    return latency ? std::optional(latency->speed()) : std::nullopt;
 }
 
 } // namespace quantscope

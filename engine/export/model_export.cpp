@@ -1,11 +1,13 @@
 #include "engine/export/model_export.h"
 
 #include "engine/export/converted_nodes.h"
+#include "engine/export/float16_writer.h"
 #include "engine/export/lowerings.h"
 #include "engine/export/required_opset.h"
 #include "engine/export/rounding_nodes.h"
 #include "engine/export/table_lookup.h"
 #include "engine/model/grouped_weights.h"
+#include "engine/model/masks.h"
 #include "engine/model/normalize.h"
 #include "engine/model/opset_upgrade.h"
 #include "engine/plan/unsigned_codes.h"
@@ -371,6 +373,8 @@ QuantizedModel buildQuantizedModel(const Model& model, const Plan& plan, BuildFo
         file = upgradeOpset(std::move(file), opset);
         normalize(file); // The converter puts new operands in Constant nodes.
     }
+    if (plan.floatTypes)
+        shrinkMasks(file.graph, maskInFloat16);
     const Dialect& dialect = profileOf(plan.destination.target).dialect;
     ModelWriter writer(file.graph, model, plan, backend, job, keep,
                        {dialect, file.opset(), emulates});
@@ -386,6 +390,8 @@ QuantizedModel buildQuantizedModel(const Model& model, const Plan& plan, BuildFo
             file.opsets.emplace(node.domain, 1);
     });
     OriginMap origins = writer.originsOf(file.graph);
+    if (plan.floatTypes)
+        writeFloatTypes(file, *plan.floatTypes, origins, keep);
     return {std::move(file), std::move(origins)};
 }
 

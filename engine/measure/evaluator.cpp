@@ -140,7 +140,8 @@ Session Evaluator::load(const Candidate& candidate, const Job& job) const
     if (candidate.plan.isFloat())
         return referenceSession(job);
     returnToBudget();
-    return m_runtime->load(candidate.runnableGraph(job), executionOf(candidate.plan), job);
+    return m_runtime->forExports().load(
+        candidate.runnableGraph(job), executionOf(candidate.plan, m_runtime->info().provider), job);
 }
 
 const TaskSpec& Evaluator::task(const Job& job) const

@@ -1,6 +1,7 @@
 // The part of the Evaluator that compares the values inside two models.
 
 #include "engine/measure/evaluator.h"
+#include "engine/runtime/true_float16.h"
 
 namespace quantscope {
 
@@ -21,7 +22,11 @@ std::vector<NamedAgreement> Evaluator::compareValues(const GraphFile& quantized,
     job.report("Loading the models into " + m_runtime->info().name);
     StatefulRun reference(m_runtime->load(m_model->file(), Execution::Deployed, job, inFloat),
                           m_state);
-    StatefulRun candidate(m_runtime->load(quantized, Execution::Exact, job, inQuantized), m_state);
+    const bool isNarrowed = computesInFloat16(quantized) && !computesInFloat16(m_model->file());
+    StatefulRun candidate(m_runtime->load(quantized,
+                                          isNarrowed ? Execution::Rounded : Execution::Exact, job,
+                                          inQuantized),
+                          m_state);
     forEach("Comparing layers", job, [&](std::size_t /*index*/, const Feed& feed) {
         const std::vector<Tensor> expected = reference.next(feed.inputs, inFloat, job);
         const std::vector<Tensor> actual = candidate.next(feed.inputs, inQuantized, job);

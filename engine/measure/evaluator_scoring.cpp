@@ -53,7 +53,8 @@ Comparison Evaluator::measureBaseline(const Job& job) const
 
 Comparison Evaluator::measure(const Candidate& candidate, const Job& job) const
 {
-    return measure(load(candidate, job), executionOf(candidate.plan), job);
+    return measure(load(candidate, job), executionOf(candidate.plan, m_runtime->info().provider),
+                   job);
 }
 
 Comparison Evaluator::measure(const Session& candidate, Execution execution, const Job& job) const

@@ -57,6 +57,22 @@ const ActivationParams* roundingOf(const OutlineEdge& edge, const OutlineItem& r
     return coded == plan.coded.end() ? nullptr : &coded->second;
 }
 
+void addFloatTypes(const Outline& outline, const FloatTypes& types, GraphFormats& formats)
+{
+    ItemFigures counts(outline.items.size());
+    formats.whyFloat32.resize(outline.items.size());
+    for (std::size_t i = 0; i < outline.items.size(); ++i) {
+        const NodeType* type = types.find(outline.items[i].result);
+        if (outline.items[i].kind != OutlineItem::Kind::Node || type == nullptr || type->isFloat16()
+            || type->cause == NodeType::Cause::Quantizers)
+            continue;
+        addToItemAndBlocks(outline, i, 1, counts);
+        formats.whyFloat32[i] = type->reason;
+    }
+    for (const std::optional<double>& count : counts)
+        formats.float32Nodes.push_back(static_cast<std::size_t>(count.value_or(0)));
+}
+
 } // namespace
 
 GraphFormats formatsOf(const Model& model, const Outline& outline, const Plan& plan)
@@ -80,6 +96,8 @@ GraphFormats formatsOf(const Model& model, const Outline& outline, const Plan& p
         formats.integerNodes.push_back(static_cast<std::size_t>(count.value_or(0)));
     for (const std::optional<double>& count : inFloat)
         formats.floatNodes.push_back(static_cast<std::size_t>(count.value_or(0)));
+    if (plan.floatTypes)
+        addFloatTypes(outline, *plan.floatTypes, formats);
 
     for (const OutlineEdge& edge : outline.edges) {
         EdgeFormat& format = formats.edges.emplace_back();

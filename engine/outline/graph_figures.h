@@ -18,6 +18,10 @@ struct GraphFormats {
     std::vector<std::size_t> integerNodes; ///< Of the nodes that the item is or holds.
     std::vector<std::size_t> floatNodes;   ///< Of those that `floatOperatorsIn()` counts.
     std::vector<std::string> kernels;      ///< Empty where the plan expects none in particular.
+
+    /// These two are empty unless the export is in float16.
+    std::vector<std::size_t> float32Nodes; ///< Of the nodes that the item is or holds.
+    std::vector<std::string> whyFloat32;   ///< A clause for such a node.
 };
 
 [[nodiscard]] GraphFormats formatsOf(const Model& model, const Outline& outline, const Plan& plan);

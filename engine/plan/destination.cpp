@@ -45,6 +45,17 @@ std::string_view nameOf(TargetCpu cpu)
     return cpuNames.at(static_cast<std::size_t>(cpu));
 }
 
+DType parseFloatType(std::string_view name)
+{
+    const std::array names{nameOf(DType::Float32), nameOf(DType::Float16)};
+    return parseChoice<int>(name, names, "float type") == 0 ? DType::Float32 : DType::Float16;
+}
+
+bool Destination::isFloat16() const
+{
+    return floatType.value_or(profileOf(target).usualFloatType) == DType::Float16;
+}
+
 std::string_view titleOf(Target target)
 {
     return profileOf(target).title;

@@ -2,8 +2,12 @@
 
 #include "engine/plan/forms.h"
 #include "engine/quant/convention.h"
+#include "engine/tensor/dtype.h"
 
 #include <array>
+#include <optional>
+#include <string>
+#include <vector>
 
 namespace quantscope {
 
@@ -31,6 +35,17 @@ enum class TargetCpu { This, Any, Vnni };
 [[nodiscard]] std::string_view titleOf(Target target);
 [[nodiscard]] std::string_view titleOf(Form form);
 
+/// "float32" or "float16".
+[[nodiscard]] DType parseFloatType(std::string_view name);
+
+/// Sets the float type of the nodes that a pattern matches; see `matchesNode()`.
+struct TypeRule {
+    std::string match;
+    DType type = DType::Float32;
+
+    bool operator==(const TypeRule&) const = default;
+};
+
 /// All that a recipe says besides its schemes.
 struct Destination {
     Target target = defaultTarget;
@@ -42,6 +57,12 @@ struct Destination {
     /// Whether a MatMul stays float unless its second input is constant. Unset: only where its
     /// activations are dynamic, in the form QOperator, as in ONNX Runtime's quantizer.
     std::optional<bool> constantBOnly;
+
+    /// Of whatever is not quantized. Unset: the target's usual one.
+    std::optional<DType> floatType;
+    std::vector<TypeRule> typeRules; ///< For a float16 export. The last match wins.
+
+    [[nodiscard]] bool isFloat16() const;
 
     bool operator==(const Destination&) const = default;
 };

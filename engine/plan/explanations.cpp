@@ -132,7 +132,7 @@ void addWarnings(const PassInput& input, Plan& plan)
         plan.warnings.emplace_back(
             "Parts of the model are quantized already. They are left as they are.");
     if (plan.quantized.empty())
-        plan.warnings.emplace_back("No layer is quantized.");
+        plan.warnings.emplace_back(noLayerWarning);
     if (const std::optional<std::string> warning = packedValuesWarning(input.model, plan))
         plan.warnings.push_back(*warning);
     for (const Pass& pass : profileOf(plan.destination.target).warnings)

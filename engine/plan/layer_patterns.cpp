@@ -91,6 +91,12 @@ std::optional<std::string> valueNamedBy(const std::string& pattern)
                                        : std::nullopt;
 }
 
+bool matchesNode(const std::string& pattern, const std::string& id, const std::string& op)
+{
+    return pattern == id || lowerCase(pattern) == concat(operatorPrefix, lowerCase(op))
+        || fnmatch(pattern.c_str(), id.c_str(), 0) == 0;
+}
+
 LayerPatterns::LayerPatterns(const std::vector<Layer>& layers)
     : m_layers(layers)
 {

@@ -14,6 +14,10 @@ namespace quantscope {
 /// The NAME of such a pattern; nothing for any other.
 [[nodiscard]] std::optional<std::string> valueNamedBy(const std::string& pattern);
 
+/// Whether a pattern is the node's id, `op:` and its operator, or a glob over its whole id.
+[[nodiscard]] bool matchesNode(const std::string& pattern, const std::string& id,
+                               const std::string& op);
+
 /// Finds layers by the patterns of recipes and flags.
 ///
 /// A pattern is, in this order: a layer's id; a weight's name; `op:` and an operator; `tensor:` and

@@ -165,10 +165,15 @@ std::vector<LayerSchemes> askedOf(const Plan& plan)
     return schemes;
 }
 
-Execution executionOf(const Plan& plan)
+Execution executionOf(const Plan& plan, Provider provider)
 {
-    return plan.needsEmulation() ? Execution::Emulated
-                                 : profileOf(plan.destination.target).execution;
+    const Execution usual = profileOf(plan.destination.target).execution;
+    if (plan.needsEmulation())
+        return Execution::Emulated;
+    if (provider == Provider::Plugin
+        || (provider == Provider::Cuda && usual == Execution::Deployed))
+        return Execution::Deployed;
+    return plan.floatTypes ? Execution::Rounded : usual;
 }
 
 } // namespace quantscope

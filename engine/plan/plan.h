@@ -1,7 +1,8 @@
 #pragma once
 
+#include "engine/plan/float_types.h"
 #include "engine/plan/layer_plan.h"
-#include "engine/runtime/session.h"
+#include "engine/runtime/runtime.h"
 
 namespace quantscope {
 
@@ -69,6 +70,8 @@ struct NodePlan {
     EdgePlan& edge(const Node& node, std::size_t input);
 };
 
+constexpr std::string_view noLayerWarning = "No layer is quantized.";
+
 /// Every decision about one model under one recipe. Plots, evaluation and export all follow it.
 struct Plan {
     std::vector<LayerPlan> layers; ///< One for each of the model's.
@@ -87,11 +90,16 @@ struct Plan {
     /// Every layer, and every other node that quantization touches, by the node's first output.
     std::map<std::string, NodePlan> nodes;
 
+    std::optional<FloatTypes> floatTypes; ///< Set where any node computes in float16.
+
     /// The scheme that a rule gives to that value alone, if one does.
     [[nodiscard]] std::optional<Scheme> ruleFor(const std::string& value) const;
 
     /// Whether it rounds nothing at all.
-    [[nodiscard]] bool isFloat() const { return quantized.empty() && groups.empty(); }
+    [[nodiscard]] bool isFloat() const
+    {
+        return quantized.empty() && groups.empty() && !floatTypes;
+    }
 
     /// Whether ONNX Runtime lacks a kernel for any of it.
     [[nodiscard]] bool needsEmulation() const;
@@ -122,6 +130,7 @@ struct Plan {
 
 /// How the plan's export is run to measure it.
 /// ONNX Runtime's optimizations say nothing of other runtimes, and break some of their graphs.
-[[nodiscard]] Execution executionOf(const Plan& plan);
+/// Only the CPU provider needs help to compute in float16.
+[[nodiscard]] Execution executionOf(const Plan& plan, Provider provider = Provider::Cpu);
 
 } // namespace quantscope

@@ -15,13 +15,13 @@ constexpr double bytesPerQuantizer = 250;
 /// A layer on integers spells out its zero points, and the scales of its bias.
 constexpr double bytesPerChannel = 5;
 
-double bytesOf(const Layer& layer, const LayerPlan& plan)
+double bytesOf(const Layer& layer, const LayerPlan& plan, bool isHalved)
 {
     double bytes = plan.quantizesInputs() ? bytesPerQuantizer : 0;
     for (std::size_t i = 0; i < layer.weights.size(); ++i) {
         const std::optional<Quantizer>& quantizer = plan.weights[i];
         if (!quantizer) {
-            bytes += static_cast<double>(layer.weights[i].values.byteSize());
+            bytes += static_cast<double>(layer.weights[i].values.byteSize()) / (isHalved ? 2 : 1);
             continue;
         }
         const Grouping& grouping = quantizer->grouping;
@@ -104,7 +104,10 @@ double estimateBytes(const Model& model, const Plan& plan, const std::vector<std
         std::pair<int, std::size_t> rounding;
         if (const auto weights = layer.weights.empty() ? std::nullopt : layer.weights.front())
             rounding = {infoOf(weights->scheme.format).bits, weights->grouping.groupCount()};
-        const double bytes = bytesOf(model.layers()[i], layer);
+        const NodeType* type =
+            plan.floatTypes ? plan.floatTypes->find(model.layers()[i].result) : nullptr;
+        const double bytes =
+            bytesOf(model.layers()[i], layer, type != nullptr && type->isFloat16());
         double& stored = copies[rounding];
         total += canShare ? std::max(bytes - stored, 0.0) : bytes;
         stored = std::max(stored, bytes);

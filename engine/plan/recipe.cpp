@@ -1,5 +1,6 @@
 #include "engine/plan/recipe.h"
 
+#include "engine/base/text.h"
 #include "engine/plan/layer_patterns.h"
 
 namespace quantscope {
@@ -43,6 +44,8 @@ void Recipe::setDestination(const Destination& destination)
     convention = destination.convention;
     targetCpu = destination.cpu;
     constantBOnly = destination.constantBOnly;
+    floatType = destination.floatType;
+    typeRules = destination.typeRules;
 }
 
 LayerSchemes defaultSchemes(const Recipe& recipe, bool hasData)

@@ -65,10 +65,12 @@ struct Recipe {
     Convention convention = Convention::Onnx;
     std::optional<bool> constantBOnly; ///< See Destination.
     RecoverySteps recover;
+    std::optional<DType> floatType; ///< These two are as in Destination.
+    std::vector<TypeRule> typeRules;
 
     [[nodiscard]] Destination destination() const
     {
-        return {target, form, convention, targetCpu, constantBOnly};
+        return {target, form, convention, targetCpu, constantBOnly, floatType, typeRules};
     }
     void setDestination(const Destination& destination);
 

@@ -192,6 +192,17 @@ Recipe setQuantized(Recipe recipe, const std::vector<Layer>& layers,
     return recipe;
 }
 
+Recipe keptInFloat32(Recipe recipe, const NodeType& node, bool keeps)
+{
+    std::erase_if(recipe.typeRules,
+                  [&node](const TypeRule& rule) { return rule.match == node.id; });
+    if (keeps || std::ranges::any_of(recipe.typeRules, [&node](const TypeRule& rule) {
+            return matchesNode(rule.match, node.id, node.op);
+        }))
+        recipe.typeRules.push_back({node.id, keeps ? DType::Float32 : DType::Float16});
+    return recipe;
+}
+
 Recipe restrictLayers(Recipe recipe, const std::vector<Layer>& layers,
                       const std::vector<std::string>& only, const std::vector<std::string>& skip)
 {

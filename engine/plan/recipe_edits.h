@@ -42,6 +42,9 @@ namespace quantscope {
                                   const std::vector<std::size_t>& chosen, bool quantized,
                                   bool hasData);
 
+/// Adds a rule that keeps the node in float32, or else takes back whatever rule does.
+[[nodiscard]] Recipe keptInFloat32(Recipe recipe, const NodeType& node, bool keeps);
+
 /// Leaves in float every layer that one of `skip` matches and, unless `only` is empty, every layer
 /// that none of `only` matches. Throws if a pattern matches nothing.
 [[nodiscard]] Recipe restrictLayers(Recipe recipe, const std::vector<Layer>& layers,

@@ -15,7 +15,7 @@ namespace {
 
 using Json = nlohmann::ordered_json;
 
-constexpr int currentVersion = 3;
+constexpr int currentVersion = 4;
 constexpr int maxNesting = 8;
 
 Json parseJson(std::string_view text)
@@ -87,18 +87,23 @@ void requireKnownVersion(const Json& json)
     }
 }
 
-Rule readRule(const Json& json)
+/// One rule of a file may be about both the schemes of layers and the type of nodes.
+void readRule(const Json& json, Recipe& recipe)
 {
-    requireObject(json, {"match", "weights", "activations", "form"});
+    requireObject(json, {"match", "weights", "activations", "form", "float_type"});
     const std::optional<std::string> match = textAt(json, "match");
     if (!match)
         throw badInput("it has no 'match'.");
     Rule rule{*match, schemeAt(json, Role::Weight), schemeAt(json, Role::Activation)};
     if (const std::optional<std::string> form = textAt(json, "form"))
         rule.form = parseForm(*form);
-    if (!rule.weights && !rule.activations && !rule.form)
-        throw badInput("it sets neither 'weights' nor 'activations' nor 'form'.");
-    return rule;
+    const std::optional<std::string> floatType = textAt(json, "float_type");
+    if (floatType)
+        recipe.typeRules.push_back({*match, parseFloatType(*floatType)});
+    if (rule.weights || rule.activations || rule.form)
+        recipe.rules.push_back(std::move(rule));
+    else if (!floatType)
+        throw badInput("it sets neither 'weights' nor 'activations' nor 'form' nor 'float_type'.");
 }
 
 Destination readDestination(const Json& json)
@@ -112,6 +117,10 @@ Destination readDestination(const Json& json)
     read("target_cpu", destination.cpu, parseTargetCpu);
     read("form", destination.form, parseForm);
     read("convention", destination.convention, parseConvention);
+    // Before version 4, every target had float32.
+    if (json.value("version", currentVersion) < 4 && destination.isFloat16())
+        destination.floatType = DType::Float32;
+    read("float_type", destination.floatType, parseFloatType);
     if (const auto found = json.find("constant_b_only"); found != json.end()) {
         if (!found->is_boolean())
             throw badInput("'constant_b_only' must be true or false, not ", found->type_name(),
@@ -147,9 +156,11 @@ void putSchemes(Json& object, const std::optional<Scheme>& weights,
 /// A recipe is written in the oldest version that holds it, which older releases read too.
 int oldestVersionFor(const Recipe& recipe)
 {
+    if (recipe.destination().isFloat16() || !recipe.typeRules.empty())
+        return currentVersion;
     if (std::ranges::any_of(recipe.rules,
                             [](const Rule& rule) { return valueNamedBy(rule.match).has_value(); }))
-        return currentVersion;
+        return 3;
     const auto isNewScheme = [](const std::optional<Scheme>& scheme) {
         return scheme && std::ranges::any_of(scheme->stages(), [](const Scheme& stage) {
                    return stage.isPerToken() || stage.method == RangeMethod::Headroom;
@@ -171,7 +182,7 @@ Recipe parseRecipe(std::string_view text)
     requireKnownVersion(json);
     requireObject(json,
                   {"version", "target", "target_cpu", "form", "convention", "constant_b_only",
-                   "weights", "activations", "recover", "rules"});
+                   "float_type", "weights", "activations", "recover", "rules"});
     Recipe recipe;
     recipe.setDestination(readDestination(json));
     recipe.weights = schemeAt(json, Role::Weight).value_or(recipe.weights);
@@ -180,9 +191,8 @@ Recipe parseRecipe(std::string_view text)
     const Json rules = json.value("rules", Json::array());
     if (!rules.is_array())
         throw badInput("'rules' must be an array, not ", rules.type_name(), '.');
-    for (const Json& rule : rules)
-        recipe.rules.push_back(
-            about(concat("rule ", recipe.rules.size() + 1), [&] { return readRule(rule); }));
+    for (std::size_t i = 0; i < rules.size(); ++i)
+        about(concat("rule ", i + 1), [&] { readRule(rules[i], recipe); });
     return recipe;
 }
 
@@ -197,6 +207,8 @@ std::string toJson(const Recipe& recipe)
         json["constant_b_only"] = *recipe.constantBOnly;
     if (recipe.targetCpu != Recipe().targetCpu)
         json["target_cpu"] = nameOf(recipe.targetCpu);
+    if (recipe.floatType && json["version"] == currentVersion)
+        json["float_type"] = nameOf(*recipe.floatType);
     putSchemes(json, recipe.weights, recipe.activations);
     if (recipe.recover.any())
         json["recover"] = recipe.recover.names();
@@ -208,6 +220,8 @@ std::string toJson(const Recipe& recipe)
             entry["form"] = nameOf(*rule.form);
         json["rules"].push_back(std::move(entry));
     }
+    for (const TypeRule& rule : recipe.typeRules)
+        json["rules"].push_back({{"match", rule.match}, {"float_type", nameOf(rule.type)}});
     try {
         return json.dump(2) + '\n';
     } catch (const Json::type_error&) {

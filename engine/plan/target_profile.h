@@ -55,6 +55,8 @@ struct TargetProfile {
     std::vector<Capability> capabilities;
     /// The activations' format when the recipe names none. Unset: the first that is offered.
     std::optional<Format> usualActivations;
+    /// The type of whatever is not quantized, when the recipe names none.
+    DType usualFloatType = DType::Float32;
     /// How ONNX Runtime runs the export when it is measured.
     Execution execution = Execution::Exact;
     /// Whether its exports may also be run under ONNX Runtime's default settings, which are then

@@ -83,6 +83,7 @@ std::string renderFileComparison(const Workspace& workspace, const FileCompariso
         json["layers"] = std::move(layers);
         json["unmatched"] = unmatched;
         json["missed"] = missed;
+        putLeftToCpu(json, comparison.leftToCpu);
         if (comparison.latency)
             json["latency_ms"] = toJson(*comparison.latency);
         if (comparison.verdict)
@@ -99,6 +100,8 @@ std::string renderFileComparison(const Workspace& workspace, const FileCompariso
                        " are float or are stored in an unknown way: ", listOf(unmatched), ".\n\n");
     text += concat(describeOldestRuntime(comparison.oldestRuntime), '\n',
                    describeComparison(comparison.outputs));
+    if (comparison.leftToCpu)
+        text += describe(*comparison.leftToCpu) + '\n';
     if (comparison.latency)
         text += describeLatency(*comparison.latency);
     return comparison.verdict ? concat(text, '\n', describeVerdict(*comparison.verdict), '\n')

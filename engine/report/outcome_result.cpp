@@ -4,6 +4,7 @@
 #include "engine/report/answer_text.h"
 
 #include <algorithm>
+#include <ranges>
 
 namespace quantscope {
 namespace {
@@ -46,17 +47,43 @@ std::string describeProfile(const Outcome& outcome)
                   "the latency.\n");
 }
 
+std::string describeFloatTypes(const FloatTypes& types)
+{
+    constexpr std::size_t mostRows = 12;
+    std::vector<std::pair<std::string, std::vector<std::string>>> byReason;
+    for (const auto& [id, reason] : types.kept) {
+        const auto known =
+            std::ranges::find(byReason, reason, [](const auto& row) { return row.first; });
+        (known != byReason.end() ? *known
+                                 : byReason.emplace_back(reason, std::vector<std::string>()))
+            .second.push_back(id);
+    }
+    TextTable table({">nodes", "stay in float32 because", "the first of them"});
+    for (const auto& [reason, ids] : byReason | std::views::take(mostRows))
+        table.add({concat(ids.size()), reason, ids.front()});
+    return concat('\n', types.summary(), '\n', byReason.empty() ? "" : table.text(),
+                  byReason.size() > mostRows ? "The flag --json lists the others too.\n" : "");
+}
+
 std::string describe(const Outcome& outcome, const Path& output)
 {
+    const bool isOnlyNarrowed = outcome.plan.floatTypes && outcome.plan.quantized.empty();
     std::string text = concat(
-        "Wrote ", shown(output), ": ", outcome.weights.percent(), " of the ",
-        formatBytes(outcome.weights.totalBytes), " of weights quantized, in ",
-        outcome.plan.quantized.size(), " of ", countOf(outcome.plan.layers.size(), "layer"), "; ",
-        formatBytes(outcome.inputBytes), " -> ", formatBytes(outcome.outputBytes), ".\n",
+        "Wrote ", shown(output), ": ",
+        isOnlyNarrowed
+            ? "float16, with no layer quantized"
+            : concat(outcome.weights.percent(), " of the ", formatBytes(outcome.weights.totalBytes),
+                     " of weights quantized, in ", outcome.plan.quantized.size(), " of ",
+                     countOf(outcome.plan.layers.size(), "layer")),
+        "; ", formatBytes(outcome.inputBytes), " -> ", formatBytes(outcome.outputBytes), ".\n",
         outcome.dataFile.empty()
             ? ""
             : concat("Its tensors are in ", shown(outcome.dataFile.filename()), ".\n"),
-        describeOldestRuntime(outcome.oldestRuntime), '\n', describeSkipped(outcome.plan.skipped));
+        describeOldestRuntime(outcome.oldestRuntime), '\n');
+    if (!isOnlyNarrowed)
+        text += describeSkipped(outcome.plan.skipped);
+    if (outcome.plan.floatTypes)
+        text += describeFloatTypes(*outcome.plan.floatTypes);
     TextTable notes({"layer", "note"});
     for (const auto& [id, note] : outcome.plan.notes)
         notes.add({id, note});
@@ -73,6 +100,8 @@ std::string describe(const Outcome& outcome, const Path& output)
         text += '\n' + describeComparison(*outcome.comparison);
     else if (outcome.latency || (outcome.kernels && !outcome.kernels->empty()))
         text += concat("\nRun by ", outcome.runtime.description(), ".\n");
+    if (outcome.leftToCpu)
+        text += describe(*outcome.leftToCpu) + '\n';
     if (outcome.latency)
         text += describeLatency(*outcome.latency);
     else if (!outcome.whyNotTimed.empty())
@@ -92,6 +121,9 @@ Json outcomeAsJson(const Outcome& outcome)
               {"warnings", outcome.warnings()},
               {"target", nameOf(outcome.plan.destination.target)},
               {"form", nameOf(outcome.plan.destination.form)}};
+    if (const std::optional<FloatTypes>& types = outcome.plan.floatTypes)
+        json.update(
+            {{"float_type", nameOf(DType::Float16)}, {"kept_in_float32", toJson(types->kept)}});
     for (const RecoveryNote& note : outcome.recovery) {
         Json entry{{"id", note.id},
                    {"step", nameOf(note.step)},
@@ -117,6 +149,7 @@ Json outcomeAsJson(const Outcome& outcome)
     if (!outcome.dataFile.empty())
         json["data_file"] = outcome.dataFile.filename().string();
     putRuntime(json, outcome.runtime);
+    putLeftToCpu(json, outcome.leftToCpu);
     putOldestRuntime(json, outcome.oldestRuntime);
     putVerdict(json, outcome.verdict());
     return json;

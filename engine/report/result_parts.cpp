@@ -79,7 +79,16 @@ void putSqnr(Json& object, const Sqnr& sqnr)
 void putRuntime(Json& object, const RuntimeInfo& runtime)
 {
     object["runtime_version"] = runtime.version;
-    object["provider"] = nameOf(runtime.provider);
+    object["provider"] = runtime.providerName();
+}
+
+void putLeftToCpu(Json& object, const std::optional<std::vector<NodeOnCpu>>& nodes)
+{
+    if (!nodes)
+        return;
+    object["left_to_cpu"] = Json::array();
+    for (const auto& [id, op] : *nodes)
+        object["left_to_cpu"].push_back({{"id", id}, {"op", op}});
 }
 
 void putOldestRuntime(Json& object, const std::string& version)

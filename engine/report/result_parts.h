@@ -22,6 +22,7 @@ void putSqnr(Json& object, const Sqnr& sqnr);
 /// The version of ONNX Runtime that has made the figures, and its provider.
 void putRuntime(Json& object, const RuntimeInfo& runtime);
 
+void putLeftToCpu(Json& object, const std::optional<std::vector<NodeOnCpu>>& nodes);
 void putOldestRuntime(Json& object, const std::string& version);
 void putComparison(Json& object, const Comparison& comparison);
 [[nodiscard]] std::string describeComparison(const Comparison& comparison);

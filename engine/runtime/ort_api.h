@@ -28,6 +28,7 @@ struct OrtLibrary {
     const OrtApi* api = nullptr;
     std::uint32_t apiVersion = 0;
     RuntimeInfo info;
+    const OrtEpDevice* pluginDevice = nullptr; ///< If set, sessions run on it.
 
     /// Calls a function that returns a status, and throws an OrtFault if it fails.
     template <typename Function, typename... Arguments>

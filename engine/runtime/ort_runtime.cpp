@@ -6,7 +6,9 @@
 #include "engine/runtime/kernel_recorder.h"
 #include "engine/runtime/ort_session.h"
 #include "engine/runtime/pinned_draws.h"
+#include "engine/runtime/plugin_provider.h"
 #include "engine/runtime/runtime_library.h"
+#include "engine/runtime/true_float16.h"
 
 #include <unordered_set>
 
@@ -14,11 +16,22 @@ namespace quantscope {
 
 namespace {
 
+bool spellsOutFloat16(Execution execution)
+{
+    return execution == Execution::Emulated || execution == Execution::Rounded;
+}
+
 class OnnxRuntime final : public Runtime {
 public:
-    explicit OnnxRuntime(OrtLibrary ort)
+    explicit OnnxRuntime(OrtLibrary ort, SharedRuntime ofExports = {})
         : m_ort(std::move(ort))
+        , m_ofExports(std::move(ofExports))
     {
+    }
+
+    [[nodiscard]] const Runtime& forExports() const override
+    {
+        return m_ofExports ? *m_ofExports : *this;
     }
 
     [[nodiscard]] const RuntimeInfo& info() const override { return m_ort.info; }
@@ -34,6 +47,8 @@ public:
                 file.graph.outputs.push_back({.name = name});
         }
         pinDraws(file);
+        if (spellsOutFloat16(execution))
+            spellOutFloat16(file);
         return OrtModel::load(std::make_shared<OrtModel>(m_ort, file, execution), job);
     }
 
@@ -41,7 +56,7 @@ public:
                                    const Job& job) const override
     {
         GraphFile file = readOnnx(path).content;
-        if (drawsAtRandom(file.graph))
+        if (drawsAtRandom(file.graph) || spellsOutFloat16(execution))
             return load(std::move(file), execution, job, {});
         const auto model = std::make_shared<OrtModel>(m_ort, file, execution, path);
         file = {};
@@ -69,6 +84,7 @@ public:
 
 private:
     OrtLibrary m_ort;
+    SharedRuntime m_ofExports;
 };
 
 } // namespace
@@ -79,7 +95,16 @@ SharedRuntime openRuntime(const RuntimeChoice& choice)
     ort.info.provider = choice.provider;
     if (choice.provider == Provider::Cuda)
         requireCudaProvider(ort);
-    return std::make_shared<OnnxRuntime>(std::move(ort));
+    if (choice.provider != Provider::Plugin) {
+        if (!choice.plugin.options.empty())
+            throw badInput("Options are for a plugin provider, and none is chosen.");
+        return std::make_shared<OnnxRuntime>(std::move(ort));
+    }
+    ort.info.plugin = choice.plugin;
+    registerPlugin(ort);
+    auto onPlugin = std::make_shared<OnnxRuntime>(ort);
+    ort.pluginDevice = nullptr;
+    return std::make_shared<OnnxRuntime>(std::move(ort), std::move(onPlugin));
 }
 
 } // namespace quantscope

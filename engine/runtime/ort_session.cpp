@@ -6,9 +6,11 @@
 #include "engine/runtime/ort_messages.h"
 #include "engine/runtime/ort_values.h"
 #include "engine/runtime/packed_values.h"
+#include "engine/runtime/plugin_provider.h"
 
 #include <algorithm>
 #include <ctime>
+#include <mutex>
 
 namespace quantscope {
 
@@ -55,7 +57,7 @@ OrtModel::OrtModel(OrtLibrary ort, const GraphFile& file, Execution execution, P
     , m_opsets(file.opsets)
     , m_hasNewCodes(holdsNewCodes(file.graph))
     , m_advice(adviceOnTypes(file.graph))
-    , m_worksElsewhere(m_ort.info.provider != Provider::Cpu)
+    , m_worksElsewhere(m_ort.info.provider == Provider::Cuda || m_ort.pluginDevice != nullptr)
     , m_options(m_ort.make(&OrtApi::ReleaseSessionOptions, &OrtApi::CreateSessionOptions))
 {
     set(&OrtApi::SetIntraOpNumThreads, 1);
@@ -89,6 +91,8 @@ void OrtModel::createSession()
             weights.names.size());
     if (m_ort.info.provider == Provider::Cuda)
         appendCudaProvider(m_ort, m_options.get());
+    if (m_ort.pluginDevice != nullptr)
+        appendPlugin(m_ort, m_options.get());
     const std::string encoded = std::move(m_model.encoded);
     m_session = m_path.empty()
         ? m_ort.make(&OrtApi::ReleaseSession, &OrtApi::CreateSessionFromArray, environment,
@@ -119,11 +123,13 @@ Error OrtModel::loadFailure(const OrtFault& fault) const
 {
     // ONNX Runtime looks at the tensors' types and the file format's version first, but a new opset
     // is what brought those, and what the user can choose. So it is asked about the opsets alone.
-    const std::string title = m_ort.info.title();
+    const std::string title =
+        m_ort.pluginDevice != nullptr ? m_ort.info.description() : m_ort.info.title();
     std::optional<std::string> tooNew;
     try {
         OrtLibrary onCpu = m_ort;
         onCpu.info.provider = Provider::Cpu;
+        onCpu.pluginDevice = nullptr;
         GraphFile file{.irVersion = 7, .opsets = m_opsets};
         file.graph.name = "opsets";
         OrtModel(onCpu, file, Execution::Exact).createSession();
@@ -174,6 +180,10 @@ std::pair<std::vector<Owned<OrtValue>>, double> OrtModel::runRaw(
     const std::vector<NamedTensor>& inputs, const std::vector<std::string>& outputs,
     const Job& job) const
 {
+    // A plugin need not allow several runs at once.
+    static std::mutex onPlugin;
+    const auto turn =
+        m_ort.pluginDevice != nullptr ? std::unique_lock(onPlugin) : std::unique_lock<std::mutex>();
     const BorrowedValues given(m_ort, inputs);
     std::vector<const char*> names(outputs.size());
     std::ranges::transform(outputs, names.begin(), &std::string::c_str);
@@ -216,6 +226,11 @@ double OrtModel::timeRun(const std::vector<NamedTensor>& inputs, const Job& job)
     } catch (const OrtFault& fault) {
         throw runFailure(fault, job);
     }
+}
+
+std::optional<std::vector<NodeOnCpu>> OrtModel::leftToCpu() const
+{
+    return nodesLeftToCpu(m_ort, m_session.get());
 }
 
 Path OrtModel::endProfiling() const

@@ -40,6 +40,7 @@ public:
                                           const Job& job) const override;
     [[nodiscard]] double timeRun(const std::vector<NamedTensor>& inputs,
                                  const Job& job) const override;
+    [[nodiscard]] std::optional<std::vector<NodeOnCpu>> leftToCpu() const override;
 
 private:
     [[nodiscard]] Owned<OrtTypeInfo> typeOfOutput(const std::string& name) const;

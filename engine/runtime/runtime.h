@@ -5,10 +5,19 @@
 
 namespace quantscope {
 
-enum class Provider { Cpu, Cuda };
+/// With `Plugin`, a library of the user's runs the exports, and the CPU runs the float model.
+enum class Provider { Cpu, Cuda, Plugin };
 
-[[nodiscard]] std::string_view nameOf(Provider provider);
-[[nodiscard]] Provider parseProvider(std::string_view name);
+/// A plugin execution provider.
+struct PluginChoice {
+    Path library;
+    std::map<std::string, std::string> options;
+
+    /// `text` is KEY=VALUE.
+    void addOption(std::string_view text);
+
+    bool operator==(const PluginChoice&) const = default;
+};
 
 /// Says which runtime has run a model, and where.
 struct RuntimeInfo {
@@ -16,6 +25,11 @@ struct RuntimeInfo {
     std::string version;
     Provider provider = Provider::Cpu;
     Path library; ///< It is empty for the bundled one.
+    PluginChoice plugin;
+    std::string pluginName; ///< As the plugin calls itself.
+
+    /// Returns "cpu", "cuda" or the plugin's name.
+    [[nodiscard]] std::string providerName() const;
 
     /// Returns "ONNX Runtime 1.26.0".
     [[nodiscard]] std::string title() const { return name + ' ' + version; }
@@ -55,6 +69,9 @@ public:
 
     [[nodiscard]] virtual const RuntimeInfo& info() const = 0;
 
+    /// The runtime that runs exports. It is this one unless the provider is a plugin.
+    [[nodiscard]] virtual const Runtime& forExports() const { return *this; }
+
     /// `observed` are inner values that the session should be able to return as well.
     [[nodiscard]] virtual Session load(GraphFile file, Execution execution, const Job& job = {},
                                        const std::vector<std::string>& observed = {}) const = 0;
@@ -82,6 +99,10 @@ struct RuntimeChoice {
     /// for the bundled one.
     Path library;
     Provider provider = Provider::Cpu;
+    PluginChoice plugin;
+
+    /// `text` is "cpu", "cuda" or the path of a plugin's library.
+    void setProvider(std::string_view text);
 };
 
 /// Throws if the library is no ONNX Runtime that will do, or its provider does not start. Without a

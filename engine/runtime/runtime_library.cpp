@@ -91,29 +91,6 @@ Path libraryAt(const Path& place)
     return std::filesystem::canonical(place);
 }
 
-Error noRuntime(const Path& path, const char* reason)
-{
-    return badInput(shown(path), " is not ONNX Runtime: ", reason, '.');
-}
-
-/// Loading runs a library's code, and the loader crashes on one that was cut short.
-void requireLikeRuntime(const Path& path)
-{
-    const MappedFile file(path);
-    const std::string_view bytes = file.text();
-    ElfW(Ehdr) header{};
-    if (bytes.size() < sizeof header || !bytes.starts_with(ELFMAG))
-        throw noRuntime(path, "it is no shared library for Linux");
-    std::memcpy(&header, bytes.data(), sizeof header);
-    if (header.e_ehsize != sizeof header)
-        throw badInput(shown(path), " is a library for another kind of processor.");
-    if (header.e_shoff > bytes.size()
-        || std::size_t{header.e_shnum} * header.e_shentsize > bytes.size() - header.e_shoff)
-        throw badInput(shown(path), " has been cut short. Install or copy it again.");
-    if (bytes.find(entryPoint) == std::string_view::npos)
-        throw noRuntime(path, "it lacks the function OrtGetApiBase");
-}
-
 /// Asking a library also asks those that it depends on.
 bool isDefinedIn(void* library, const void* function)
 {
@@ -158,6 +135,23 @@ std::vector<Path> entriesStartingWith(const Path& folder, std::string_view prefi
     return found;
 }
 
+void requireLibraryWith(const Path& path, std::string_view kind, std::string_view function)
+{
+    const MappedFile file(path);
+    const std::string_view bytes = file.text();
+    ElfW(Ehdr) header{};
+    if (bytes.size() < sizeof header || !bytes.starts_with(ELFMAG))
+        throw badInput(shown(path), " is not ", kind, ": it is no shared library for Linux.");
+    std::memcpy(&header, bytes.data(), sizeof header);
+    if (header.e_ehsize != sizeof header)
+        throw badInput(shown(path), " is a library for another kind of processor.");
+    if (header.e_shoff > bytes.size()
+        || std::size_t{header.e_shnum} * header.e_shentsize > bytes.size() - header.e_shoff)
+        throw badInput(shown(path), " has been cut short. Install or copy it again.");
+    if (bytes.find(function) == std::string_view::npos)
+        throw badInput(shown(path), " is not ", kind, ": it lacks the function ", function, '.');
+}
+
 const OrtEnv* OrtLibrary::environment() const
 {
     static std::mutex mutex;
@@ -178,7 +172,7 @@ OrtLibrary bundledLibrary()
 OrtLibrary openLibrary(const Path& place)
 {
     const Path path = libraryAt(place);
-    requireLikeRuntime(path);
+    requireLibraryWith(path, "ONNX Runtime", entryPoint);
     void* library = ::dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
     if (library == nullptr) {
         std::string_view reason = ::dlerror(); // NOLINT(concurrency-mt-unsafe): it is per thread.
@@ -193,7 +187,8 @@ OrtLibrary openLibrary(const Path& place)
         ? reinterpret_cast<decltype(&OrtGetApiBase)>(function)()
         : nullptr;
     if (base == nullptr)
-        throw noRuntime(path, "it does not offer that library's C interface");
+        throw badInput(shown(path),
+                       " is not ONNX Runtime: it does not offer that library's C interface.");
     return libraryOf(*base, path);
 }
 

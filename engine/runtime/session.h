@@ -9,12 +9,21 @@ enum class Execution {
     Deployed, ///< Under the runtime's default optimizations, as users will run the file.
     Exact,    ///< Node by node, with nothing fused.
     Emulated, ///< The same, for a graph in which float operators stand in for missing kernels.
+    Rounded,  ///< With every float16 result rounded, which a CPU does not do by itself.
 };
 
 [[nodiscard]] std::string_view nameOf(Execution execution);
 
 /// What follows "run": "as deployed".
 [[nodiscard]] std::string_view describe(Execution execution);
+
+struct NodeOnCpu {
+    std::string id;
+    std::string op;
+};
+
+/// A sentence that counts them by operator, and names the first of each.
+[[nodiscard]] std::string describe(const std::vector<NodeOnCpu>& nodes);
 
 /// A model that a Runtime has loaded.
 ///
@@ -43,6 +52,10 @@ public:
     /// they are the thread's own time, which other programs hardly add to.
     [[nodiscard]] virtual double timeRun(const std::vector<NamedTensor>& inputs,
                                          const Job& job = {}) const = 0;
+
+    /// The nodes that a plugin provider has not taken, after the runtime's own optimizations. It is
+    /// unset without a plugin, and for a library that does not tell.
+    [[nodiscard]] virtual std::optional<std::vector<NodeOnCpu>> leftToCpu() const { return {}; }
 };
 
 /// The model stays loaded for as long as anyone holds its session.

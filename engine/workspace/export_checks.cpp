@@ -93,12 +93,13 @@ void requireFiniteOutputs(const Workspace& workspace, const Session& exported,
 
 std::optional<std::string> whyWrongByDefault(const Evaluator& evaluator,
                                              const std::function<Session(Execution)>& load,
-                                             const Job& job)
+                                             Execution measured, const Job& job)
 {
-    constexpr const char* advice =
-        " To run it there, turn graph optimizations off, or export for the target 'ort'.";
+    const char* advice = measured == Execution::Rounded
+        ? " To run it there, turn graph optimizations off."
+        : " To run it there, turn graph optimizations off, or export for the target 'ort'.";
     const Evaluator few = evaluator.onFewFeeds(job);
-    const Comparison exact = few.measure(load(Execution::Exact), Execution::Exact, job);
+    const Comparison exact = few.measure(load(measured), measured, job);
     try {
         const Comparison fused = few.measure(load(Execution::Deployed), Execution::Deployed, job);
         if (!isWorseBy(miscomputedDb, fused, exact))

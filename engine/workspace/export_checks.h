@@ -24,6 +24,7 @@ void requireFiniteOutputs(const Workspace& workspace, const Session& exported,
 /// For an export that is measured with nothing fused: returns a warning if ONNX Runtime's default
 /// settings refuse it or compute it wrongly.
 [[nodiscard]] std::optional<std::string> whyWrongByDefault(
-    const Evaluator& evaluator, const std::function<Session(Execution)>& load, const Job& job);
+    const Evaluator& evaluator, const std::function<Session(Execution)>& load, Execution measured,
+    const Job& job);
 
 } // namespace quantscope

@@ -36,6 +36,8 @@ Session loadExport(const Runtime* runtime, const Path& path, const Job& job, Exe
     } catch (const Error& error) {
         job.throwIfCancelled();
         const std::string message = concat("The export was not written. ", error.what());
+        if (runtime->info().provider == Provider::Plugin)
+            throw badInput(message);
         if (runtime->info().library.empty())
             throw failure(message);
         throw badInput(message,
@@ -86,7 +88,9 @@ public:
     {
         if (m_request.time && !isTrial() && !isDeployed())
             throw badInput(
-                "ONNX Runtime has no kernels for these schemes, so they cannot be timed.");
+                whyNoSpeed().empty()
+                    ? "ONNX Runtime has no kernels for these schemes, so they cannot be timed."
+                    : whyNoSpeed());
         const bool isCompared = m_request.quality && m_evaluator.samples();
         const bool isRun = isCompared || isTrial() || m_request.time || m_request.answers;
         std::optional<GraphFile> file;
@@ -101,7 +105,8 @@ public:
         if (!isRun)
             return;
         const Loader load = [&](Execution execution) {
-            return file ? m_workspace.runtime().load(*file, execution, m_job) : loadCandidate();
+            return file ? m_workspace.runtime().forExports().load(*file, execution, m_job)
+                        : loadCandidate();
         };
         {
             const Session session = measure(load, isCompared);
@@ -142,7 +147,8 @@ public:
 
     void verify(const Recipe& recipe, const Path& written, const ExportOptions& options)
     {
-        const auto load = std::bind_front(loadExport, &m_workspace.runtime(), written, m_job);
+        const auto load =
+            std::bind_front(loadExport, &m_workspace.runtime().forExports(), written, m_job);
         const std::optional<std::string> whyNotRun = whyNotRunnable();
         Session session;
         if (!whyNotRun) {
@@ -153,7 +159,7 @@ public:
             });
             useHeldOutFigures(recipe, options.heldOut);
         }
-        outcome.whyNotTimed = isDeployed() ? whyNotRun.value_or("") : "";
+        outcome.whyNotTimed = isDeployed() ? whyNotRun.value_or("") : whyNoSpeed();
         if (!isDeployed())
             return;
         const TimeLimit limit(m_job, options.timingDeadline);
@@ -222,32 +228,50 @@ private:
     /// asked to.
     Session measure(const Loader& load, bool isCompared)
     {
-        const Execution execution = executionOf(outcome.plan);
+        const Execution execution = executionOf(outcome.plan, outcome.runtime.provider);
         // A fault of the float model is the one to report, so that is loaded first.
         if (isCompared)
             static_cast<void>(m_evaluator.outputs(m_job));
         Session session = execution == Execution::Emulated ? loadCandidate() : load(execution);
+        outcome.leftToCpu = session->leftToCpu();
         if (isCompared)
             outcome.comparison = m_evaluator.measure(session, execution, m_job);
         return session;
     }
 
+    [[nodiscard]] bool hasPlugin() const { return outcome.runtime.provider == Provider::Plugin; }
+
+    /// Whether its time here is one that its users will see.
     [[nodiscard]] bool isDeployed() const
     {
-        return executionOf(outcome.plan) == Execution::Deployed;
+        return !hasPlugin()
+            && executionOf(outcome.plan, outcome.runtime.provider) == Execution::Deployed;
+    }
+
+    /// Returns sentences where one might expect a speed, though the export is not `isDeployed()`.
+    [[nodiscard]] std::string whyNoSpeed() const
+    {
+        if (hasPlugin())
+            return "A plugin provider may be a simulator, whose time is no speed.";
+        return outcome.plan.floatTypes && target().execution == Execution::Deployed
+            ? "A CPU's time says nothing of float16, which is for a GPU."
+            : "";
     }
 
     /// Whether people will also run the export under other settings than it is measured with.
     [[nodiscard]] bool needsCheckOfDefaults() const
     {
-        return target().isAlsoRunByDefault && !outcome.plan.needsEmulation();
+        const bool isForOrt =
+            target().isAlsoRunByDefault || target().execution == Execution::Deployed;
+        return isForOrt && !isDeployed() && !hasPlugin() && !outcome.plan.needsEmulation();
     }
 
     void checkDefaults(const Loader& load)
     {
         if (!needsCheckOfDefaults())
             return;
-        if (const auto warning = whyWrongByDefault(m_evaluator, load, m_job))
+        if (const auto warning =
+                whyWrongByDefault(m_evaluator, load, executionOf(outcome.plan), m_job))
             outcome.plan.warnings.push_back(*warning);
     }
 
@@ -266,7 +290,7 @@ private:
             return std::nullopt;
         if (std::optional<std::string> reason = whyNotTimedUnasked(m_workspace.model()))
             return reason;
-        if (target().execution != Execution::Deployed && !needsCheckOfDefaults())
+        if (target().execution != Execution::Deployed && !needsCheckOfDefaults() && !hasPlugin())
             return "It is for another runtime.";
         unlessMadeUpInputsFail([&] {
             static_cast<void>(m_evaluator.timedInputs(m_job));

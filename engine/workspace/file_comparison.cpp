@@ -1,5 +1,6 @@
 #include "engine/workspace/file_comparison.h"
 
+#include "engine/audit/first_overflow.h"
 #include "engine/audit/interface.h"
 #include "engine/base/while_unchanged.h"
 #include "engine/data/derived_source.h"
@@ -7,6 +8,7 @@
 #include "engine/measure/verdict.h"
 #include "engine/runtime/oldest_runtime.h"
 #include "engine/runtime/ort_messages.h"
+#include "engine/runtime/true_float16.h"
 #include "engine/tensor/tensor_ops.h"
 
 namespace quantscope {
@@ -122,14 +124,26 @@ FileComparison compareFile(const Workspace& workspace, const Path& quantized, co
         return result;
     static_cast<void>(evaluator.outputs(job)); // A fault of the float model is reported first.
     std::string inUse = otherTypes.empty() ? "" : ' ' + otherTypes;
-    {
+    if (workspace.runtime().info().provider == Provider::Cpu && computesInFloat16(audit->file())
+        && !computesInFloat16(model.file())) {
+        result.outputs =
+            evaluator.measure(workspace.runtime().load(audit->file(), Execution::Rounded, job),
+                              Execution::Rounded, job);
+        if (const std::string overflow = describeFirstOverflow(audit->file(), *evaluator.samples(),
+                                                               workspace.runtime(), job);
+            !overflow.empty())
+            inUse += ' ' + overflow;
+    } else {
         // The runtime would map external data itself, and die if that were cut short.
         const Session session = loaded.dataFiles.empty() && otherTypes.empty()
                 && adviceOnTypes(loaded.content.graph).empty()
-            ? workspace.runtime().loadFile(quantized, Execution::Deployed, job)
-            : workspace.runtime().load(std::move(loaded.content), Execution::Deployed, job);
+            ? workspace.runtime().forExports().loadFile(quantized, Execution::Deployed, job)
+            : workspace.runtime().forExports().load(std::move(loaded.content), Execution::Deployed,
+                                                    job);
         result.outputs = evaluator.measure(session, Execution::Deployed, job);
-        result.latency = evaluator.time(session, job);
+        result.leftToCpu = session->leftToCpu();
+        if (workspace.runtime().info().provider != Provider::Plugin)
+            result.latency = evaluator.time(session, job);
         if (sharesScalesInBatch(audit->file().graph))
             inUse += concat(' ', batchCaveat, measureInBatch(evaluator, session, job));
     }

@@ -37,8 +37,9 @@ struct Outcome {
     /// The oldest ONNX Runtime that runs the export, such as "1.22". It is empty if none does.
     std::string oldestRuntime;
     Path dataFile; ///< Where a written export has its tensors; empty if they are in its own file.
-    std::vector<SampleAnswer> answers; ///< Only where they were asked for.
-    RuntimeInfo runtime;               ///< It has made whatever figures there are.
+    std::vector<SampleAnswer> answers;               ///< Only where they were asked for.
+    RuntimeInfo runtime;                             ///< It has made whatever figures there are.
+    std::optional<std::vector<NodeOnCpu>> leftToCpu; ///< By a plugin provider that has loaded it.
 
     /// The grade of its quality, with its size and its speed in the reason.
     [[nodiscard]] Verdict verdict() const;
@@ -74,7 +75,8 @@ struct FileComparison {
     std::optional<Verdict> verdict;
     std::uint64_t bytes = 0;   ///< Of the file and its external data.
     std::vector<Path> paths;   ///< The same files.
-    std::string oldestRuntime; ///< As in Outcome.
+    std::string oldestRuntime; ///< These two are as in Outcome.
+    std::optional<std::vector<NodeOnCpu>> leftToCpu;
 };
 
 } // namespace quantscope

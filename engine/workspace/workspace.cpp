@@ -10,6 +10,7 @@
 #include "engine/sensitivity/measurement.h"
 #include "engine/sensitivity/predictor.h"
 #include "engine/workspace/data_opening.h"
+#include "engine/workspace/safe_float_types.h"
 
 #include <algorithm>
 #include <mutex>
@@ -70,6 +71,9 @@ struct Workspace::Contents {
     std::shared_ptr<PredictorSlot> slot = std::make_shared<PredictorSlot>();
     /// Of the latest model that recovery has rewritten.
     std::pair<std::weak_ptr<const CalibratedModel>, std::shared_ptr<PredictorSlot>> rewritten;
+
+    std::timed_mutex findingRisks;
+    std::optional<FloatTypes> safeTypes;
 
     std::once_flag splitting;
     std::optional<Workspace> withSamplesHeldOut;
@@ -365,7 +369,8 @@ std::vector<Path> Workspace::inputPaths() const
             std::back_inserter(paths));
     paths.insert(paths.end(),
                  {m_settings.calibration, m_settings.evaluation, m_settings.labels,
-                  m_settings.classes, tokenizer, runtime().info().library});
+                  m_settings.classes, tokenizer, runtime().info().library,
+                  runtime().info().plugin.library});
     if (canEvaluate()) {
         std::ranges::copy(calibrationSource()->paths(), std::back_inserter(paths));
         std::ranges::copy(evaluationSource()->paths(), std::back_inserter(paths));
@@ -453,9 +458,17 @@ Plan Workspace::plan(const std::vector<LayerSchemes>& schemes, const Destination
                      const Job& job) const
 {
     return whileUnchanged(model(), [&] {
-        return makePlan(*m_contents->subject, schemes, destination, *m_backend, job,
-                        m_recovery ? m_recovery->overridesFor(schemes, *m_backend, job)
-                                   : Overrides());
+        Plan plan =
+            makePlan(*m_contents->subject, schemes, destination, *m_backend, job,
+                     m_recovery ? m_recovery->overridesFor(schemes, *m_backend, job) : Overrides());
+        if (destination.isFloat16() && !model().isCheckpoint()) {
+            const auto lock = lockUnlessCancelled(m_contents->findingRisks, job);
+            std::optional<FloatTypes>& safe = m_contents->safeTypes;
+            if (!safe)
+                safe = safeFloatTypes(*this, job);
+            planFloatTypes(model(), *safe, plan);
+        }
+        return plan;
     });
 }
 

@@ -64,6 +64,15 @@ private slots:
         QCOMPARE(parseRecipe(toJson(recipe)), expected);
     }
 
+    void theVersion4FixtureOpensWhole()
+    {
+        const Path path = sourceFile("tests/fixtures/recipe_v4.json");
+        const Recipe recipe = loadRecipe(path);
+        QCOMPARE(recipe.floatType, DType::Float16);
+        QCOMPARE(recipe.typeRules, (std::vector<TypeRule>{{"op:Softmax", DType::Float32}}));
+        QCOMPARE(toJson(recipe), contentOf(path).toStdString());
+    }
+
     void theVersion3FixtureOpensWhole()
     {
         const Path path = sourceFile("tests/fixtures/recipe_v3.json");

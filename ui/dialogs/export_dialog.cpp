@@ -211,6 +211,10 @@ void ExportDialog::showDetails(const Outcome& outcome, const QString& heading)
                     .arg(toQString(titleOf(outcome.plan.destination.form)),
                          toQString(titleOf(outcome.plan.destination.target))));
     text.addRow(tr("Runtime"), toQString(describeOldestRuntime(outcome.oldestRuntime)));
+    if (outcome.plan.floatTypes)
+        text.addRow(tr("Float type"), toQString(outcome.plan.floatTypes->summary()));
+    if (outcome.leftToCpu)
+        text.addRow(tr("Provider"), toQString(quantscope::describe(*outcome.leftToCpu)));
     if (!outcome.dataFile.empty())
         text.addRow(tr("Tensors in"), fromPath(outcome.dataFile.filename()));
     if (!outcome.recovery.empty())
@@ -226,6 +230,8 @@ void ExportDialog::showDetails(const Outcome& outcome, const QString& heading)
     if (outcome.comparison)
         describe(*outcome.comparison, text);
     describe(tr("Left in float"), outcome.plan.skipped, listsNames, text);
+    if (outcome.plan.floatTypes)
+        describe(tr("Kept in float32"), outcome.plan.floatTypes->kept, listsNames, text);
     describe(tr("Notes"), outcome.plan.notes, listsNames, text);
     m_report->setHtml(text.html());
 }

@@ -6,6 +6,7 @@
 
 class QComboBox;
 class QLabel;
+class QPlainTextEdit;
 
 namespace quantscope {
 
@@ -19,12 +20,16 @@ public:
     RuntimeDialog(Document& document, QWidget* parent);
 
 private:
+    [[nodiscard]] Provider provider() const;
+    void setUpPlugin();
     void checkAndKeep();
 
     Document& m_document;
     QLabel* m_inUse;
     PathField* m_library;
     QComboBox* m_provider;
+    PathField* m_plugin;
+    QPlainTextEdit* m_options;
     QLabel* m_result;
     JobLane m_lane;
 };

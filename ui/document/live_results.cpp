@@ -28,7 +28,7 @@ Outcome measureExport(const RecipeKey& key, const std::optional<Comparison>& sav
         return key.workspace->evaluate(key.recipe, job, onSize);
     Outcome outcome = evaluate(*key.workspace, key.recipe, {.size = true}, job);
     outcome.comparison = saved;
-    outcome.comparison->execution = executionOf(outcome.plan);
+    outcome.comparison->execution = executionOf(outcome.plan, outcome.runtime.provider);
     return outcome;
 }
 

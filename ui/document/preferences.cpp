@@ -36,15 +36,34 @@ void setPreferredTheme(Theme theme)
 
 RuntimeChoice preferredRuntime()
 {
-    return {toPath(preferences().value("runtime/library").toString()),
-            preferences().value("runtime/provider") == "cuda" ? Provider::Cuda : Provider::Cpu};
+    const QSettings saved = preferences();
+    RuntimeChoice choice{toPath(saved.value("runtime/library").toString())};
+    if (saved.value("runtime/provider") == "cuda")
+        choice.provider = Provider::Cuda;
+    if (saved.value("runtime/provider") != "plugin")
+        return choice;
+    choice.provider = Provider::Plugin;
+    choice.plugin.library = toPath(saved.value("runtime/plugin").toString());
+    const QVariantMap options = saved.value("runtime/options").toMap();
+    for (const auto& [key, value] : options.asKeyValueRange())
+        choice.plugin.options[key.toStdString()] = value.toString().toStdString();
+    return choice;
 }
 
 void setPreferredRuntime(const RuntimeChoice& choice)
 {
     preferences().setValue("runtime/library",
                            choice.library.empty() ? QString() : fromPath(absolute(choice.library)));
-    preferences().setValue("runtime/provider", choice.provider == Provider::Cuda ? "cuda" : "cpu");
+    preferences().setValue(
+        "runtime/provider",
+        QStringList{"cpu", "cuda", "plugin"}.at(static_cast<int>(choice.provider)));
+    if (choice.provider != Provider::Plugin)
+        return;
+    QVariantMap options;
+    for (const auto& [key, value] : choice.plugin.options)
+        options[QString::fromStdString(key)] = QString::fromStdString(value);
+    preferences().setValue("runtime/plugin", fromPath(absolute(choice.plugin.library)));
+    preferences().setValue("runtime/options", options);
 }
 
 std::vector<Path> recentFiles()

@@ -1,5 +1,6 @@
 #include "ui/pages/graph_page.h"
 
+#include "engine/plan/recipe_edits.h"
 #include "engine/plan/target_profile.h"
 #include "ui/widgets/labels.h"
 #include "ui/widgets/saving.h"
@@ -178,8 +179,29 @@ void GraphPage::fillMenu(QMenu& menu)
     });
     toFloat->setObjectName("leaveInFloat");
     toFloat->setEnabled(!layers.empty());
+    addFloatTypeAction(menu);
     menu.addSeparator();
     menu.addActions(m_view->actions());
+}
+
+void GraphPage::addFloatTypeAction(QMenu& menu)
+{
+    const Preview* preview = m_results.previews().latest();
+    const std::optional<std::size_t> item = m_view->focusedItem();
+    if (preview == nullptr || !preview->plan.floatTypes || !item || !m_shown)
+        return;
+    const NodeType* type = preview->plan.floatTypes->find(m_shown->items[*item].result);
+    if (type == nullptr || m_shown->items[*item].isBlock()
+        || !(type->isFloat16() || type->cause == NodeType::Cause::Rule))
+        return;
+    QAction* keep = menu.addAction(tr("&Keep This Node in float32"));
+    keep->setObjectName("keepInFloat32");
+    keep->setCheckable(true);
+    keep->setChecked(!type->isFloat16());
+    connect(keep, &QAction::triggered, this, [this, node = *type](bool keeps) {
+        m_document.setRecipe(keptInFloat32(m_document.recipe(), node, keeps),
+                             tr("Change Float Type"));
+    });
 }
 
 Colouring GraphPage::colouring() const
@@ -248,6 +270,9 @@ QString GraphPage::status() const
         return count == 0 ? tr("No node matches.")
                           : tr("Match %1 of %2").arg((m_match % count) + 1).arg(count);
     }
+    if (m_formats && !m_formats->float32Nodes.empty() && m_formats->float32Nodes.front() > 0)
+        return tr("Dashed: %1 kept in float32")
+            .arg(toQString(countOf(m_formats->float32Nodes.front(), "node")));
     if (colouring() == Colouring::Harm) {
         if (!m_document.workspace().canPredict())
             return tr("Predicting harm needs data.");
@@ -330,6 +355,8 @@ QString GraphPage::describe(std::size_t item, const GraphScene& scene) const
                       toQString(found.isBlock() ? countOf(found.nodes, "node") : found.op)};
     if (!scene.formats.kernels.empty() && !scene.formats.kernels[item].empty())
         facts << tr("runs as %1").arg(toQString(scene.formats.kernels[item]));
+    if (!scene.formats.whyFloat32.empty() && !scene.formats.whyFloat32[item].empty())
+        facts << tr("stays in float32: %1").arg(toQString(scene.formats.whyFloat32[item]));
     if (const std::vector<std::string> inFloat = floatOperatorsIn(*m_shown, scene.formats, item);
         found.isBlock() && !inFloat.empty() && scene.formats.integerNodes.at(item) > 0)
         facts << tr("in float: %1").arg(toQString(listOf(inFloat, 4)));

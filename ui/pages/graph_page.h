@@ -48,6 +48,7 @@ private:
     void arrange();
     void addActions();
     void fillMenu(QMenu& menu);
+    void addFloatTypeAction(QMenu& menu);
     void followOutline();
     void followSelection();
     void setFolding(const Folding& folding);

@@ -25,6 +25,9 @@ RecipeChoices::RecipeChoices(Document& document, QWidget* parent)
     m_convention = addBox("convention", tr("Rounding"), conventions,
                           tr("Whose arithmetic turns the weights into codes. They differ only near "
                              "ties; the Error plot can show where."));
+    m_floatType = addBox("floatType", tr("Float type"), {"float32", "float16"},
+                         tr("The type of whatever is not quantized. With float16, the nodes that "
+                            "would overflow stay in float32, and Graph shows which and why."));
     layout()->addWidget(new RecoverButton(document));
     follow();
     connect(&document, &Document::modelChanged, this, &RecipeChoices::follow);
@@ -52,6 +55,7 @@ void RecipeChoices::follow()
     setEnabled(m_document.isOpen());
     m_form->setCurrentIndex(static_cast<int>(destination.form));
     m_convention->setCurrentIndex(static_cast<int>(destination.convention));
+    m_floatType->setCurrentIndex(destination.isFloat16() ? 1 : 0);
     for (int row = 0; row < m_form->count(); ++row)
         m_form->setObjection(
             row, toQString(whyNoForm(destination.target, static_cast<Form>(row)).value_or("")),
@@ -63,6 +67,9 @@ void RecipeChoices::apply()
     Destination destination = m_document.recipe().destination();
     destination.form = static_cast<Form>(m_form->currentIndex());
     destination.convention = static_cast<Convention>(m_convention->currentIndex());
+    if (const bool wantsFloat16 = m_floatType->currentIndex() == 1;
+        wantsFloat16 != destination.isFloat16())
+        destination.floatType = wantsFloat16 ? DType::Float16 : DType::Float32;
     m_document.setDestination(destination);
 }
 

@@ -22,6 +22,7 @@ private:
 
     Document& m_document;
     ChoiceBox* m_form;
+    ChoiceBox* m_floatType = nullptr;
     ChoiceBox* m_convention;
 };
 

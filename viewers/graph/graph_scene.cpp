@@ -192,8 +192,19 @@ private:
                                      .arg(toQString(countOf(item.layers.size(), "layer")));
     }
 
+    [[nodiscard]] std::size_t float32NodesIn(std::size_t index) const
+    {
+        return m_scene.formats.float32Nodes.empty() ? 0 : m_scene.formats.float32Nodes[index];
+    }
+
     [[nodiscard]] QString floatTextOf(std::size_t block) const
     {
+        if (float32NodesIn(block) > 0)
+            return Scene::tr("%1 kept in float32")
+                .arg(toQString(countOf(float32NodesIn(block), "node")));
+        if (!m_scene.formats.float32Nodes.empty())
+            return integerNodesIn(block) == 0 ? Scene::tr("all in float16")
+                                              : Scene::tr("none kept in float32");
         if (integerNodesIn(block) == 0)
             return Scene::tr("all computed in float");
         const std::size_t count = m_scene.formats.floatNodes.at(block);
@@ -222,6 +233,13 @@ private:
             m_painter.setPen(Qt::NoPen);
             m_painter.setBrush(withAlpha(integerColor(m_palette), count == item.nodes ? 90 : 36));
             m_painter.drawRoundedRect(area.adjusted(-5, -5, 5, 5), radius + 4, radius + 4);
+        }
+        if (float32NodesIn(index) > 0) {
+            m_painter.setPen(QPen(gradeColor(1, m_palette), 1.5, Qt::DashLine));
+            m_painter.setBrush(Qt::NoBrush);
+            m_painter.drawRoundedRect(
+                area.adjusted(-4, item.isBlock() ? -7 : -4, item.isBlock() ? 7 : 4, 4), radius + 3,
+                radius + 3);
         }
         m_painter.setPen(outlineOf(place, item.isShapeArithmetic ? 0.2 : 0.4));
         m_painter.setBrush(isEnd ? inkColor(m_palette, 0.08) : fill);

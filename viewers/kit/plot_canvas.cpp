@@ -40,6 +40,8 @@ QCPRange spanOf(const PlotData& plot)
     QCPRange span(plot.series.front().start, plot.series.front().end());
     for (const PlotSeries& series : plot.series)
         span.expand(QCPRange(series.start, series.end()));
+    for (const PlotRule& rule : plot.rules)
+        span.expand(rule.isLevel ? span.lower : 1.04 * rule.position);
     if (!plot.xIsExponent)
         return span;
     const double floor = std::log10(plot.floorOfBulk());

@@ -232,7 +232,12 @@ void PlotUnderlay::drawRules(QCPPainter& painter) const
         } else {
             const double x = parentPlot()->xAxis->coordToPixel(rule.position);
             painter.drawLine(QLineF(x, area.top(), x, area.bottom()));
-            painter.drawText(QPointF(x + 4, area.bottom() - 4), rule.name);
+            const double width = painter.fontMetrics().horizontalAdvance(rule.name);
+            // A histogram fills the foot of the plot.
+            const bool isRaised = m_plot.kind == PlotData::Kind::Histogram;
+            painter.drawText(QPointF(x + 4 + width > area.right() ? x - 4 - width : x + 4,
+                                     isRaised ? area.center().y() : area.bottom() - 4),
+                             rule.name);
         }
     }
 }

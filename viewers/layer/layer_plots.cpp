@@ -1,5 +1,6 @@
 #include "viewers/layer/layer_plots.h"
 
+#include "engine/plan/float16_risks.h"
 #include "viewers/kit/colors.h"
 #include "viewers/kit/words.h"
 
@@ -201,6 +202,11 @@ void addFloatSeries(const View& view, const TensorAnalysis& analysis, PlotData& 
         }
     }
     series.name = Plots::tr("float");
+    for (const float end : {analysis.range.lower, analysis.range.upper}) {
+        if (view.figure == ViewKind::Values && std::abs(end) > nearFloat16Overflow)
+            plot.rules.push_back({.position = std::copysign(greatestFloat16, end),
+                                  .name = Plots::tr("float16 ends")});
+    }
     if (hasFigures(series))
         plot.series.push_back(std::move(series));
 }

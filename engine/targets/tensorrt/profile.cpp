@@ -60,6 +60,8 @@ TargetProfile tensorRtProfile()
     return {.name = "tensorrt",
             .title = "TensorRT",
             .capabilities = tensorRtCapabilities(),
+            // It takes each layer's precision from the file alone.
+            .usualFloatType = DType::Float16,
             .dialect = {.powerOfTwoDequantizer = "TRT_MXFP8DequantizeLinear",
                         .ownDomain = "trt",
                         .spellsOutSingleBlocks = true},
