@@ -16,6 +16,13 @@ Recipe recipeFrom(const ChoiceArguments& arguments)
         recipe.form = parseForm(*arguments.form);
     if (arguments.floatType)
         recipe.floatType = parseFloatType(*arguments.floatType);
+    for (const std::string& shape : arguments.shapes) {
+        const std::size_t sign = shape.rfind('=');
+        if (sign == std::string::npos)
+            throw badInput("--shape takes INPUT=LENGTHS, such as input_ids=1x128, not ",
+                           inQuotes(shape), '.');
+        recipe.shapes[shape.substr(0, sign)] = parseLengths(shape.substr(sign + 1));
+    }
     if (arguments.convention)
         recipe.convention = parseConvention(*arguments.convention);
     if (arguments.constantBOnly)
@@ -61,7 +68,8 @@ std::pair<Workspace, Recipe> openWithRecipe(const ChoiceArguments& arguments,
                                             const Context& context)
 {
     const Recipe recipe = recipeFrom(arguments);
-    const Workspace workspace = openWorkspace(arguments, context);
+    const Workspace workspace =
+        openWorkspace(arguments, context).withShapesFor(recipe.destination(), context.job);
     noteIdleRecipeFlags(workspace, recipe, context);
     return {workspace,
             restrictLayers(recipe, workspace.model().layers(), arguments.only, arguments.skip)};

@@ -233,9 +233,9 @@ void addChoices(CLI::App& command, ChoiceArguments& arguments, const char* outpu
     addList(command, "--skip", arguments.skip, "PATTERN",
             "Leave the layers that match in float; may be repeated");
     command
-        .add_option(
-            "--target", arguments.target,
-            concat("The runtime to write for: ", targetName, " (the default), tensorrt or onnx"))
+        .add_option("--target", arguments.target,
+                    concat("The runtime to write for: ", targetName,
+                           " (the default), tensorrt, onnx or qnn"))
         ->type_name("NAME");
     command
         .add_option("--target-cpu", arguments.targetCpu,
@@ -250,6 +250,8 @@ void addChoices(CLI::App& command, ChoiceArguments& arguments, const char* outpu
         .add_option("--float-type", arguments.floatType,
                     "Of what is not quantized: float32, or float16 (the default for tensorrt)")
         ->type_name("TYPE");
+    addList(command, "--shape", arguments.shapes, "INPUT=1x128",
+            "Fix an input's shape in the export; may be repeated");
     command.add_option("--convention", arguments.convention, conventionHelp)->type_name("NAME");
     command.add_flag_callback(
         "--no-constant-b-only", [&arguments] { arguments.constantBOnly = false; },

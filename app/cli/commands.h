@@ -59,6 +59,7 @@ struct ChoiceArguments : ModelArguments {
     std::optional<std::string> targetCpu;
     std::optional<std::string> form;
     std::optional<std::string> floatType;
+    std::vector<std::string> shapes; ///< Each INPUT=LENGTHS.
     std::optional<std::string> convention;
     std::optional<bool> constantBOnly;
     std::vector<std::string> recover;

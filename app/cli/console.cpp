@@ -49,8 +49,17 @@ void Console::print(std::string_view text)
         message(note);
     const std::scoped_lock lock(m_mutex);
     clearProgress();
-    if (!(std::cout << forTerminal(text, m_wantsJson) << std::flush))
+    const std::string shown = forTerminal(text, m_wantsJson);
+    if (m_results == nullptr
+        || std::fwrite(shown.data(), 1, shown.size(), m_results) != shown.size()
+        || std::fflush(m_results) != 0)
         throw failure("Cannot write the results to standard output.");
+}
+
+void Console::keepResultsApart()
+{
+    m_results = fdopen(dup(STDOUT_FILENO), "w");
+    dup2(STDERR_FILENO, STDOUT_FILENO);
 }
 
 void Console::message(std::string_view line)

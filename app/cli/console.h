@@ -3,6 +3,7 @@
 #include "engine/report/results.h"
 
 #include <chrono>
+#include <cstdio>
 #include <mutex>
 
 namespace quantscope::cli {
@@ -27,9 +28,13 @@ public:
     void addNote(const std::string& sentence) { m_notes.push_back("Note: " + sentence); }
     void showProgress(const Progress& progress);
 
+    /// From now on, whatever a library prints on standard output goes to standard error.
+    void keepResultsApart();
+
 private:
     void clearProgress();
 
+    std::FILE* m_results = stdout;
     std::mutex m_mutex; ///< A notice from the back end may come from any thread.
     bool m_wantsJson;
     bool m_onTerminal;

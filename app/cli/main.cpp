@@ -21,6 +21,8 @@ ExitCode execute(const Arguments& arguments)
         RuntimeChoice choice = arguments.runtime;
         for (const std::string& option : arguments.providerOptions)
             choice.plugin.addOption(option);
+        if (choice.provider == Provider::Plugin)
+            console.keepResultsApart();
         const SharedRuntime runtime = openRuntime(choice);
         const Context context{
             backendFor(arguments.device,

@@ -203,7 +203,7 @@ FirstAnswer firstAnswer(const Workspace& workspace, const Recipe& start, const J
         hasEvidence ? workspace : workspace.withMissingData({}), start, request, Reach::Safe);
     std::string whyNot = "Without real data, harm cannot be predicted.";
     if (hasEvidence) {
-        const Objective objective(request);
+        const Objective objective(request, start.target);
         std::optional<Allocator::Proposal> proposal;
         whyNot =
             unlessRefused([&] {

@@ -57,11 +57,13 @@ public:
         approach.pins.activations = m_pins.activations && !m_wantsSize;
         const Scheme usual = defaultSchemes(*base, m_workspace.hasData()).activations;
         for (const Scheme& weight : weightsFor(base->destination(), weights)) {
-            for (const Scheme& input :
-                 approach.pins.activations ? std::vector{usual} : variantsOf(usual, form))
+            for (const Scheme& input : approach.pins.activations
+                     ? std::vector{usual}
+                     : variantsOf(usual, form, profileOf(m_start.target).isAllInteger()))
                 approach.menu.push_back({weight, input});
         }
-        addEscapes(approach, usual);
+        if (!profileOf(m_start.target).isAllInteger())
+            addEscapes(approach, usual);
         all.push_back(approach);
         if (m_reach == Reach::Safe || m_pins.recovery
             || (m_wantsSize && !m_pins.form && !m_pins.activations))
@@ -119,14 +121,21 @@ private:
         return schemes;
     }
 
-    [[nodiscard]] static std::vector<Scheme> variantsOf(const Scheme& usual, Form form)
+    [[nodiscard]] static std::vector<Scheme> variantsOf(const Scheme& usual, Form form,
+                                                        bool isAllInteger)
     {
         std::vector schemes{usual};
         if (usual.isNone() || traitsOf(form).roundsInKernel)
             return schemes;
         addOnce(schemes, withPart(usual, usual.dynamic ? "token" : "mse", Role::Activation));
-        if (!usual.dynamic)
+        if (usual.dynamic)
+            return schemes;
+        if (infoOf(usual.format).bits <= 8)
             addOnce(schemes, widened(usual, Role::Activation));
+        else if (isAllInteger)
+            schemes.back() = withPart(usual, "uint8", Role::Activation);
+        else
+            addOnce(schemes, Scheme());
         return schemes;
     }
 
@@ -180,6 +189,11 @@ std::vector<Approach> approachesFor(const Workspace& workspace, const Recipe& st
                               "int4:channel:mse"};
 
     ApproachMaker maker(workspace, start, request, reach);
+    if (profileOf(start.target).isAllInteger() && workspace.canEvaluate()) {
+        maker.add(start.form, {"int8:channel", "int16:channel"}, std::nullopt);
+        if (!maker.all.empty())
+            return maker.all;
+    }
     maker.add(isTimed && !pins.form ? Form::Storage : start.form, anySize, Scheme());
     if (pins.form || hasProducts)
         maker.add(Form::NBits,
@@ -237,6 +251,8 @@ std::string nameOf(const Recipe& recipe, const std::vector<Layer>& layers)
         name = format + " blocks";
     else if (activations.isNone())
         name = concat(traitsOf(recipe.form).expandsAtLoad ? "stored " : "", format, " weights");
+    if (!activations.isNone() && infoOf(activations.format).bits == 16)
+        name += ", with 16-bit activations";
     if (recipe.weights.codeUse == CodeUse::Reduced)
         name += ", with 7-bit weights";
     const RecoverySteps& steps = recipe.recover;

@@ -1,6 +1,7 @@
 #include "engine/allocate/objective.h"
 
 #include "engine/metrics/evidence.h"
+#include "engine/plan/target_profile.h"
 
 #include <algorithm>
 #include <cmath>
@@ -93,8 +94,10 @@ bool isFittedToText(const MeasuredRecipe& point)
 
 } // namespace
 
-Objective::Objective(const SearchRequest& request)
+Objective::Objective(const SearchRequest& request, Target target)
     : m_request(request)
+    // What 8 bits gain on an NPU cannot be measured here, so it makes up for nothing.
+    , m_worthwhileSpeed(profileOf(target).isAllInteger() ? HUGE_VAL : worthwhileSpeed)
 {
     for (const Goal& goal : request.goals) {
         if (goal.figure == Figure::Size)
@@ -181,7 +184,7 @@ Standing Objective::standingOf(Noise noise, TaskKind task, double bytes, double 
     if (goals.empty() && !wantsBestOfSize()) {
         const auto [figure, limits] = leadingFigureOf(task);
         goals.push_back({figure, limits.good});
-        if (speed < worthwhileSpeed && !isByKl)
+        if (speed < m_worthwhileSpeed && !isByKl)
             goals.push_back({Figure::Sqnr, leastDbWhenSlow});
     }
     for (const Goal& goal : goals)
@@ -207,7 +210,7 @@ Standing Objective::standingOf(const MeasuredRecipe& point, double speed) const
     Standing standing = standingOf({{ofOutputs, 0, 0, ofTask}}, figures.task.kind, bytes, speed);
     if (wantsBestOfSize())
         return standing;
-    const bool isTooNoisy = m_quality.empty() && speed < worthwhileSpeed && !isCounted
+    const bool isTooNoisy = m_quality.empty() && speed < m_worthwhileSpeed && !isCounted
         && figures.task.kind != TaskKind::Language && cautiousDb(figures) < leastDbWhenSlow;
     // The real figures decide on which side of the goals it is.
     if (const bool holds = isAccurate(point) && !isTooNoisy; holds != (standing.marginDb >= 0))

@@ -33,7 +33,7 @@ public:
         auto operator<=>(const Rank&) const = default;
     };
 
-    explicit Objective(const SearchRequest& request);
+    explicit Objective(const SearchRequest& request, Target target = defaultTarget);
 
     [[nodiscard]] const Rates& rates() const { return m_rates; }
     [[nodiscard]] bool hasQualityGoal() const { return !m_quality.empty(); }
@@ -60,6 +60,7 @@ private:
     [[nodiscard]] bool isAccurate(const MeasuredRecipe& point) const;
 
     SearchRequest m_request;
+    double m_worthwhileSpeed;
     std::vector<Goal> m_quality;
     std::optional<double> m_maxBytes;
     std::optional<double> m_minSpeed;

@@ -25,7 +25,7 @@ Scheme nextSafer(const Recipe& recipe, const QuantizerState& state)
 std::optional<Recipe> withWorstChanged(const Workspace& workspace, Recipe recipe, const Job& job)
 {
     const Workspace basis = readyToPredict(workspace, recipe, job);
-    const Objective objective({});
+    const Objective objective({}, recipe.target);
     for (int changes = 0; changes <= mostChanges; ++changes) {
         const Preview preview = previewOf(basis, recipe, true, job);
         const QuantizerState* worst = preview.worst();

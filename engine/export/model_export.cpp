@@ -2,6 +2,7 @@
 
 #include "engine/export/converted_nodes.h"
 #include "engine/export/float16_writer.h"
+#include "engine/export/integer_writer.h"
 #include "engine/export/lowerings.h"
 #include "engine/export/required_opset.h"
 #include "engine/export/rounding_nodes.h"
@@ -373,8 +374,8 @@ QuantizedModel buildQuantizedModel(const Model& model, const Plan& plan, BuildFo
         file = upgradeOpset(std::move(file), opset);
         normalize(file); // The converter puts new operands in Constant nodes.
     }
-    if (plan.floatTypes)
-        shrinkMasks(file.graph, maskInFloat16);
+    if (plan.floatTypes || plan.integerGraph)
+        shrinkMasks(file.graph, plan.floatTypes ? maskInFloat16 : maskOnIntegers);
     const Dialect& dialect = profileOf(plan.destination.target).dialect;
     ModelWriter writer(file.graph, model, plan, backend, job, keep,
                        {dialect, file.opset(), emulates});
@@ -390,6 +391,7 @@ QuantizedModel buildQuantizedModel(const Model& model, const Plan& plan, BuildFo
             file.opsets.emplace(node.domain, 1);
     });
     OriginMap origins = writer.originsOf(file.graph);
+    writeIntegerGraph(file, plan, backend, origins, keep);
     if (plan.floatTypes)
         writeFloatTypes(file, *plan.floatTypes, origins, keep);
     return {std::move(file), std::move(origins)};

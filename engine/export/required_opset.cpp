@@ -84,7 +84,7 @@ std::int64_t opsetOfInput(const ActivationParams& params, const Dialect& dialect
 std::int64_t requiredOpset(const Plan& plan, std::int64_t own, bool emulated)
 {
     const Dialect& dialect = profileOf(plan.destination.target).dialect;
-    std::int64_t opset = 0;
+    std::int64_t opset = plan.integerGraph ? dialect.activationOpset : 0;
     for (const LayerPlan& layer : plan.layers) {
         for (const std::optional<Quantizer>& weight : layer.weights) {
             if (weight)

@@ -47,16 +47,18 @@ void addValuesBeyond(const Graph& graph, std::unordered_set<std::string>& beyond
     }
 }
 
-void shrink(Tensor& tensor, float limit)
+/// Returns whether the tensor holds a mask.
+bool shrink(Tensor& tensor, float limit)
 {
     const auto isMask = [](float value) {
         return value <= leastNegativeMask || value >= leastPositiveMask;
     };
     if (tensor.dtype() != DType::Float32 || std::ranges::none_of(tensor.values<float>(), isMask))
-        return;
+        return false;
     tensor = tensor.copied();
     for (float& value : tensor.writable<float>())
         value = isMask(value) ? std::copysign(limit, value) : value;
+    return true;
 }
 
 } // namespace
@@ -70,23 +72,26 @@ std::unordered_set<std::string> valuesBeyondSoftmax(const Graph& graph)
     return beyond;
 }
 
-void shrinkMasks(Graph& graph, float limit)
+std::unordered_set<std::string> shrinkMasks(Graph& graph, float limit)
 {
+    std::unordered_set<std::string> masks;
     const std::unordered_set<std::string> beyond = valuesBeyondSoftmax(graph);
     forEachGraph(graph, [&](Graph& each) {
         for (auto& [name, tensor] : each.initializers) {
-            if (!beyond.contains(name))
-                shrink(tensor, limit);
+            if (!beyond.contains(name) && shrink(tensor, limit))
+                masks.insert(name);
         }
         for (Node& node : each.nodes) {
             if (!node.isAnyOf({"Constant", "ConstantOfShape"}) || beyond.contains(node.output()))
                 continue;
             for (Attribute& attribute : node.attributes) {
-                if (auto* value = std::get_if<Tensor>(&attribute.value))
-                    shrink(*value, limit);
+                if (auto* value = std::get_if<Tensor>(&attribute.value);
+                    value != nullptr && shrink(*value, limit))
+                    masks.insert(node.output());
             }
         }
     });
+    return masks;
 }
 
 } // namespace quantscope

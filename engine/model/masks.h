@@ -13,7 +13,7 @@ namespace quantscope {
 /// a layer or to an output without passing one. The graph must be in running order.
 [[nodiscard]] std::unordered_set<std::string> valuesBeyondSoftmax(const Graph& graph);
 
-/// Gives the huge elements of every mask the magnitude `limit`.
-void shrinkMasks(Graph& graph, float limit);
+/// Gives the huge elements of every mask the magnitude `limit`, and returns the masks' names.
+std::unordered_set<std::string> shrinkMasks(Graph& graph, float limit);
 
 } // namespace quantscope

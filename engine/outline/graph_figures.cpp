@@ -18,6 +18,8 @@ void addToItemAndBlocks(const Outline& outline, std::size_t item, double value,
 
 bool runsOnIntegers(const Model& model, const OutlineItem& item, const Plan& plan)
 {
+    if (plan.integerGraph)
+        return !item.isShapeArithmetic && !plan.integerGraph->floatNodes.contains(item.result);
     if (!item.layers.empty()) {
         // That layout is an integer kernel for every runtime but the one that runs it here.
         const Arithmetic arithmetic = plan.layers[item.layers.front()].arithmetic;
@@ -54,7 +56,11 @@ const ActivationParams* roundingOf(const OutlineEdge& edge, const OutlineItem& r
             return &*hidden;
     }
     const auto coded = plan.coded.find(edge.value);
-    return coded == plan.coded.end() ? nullptr : &coded->second;
+    if (coded != plan.coded.end())
+        return &coded->second;
+    const bool isFilled = plan.integerGraph && plan.integerGraph->values.contains(edge.value)
+        && !plan.integerGraph->floatNodes.contains(edge.value);
+    return isFilled ? &plan.integerGraph->values.at(edge.value) : nullptr;
 }
 
 void addFloatTypes(const Outline& outline, const FloatTypes& types, GraphFormats& formats)
@@ -106,8 +112,9 @@ GraphFormats formatsOf(const Model& model, const Outline& outline, const Plan& p
             continue;
         const auto made = plan.coded.find(edge.value);
         format.codes = infoOf(rounding->scheme.format).name;
-        format.quantizes = !counts[edge.from] || made == plan.coded.end()
-            || made->second.params != rounding->params;
+        format.quantizes = !counts[edge.from]
+            || (made == plan.coded.end() ? !plan.integerGraph
+                                         : made->second.params != rounding->params);
         format.dequantizes = !counts[edge.to];
     }
     return formats;

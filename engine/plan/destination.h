@@ -1,8 +1,8 @@
 #pragma once
 
+#include "engine/model/input_shapes.h"
 #include "engine/plan/forms.h"
 #include "engine/quant/convention.h"
-#include "engine/tensor/dtype.h"
 
 #include <array>
 #include <optional>
@@ -12,14 +12,14 @@
 namespace quantscope {
 
 /// The runtime that an export is made for; `Onnx` is the plain standard.
-enum class Target { Ort, TensorRt, Onnx };
+enum class Target { Ort, TensorRt, Onnx, Qnn };
 
 constexpr Target defaultTarget = Target::Ort;
 
 /// The CPUs that the export must be right on; see targets/ort/saturation.h.
 enum class TargetCpu { This, Any, Vnni };
 
-/// "ort", "tensorrt" or "onnx".
+/// "ort", "tensorrt", "onnx" or "qnn".
 [[nodiscard]] Target parseTarget(std::string_view name);
 [[nodiscard]] std::string_view nameOf(Target target);
 
@@ -61,6 +61,7 @@ struct Destination {
     /// Of whatever is not quantized. Unset: the target's usual one.
     std::optional<DType> floatType;
     std::vector<TypeRule> typeRules; ///< For a float16 export. The last match wins.
+    InputShapes shapes;              ///< Those that the export's inputs are fixed to.
 
     [[nodiscard]] bool isFloat16() const;
 

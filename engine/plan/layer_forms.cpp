@@ -84,6 +84,19 @@ bool readsBytes(const Layer& layer, const LayerPlan& plan, bool isDynamic)
     return isByte(plan.firstInput()) && std::ranges::all_of(plan.inputs, isByte);
 }
 
+/// Such a target offers only schemes that its kernels take.
+void planForIntegerGraph(const Model& model, const Node& node, const Layer& layer, LayerPlan& plan)
+{
+    if (!plan.firstInput() || (!layer.weights.empty() && !plan.quantizesWeights()))
+        return;
+    plan.arithmetic = Arithmetic::Integer;
+    const std::optional<Quantizer> quantizer =
+        plan.weights.empty() ? std::nullopt : plan.weights.front();
+    if (quantizer && hasPlainAttributes(node)
+        && hasPlainScales(node, layer.weights.front(), *quantizer))
+        planIntegerBias(model, layer, plan);
+}
+
 void planArithmetic(const Model& model, const Node& node, const Layer& layer,
                     const Destination& destination, LayerPlan& plan)
 {
@@ -92,6 +105,10 @@ void planArithmetic(const Model& model, const Node& node, const Layer& layer,
     if (kindOf(layer) == LayerKind::Recurrent) {
         if (hasOperators && takesForm(destination, layer.op) && fitsIntegerLstm(node, plan))
             plan.arithmetic = Arithmetic::Integer;
+        return;
+    }
+    if (profile.isAllInteger()) {
+        planForIntegerGraph(model, node, layer, plan);
         return;
     }
     const bool isDynamic = hasOperators && plan.asked.activations.dynamic;

@@ -177,6 +177,13 @@ LayerPlan planLayer(const Model& model, const Layer& layer, const LayerSchemes& 
     if (recovered && recovered->scheme == schemes.weights)
         plan.recovered = recovered;
     const Destination own = schemes.within(destination);
+    if (const auto weightsFor = profileOf(own.target).weightsFor)
+        plan.asked.weights = weightsFor(layer, schemes.weights);
+    if (plan.asked.weights != schemes.weights) {
+        plan.recovered = nullptr;
+        plan.notes.push_back(concat("the target takes its weights as ",
+                                    inQuotes(toString(plan.asked.weights, Role::Weight))));
+    }
     planWeights(layer, own.convention, plan);
     planInputs(layer, own, calibration, backend, plan);
     if (const std::optional<std::string> reason =

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "engine/plan/float_types.h"
+#include "engine/plan/integer_graph.h"
 #include "engine/plan/layer_plan.h"
 #include "engine/runtime/runtime.h"
 
@@ -90,7 +91,8 @@ struct Plan {
     /// Every layer, and every other node that quantization touches, by the node's first output.
     std::map<std::string, NodePlan> nodes;
 
-    std::optional<FloatTypes> floatTypes; ///< Set where any node computes in float16.
+    std::optional<FloatTypes> floatTypes;     ///< Set where any node computes in float16.
+    std::optional<IntegerGraph> integerGraph; ///< Set for a target that `isAllInteger()`.
 
     /// The scheme that a rule gives to that value alone, if one does.
     [[nodiscard]] std::optional<Scheme> ruleFor(const std::string& value) const;
@@ -98,7 +100,7 @@ struct Plan {
     /// Whether it rounds nothing at all.
     [[nodiscard]] bool isFloat() const
     {
-        return quantized.empty() && groups.empty() && !floatTypes;
+        return quantized.empty() && groups.empty() && !floatTypes && !integerGraph;
     }
 
     /// Whether ONNX Runtime lacks a kernel for any of it.

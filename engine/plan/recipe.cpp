@@ -46,6 +46,7 @@ void Recipe::setDestination(const Destination& destination)
     constantBOnly = destination.constantBOnly;
     floatType = destination.floatType;
     typeRules = destination.typeRules;
+    shapes = destination.shapes;
 }
 
 LayerSchemes defaultSchemes(const Recipe& recipe, bool hasData)

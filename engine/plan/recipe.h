@@ -65,12 +65,13 @@ struct Recipe {
     Convention convention = Convention::Onnx;
     std::optional<bool> constantBOnly; ///< See Destination.
     RecoverySteps recover;
-    std::optional<DType> floatType; ///< These two are as in Destination.
+    std::optional<DType> floatType; ///< These three are as in Destination.
     std::vector<TypeRule> typeRules;
+    InputShapes shapes;
 
     [[nodiscard]] Destination destination() const
     {
-        return {target, form, convention, targetCpu, constantBOnly, floatType, typeRules};
+        return {target, form, convention, targetCpu, constantBOnly, floatType, typeRules, shapes};
     }
     void setDestination(const Destination& destination);
 

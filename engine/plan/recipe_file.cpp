@@ -4,6 +4,7 @@
 #include "engine/base/staged_output.h"
 #include "engine/data/text/unicode.h"
 #include "engine/plan/layer_patterns.h"
+#include "engine/plan/target_profile.h"
 
 #include <nlohmann/json.hpp>
 
@@ -121,6 +122,11 @@ Destination readDestination(const Json& json)
     if (json.value("version", currentVersion) < 4 && destination.isFloat16())
         destination.floatType = DType::Float32;
     read("float_type", destination.floatType, parseFloatType);
+    const Json shapes = json.value("shapes", Json::object());
+    if (!shapes.is_object())
+        throw badInput(R"('shapes' must be an object, such as {"input_ids": "1x128"}.)");
+    for (const auto& item : shapes.items())
+        destination.shapes[item.key()] = parseLengths(textAt(shapes, item.key()).value_or(""));
     if (const auto found = json.find("constant_b_only"); found != json.end()) {
         if (!found->is_boolean())
             throw badInput("'constant_b_only' must be true or false, not ", found->type_name(),
@@ -156,7 +162,8 @@ void putSchemes(Json& object, const std::optional<Scheme>& weights,
 /// A recipe is written in the oldest version that holds it, which older releases read too.
 int oldestVersionFor(const Recipe& recipe)
 {
-    if (recipe.destination().isFloat16() || !recipe.typeRules.empty())
+    if (recipe.destination().isFloat16() || !recipe.typeRules.empty() || !recipe.shapes.empty()
+        || profileOf(recipe.target).isAllInteger())
         return currentVersion;
     if (std::ranges::any_of(recipe.rules,
                             [](const Rule& rule) { return valueNamedBy(rule.match).has_value(); }))
@@ -182,7 +189,7 @@ Recipe parseRecipe(std::string_view text)
     requireKnownVersion(json);
     requireObject(json,
                   {"version", "target", "target_cpu", "form", "convention", "constant_b_only",
-                   "float_type", "weights", "activations", "recover", "rules"});
+                   "float_type", "shapes", "weights", "activations", "recover", "rules"});
     Recipe recipe;
     recipe.setDestination(readDestination(json));
     recipe.weights = schemeAt(json, Role::Weight).value_or(recipe.weights);
@@ -209,6 +216,8 @@ std::string toJson(const Recipe& recipe)
         json["target_cpu"] = nameOf(recipe.targetCpu);
     if (recipe.floatType && json["version"] == currentVersion)
         json["float_type"] = nameOf(*recipe.floatType);
+    for (const auto& [input, shape] : recipe.shapes)
+        json["shapes"][input] = lengthsText(shape);
     putSchemes(json, recipe.weights, recipe.activations);
     if (recipe.recover.any())
         json["recover"] = recipe.recover.names();

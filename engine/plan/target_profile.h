@@ -68,6 +68,11 @@ struct TargetProfile {
     bool dependsOnCpu = false;
     Dialect dialect;
 
+    /// The scheme that the layer's weights get when that one is asked for.
+    Scheme (*weightsFor)(const Layer&, const Scheme&) = nullptr;
+    /// Set for a target that runs every operator on integers, with fixed shapes: why a node cannot
+    /// run so, as a clause.
+    std::optional<std::string> (*whyNotOnIntegers)(const Node&) = nullptr;
     /// Why the layer's inputs must stay float, as a clause.
     std::optional<std::string> (*whyFloatInputs)(const Layer&) = nullptr;
     /// Why the whole layer must stay float, though the target takes its schemes, as a clause.
@@ -90,6 +95,8 @@ struct TargetProfile {
     std::vector<Pass> workarounds;
     /// These add to the plan's warnings.
     std::vector<Pass> warnings;
+
+    [[nodiscard]] bool isAllInteger() const { return whyNotOnIntegers != nullptr; }
 };
 
 /// In the order of `Target`. The list is in engine/targets/profiles.cpp.

@@ -65,6 +65,14 @@ std::string describeFloatTypes(const FloatTypes& types)
                   byReason.size() > mostRows ? "The flag --json lists the others too.\n" : "");
 }
 
+std::string describeFallbacks(const std::vector<Skipped>& nodes)
+{
+    TextTable table({"falls back", "because"});
+    for (const auto& [id, reason] : nodes)
+        table.add({id, reason});
+    return nodes.empty() ? "Every node runs on integers.\n" : '\n' + table.text();
+}
+
 std::string describe(const Outcome& outcome, const Path& output)
 {
     const bool isOnlyNarrowed = outcome.plan.floatTypes && outcome.plan.quantized.empty();
@@ -80,7 +88,11 @@ std::string describe(const Outcome& outcome, const Path& output)
             ? ""
             : concat("Its tensors are in ", shown(outcome.dataFile.filename()), ".\n"),
         describeOldestRuntime(outcome.oldestRuntime), '\n');
-    if (!isOnlyNarrowed)
+    if (!outcome.inputs.empty())
+        text += concat("Its inputs have fixed shapes: ", outcome.fixedShapes(), ".\n");
+    if (outcome.plan.integerGraph)
+        text += describeFallbacks(outcome.plan.integerGraph->fallbacks);
+    else if (!isOnlyNarrowed)
         text += describeSkipped(outcome.plan.skipped);
     if (outcome.plan.floatTypes)
         text += describeFloatTypes(*outcome.plan.floatTypes);
@@ -124,6 +136,12 @@ Json outcomeAsJson(const Outcome& outcome)
     if (const std::optional<FloatTypes>& types = outcome.plan.floatTypes)
         json.update(
             {{"float_type", nameOf(DType::Float16)}, {"kept_in_float32", toJson(types->kept)}});
+    if (outcome.plan.integerGraph)
+        json["fallbacks"] = toJson(outcome.plan.integerGraph->fallbacks);
+    for (const ValueInfo& input : outcome.inputs) {
+        if (isFixed(input))
+            json["shapes"][input.name] = input.shape.value_or(Shape());
+    }
     for (const RecoveryNote& note : outcome.recovery) {
         Json entry{{"id", note.id},
                    {"step", nameOf(note.step)},

@@ -77,6 +77,11 @@ void registerPlugin(OrtLibrary& ort)
         throw badInput("The provider ", shown(given), " finds no device to run on, under ",
                        ort.info.title(), '.');
     ort.info.pluginName = printable(ort.api->EpDevice_EpName(ort.pluginDevice));
+    // Without an NPU, the QNN provider does not look for the simulator that comes with it.
+    if (const Path backend = key.second.parent_path() / "libQnnHtp.so";
+        std::filesystem::exists(backend, error)
+        && !ort.info.plugin.options.contains("backend_type"))
+        ort.info.plugin.options.emplace("backend_path", backend);
 }
 
 void appendPlugin(const OrtLibrary& ort, OrtSessionOptions* options)

@@ -4,7 +4,7 @@ namespace quantscope {
 
 std::span<const TargetProfile> targetProfiles()
 {
-    static const std::array profiles{ortProfile(), tensorRtProfile(), onnxProfile()};
+    static const std::array profiles{ortProfile(), tensorRtProfile(), onnxProfile(), qnnProfile()};
     return profiles;
 }
 

@@ -9,5 +9,6 @@ namespace quantscope {
 [[nodiscard]] TargetProfile ortProfile();
 [[nodiscard]] TargetProfile tensorRtProfile();
 [[nodiscard]] TargetProfile onnxProfile();
+[[nodiscard]] TargetProfile qnnProfile();
 
 } // namespace quantscope

@@ -37,7 +37,7 @@ Search::Search(const Workspace& workspace, const Recipe& start, const SearchRequ
     , m_request(request)
     , m_hasEvidence(hasEvidence)
     , m_job(job)
-    , m_objective(request)
+    , m_objective(request, start.target)
     , m_schedule(job, request.budgetSeconds)
     , m_approaches(approachesFor(hasEvidence ? workspace : workspace.withMissingData({}), start,
                                  request, hasEvidence ? Reach::Whole : Reach::Safe))

@@ -62,7 +62,9 @@ Tuning findRecipe(const Workspace& workspace, const Recipe& recipe, const Search
 {
     requireSearchable(workspace, recipe, request);
     const std::optional<std::string> whyNot = whyNotJudged(workspace, request);
-    Tuning result = Search(workspace, recipe, request, !whyNot, job, onUpdate).run();
+    Tuning result = Search(workspace.withShapesFor(recipe.destination(), job), recipe, request,
+                           !whyNot, job, onUpdate)
+                        .run();
     if (whyNot)
         result.cautions.push_back(*whyNot);
     if (result.isCutShort)

@@ -80,6 +80,8 @@ public:
         outcome.inputBytes = workspace.model().bytesOnDisk();
         outcome.plan = std::move(plan);
         outcome.weights = weightShareOf(workspace.model(), outcome.plan);
+        if (outcome.plan.integerGraph || !outcome.plan.destination.shapes.empty())
+            outcome.inputs = workspace.model().graph().inputs;
         if (const Recovery* recovery = m_source.recovery())
             outcome.recovery = recovery->notes();
     }
@@ -340,9 +342,12 @@ private:
 
 } // namespace
 
-Outcome evaluate(const Workspace& workspace, const Recipe& recipe, const EvaluationRequest& request,
+Outcome evaluate(const Workspace& given, const Recipe& recipe, const EvaluationRequest& request,
                  const Job& job)
 {
+    // A trial's samples are those of the workspace that it was given.
+    const Workspace workspace =
+        request.trialBy != nullptr ? given : given.withShapesFor(recipe.destination(), job);
     requireMeasurable(workspace, recipe, request, job);
     std::optional<StagedOutput> output;
     if (request.file) {

@@ -31,7 +31,7 @@ struct EvaluationRequest {
 
 /// Runs the recipe's steps of recovery, builds its export, and measures what is asked for. This is
 /// the one way to try a recipe.
-[[nodiscard]] Outcome evaluate(const Workspace& workspace, const Recipe& recipe,
+[[nodiscard]] Outcome evaluate(const Workspace& given, const Recipe& recipe,
                                const EvaluationRequest& request, const Job& job = {});
 
 /// The same, for a trial of a plan that the workspace has made from other schemes than a recipe's.

@@ -32,6 +32,17 @@ std::string Outcome::slownessWarning() const
     return text;
 }
 
+std::string Outcome::fixedShapes() const
+{
+    std::vector<std::string> parts;
+    for (const ValueInfo& input : inputs) {
+        if (isFixed(input))
+            parts.push_back(
+                concat(inQuotes(input.name), ' ', lengthsText(input.shape.value_or(Shape()))));
+    }
+    return listOf(parts, 4);
+}
+
 std::vector<std::string> Outcome::warnings() const
 {
     std::vector<std::string> all = plan.warnings;

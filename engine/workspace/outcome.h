@@ -39,6 +39,7 @@ struct Outcome {
     Path dataFile; ///< Where a written export has its tensors; empty if they are in its own file.
     std::vector<SampleAnswer> answers;               ///< Only where they were asked for.
     RuntimeInfo runtime;                             ///< It has made whatever figures there are.
+    std::vector<ValueInfo> inputs;                   ///< Only where the destination fixes shapes.
     std::optional<std::vector<NodeOnCpu>> leftToCpu; ///< By a plugin provider that has loaded it.
 
     /// The grade of its quality, with its size and its speed in the reason.
@@ -46,6 +47,9 @@ struct Outcome {
 
     /// Says that the export is slower than float, where, and what to try; empty if it is not.
     [[nodiscard]] std::string slownessWarning() const;
+
+    /// Such as "'input_ids' 1x128, 'attention_mask' 1x128", for the fixed ones among `inputs`.
+    [[nodiscard]] std::string fixedShapes() const;
 
     /// The plan's, and those about size, speed and results that are not finite.
     [[nodiscard]] std::vector<std::string> warnings() const;

@@ -61,6 +61,11 @@ public:
     [[nodiscard]] Workspace withFewerSamples(std::size_t calibration, std::size_t evaluation,
                                              const Job& job) const;
 
+    /// With the inputs' shapes fixed as the destination needs them, and the data fitted to those;
+    /// itself if they are so already. `evaluate()` and `exportModel()` call it by themselves.
+    [[nodiscard]] Workspace withShapesFor(const Destination& destination,
+                                          const Job& job = {}) const;
+
     /// Shares only the calibration and the sensitivity, so that whatever else it computes goes when
     /// it does.
     [[nodiscard]] Workspace withOwnCaches() const;
@@ -165,6 +170,10 @@ private:
     struct Contents;
 
     [[nodiscard]] const Predictor& predictor(const Job& job) const;
+    [[nodiscard]] Workspace withShapes(const InputShapes& shapes, const Job& job) const;
+
+    /// Adds the float types, or the quantizers of a target that runs every operator on integers.
+    void planBetweenLayers(Plan& plan, const Job& job) const;
 
     Workspace(const std::shared_ptr<const CalibratedModel>& subject,
               std::shared_ptr<const SampleSource> evaluation, const Workspace& like);

@@ -28,7 +28,7 @@ Workspace denseWithBias(std::int64_t inputs = 64)
                                {weightOf("w", {inputs, 8}), weightOf("c", {8})}));
 }
 
-constexpr Destination tensorRt{.target = Target::TensorRt};
+const Destination tensorRt{.target = Target::TensorRt};
 
 } // namespace
 

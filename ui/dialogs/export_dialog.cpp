@@ -213,6 +213,8 @@ void ExportDialog::showDetails(const Outcome& outcome, const QString& heading)
     text.addRow(tr("Runtime"), toQString(describeOldestRuntime(outcome.oldestRuntime)));
     if (outcome.plan.floatTypes)
         text.addRow(tr("Float type"), toQString(outcome.plan.floatTypes->summary()));
+    if (!outcome.inputs.empty())
+        text.addRow(tr("Fixed shapes"), toQString(outcome.fixedShapes()));
     if (outcome.leftToCpu)
         text.addRow(tr("Provider"), toQString(quantscope::describe(*outcome.leftToCpu)));
     if (!outcome.dataFile.empty())
@@ -232,6 +234,9 @@ void ExportDialog::showDetails(const Outcome& outcome, const QString& heading)
     describe(tr("Left in float"), outcome.plan.skipped, listsNames, text);
     if (outcome.plan.floatTypes)
         describe(tr("Kept in float32"), outcome.plan.floatTypes->kept, listsNames, text);
+    if (outcome.plan.integerGraph)
+        describe(tr("Falls back to float or to the CPU"), outcome.plan.integerGraph->fallbacks,
+                 true, text);
     describe(tr("Notes"), outcome.plan.notes, listsNames, text);
     m_report->setHtml(text.html());
 }
