@@ -2,7 +2,7 @@
 
 #include "engine/model/operators.h"
 #include "engine/plan/layer_patterns.h"
-#include "engine/plan/plan.h"
+#include "engine/plan/target_profile.h"
 
 #include <algorithm>
 
@@ -45,6 +45,17 @@ void keepAroundQuantizers(const Model& model, const Plan& plan, FloatTypes& type
         if (carriesOn || plan.coded.contains(node.output())
             || plan.residuals.contains(node.output()))
             keep(node.output(), "it carries on from a layer that runs on codes");
+    }
+}
+
+void keepLoops(const Graph& graph, bool isInLoop, FloatTypes& types)
+{
+    for (const Node& node : graph.nodes) {
+        if (const auto type = types.nodes.find(node.firstOutput());
+            isInLoop && type != types.nodes.end())
+            type->second.keep(Cause::Operator, "the target fails to build a loop that holds casts");
+        for (const Graph& body : node.subgraphs)
+            keepLoops(body, isInLoop || !node.is("If"), types);
     }
 }
 
@@ -127,6 +138,8 @@ std::string FloatTypes::summary() const
 void planFloatTypes(const Model& model, FloatTypes safe, Plan& plan)
 {
     keepAroundQuantizers(model, plan, safe);
+    if (!profileOf(plan.destination.target).dialect.castsInLoops)
+        keepLoops(model.graph(), false, safe);
     keepIslands(model, applyRules(plan.destination.typeRules, safe), safe);
     if (std::ranges::none_of(safe.nodes, [](const auto& node) { return node.second.isFloat16(); }))
         return;

@@ -53,8 +53,8 @@ void requireObject(const Json& json, const std::vector<std::string>& keys)
         throw badInput("it must be a JSON object, not ", json.type_name(), '.');
     for (const auto& item : json.items()) {
         if (std::ranges::find(keys, item.key()) == keys.end())
-            throw badInput("unknown key ", inQuotes(item.key()), ". The keys are ", listOf(keys),
-                           '.');
+            throw badInput("unknown key ", inQuotes(item.key()), ". The keys are ",
+                           listOf(keys, keys.size()), '.');
     }
 }
 

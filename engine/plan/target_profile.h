@@ -24,6 +24,8 @@ struct Dialect {
     std::string_view ownDomain;
     /// Whether a weight of a single block is still written as blocked, and not as per tensor.
     bool spellsOutSingleBlocks = false;
+    /// Whether the body of a Loop or a Scan may change float types.
+    bool castsInLoops = true;
     /// The lowest opset for a model with quantized activations.
     std::int64_t activationOpset = 10;
 };

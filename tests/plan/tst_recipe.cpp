@@ -125,7 +125,7 @@ private slots:
         QTest::newRow(" ") << "empty";
         QTest::newRow(R"({"weights": })") << "line 1, column 13";
         QTest::newRow("[]") << "must be a JSON object";
-        QTest::newRow(R"({"version": 4, "novel": 1})") << "of version 4";
+        QTest::newRow(R"({"version": 5, "novel": 1})") << "of version 5";
         QTest::newRow(R"({"weigths": 1})") << "unknown key 'weigths'";
         QTest::newRow(R"({"weights": 8})") << "'weights' must be a string";
         QTest::newRow(R"({"rules": [], "rules": []})") << "given twice";

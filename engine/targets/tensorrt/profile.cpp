@@ -64,7 +64,8 @@ TargetProfile tensorRtProfile()
             .usualFloatType = DType::Float16,
             .dialect = {.powerOfTwoDequantizer = "TRT_MXFP8DequantizeLinear",
                         .ownDomain = "trt",
-                        .spellsOutSingleBlocks = true},
+                        .spellsOutSingleBlocks = true,
+                        .castsInLoops = false},
             .whyFloatLayer = whyTensorRtRefuses,
             .placements = {{"some layer takes the blocks", requireALayerThatTakesBlocks},
                            {"shortcuts", quantizeShortcuts}}};

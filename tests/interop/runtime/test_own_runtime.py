@@ -212,7 +212,7 @@ def test_its_errors_hold_nothing_of_its_source(nodes, weights, words, tmp_path, 
 
 def test_cuda_needs_a_gpu_build():
     assert "has no CUDA provider" in refusal("devices", "--provider", "cuda", "--runtime", LIBRARY)
-    assert "cpu and cuda" in refusal("devices", "--provider", "rocm")
+    assert "cpu, cuda and the path" in refusal("devices", "--provider", "rocm")
 
 
 def test_a_cuda_provider_that_fails_gives_its_reason(stand_in, tmp_path):

@@ -92,10 +92,13 @@ def test_it_runs_as_reported(mixed, target, form, weights, activations, emulated
         assert report["execution"] == "deployed"
         assert min(worst_sqnr(expected, run(out, mixed.feeds)), 70) == pytest.approx(unfused, abs=1)
     else:
-        assert report["execution"] == ("emulated" if emulated else "exact")
+        plainly = "rounded" if "float_type" in report else "exact"
+        assert report["execution"] == ("emulated" if emulated else plainly)
 
     # A uniform quantizer gains 6 dB a bit; a float gains that for each bit of its mantissa.
     floors = {"none": 60, "int32": 60, "int16": 60, "int8": 24, "fp8e4m3": 17, "fp8e5m2": 11}
     floors |= {"mxfp8": 17, "int4": 4, "fp4": 4, "nvfp4": 7, "mxfp4": 7, "int2": -7}
     formats = [scheme.split(":")[0].removeprefix("u") for scheme in (weights, activations)]
+    if target == "qnn":
+        formats.append("int8")  # Its convolutions take no more.
     assert unfused > min(floors[each] for each in formats)

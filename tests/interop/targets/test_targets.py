@@ -339,7 +339,7 @@ def test_tensorrt_gets_no_codes_in_a_subgraph(tmp_path, out):
     report, model = export(network, out, "--target tensorrt")
     assert len(report["quantized"]) == 4
     inner = [k for each in model.graph.node for part in each.attribute for k in part.g.node]
-    assert {each.op_type for each in inner} == {"MatMul", "Add"}
+    assert {each.op_type for each in inner} == {"MatMul", "Add", "Cast"}
     assert sqnr(run(network.model, network.feeds)[0], run(out, network.feeds, exact=True)[0]) > 30
 
 

@@ -90,6 +90,13 @@ def test_stages_and_float_weights_build(build, weights, activations, tmp_path, o
     assert built["engine_bytes"] > 0, built["errors"]
 
 
+def test_float16_alone_builds(build, subject, out):
+    choices = ["--target", "tensorrt", "--weights", "none", "--activations", "none"]
+    cli_json("quantize", subject.model, "-o", out, "--data", subject.data, *choices)
+    built = build(out)
+    assert built["engine_bytes"] > 0, built["errors"]
+
+
 def test_the_builder_refuses_what_is_not_offered(build, cnn, out):
     cli_json("quantize", cnn.model, "-o", out, "--data", cnn.data, "--form", "qoperator")
     built = build(out)
