@@ -59,7 +59,7 @@ public:
                 type != nullptr && type->isFloat16() && followsOrigin(node, *type, index)
                 ? operandsInFloat16(node, m_opset, m_types)
                 : std::nullopt;
-            for (std::size_t i = 0; i < node.inputs.size(); ++i)
+            for (std::size_t i = 0; i < node.inputs.size() && !readsAnyType(node); ++i)
                 (flags && flags->inputs[i] ? m_readAsHalf : m_readAsWide).insert(node.inputs[i]);
             if (flags)
                 m_flags.emplace(node.firstOutput(), *std::move(flags));
@@ -81,6 +81,7 @@ public:
         }
         const auto outside = m_casts;
         for (Node& node : std::exchange(graph.nodes, {})) {
+            castCaptured(node, graph);
             for (Graph& subgraph : node.subgraphs)
                 write(subgraph, keep);
             writeNode(std::move(node), outputs, graph);
@@ -138,6 +139,16 @@ private:
             appendCast(value, cast, isHalf, origin, graph);
         }
         return cast;
+    }
+
+    /// What subgraphs read from outside is cast there, so that no loop repeats the cast.
+    void castCaptured(const Node& node, Graph& graph)
+    {
+        for (const std::string& name : capturedNames(node)) {
+            const bool isHalf = m_half.contains(name);
+            if (m_types.isFloat32(name) && (isHalf ? m_readAsWide : m_readAsHalf).contains(name))
+                inType(name, !isHalf, m_origins.at(node.firstOutput()), graph);
+        }
     }
 
     void writeNode(Node node, const std::unordered_set<std::string>& outputs, Graph& graph)
