@@ -30,6 +30,8 @@ Usage: packaging/dev.sh COMMAND
                      and then run the arena.
   bench arena [CASE...] [-- FLAG...]
                      Set our exports of real models beside those of ONNX Runtime and NNCF.
+  bench float16|qnn [CASE...]
+                     The same for float16, or for Qualcomm's NPU in its simulator.
 
 Each command first installs whatever it needs and is missing.
 END
@@ -178,11 +180,15 @@ sanitize() {
     ctest --preset sanitize --parallel "$(nproc)" --tests-regex "${1:-.}"
 }
 
-arena() {
+prepare_arena() {
     build_programs
     install_conda build/torch packaging/bench-packages.txt
     build/torch/bin/pip install --quiet --disable-pip-version-check --root-user-action ignore \
-        -r packaging/arena-packages.txt
+        -r packaging/arena-packages.txt "$@"
+}
+
+arena() {
+    prepare_arena
     build/torch/bin/python tests/benchmarks/arena/compete.py "$bin/quantscope-cli" build/arena "$@"
     (($# > 0)) || build/torch/bin/python tests/benchmarks/arena/predictions.py "$bin/quantscope-cli" build/arena
 }
@@ -190,6 +196,10 @@ arena() {
 bench() {
     if [[ ${1:-} == arena ]]; then
         arena "${@:2}"
+        return
+    elif [[ ${1:-} == float16 || ${1:-} == qnn ]]; then
+        prepare_arena -r packaging/plugin-packages.txt
+        build/torch/bin/python tests/benchmarks/arena/accelerators.py "$bin/quantscope-cli" build/arena "$@"
         return
     fi
     build 'build test bench' quantscope-cli bench_kernels bench_window bench_stalls bench_prediction \

@@ -188,6 +188,28 @@ def minilm(folder: Path) -> None:
     finish(folder, "embed", *tokenized(name, folder, reviews()[0][:192], 64), transformer=True)
 
 
+def flan_t5(folder: Path, name: str = "google/flan-t5-small") -> None:
+    """The encoder of Flan-T5, whose hidden values are too large for float16."""
+    import torch
+    from transformers import T5EncoderModel
+
+    inputs = ["input_ids", "attention_mask"]
+    model = wrapped(
+        T5EncoderModel.from_pretrained(name),
+        lambda m, ids, mask: m(input_ids=ids, attention_mask=mask)[0],
+    )
+    example = (torch.full((2, 9), 1000), torch.tensor([[1] * 9, [1] * 6 + [0] * 3]))
+    export(
+        model,
+        example,
+        folder,
+        inputs,
+        ["last_hidden_state"],
+        {key: {0: "batch", 1: "sequence"} for key in (*inputs, "last_hidden_state")},
+    )
+    finish(folder, "embed", *tokenized(name, folder, reviews()[0][:96], 32), transformer=True)
+
+
 def language_model(name: str, folder: Path, text: str | None = None) -> None:
     """With a key-value cache, and the head tied to the embedding table through a Transpose."""
     import torch
