@@ -34,6 +34,14 @@ struct Codes {
             : *this;
     }
 
+    [[nodiscard]] ActivationParams params() const
+    {
+        ActivationParams made = paramsForRange({}, isWide ? Format::UInt16 : Format::UInt8);
+        made.params.scales = {scale};
+        made.params.zeroPoints = {zeroPoint};
+        return made;
+    }
+
     bool operator==(const Codes&) const = default;
 };
 
@@ -57,6 +65,20 @@ Quantizer quantizerFor(const Tensor& constant, bool isWide, bool isSymmetric)
     return Quantizer::fit(
         {.format = isWide ? Format::UInt16 : Format::UInt8, .symmetric = isSymmetric}, Role::Weight,
         constant.shape(), {});
+}
+
+/// The provider divides a 1 in the input's own scale, which saturates if the input stays below 1.
+void spellOutReciprocals(GraphFile& file)
+{
+    const ValueTypes types(file);
+    const std::string one = NamePool(file.graph).fresh("one");
+    file.graph.initializers.push_back({one, Tensor::from<float>({}, {1})});
+    for (Node& node : file.graph.nodes) {
+        if (node.is("Reciprocal") && types.isFloat32(node.output())) {
+            node.op = "Div";
+            node.inputs.insert(node.inputs.begin(), one);
+        }
+    }
 }
 
 class IntegerWriter {
@@ -135,10 +157,7 @@ private:
 
     std::string round(const std::string& value, const Codes& codes)
     {
-        ActivationParams params = paramsForRange({}, codes.isWide ? Format::UInt16 : Format::UInt8);
-        params.params.scales = {codes.scale};
-        params.params.zeroPoints = {codes.zeroPoint};
-        std::string rounded = m_builder.round(value, params);
+        std::string rounded = m_builder.round(value, codes.params());
         m_codes[rounded] = codes;
         return rounded;
     }
@@ -214,8 +233,26 @@ private:
             || std::ranges::any_of(node.outputs, isWide);
     }
 
+    /// The NPU selects among operands in the coarsest of their scales, which for a constant zero
+    /// would leave nothing of the other. So a constant takes the codes of the result.
+    void roundChoices(Node& node, bool isWide)
+    {
+        const std::optional<Codes> wanted = codesWantedFor(node.output());
+        for (std::string& input : node.inputs) {
+            const Tensor* constant = m_index.constant(input);
+            if (!wanted || constant == nullptr || constant->dtype() != DType::Float32)
+                continue;
+            QuantParams params = wanted->widenedIf(isWide).params().params;
+            params.grouping = Grouping::perTensor(constant->shape());
+            input = m_builder.dequantize(
+                m_builder.storeWeight(input, m_backend.quantize(*constant, params)));
+        }
+    }
+
     void roundInputs(Node& node, bool isWide)
     {
+        if (selectsOperands(node))
+            roundChoices(node, isWide);
         if (node.isAnyOf({"LayerNormalization", "InstanceNormalization"}))
             roundNormalization(node, isWide);
         // What has been rounded by now has a new name, and so no type.
@@ -271,6 +308,7 @@ void writeIntegerGraph(GraphFile& file, const Plan& plan, const Backend& backend
     if (file.opset() >= fusionOpset)
         fuseLayerNormAndGelu(file.graph);
     replaceByConstants(file.graph, facts.constants);
+    spellOutReciprocals(file);
     if (!facts.outputs.empty())
         file.graph.outputs = facts.outputs;
     file.graph.valueInfo.clear();

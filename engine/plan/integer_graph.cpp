@@ -27,7 +27,10 @@ std::string whyInFloat(const Node& node, const GraphFacts& facts, const Plan& pl
         return layer->second;
     for (const auto* names : {&node.inputs, &node.outputs}) {
         for (const std::string& name : *names) {
-            if (facts.notFinite.contains(name))
+            const bool isBound = names == &node.inputs && (selectsOperands(node) || node.is("Clip"))
+                && facts.infiniteConstants.contains(name);
+            if (!isBound
+                && (facts.notFinite.contains(name) || facts.infiniteConstants.contains(name)))
                 return concat(inQuotes(name), " holds NaN or infinity");
         }
     }

@@ -19,6 +19,7 @@ struct GraphFacts {
     Graph graph; ///< With its masks shrunk, its patterns fused, and `constants` in place.
     std::unordered_map<std::string, Range> ranges; ///< Of its float32 values that were finite.
     std::unordered_set<std::string> notFinite;
+    std::unordered_set<std::string> infiniteConstants;
 
     /// These two are empty unless the model's inputs have fixed shapes.
     std::vector<NamedTensor> constants; ///< See `valuesFixedByShapes()`.
@@ -34,6 +35,13 @@ struct IntegerGraph {
     /// The nodes that will run in float or on the CPU, in running order, with the cause.
     std::vector<Skipped> fallbacks;
 };
+
+/// Whether each element of its result is one of its operands'. Its constants are clamped to the
+/// result's range, and so may be infinite.
+[[nodiscard]] inline bool selectsOperands(const Node& node)
+{
+    return node.isAnyOf({"Max", "Min", "Where"});
+}
 
 /// Per tensor, with all of the format's codes.
 [[nodiscard]] ActivationParams paramsForRange(Range range, Format format);

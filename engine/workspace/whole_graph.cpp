@@ -119,7 +119,7 @@ GraphFacts factsForIntegers(const Workspace& workspace, const Job& job)
         if (tensor.dtype() == DType::Float32
             && !std::ranges::all_of(tensor.values<float>(),
                                     [](float value) { return std::isfinite(value); }))
-            facts.notFinite.insert(name);
+            facts.infiniteConstants.insert(name);
     }
     facts.graph = std::move(file.graph);
     return facts;

@@ -513,7 +513,10 @@ Workspace Workspace::withShapesFor(const Destination& destination, const Job& jo
     const auto lock = lockUnlessCancelled(m_contents->fixingShapes, job);
     std::optional<Workspace>& latest = m_contents->withFixedShapes;
     if (!latest || m_contents->askedShapes != asked) {
-        latest = withShapes(shapesFor(*this, destination, job), job);
+        const Workspace fixed = withShapes(shapesFor(*this, destination, job), job);
+        if (canEvaluate())
+            about("With its shapes fixed", [&] { static_cast<void>(fixed.evaluator().task(job)); });
+        latest = fixed;
         m_contents->askedShapes = asked;
     }
     return latest->withBackend(m_backend);

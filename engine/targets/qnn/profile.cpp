@@ -51,6 +51,7 @@ std::optional<std::string> whyQnnFallsBack(const Node& node)
         return "it holds subgraphs, whose values get no quantizers";
     if (operatorOf(node).kind == LayerKind::Recurrent)
         return "the state of a recurrent layer cannot be calibrated";
+    // It also takes LpNormalization and Softplus, but loses 25 dB or more on them.
     const bool isTaken = node.isAnyOf({"Abs",
                                        "Add",
                                        "And",
@@ -90,14 +91,12 @@ std::optional<std::string> whyQnnFallsBack(const Node& node)
                                        "HardSwish",
                                        "Identity",
                                        "InstanceNormalization",
-                                       "LRN",
                                        "LayerNormalization",
                                        "LeakyRelu",
                                        "Less",
                                        "LessOrEqual",
                                        "Log",
                                        "LogSoftmax",
-                                       "LpNormalization",
                                        "MatMul",
                                        "Max",
                                        "MaxPool",
@@ -126,7 +125,6 @@ std::optional<std::string> whyQnnFallsBack(const Node& node)
                                        "Sin",
                                        "Slice",
                                        "Softmax",
-                                       "Softplus",
                                        "SpaceToDepth",
                                        "Split",
                                        "Sqrt",
@@ -139,8 +137,9 @@ std::optional<std::string> whyQnnFallsBack(const Node& node)
                                        "Unsqueeze",
                                        "Upsample",
                                        "Where"});
-    return isTaken ? std::nullopt
-                   : std::optional(concat("the NPU has no ", node.op, " on integers"));
+    return isTaken
+        ? std::nullopt
+        : std::optional(concat("the NPU has no ", node.op, " on integers that is known to work"));
 }
 
 /// The results that a sensitivity covers follow their layers' inputs, so that each can have its own

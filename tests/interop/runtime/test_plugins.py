@@ -55,6 +55,20 @@ def test_the_simulator_takes_all_of_an_encoder(tmp_path, out):
     assert figures[0] > 25
 
 
+def test_the_simulator_gets_a_maximum_and_a_reciprocal_of_small_values_right(tmp_path, out):
+    rng = np.random.default_rng(0)
+    weights = {"w": normal(rng, 8, 8, scale=0.01), "zero": np.float32(0), "lift": np.float32(0.05)}
+    nodes = [
+        node("MatMul", "x w", "a"),
+        node("Max", "zero a", "b"),
+        node("Add", "b lift", "c"),
+        node("Reciprocal", "c", "y"),
+    ]
+    network = finish(tmp_path, nodes, [{"x": normal(rng, 4, 8)} for _ in range(4)], weights)
+    flags = ("--data", network.data, "--target", "qnn", "--activations", "uint16", *simulator())
+    assert cli_json("quantize", network.model, "-o", out, *flags)["outputs"][0]["sqnr_db"] > 40
+
+
 def test_the_simulator_leaves_to_the_cpu_what_was_foretold(tmp_path, out):
     network = with_softsign(tmp_path)
     flags = ("--data", network.data, *simulator())

@@ -95,6 +95,18 @@ def test_each_quantizer_has_its_own_width_and_no_node_mixes_two(cnn, tmp_path, o
     assert floats_left(out) == []
 
 
+def test_a_maximum_gives_its_constant_the_codes_of_its_result(tmp_path, out):
+    rng = np.random.default_rng(0)
+    weights = {"w": normal(rng, 8, 8, scale=0.01), "zero": np.float32(0), "top": np.float32("inf")}
+    nodes = [node("MatMul", "x w", "a"), node("Max", "zero a", "b"), node("Min", "top b", "y")]
+    network = finish(tmp_path, nodes, [{"x": normal(rng, 4, 8)} for _ in range(8)], weights)
+    assert export(network, out, "--activations", "uint16")["fallbacks"] == floats_left(out) == []
+    stored = constants(onnx.load(out).graph)
+    peak = run(network.model, network.feeds)[0].max()
+    assert stored["zero_scale"] == pytest.approx(peak / 65535, rel=1e-4)
+    assert stored["top_quantized"] == 65535
+
+
 def test_what_falls_back_is_named_with_its_cause(tmp_path, out):
     rng = np.random.default_rng(0)
     weights = {name: normal(rng, 8, 8) for name in ("w1", "w2", "w3")}
