@@ -172,22 +172,35 @@ void Allocator::drop(const Proposal& proposal, const std::string& reason)
         m_candidates.push_back(std::move(rest));
 }
 
+namespace {
+
+/// Empty for a device whose speeds have never been measured, where they only order the recipes.
+std::string describeSpeed(const char* before, const Standing& standing,
+                          const Destination& destination)
+{
+    return profileOf(destination.target).execution != Execution::Deployed || destination.isFloat16()
+        ? ""
+        : concat(before, formatFixed(standing.speed, 2), " times float's speed");
+}
+
+} // namespace
+
 std::vector<std::string> Allocator::passedOver() const
 {
     std::vector<std::string> sentences;
     for (const Candidate& candidate : m_candidates) {
         const std::string name = nameOf(candidate.approach.base, m_workspace.model().layers());
         const auto own = bestOf(candidate);
+        const Destination destination = candidate.approach.base.destination();
         if (!candidate.refusal.empty())
             sentences.push_back(concat("It could not use ", name, ". ", candidate.refusal));
         else if (own && !candidate.allocation)
             sentences.push_back(concat("It passed over ", name, ", which would have at best ",
-                                       formatFixed(own->second.speed, 2),
-                                       " times float's speed and ",
-                                       formatBytes(std::llround(own->second.bytes)), '.'));
+                                       formatBytes(std::llround(own->second.bytes)),
+                                       describeSpeed(" and ", own->second, destination), '.'));
         else if (own && candidate.tried.empty())
             sentences.push_back(concat("It passed over ", name, ", for which it predicted ",
-                                       describe(own->second, m_task), '.'));
+                                       describe(own->second, m_task, destination), '.'));
     }
     return sentences;
 }
@@ -214,7 +227,9 @@ FirstAnswer firstAnswer(const Workspace& workspace, const Recipe& start, const J
             return {proposal->named,
                     concat("The allocation chose ", proposal->named.name,
                            ", for which it predicts ",
-                           describe(proposal->expected, workspace.sensitivity(job).task), '.')};
+                           describe(proposal->expected, workspace.sensitivity(job).task,
+                                    start.destination()),
+                           '.')};
     }
     const Recipe& safe = approaches.front().base;
     const std::string name = nameOf(safe, layers);
@@ -222,10 +237,10 @@ FirstAnswer firstAnswer(const Workspace& workspace, const Recipe& start, const J
             concat(whyNot, whyNot.empty() ? "" : " ", "The recipe is the safe one: ", name, '.')};
 }
 
-std::string describe(const Standing& standing, TaskKind task)
+std::string describe(const Standing& standing, TaskKind task, const Destination& destination)
 {
-    return concat(describeAccuracy(standing, task), " at ", formatFixed(standing.speed, 2),
-                  " times float's speed and ", formatBytes(std::llround(standing.bytes)));
+    return concat(describeAccuracy(standing, task), describeSpeed(" at ", standing, destination),
+                  " and ", formatBytes(std::llround(standing.bytes)));
 }
 
 } // namespace quantscope

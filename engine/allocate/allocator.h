@@ -77,6 +77,7 @@ struct FirstAnswer {
                                       const Job& job = {});
 
 /// Such as "31.2 dB at 1.45 times float's speed and 2.7 MB".
-[[nodiscard]] std::string describe(const Standing& standing, TaskKind task);
+[[nodiscard]] std::string describe(const Standing& standing, TaskKind task,
+                                   const Destination& destination);
 
 } // namespace quantscope

@@ -25,7 +25,10 @@ Plan Trials::plan(const std::vector<LayerSchemes>& schemes, const Job& job) cons
             && whyUnsupported(m_destination, m_workspace.model().layers()[i], schemes[i]))
             runnable[i].form = Form::Qdq;
     }
-    return m_workspace.plan(runnable, m_destination, quietly(job));
+    Plan planned = m_workspace.plan(runnable, m_destination, quietly(job));
+    // A layer alone is not to answer for the quantizers between all the others.
+    planned.integerGraph.reset();
+    return planned;
 }
 
 Comparison Trials::run(const std::vector<LayerSchemes>& schemes, const Job& job) const

@@ -92,7 +92,8 @@ bool Search::runNextProposal(Allocator& allocator)
         const TaskKind task = attempt.point.figures.task.kind;
         m_attempts.note(
             concat("For ", proposal.named.name, ", it predicted ",
-                   describe(proposal.expected, task), ". The run gave ", describeRun(attempt.point),
+                   describe(proposal.expected, task, proposal.named.recipe.destination()),
+                   ". The run gave ", describeRun(attempt.point),
                    attempt.standing.marginDb < 0 ? ", which is not surely accurate enough." : "."));
     });
     if (refusal)

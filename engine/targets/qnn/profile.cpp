@@ -23,8 +23,7 @@ std::vector<Capability> qnnCapabilities()
         .operators = layerOperators(),
         .weights = {{.formats = {Int8}, .granularities = {Tensor, Channel}, .symmetric = true},
                     {.formats = {UInt8}, .granularities = {Tensor}}},
-        .activations = {{.formats = {UInt16, UInt8}, .granularities = {Tensor}, .allCodes = true}},
-        .floatActivations = false};
+        .activations = {{.formats = {UInt16, UInt8}, .granularities = {Tensor}, .allCodes = true}}};
     Capability words = bytes;
     words.weights = {{.formats = {Int16}, .granularities = {Tensor, Channel}, .symmetric = true}};
     words.activations.front().formats = {UInt16};

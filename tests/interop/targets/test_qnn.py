@@ -139,7 +139,7 @@ def test_auto_gives_8_bits_only_to_the_activations_that_bear_them(tmp_path, out)
         node("MatMul", "fragile w2", "robust"),
     ]
     network = finish(tmp_path, nodes, [{"x": normal(rng, 512, 64)} for _ in range(24)], weights)
-    export(network, out, "--auto")
+    assert "times float's speed" not in json.dumps(export(network, out, "--auto"))
     assert (widths(out)["fragile"], widths(out)["robust"]) == ({"uint16"}, {"uint8"})
 
 
@@ -170,6 +170,12 @@ def test_refusals(flags, words, tmp_path, out):
     common = ("quantize", network.model, "-o", out, "--target", "qnn", "--data", network.data)
     assert words in refusal(*common, *flags.split())
     assert not out.exists()
+
+
+def test_a_diagnosis_ranks_the_layers(cnn):
+    report = cli_json("diagnose", cnn.model, "--data", cnn.data, "--target", "qnn")
+    worst = report["layers"][0]
+    assert worst["activations_sqnr_db"] > worst["weights_sqnr_db"] + 20  # 16 bits against 8
 
 
 def test_it_needs_data(cnn, out):
