@@ -16,13 +16,8 @@ Recipe recipeFrom(const ChoiceArguments& arguments)
         recipe.form = parseForm(*arguments.form);
     if (arguments.floatType)
         recipe.floatType = parseFloatType(*arguments.floatType);
-    for (const std::string& shape : arguments.shapes) {
-        const std::size_t sign = shape.rfind('=');
-        if (sign == std::string::npos)
-            throw badInput("--shape takes INPUT=LENGTHS, such as input_ids=1x128, not ",
-                           inQuotes(shape), '.');
-        recipe.shapes[shape.substr(0, sign)] = parseLengths(shape.substr(sign + 1));
-    }
+    for (const std::string& shape : arguments.shapes)
+        addShape(recipe.shapes, shape);
     if (arguments.convention)
         recipe.convention = parseConvention(*arguments.convention);
     if (arguments.constantBOnly)

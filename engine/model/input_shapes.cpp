@@ -75,6 +75,15 @@ std::string lengthsText(const Shape& shape)
     return text;
 }
 
+void addShape(InputShapes& shapes, std::string_view text)
+{
+    const std::size_t sign = text.rfind('=');
+    if (sign == std::string_view::npos)
+        throw badInput("A shape is given as INPUT=LENGTHS, such as input_ids=1x128, not ",
+                       inQuotes(text), '.');
+    shapes[std::string(trimmed(text.substr(0, sign)))] = parseLengths(text.substr(sign + 1));
+}
+
 bool isFixed(const ValueInfo& value)
 {
     return value.shape && std::ranges::count(*value.shape, ValueInfo::anyLength) == 0;

@@ -13,6 +13,9 @@ using InputShapes = std::map<std::string, Shape>;
 [[nodiscard]] Shape parseLengths(std::string_view text);
 [[nodiscard]] std::string lengthsText(const Shape& shape);
 
+/// Adds the shape of a text such as "input_ids=1x128".
+void addShape(InputShapes& shapes, std::string_view text);
+
 [[nodiscard]] bool isFixed(const ValueInfo& value);
 
 /// Throws if a name is no input, or a shape contradicts what the graph declares.

@@ -93,6 +93,9 @@ void planIntegerGraph(const Model& model, std::shared_ptr<const GraphFacts> fact
         plan.warnings.push_back(concat(
             countOf(count, "node"), " will fall back to float or to the CPU. The first is ",
             inQuotes(planned.fallbacks.front().id), ": ", planned.fallbacks.front().reason, '.'));
+    // Every constant becomes codes, unless its reader is among the fallbacks.
+    for (const Skipped& other : model.otherWeights())
+        std::erase_if(plan.skipped, [&other](const Skipped& each) { return each.id == other.id; });
     planned.facts = std::move(facts);
     plan.integerGraph = std::move(planned);
 }

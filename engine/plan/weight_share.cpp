@@ -36,6 +36,7 @@ WeightShare weightShareOf(const Model& model, const Plan& plan)
             share.quantizedBytes += found->second ? tensor.byteSize() : 0;
         } else if (isSizeableWeight(&tensor) && !model.tiedWeights().contains(name)) {
             share.totalBytes += tensor.byteSize();
+            share.quantizedBytes += plan.integerGraph ? tensor.byteSize() : 0;
         }
     }
     return share;

@@ -25,6 +25,9 @@ struct Preview {
     /// Null if a rewritten model no longer has that quantizer.
     [[nodiscard]] const QuantizerState* find(const QuantizerId& id) const;
 
+    /// Whether float16, whose error is not predicted, is all that rounds.
+    [[nodiscard]] bool isOnlyFloat16() const { return plan.floatTypes && plan.quantized.empty(); }
+
     /// The most harmful one; null where nothing is predicted, or nothing is rounded.
     [[nodiscard]] const QuantizerState* worst() const;
 };

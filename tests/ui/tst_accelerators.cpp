@@ -93,6 +93,23 @@ private slots:
         VERIFY_CONTAINS(user.exportTo(folder / "npu.onnx"), "no Softsign on integers");
     }
 
+    void theRecipeFixesShapes()
+    {
+        WindowDriver user;
+        user.drop({sample("model.onnx")});
+        user.trigger("showRules");
+        auto* shapes = user.find<QLineEdit>("shapes");
+        shapes->setText("image=2x3x28x28");
+        QTest::keyClick(shapes, Qt::Key_Return);
+        VERIFY_CONTAINS(user.takeMessages().join(' '), "cannot have the shape 2x3x28x28");
+        shapes->setText("image = 2x1x28x28");
+        QTest::keyClick(shapes, Qt::Key_Return);
+        const Scratch folder;
+        user.exportTo(folder / "fixed.onnx");
+        QCOMPARE(Model::load(folder / "fixed.onnx")->graph().inputs.at(0).shape,
+                 (Shape{2, 1, 28, 28}));
+    }
+
     void aPluginIsKeptOnlyOnceItIsChecked()
     {
         WindowDriver user;

@@ -42,7 +42,7 @@ QString CardEffect::textOf(std::size_t recipe) const
     if (!then)
         return {};
     QStringList parts;
-    if (then->prediction) {
+    if (then->prediction && !then->isOnlyFloat16()) {
         const Noise& noise = then->prediction->whole;
         parts << predictedText(noise, then->prediction->task);
         const double gain =

@@ -5,6 +5,7 @@
 #include "ui/widgets/labels.h"
 
 #include <QBoxLayout>
+#include <QLineEdit>
 
 namespace quantscope {
 RecipeChoices::RecipeChoices(Document& document, QWidget* parent)
@@ -29,6 +30,14 @@ RecipeChoices::RecipeChoices(Document& document, QWidget* parent)
                          tr("The type of whatever is not quantized. With float16, the nodes that "
                             "would overflow stay in float32, and Graph shows which and why."));
     layout()->addWidget(new RecoverButton(document));
+    m_shapes = new QLineEdit;
+    m_shapes->setObjectName("shapes");
+    m_shapes->setAccessibleName(tr("Fixed shapes"));
+    m_shapes->setPlaceholderText(tr("Fixed shapes"));
+    m_shapes->setToolTip(asToolTip(
+        tr("Shapes for the export's inputs, with commas between them, such as input_ids=1x128")));
+    layout()->addWidget(m_shapes);
+    connect(m_shapes, &QLineEdit::returnPressed, this, &RecipeChoices::applyShapes);
     follow();
     connect(&document, &Document::modelChanged, this, &RecipeChoices::follow);
     connect(&document, &Document::recipeChanged, this, &RecipeChoices::follow);
@@ -56,10 +65,27 @@ void RecipeChoices::follow()
     m_form->setCurrentIndex(static_cast<int>(destination.form));
     m_convention->setCurrentIndex(static_cast<int>(destination.convention));
     m_floatType->setCurrentIndex(destination.isFloat16() ? 1 : 0);
+    QStringList shapes;
+    for (const auto& [input, shape] : destination.shapes)
+        shapes << toQString(concat(input, '=', lengthsText(shape)));
+    m_shapes->setText(shapes.join(", "));
     for (int row = 0; row < m_form->count(); ++row)
         m_form->setObjection(
             row, toQString(whyNoForm(destination.target, static_cast<Form>(row)).value_or("")),
             false);
+}
+
+void RecipeChoices::applyShapes()
+{
+    m_document.attempt([this] {
+        Destination destination = m_document.recipe().destination();
+        destination.shapes.clear();
+        for (const QString& shape : m_shapes->text().trimmed().split(',', Qt::SkipEmptyParts))
+            addShape(destination.shapes, shape.toStdString());
+        Graph declared{.inputs = m_document.workspace().model().graph().inputs};
+        fixInputShapes(declared, destination.shapes);
+        m_document.setDestination(destination);
+    });
 }
 
 void RecipeChoices::apply()

@@ -4,6 +4,8 @@
 
 #include <QWidget>
 
+class QLineEdit;
+
 namespace quantscope {
 
 class ChoiceBox;
@@ -19,9 +21,11 @@ private:
                       const QString& meaning);
     void follow();
     void apply();
+    void applyShapes();
 
     Document& m_document;
     ChoiceBox* m_form;
+    QLineEdit* m_shapes = nullptr;
     ChoiceBox* m_floatType = nullptr;
     ChoiceBox* m_convention;
 };

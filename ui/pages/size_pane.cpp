@@ -95,8 +95,11 @@ void SizePane::showPresent()
     if (prediction == nullptr)
         return;
     const std::uint64_t bytes = previews.latest()->bytes;
-    m_figures->setText(
-        tr("%1 at %2").arg(predictedText(prediction->whole, prediction->task), bytesText(bytes)));
+    m_figures->setText(tr("%1 at %2")
+                           .arg(previews.latest()->isOnlyFloat16()
+                                    ? "float16"
+                                    : predictedText(prediction->whole, prediction->task),
+                                bytesText(bytes)));
     if (!previews.isTrial())
         m_slider->setPresent({bytes, prediction->whole});
 }

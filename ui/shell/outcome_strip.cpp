@@ -177,7 +177,8 @@ void OutcomeStrip::showPrediction()
                             bytesText(preview->bytes)),
                    true, true);
     const Live<Comparison>& measured = m_results.comparison();
-    if (!preview->prediction || (measured.isFresh && measured.value && !previews.isTrial()))
+    if (!preview->prediction || preview->isOnlyFloat16()
+        || (measured.isFresh && measured.value && !previews.isTrial()))
         return;
     const Noise& noise = preview->prediction->whole;
     showFigure(m_sqnr, tr("output SQNR %1").arg(predictedText(noise, TaskKind::None)), true, true);
