@@ -164,18 +164,8 @@ private:
     Reach m_reach;
 };
 
-} // namespace
-
-Recipe plainRecipeFor(Destination destination)
-{
-    Recipe recipe;
-    destination.form = recipe.form;
-    recipe.setDestination(destination);
-    return recipe;
-}
-
-std::vector<Approach> approachesFor(const Workspace& workspace, const Recipe& start,
-                                    const SearchRequest& request, Reach reach)
+void addUsualApproaches(const Workspace& workspace, const Recipe& start,
+                        const SearchRequest& request, ApproachMaker& maker)
 {
     const Model& model = workspace.model();
     const bool isTimed = profileOf(start.target).execution == Execution::Deployed;
@@ -188,12 +178,6 @@ std::vector<Approach> approachesFor(const Workspace& workspace, const Recipe& st
     const SchemeTexts anySize{"int8:channel", "int8:tensor", "int8:block32", "int4:block32:mse",
                               "int4:channel:mse"};
 
-    ApproachMaker maker(workspace, start, request, reach);
-    if (profileOf(start.target).isAllInteger() && workspace.canEvaluate()) {
-        maker.add(start.form, {"int8:channel", "int16:channel"}, std::nullopt);
-        if (!maker.all.empty())
-            return maker.all;
-    }
     maker.add(isTimed && !pins.form ? Form::Storage : start.form, anySize, Scheme());
     if (pins.form || hasProducts)
         maker.add(Form::NBits,
@@ -216,8 +200,28 @@ std::vector<Approach> approachesFor(const Workspace& workspace, const Recipe& st
                                         "int4:channel:mse"},
                       std::nullopt);
     }
+}
+
+} // namespace
+
+Recipe plainRecipeFor(Destination destination)
+{
+    Recipe recipe;
+    destination.form = recipe.form;
+    recipe.setDestination(destination);
+    return recipe;
+}
+
+std::vector<Approach> approachesFor(const Workspace& workspace, const Recipe& start,
+                                    const SearchRequest& request, Reach reach)
+{
+    ApproachMaker maker(workspace, start, request, reach);
+    if (profileOf(start.target).isAllInteger())
+        maker.add(start.form, {"int8:channel", "int16:channel"}, std::nullopt);
+    else
+        addUsualApproaches(workspace, start, request, maker);
     if (maker.all.empty())
-        maker.all.push_back({start, {defaultSchemes(start, workspace.hasData())}, pins});
+        maker.all.push_back({start, {defaultSchemes(start, workspace.hasData())}, request.pins});
     return maker.all;
 }
 

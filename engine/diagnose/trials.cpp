@@ -5,9 +5,9 @@
 
 namespace quantscope {
 
-Trials::Trials(Workspace workspace, const Destination& destination, const Job& job)
+Trials::Trials(Workspace workspace, Destination destination, const Job& job)
     : m_workspace(std::move(workspace))
-    , m_destination(destination)
+    , m_destination(std::move(destination))
 {
     const Evaluator& whole = m_workspace.evaluator();
     if (whole.outputs(job).empty())

@@ -9,7 +9,7 @@ namespace quantscope {
 class Trials {
 public:
     /// Throws if the model has no output to compare. `workspace` must have data.
-    Trials(Workspace workspace, const Destination& destination, const Job& job);
+    Trials(Workspace workspace, Destination destination, const Job& job);
 
     [[nodiscard]] const Workspace& workspace() const { return m_workspace; }
     [[nodiscard]] const Destination& destination() const { return m_destination; }

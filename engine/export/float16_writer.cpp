@@ -1,5 +1,6 @@
 #include "engine/export/float16_writer.h"
 
+#include "engine/base/text.h"
 #include "engine/export/constant_pool.h"
 #include "engine/model/value_types.h"
 #include "engine/runtime/true_float16.h"
@@ -169,7 +170,8 @@ private:
             const bool isHalf = flags != nullptr && flags->outputs[i];
             if (isHalf && outputs.contains(output)) {
                 renamed.push_back(output);
-                output = m_casts[output] = m_names.fresh(output + "_float16");
+                output = m_names.fresh(concat(output, "_float16"));
+                m_casts[renamed.back()] = output;
             }
             if (isHalf)
                 m_half.insert(output);

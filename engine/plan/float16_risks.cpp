@@ -48,11 +48,11 @@ bool needsExactInput(const Node& node, std::size_t input, const ValueTypes& type
 
 class RiskFinder {
 public:
-    RiskFinder(const GraphFile& file, const ValueExtents& extents, bool isRealData)
+    RiskFinder(const GraphFile& file, ValueExtents extents, bool isRealData)
         : m_types(file)
         , m_flat(flattened(file.graph))
         , m_index(m_flat)
-        , m_extents(extents)
+        , m_extents(std::move(extents))
         , m_isRealData(isRealData)
     {
         forEachNode(file.graph, [&](const Node& node, const NodePlace& place) {
@@ -109,6 +109,11 @@ private:
             m_extents[value].add(*constant);
         const auto known = m_extents.find(value);
         return known == m_extents.end() ? nullptr : &known->second;
+    }
+
+    bool isChecked(const Node& node)
+    {
+        return m_isRealData && extentOf(node.firstOutput()) != nullptr;
     }
 
     float peakOf(const std::string& value)
@@ -172,8 +177,7 @@ private:
         if ((raises(node) && isReadBy(node.output(), sums))
             || (sums(node) && isReadBy(node.input(0), centresOrSquares)))
             return "it is part of a normalization, whose sum of squares may overflow";
-        if (!(m_isRealData && extentOf(node.firstOutput()) != nullptr)
-            && (raises(node) || node.is("Exp") || (sums(node) && !averages(node))))
+        if (!isChecked(node) && (raises(node) || node.is("Exp") || (sums(node) && !averages(node))))
             return "a power or a sum may overflow here, and no data has shown that it does not";
         const auto isEpsilon = [this](const std::string& name) {
             return !isComputed(name) && m_index.constant(name)->size() == 1 && isTiny(name);
@@ -202,7 +206,7 @@ private:
             inStretch != node.inputs.end() ? m_wide.at(*inStretch) : whyStretchStarts(node);
         if (reason != nullptr)
             type.keep(Cause::Pattern, reason);
-        else if (averages(node) && !(m_isRealData && extentOf(node.output()) != nullptr))
+        else if (averages(node) && !isChecked(node))
             type.keep(Cause::Pattern,
                       "its sum may overflow, and no data has shown that it does not");
         if (reason != nullptr && !endsStretch(node))

@@ -4,17 +4,13 @@
 #include "engine/base/while_unchanged.h"
 #include "engine/data/fingerprint.h"
 #include "engine/data/folder_listing.h"
-#include "engine/data/input_roles.h"
 #include "engine/data/model_folder.h"
-#include "engine/data/padded_tokens.h"
-#include "engine/data/text/text_records.h"
 #include "engine/measure/recorded_state.h"
-#include "engine/plan/target_profile.h"
 #include "engine/recover/recovery.h"
 #include "engine/sensitivity/measurement.h"
 #include "engine/sensitivity/predictor.h"
 #include "engine/workspace/data_opening.h"
-#include "engine/workspace/whole_graph.h"
+#include "engine/workspace/workspace_contents.h"
 
 #include <algorithm>
 #include <mutex>
@@ -37,66 +33,6 @@ std::vector<std::string> remarksOnState(const StateLinks& state)
 }
 
 } // namespace
-
-/// What was found when the data was opened. It holds for any part of the samples too.
-struct DataFacts { // NOLINT(misc-use-internal-linkage): a member of Contents needs linkage.
-    TaskRequest task;
-    StateLinks state; ///< Those of the settings, and those that the data shows.
-    bool isEvaluationSeen = false;
-    std::vector<std::string> remarks;
-};
-
-/// Filled when it is first needed.
-struct PredictorSlot { // NOLINT(misc-use-internal-linkage): the same.
-    std::timed_mutex measuring;
-    std::optional<Predictor> predictor;
-    bool wasGiven = false;
-};
-
-/// What depends on the model and the data alone: every back end gives the same.
-struct Workspace::Contents {
-    Contents(const std::shared_ptr<const CalibratedModel>& calibrated,
-             std::shared_ptr<const SampleSource> evaluation,
-             const std::shared_ptr<MemoryBudget>& memory, DataFacts found)
-        : subject(calibrated)
-        , facts(std::move(found))
-        , evaluator(Evaluator(calibrated->model(), std::move(evaluation), calibrated->runtime(),
-                              memory, facts.state)
-                        .withTask(facts.task))
-        , recoverer(calibrated, memory, facts.state)
-    {
-    }
-
-    std::shared_ptr<const CalibratedModel> subject;
-    DataFacts facts;
-    Evaluator evaluator;
-    Recoverer recoverer;
-
-    std::shared_ptr<PredictorSlot> slot = std::make_shared<PredictorSlot>();
-    /// Of the latest model that recovery has rewritten.
-    std::pair<std::weak_ptr<const CalibratedModel>, std::shared_ptr<PredictorSlot>> rewritten;
-
-    std::timed_mutex measuringAll;
-    std::optional<FloatTypes> safeTypes;
-    std::shared_ptr<const GraphFacts> graphFacts;
-
-    std::timed_mutex fixingShapes;
-    /// The latest, with what was asked for: the shapes, and whether all others must be fixed too.
-    std::optional<Workspace> withFixedShapes;
-    std::pair<InputShapes, bool> askedShapes;
-
-    std::once_flag splitting;
-    std::optional<Workspace> withSamplesHeldOut;
-
-    std::mutex lookingUp;
-    std::map<std::pair<std::size_t, std::string>, LayerAnalysis> figures;
-    std::map<std::size_t, Magnitudes> magnitudes;
-
-    std::mutex hashing;
-    std::optional<std::string> fingerprint;
-    std::mutex hashingData;
-    std::string dataFingerprint;
-};
 
 Workspace Workspace::open(const Path& path, std::shared_ptr<const Backend> backend, const Job& job)
 {
@@ -474,75 +410,6 @@ Plan Workspace::plan(const std::vector<LayerSchemes>& schemes, const Destination
         planBetweenLayers(plan, job);
         return plan;
     });
-}
-
-void Workspace::planBetweenLayers(Plan& plan, const Job& job) const
-{
-    const TargetProfile& target = profileOf(plan.destination.target);
-    if (model().isCheckpoint() || (!target.isAllInteger() && !plan.destination.isFloat16()))
-        return;
-    if (target.isAllInteger() && plan.destination.isFloat16())
-        throw badInput(target.title,
-                       " runs every operator on integers, so it takes no float type.");
-    const auto lock = lockUnlessCancelled(m_contents->measuringAll, job);
-    if (target.isAllInteger()) {
-        if (!m_contents->graphFacts)
-            m_contents->graphFacts = std::make_shared<GraphFacts>(factsForIntegers(*this, job));
-        planIntegerGraph(model(), m_contents->graphFacts, plan);
-        return;
-    }
-    std::optional<FloatTypes>& safe = m_contents->safeTypes;
-    if (!safe)
-        safe = safeFloatTypes(*this, job);
-    planFloatTypes(model(), *safe, plan);
-}
-
-Workspace Workspace::withShapesFor(const Destination& destination, const Job& job) const
-{
-    const std::pair asked(destination.shapes, profileOf(destination.target).isAllInteger());
-    const std::vector<ValueInfo>& inputs = model().graph().inputs;
-    const auto isSettled = [&](const auto& given) {
-        const auto input = std::ranges::find(inputs, given.first, &ValueInfo::name);
-        return input != inputs.end() && input->shape == given.second;
-    };
-    if (std::ranges::all_of(asked.first, isSettled)
-        && (!asked.second || !canEvaluate() || std::ranges::all_of(inputs, isFixed)))
-        return *this;
-    if (m_unrecovered)
-        return m_unrecovered->withBackend(m_backend).withShapesFor(destination, job);
-    const auto lock = lockUnlessCancelled(m_contents->fixingShapes, job);
-    std::optional<Workspace>& latest = m_contents->withFixedShapes;
-    if (!latest || m_contents->askedShapes != asked) {
-        const Workspace fixed = withShapes(shapesFor(*this, destination, job), job);
-        if (canEvaluate())
-            about("With its shapes fixed", [&] { static_cast<void>(fixed.evaluator().task(job)); });
-        latest = fixed;
-        m_contents->askedShapes = asked;
-    }
-    return latest->withBackend(m_backend);
-}
-
-Workspace Workspace::withShapes(const InputShapes& shapes, const Job& job) const
-{
-    GraphFile file = model().file();
-    fixInputShapes(file.graph, shapes);
-    const std::vector<ValueInfo> inputs = file.graph.inputs;
-    const Workspace bare(std::make_shared<CalibratedModel>(model().rewritten(std::move(file)),
-                                                           evaluator().runtime()),
-                         nullptr, *this);
-    if (!canEvaluate())
-        return bare;
-    // Text and pictures are prepared for the model's shapes as they are read. Arrays are not.
-    const bool isTokenArrays = !isTextFile(m_settings.calibration) && !hasRandomData()
-        && std::ranges::all_of(inputs, isPerToken)
-        && std::ranges::count(inputs, InputRole::Mask, roleOf) > 0;
-    if (!isTokenArrays)
-        return about("With its shapes fixed", [&] { return bare.withData(m_settings, job); });
-    const auto first = withTokensPadded(calibrationSource(), inputs);
-    return bare.withSamples(first,
-                            evaluationSource() == calibrationSource()
-                                ? first
-                                : withTokensPadded(evaluationSource(), inputs));
 }
 
 LayerAnalysis Workspace::analyze(std::size_t layer, const LayerSchemes& schemes, const Scope& scope,

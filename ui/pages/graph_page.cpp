@@ -192,7 +192,7 @@ void GraphPage::addFloatTypeAction(QMenu& menu)
         return;
     const NodeType* type = preview->plan.floatTypes->find(m_shown->items[*item].result);
     if (type == nullptr || m_shown->items[*item].isBlock()
-        || !(type->isFloat16() || type->cause == NodeType::Cause::Rule))
+        || (!type->isFloat16() && type->cause != NodeType::Cause::Rule))
         return;
     QAction* keep = menu.addAction(tr("&Keep This Node in float32"));
     keep->setObjectName("keepInFloat32");

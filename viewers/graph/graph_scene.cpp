@@ -212,6 +212,15 @@ private:
                           : Scene::tr("%1 in float").arg(toQString(countOf(count, "other node")));
     }
 
+    void paintDashesAround(const QRectF& area, bool isBlock, double radius)
+    {
+        const double stack = isBlock ? 3 : 0;
+        m_painter.setPen(QPen(gradeColor(1, m_palette), 1.5, Qt::DashLine));
+        m_painter.setBrush(Qt::NoBrush);
+        m_painter.drawRoundedRect(area.adjusted(-4, -4 - stack, 4 + stack, 4), radius + 3,
+                                  radius + 3);
+    }
+
     void paintBox(std::size_t place, const QRectF& area)
     {
         const std::size_t index = m_layout.items[place].item;
@@ -234,13 +243,8 @@ private:
             m_painter.setBrush(withAlpha(integerColor(m_palette), count == item.nodes ? 90 : 36));
             m_painter.drawRoundedRect(area.adjusted(-5, -5, 5, 5), radius + 4, radius + 4);
         }
-        if (float32NodesIn(index) > 0) {
-            m_painter.setPen(QPen(gradeColor(1, m_palette), 1.5, Qt::DashLine));
-            m_painter.setBrush(Qt::NoBrush);
-            m_painter.drawRoundedRect(
-                area.adjusted(-4, item.isBlock() ? -7 : -4, item.isBlock() ? 7 : 4, 4), radius + 3,
-                radius + 3);
-        }
+        if (float32NodesIn(index) > 0)
+            paintDashesAround(area, item.isBlock(), radius);
         m_painter.setPen(outlineOf(place, item.isShapeArithmetic ? 0.2 : 0.4));
         m_painter.setBrush(isEnd ? inkColor(m_palette, 0.08) : fill);
         if (item.isBlock())
