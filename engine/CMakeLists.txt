@@ -22,8 +22,10 @@ quantscope_library(model "model;model/gradients"
 quantscope_library(images data/images PUBLIC quantscope_base PRIVATE Qt6::Gui)
 quantscope_library(text data/text
     PUBLIC quantscope_base PRIVATE Qt6::Core PkgConfig::oniguruma nlohmann_json::nlohmann_json)
+quantscope_library(audio data/audio
+    PUBLIC quantscope_base PRIVATE PkgConfig::sndfile PkgConfig::soxr Eigen3::Eigen Qt6::Core)
 quantscope_library(data data
-    PUBLIC quantscope_model quantscope_images quantscope_text
+    PUBLIC quantscope_model quantscope_images quantscope_text quantscope_audio
     PRIVATE PkgConfig::libzip nlohmann_json::nlohmann_json)
 quantscope_library(runtime runtime
     PUBLIC quantscope_model PRIVATE onnxruntime::onnxruntime nlohmann_json::nlohmann_json)

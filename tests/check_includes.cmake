@@ -10,9 +10,10 @@ set(folders
 
 # A library's headers, and the folders that may include them.
 set(fences
-    "<Q=engine/data/images|engine/data/text|viewers|ui|app" "<qcustomplot=viewers" "<onnx/=engine/model" "proto_codec=engine/model"
+    "<Q=engine/data/audio|engine/data/images|engine/data/text|viewers|ui|app" "<qcustomplot=viewers" "<onnx/=engine/model" "proto_codec=engine/model"
     "<onnxruntime=engine/runtime" "<hwy/=engine/backends" "<cuda=engine/backends"
-    "<oneapi/=engine/base" "<Eigen/=engine/recover"
+    "<oneapi/=engine/base" "Eigen/=engine/data/audio|engine/recover"
+    "<sndfile=engine/data/audio" "<soxr=engine/data/audio"
     "engine/targets/=engine/targets")
 
 set(allowed "")

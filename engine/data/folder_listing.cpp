@@ -6,6 +6,24 @@
 #include <cstring>
 
 namespace quantscope {
+namespace {
+
+void collectFiles(const Path& folder, bool (*isWanted)(const Path&), int depth, std::size_t limit,
+                  const Job& job, std::vector<Path>& files)
+{
+    constexpr int maxDepth = 8; // That is deeper than any data set, and ends a circle of links.
+    job.throwIfCancelled();
+    for (const Path& entry : entriesOf(folder)) {
+        if (files.size() == limit)
+            return;
+        if (isFolder(entry) && depth < maxDepth)
+            collectFiles(entry, isWanted, depth + 1, limit, job, files);
+        else if (isWanted(entry))
+            files.push_back(entry);
+    }
+}
+
+} // namespace
 
 std::vector<Path> entriesOf(const Path& folder)
 {
@@ -22,6 +40,14 @@ std::vector<Path> entriesOf(const Path& folder)
         return ::strverscmp(a.c_str(), b.c_str()) < 0;
     });
     return entries;
+}
+
+std::vector<Path> filesUnder(const Path& folder, bool (*isWanted)(const Path&), std::size_t limit,
+                             const Job& job)
+{
+    std::vector<Path> files;
+    collectFiles(folder, isWanted, 0, limit, job, files);
+    return files;
 }
 
 bool hasExtension(const Path& path, std::initializer_list<std::string_view> extensions)
@@ -43,6 +69,13 @@ bool isNamedAsPicture(const Path& path)
                                ".dcm", ".apng", ".dib",  ".ico",  ".j2k", ".pam", ".pcx",
                                ".psd", ".qoi",  ".sgi",  ".dds",  ".hdr", ".svg", ".xbm",
                                ".xpm", ".dng",  ".cr2",  ".cr3",  ".nef", ".arw"});
+}
+
+bool isNamedAsRecording(const Path& path)
+{
+    return hasExtension(path,
+                        {".wav", ".wave", ".flac", ".ogg", ".oga", ".opus", ".mp3", ".aif", ".aiff",
+                         ".au", ".caf", ".w64", ".sph", ".m4a", ".aac", ".wma", ".amr", ".webm"});
 }
 
 void DataFileStamp::requireUnchanged() const

@@ -13,23 +13,6 @@
 namespace quantscope {
 namespace {
 
-/// Deeper than any data set; it also ends a circle of links.
-constexpr int maxDepth = 8;
-
-void collectPictures(const Path& folder, int depth, std::size_t limit, const Job& job,
-                     std::vector<Path>& files)
-{
-    job.throwIfCancelled();
-    for (const Path& entry : entriesOf(folder)) {
-        if (files.size() == limit)
-            return;
-        if (isFolder(entry) && depth < maxDepth)
-            collectPictures(entry, depth + 1, limit, job, files);
-        else if (isNamedAsPicture(entry) || (!entry.has_extension() && startsAsPicture(entry)))
-            files.push_back(entry);
-    }
-}
-
 class ImageFolderSource final : public SampleSource {
 public:
     ImageFolderSource(const DataSpec& spec, const std::vector<Path>& files,
@@ -175,9 +158,10 @@ private:
 
 std::vector<Path> picturesIn(const Path& folder, std::size_t limit, const Job& job)
 {
-    std::vector<Path> files;
-    collectPictures(folder, 0, limit, job, files);
-    return files;
+    const auto isPicture = [](const Path& file) {
+        return isNamedAsPicture(file) || (!file.has_extension() && startsAsPicture(file));
+    };
+    return filesUnder(folder, isPicture, limit, job);
 }
 
 std::shared_ptr<const SampleSource> openPictures(const DataSpec& spec,

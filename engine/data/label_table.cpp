@@ -120,7 +120,8 @@ std::size_t unheadedClassColumn(const DataTable& table)
 bool namesSampleFile(const std::string& cell)
 {
     return cell.find('.') != std::string::npos
-        && (isNamedAsPicture(cell) || hasExtension(cell, {".npy", ".npz", ".wav"}));
+        && (isNamedAsPicture(cell) || isNamedAsRecording(cell)
+            || hasExtension(cell, {".npy", ".npz"}));
 }
 
 LabelTable parseLabelTable(std::string_view text)

@@ -6,7 +6,10 @@
 #include "engine/data/derived_source.h"
 #include "engine/data/folder_listing.h"
 #include "engine/data/image_folder.h"
+#include "engine/data/recording_source.h"
+#include "engine/data/sound_settings.h"
 #include "engine/data/text/text_records.h"
+#include "engine/data/text_config.h"
 
 #include <mutex>
 #include <numeric>
@@ -19,7 +22,7 @@ namespace {
 constexpr std::size_t maxWaveFeeds = 128;
 constexpr std::size_t maxWaveBytes = std::size_t{16} << 20U;
 
-/// Text and pictures are always drawn, so for their first samples they are opened whole.
+/// Text, pictures and recordings are always drawn, so for their first samples all are opened.
 std::shared_ptr<const SampleSource> openInOrderIfAsked(
     DataSpec spec, const std::function<std::shared_ptr<const SampleSource>(const DataSpec&)>& open)
 {
@@ -32,6 +35,30 @@ std::shared_ptr<const SampleSource> openInOrderIfAsked(
         std::min(divideRoundingUp(wanted, all->read()().samples), all->feedCount()));
     std::iota(places.begin(), places.end(), 0);
     return selectFeeds(all, std::move(places));
+}
+
+/// Returns the folder's pictures or its recordings. If it has both, the model's settings decide.
+std::vector<Path> picturesOrRecordingsIn(const DataSpec& spec, std::size_t limit, const Job& job)
+{
+    const bool takesSound = spec.model && hasSoundSettings(modelPathOf(*spec.model));
+    for (const bool isSound : {takesSound, !takesSound}) {
+        if (std::vector<Path> files = isSound
+                ? filesUnder(spec.path, isNamedAsRecording, limit, job)
+                : picturesIn(spec.path, limit, job);
+            !files.empty())
+            return files;
+    }
+    return {};
+}
+
+std::shared_ptr<const SampleSource> openPicturesOrRecordings(const DataSpec& spec,
+                                                             const std::vector<Path>& files,
+                                                             const std::vector<ValueInfo>& inputs,
+                                                             const Job& job)
+{
+    const auto open = isNamedAsRecording(files.front()) ? openRecordings : openPictures;
+    return openInOrderIfAsked(spec,
+                              [&](const DataSpec& each) { return open(each, files, inputs, job); });
 }
 
 std::shared_ptr<const SampleSource> openFolder(const DataSpec& spec,
@@ -48,14 +75,13 @@ std::shared_ptr<const SampleSource> openFolder(const DataSpec& spec,
     // A few arrays among the pictures, such as their labels, are not the samples.
     if (!feeds.empty()
         && (isFolder(feeds.front())
-            || picturesIn(spec.path, feeds.size() + 1, job).size() <= feeds.size()))
+            || picturesOrRecordingsIn(spec, feeds.size() + 1, job).size() <= feeds.size()))
         return openFeedFolder(spec, feeds, inputs);
-    if (const std::vector<Path> pictures = picturesIn(spec.path, SIZE_MAX, job); !pictures.empty())
-        return openInOrderIfAsked(
-            spec, [&](const DataSpec& each) { return openPictures(each, pictures, inputs, job); });
+    if (const std::vector<Path> files = picturesOrRecordingsIn(spec, SIZE_MAX, job); !files.empty())
+        return openPicturesOrRecordings(spec, files, inputs, job);
     throw badInput("The folder ", shown(spec.path),
-                   " holds no .npy or .npz files, no test_data_set folders, and no pictures, such "
-                   "as JPEG, PNG or TIFF.");
+                   " holds no .npy or .npz files, no test_data_set folders, no pictures, such as "
+                   "JPEG, PNG or TIFF, and no recordings, such as WAV, FLAC or MP3.");
 }
 
 /// Returns the inputs for a source that has to fill in the caches itself.
@@ -101,6 +127,8 @@ std::shared_ptr<const SampleSource> openSamples(const DataSpec& spec,
         return openInOrderIfAsked(spec, [&](const DataSpec& each) {
             return openText(each, inputsToFill(each, inputs), job);
         });
+    if (isNamedAsRecording(spec.path) && !isFolder(spec.path))
+        return openPicturesOrRecordings(spec, {FileStamp::of(spec.path).path}, inputs, job);
     return isFolder(spec.path) ? openFolder(spec, inputs, job) : openArrayFile(spec, inputs);
 }
 

@@ -18,6 +18,14 @@ struct Feed {
     /// The same number for each sample; none for the padding.
     std::vector<std::int64_t> labels;
     std::vector<std::string> names; ///< Of the samples' files, where each has its own.
+
+    /// What is said in each sample, if that is known. A recording's whole transcript is on its
+    /// first window, and its later windows have an empty one.
+    std::vector<std::string> transcripts;
+    // A draw or a held-out part may lack some windows of a recording, and these three show that.
+    bool continuesRecording = false; ///< Whether it is a recording's second window or a later one.
+    std::size_t windowsToFollow = 0; ///< How many more the recording has.
+    std::size_t recording = 0;       ///< A number that only the windows of one recording share.
 };
 
 /// What tells whether a source's labels suit a model, without reading the samples.
@@ -91,7 +99,7 @@ struct TextSettings {
 
 /// See docs/data.md.
 struct DataSpec {
-    Path path;                          ///< A NumPy or text file, a folder, or the word `random`.
+    Path path;                          ///< A NumPy, text or sound file, a folder, or `random`.
     std::optional<std::size_t> samples; ///< How many to draw from the whole set.
     Path labels; ///< A .npy or text file. Empty: whatever labels the data has itself.
     Preprocessing preprocessing; ///< For a folder of pictures.

@@ -7,7 +7,7 @@
 
 namespace quantscope {
 
-/// Reads the values in a JSON object of picture settings. A value that is missing or not valid is
+/// Reads the values in a JSON object of settings. A value that is missing or not valid is
 /// refused with a clause that names its key.
 class SettingValues {
 public:

@@ -3,6 +3,7 @@
 #include "engine/metrics/agreement.h"
 #include "engine/metrics/answers.h"
 #include "engine/metrics/task.h"
+#include "engine/metrics/text_pair.h"
 #include "engine/model/model.h"
 #include "engine/runtime/runtime.h"
 #include "engine/runtime/state.h"
@@ -32,6 +33,7 @@ struct SampleResult {
     std::array<std::string, 3> classNames; ///< Float, quantized and the label's; each may be empty.
     /// The share of its answer that has changed: of its classes, boxes, pixels or tokens.
     double changedShare = 0;
+    std::optional<TextPair> texts; ///< It is set where the answer is text.
 };
 
 /// An output of integers, booleans or text.

@@ -5,10 +5,6 @@
 
 namespace quantscope {
 
-/// Something that both models have: the float model's, and then the quantized model's.
-template <typename T>
-using FloatAndQuantized = std::array<T, 2>;
-
 struct RankedClass {
     std::string name;
     double chance = 0; ///< From 0 to 1.
@@ -20,11 +16,6 @@ struct MarkedBox {
     std::string name;
     double score = 0;
     bool isChanged = false; ///< Lost, among float's boxes, and new, among the others.
-};
-
-struct MarkedToken {
-    std::string text;
-    bool isChanged = false;
 };
 
 /// A mask, a picture or a heat map.
@@ -44,7 +35,7 @@ struct OutputPair {
 };
 
 /// What both models make of one sample, in a form to be looked at. The task's metric fills in one
-/// of `classes`, `boxes`, `tokens` and `pictures`, or none.
+/// of `classes`, `boxes`, `tokens`, `pictures` and `sample.texts`, or none.
 struct SampleAnswer {
     SampleResult sample;
     bool isTypical = false;

@@ -118,8 +118,10 @@ void Scorecard::keepTheWorst()
     std::erase_if(m_worst, [](const SampleResult& sample) {
         return sample.sqnr.status == Sqnr::Status::Exact;
     });
-    std::ranges::stable_sort(m_worst, {},
-                             [](const SampleResult& each) { return each.sqnr.rank(); });
+    // A text is worth showing only if it has changed.
+    std::ranges::stable_sort(m_worst, {}, [](const SampleResult& each) {
+        return std::pair(each.texts ? -each.changedShare : 0, each.sqnr.rank());
+    });
     m_worst.resize(std::min(m_worst.size(), worstSamplesKept));
 }
 
@@ -185,7 +187,9 @@ SampleAnswer Scorecard::illustrate(const TaskSpec& task, const Observation& batc
             tensor = samplePart(tensor, batch.feed, sample);
         return tensors;
     };
-    Feed feed{batch.feed.inputs};
+    Feed feed{.inputs = batch.feed.inputs, .windowsToFollow = batch.feed.windowsToFollow};
+    if (sample < batch.feed.transcripts.size())
+        feed.transcripts = {batch.feed.transcripts[sample]};
     for (NamedTensor& input : feed.inputs)
         input.tensor = samplePart(input.tensor, batch.feed, sample).copied();
     const std::span labels(batch.feed.labels);

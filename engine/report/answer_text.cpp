@@ -49,6 +49,36 @@ std::string describeClasses(const SampleResult& sample)
                   sample.label ? ", label " + named(2, *sample.label) : "");
 }
 
+std::string nameOrNumberOf(const SampleResult& sample)
+{
+    return sample.name.empty() ? concat(sample.index) : sample.name;
+}
+
+bool hasChangedText(const SampleResult& sample)
+{
+    return sample.texts && sample.changedShare > 0;
+}
+
+std::string describeChangedTexts(const Comparison& comparison)
+{
+    constexpr int mostShown = 3; // More would push the verdict off a terminal's screen.
+    std::string text;
+    for (int shown = 0; const SampleResult& sample : comparison.worstSamples) {
+        if (!sample.texts || !hasChangedText(sample) || ++shown > mostShown)
+            continue;
+        const TextPair& texts = *sample.texts;
+        text += concat("Sample ", printable(nameOrNumberOf(sample)),
+                       ", with the words that differ in brackets:\n");
+        if (!texts.transcript.empty())
+            text += concat("  transcript  ", printable(texts.transcript), '\n');
+        text += concat("  float       ", printable(texts.textOf(0, "[", "]")), '\n',
+                       "  quantized   ", printable(texts.textOf(1, "[", "]")), '\n');
+        if (!texts.parting.empty())
+            text += concat("  ", printable(texts.parting), '\n');
+    }
+    return text;
+}
+
 std::string describeOutput(const Agreement& agreement)
 {
     if (agreement.isConstant())

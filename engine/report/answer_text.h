@@ -11,6 +11,15 @@ namespace quantscope {
 /// "class 3 -> 5, label 3"; empty where the model gives no classes.
 [[nodiscard]] std::string describeClasses(const SampleResult& sample);
 
+/// Returns the name of the sample's file, or else its number.
+[[nodiscard]] std::string nameOrNumberOf(const SampleResult& sample);
+
+/// Says whether the sample's answer is a text, and the quantized model's is another.
+[[nodiscard]] bool hasChangedText(const SampleResult& sample);
+
+/// Returns a few lines for each of the worst samples whose text has changed.
+[[nodiscard]] std::string describeChangedTexts(const Comparison& comparison);
+
 /// Its SQNR or its agreement, with the samples that could not be compared.
 [[nodiscard]] std::string describeOutput(const Agreement& agreement);
 [[nodiscard]] std::string describeOutput(const DiscreteAgreement& output);

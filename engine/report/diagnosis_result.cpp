@@ -57,8 +57,7 @@ std::string describeProof(const Comparison& proof)
 {
     TextTable worst({"worst samples", ">SQNR", ""});
     for (const SampleResult& sample : proof.worstSamples)
-        worst.add({sample.name.empty() ? concat(sample.index) : sample.name, toString(sample.sqnr),
-                   describeClasses(sample)});
+        worst.add({nameOrNumberOf(sample), toString(sample.sqnr), describeClasses(sample)});
     return describeComparison(proof) + (proof.worstSamples.empty() ? "" : '\n' + worst.text());
 }
 

@@ -38,6 +38,13 @@ Json sampleAsJson(const SampleResult& sample)
             {{"float_class", sample.classes->first}, {"quantized_class", sample.classes->second}});
     if (sample.label)
         json["label"] = *sample.label;
+    if (const std::optional<TextPair>& texts = sample.texts) {
+        json.update({{"float_text", texts->textOf(0)}, {"quantized_text", texts->textOf(1)}});
+        if (!texts->transcript.empty())
+            json["transcript"] = texts->transcript;
+        if (!texts->parting.empty())
+            json["parting"] = texts->parting;
+    }
     const std::array keys{"float_class_name", "quantized_class_name", "label_name"};
     for (std::size_t i = 0; i < keys.size(); ++i) {
         if (!sample.classNames.at(i).empty())
@@ -167,7 +174,7 @@ std::string describeComparison(const Comparison& comparison)
         text += concat("No top-1: ", comparison.whyNoTop1, ".\n");
     for (const std::string& sentence : describeAnswers(comparison))
         text += sentence + '\n';
-    return text;
+    return text + describeChangedTexts(comparison);
 }
 
 void putVerdict(Json& object, const Verdict& verdict)

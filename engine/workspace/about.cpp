@@ -2,6 +2,7 @@
 
 #include "engine/backends/devices.h"
 #include "engine/backends/versions.h"
+#include "engine/data/audio/versions.h"
 #include "engine/data/images/versions.h"
 #include "engine/data/text/versions.h"
 #include "engine/data/versions.h"
@@ -33,8 +34,9 @@ std::vector<LibraryVersion> engineLibraries()
 {
     const RuntimeInfo bundled = openRuntime()->info();
     std::vector<LibraryVersion> all{{bundled.name, bundled.version}};
-    for (const auto& some : {modelLibraries(), backendLibraries(), baseLibraries(), dataLibraries(),
-                             textLibraries(), imageLibraries(), recoveryLibraries()})
+    for (const auto& some :
+         {modelLibraries(), backendLibraries(), baseLibraries(), dataLibraries(), textLibraries(),
+          imageLibraries(), audioLibraries(), recoveryLibraries()})
         std::ranges::copy(some, std::back_inserter(all));
     all.push_back({"nlohmann/json",
                    concat(NLOHMANN_JSON_VERSION_MAJOR, '.', NLOHMANN_JSON_VERSION_MINOR, '.',

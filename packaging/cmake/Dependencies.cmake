@@ -15,6 +15,8 @@ find_package(nlohmann_json 3.11 REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(libzip REQUIRED IMPORTED_TARGET libzip)
 pkg_check_modules(oniguruma REQUIRED IMPORTED_TARGET oniguruma>=6.9)
+pkg_check_modules(sndfile REQUIRED IMPORTED_TARGET sndfile>=1.1) # That is the first with MP3.
+pkg_check_modules(soxr REQUIRED IMPORTED_TARGET soxr)
 
 list(APPEND CMAKE_PREFIX_PATH "${QUANTSCOPE_PREFIX}")
 find_package(hwy 1.3 CONFIG REQUIRED)

@@ -89,6 +89,16 @@ QWidget* tokenText(const std::vector<MarkedToken>& tokens)
     return view;
 }
 
+/// Adds a box of four lines for a text that neither model has made.
+void addGivenText(const QString& title, const char* name, const std::string& text,
+                  QVBoxLayout& column)
+{
+    QWidget* view = tokenText({{text}});
+    view->setObjectName(name);
+    view->setFixedHeight((4 * view->fontMetrics().lineSpacing()) + 16);
+    column.addWidget(framed(title, view));
+}
+
 void addPictures(const PicturePair& pair, bool areMaps, QVBoxLayout& column)
 {
     auto* row = new QHBoxLayout;
@@ -141,6 +151,9 @@ void addTaskView(const SampleAnswer& answer, const std::optional<Picture>& input
         addPictures(*answer.pictures, false, column);
         return;
     }
+    const std::optional<TextPair>& texts = answer.sample.texts;
+    if (texts && !texts->transcript.empty())
+        addGivenText(Answering::tr("Transcript"), "transcript", texts->transcript, column);
     auto* row = new QHBoxLayout;
     for (std::size_t model = 0; model < 2; ++model) {
         QWidget* content = nullptr;
@@ -149,6 +162,8 @@ void addTaskView(const SampleAnswer& answer, const std::optional<Picture>& input
             panel->setBoxes(answer.boxes->at(model),
                             model == 0 ? Answering::tr("lost") : Answering::tr("new"));
             content = panel;
+        } else if (texts) {
+            content = tokenText(texts->pieces.at(model));
         } else if (answer.tokens[0].empty()) {
             content = classList(answer.classes.at(model), answer.sample.changedShare > 0);
         } else {
@@ -161,6 +176,10 @@ void addTaskView(const SampleAnswer& answer, const std::optional<Picture>& input
     if (answer.boxes)
         column.addWidget(caption(Answering::tr(
             "Blue boxes are kept. Orange ones are lost on the left, and new on the right.")));
+    else if (texts)
+        column.addWidget(caption(
+            (Answering::tr("The words that differ are marked. ") + toQString(texts->parting))
+                .trimmed()));
     else if (!answer.tokens[0].empty())
         column.addWidget(caption(Answering::tr(
             "The best guess at each position of the input. Those that differ are marked.")));
@@ -173,7 +192,7 @@ void addTaskView(const SampleAnswer& answer, const std::optional<Picture>& input
 bool hasTaskView(const SampleAnswer& answer)
 {
     return !answer.classes[0].empty() || answer.boxes || !answer.tokens[0].empty()
-        || answer.pictures;
+        || answer.pictures || answer.sample.texts;
 }
 
 QWidget* makeAnswerView(const SampleAnswer& answer, std::optional<std::size_t> output, bool isBgr)
@@ -187,10 +206,7 @@ QWidget* makeAnswerView(const SampleAnswer& answer, std::optional<std::size_t> o
     for (const Tensor& tensor : answer.sample.inputs)
         input = input ? input : pictureOf(tensor, isBgr);
     if (!answer.text.empty()) {
-        QWidget* text = tokenText({{answer.text}});
-        text->setObjectName("inputText");
-        text->setFixedHeight((4 * text->fontMetrics().lineSpacing()) + 16);
-        column->addWidget(framed(Answering::tr("Input"), text));
+        addGivenText(Answering::tr("Input"), "inputText", answer.text, *column);
     } else if (input && (output || !answer.boxes)) {
         column->addWidget(framed(Answering::tr("Input"), new PicturePanel(*input)), output ? 1 : 2);
     }

@@ -33,6 +33,8 @@ th, td { padding: 5px 12px; text-align: left; overflow-wrap: anywhere }
 th { font-weight: 500; white-space: nowrap }
 td { border-top: 1px solid #eceef0 }
 .number { text-align: right; white-space: nowrap }
+.texts th { width: 7em }
+mark { background: #ffcd91 }
 img { display: block; width: 100% }
 .graph { max-height: 80vh; overflow: auto }
 .graph img { width: auto; margin: auto }
@@ -131,6 +133,33 @@ QString summary(const Report& report)
     return rows.isEmpty()
         ? html
         : html + table({Page::tr("Output"), Page::tr(">SQNR"), Page::tr(">Cosine")}, rows);
+}
+
+QString textRows(const QString& name, const TextPair& texts)
+{
+    const auto row = [](const QString& heading, const std::vector<MarkedToken>& pieces) {
+        QString html = "<tr>" + element("th", heading) + "<td>";
+        for (const auto& [text, isChanged] : pieces)
+            html +=
+                isChanged ? element("mark", toQString(text)).trimmed() : escaped(toQString(text));
+        return html + "</td></tr>\n";
+    };
+    return element("p", (Page::tr("Sample %1. ").arg(name) + toQString(texts.parting)).trimmed())
+        + "<div class=\"box\"><table class=\"texts\">\n"
+        + (texts.transcript.empty() ? "" : row(Page::tr("Transcript"), {{texts.transcript}}))
+        + row(Page::tr("Float"), texts.pieces[0]) + row(Page::tr("Quantized"), texts.pieces[1])
+        + "</table></div>\n";
+}
+
+QString changedTexts(const Report& report)
+{
+    const Comparison found = report.outcome.comparison.value_or(Comparison());
+    QString html;
+    for (const SampleResult& sample : found.worstSamples) {
+        if (sample.texts && hasChangedText(sample))
+            html += textRows(toQString(nameOrNumberOf(sample)), *sample.texts);
+    }
+    return html.isEmpty() ? html : element("h2", Page::tr("The texts that changed most")) + html;
 }
 
 QString harmSection(const Report& report)
@@ -273,8 +302,8 @@ std::string reportPage(const Report& report)
                       Page::tr("Quantized by QuantScope for %1, with %2")
                           .arg(toQString(titleOf(destination.target)),
                                toQString(titleOf(destination.form))))
-            + summary(report) + harmSection(report) + graphSection(report) + plots(report)
-            + element("h2", Page::tr("Layers")) + layerTable(report)
+            + summary(report) + changedTexts(report) + harmSection(report) + graphSection(report)
+            + plots(report) + element("h2", Page::tr("Layers")) + layerTable(report)
             + remarks(Page::tr("Left in float"), report.outcome.plan.skipped)
             + remarks(Page::tr("Notes"), report.outcome.plan.notes) + recovery(report)
             + element("h2", Page::tr("Recipe"))

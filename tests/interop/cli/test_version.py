@@ -39,7 +39,7 @@ def test_libraries_from_conda(library, package):
 def test_the_other_libraries_have_a_version():
     libraries = sections(cli("--version").stdout)[1]
     assert {"Qt", "QCustomPlot", "oneTBB", "libzip", "zlib", "Oniguruma"} < set(libraries)
-    assert {"nlohmann/json", "CLI11"} < set(libraries)
+    assert {"nlohmann/json", "CLI11", "libsndfile", "libsoxr"} < set(libraries)
     assert all(re.fullmatch(r"\d+(\.\d+)+", version) for version in libraries.values()), libraries
 
 

@@ -1,0 +1,9 @@
+#pragma once
+
+#include "engine/base/versions.h"
+
+namespace quantscope {
+
+[[nodiscard]] std::vector<LibraryVersion> audioLibraries();
+
+} // namespace quantscope
