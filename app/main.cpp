@@ -41,15 +41,15 @@ std::optional<int> parse(int argc, char** argv, Request& request)
     parser.addPositionalArgument(
         "MODEL", "The float model, its Hugging Face folder, a checkpoint, or a .qscope project.",
         "[MODEL]");
-    parser.addOptions(
-        {{"data",
-          "Samples to calibrate on: a text, .npy or .npz file, or a folder of arrays or pictures.",
-          "PATH"},
-         {"eval-data", "Evaluate on these samples instead.", "PATH"},
-         {"sample", "Open the bundled sample, with its data."},
-         {"auto", "Search for the recipe once the model is open."},
-         {{"h", "help"}, "Show this help."},
-         {{"v", "version"}, "Print the versions and the devices."}});
+    parser.addOptions({{"data",
+                        "Samples to calibrate on: a text, .npy, .npz or sound file, or a folder of "
+                        "arrays, pictures or recordings.",
+                        "PATH"},
+                       {"eval-data", "Evaluate on these samples instead.", "PATH"},
+                       {"sample", "Open the bundled sample, with its data."},
+                       {"auto", "Search for the recipe once the model is open."},
+                       {{"h", "help"}, "Show this help."},
+                       {{"v", "version"}, "Print the versions and the devices."}});
     if (!parser.parse(QCoreApplication::arguments()))
         return refuse(parser.errorText() + " See 'quantscope --help'.");
     if (parser.isSet("help"))

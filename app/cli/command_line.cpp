@@ -150,10 +150,10 @@ void addPictureFlags(CLI::App& command, ModelArguments& arguments, CLI::Option* 
 CLI::Option* addData(CLI::App& command, ModelArguments& arguments, const std::string& purpose)
 {
     DataSettings& data = arguments.data;
-    CLI::Option* option = addPath(
-        command, "--data", data.calibration,
-        "Samples to " + purpose
-            + ": a text file, a .npy or .npz file, a folder of those or of pictures, or random");
+    CLI::Option* option = addPath(command, "--data", data.calibration,
+                                  "Samples to " + purpose
+                                      + ": a text, .npy or .npz file, a recording, a folder of "
+                                        "arrays, pictures or recordings, or random");
     command
         .add_option("--samples", data.samples,
                     "Use only N samples of --data, drawn from the whole set")
@@ -185,8 +185,8 @@ CLI::Option* addData(CLI::App& command, ModelArguments& arguments, const std::st
         .add_option_function<std::string>(
             "--task",
             refusingBadValues([&data](const std::string& text) { data.task = parseTask(text); }),
-            "classification, embedding, language, detection, segmentation, image or none (default: "
-            "inferred)")
+            concat(listOf({allTaskNames().begin() + 1, allTaskNames().end()}, SIZE_MAX),
+                   " or none (default: inferred)"))
         ->type_name("NAME")
         ->needs(option);
     addPath(command, "--classes", data.classes,

@@ -60,7 +60,7 @@ void noteIdlePictureFlags(const Workspace& workspace, const Context& context)
         && !workspace.evaluationSource()->holdsPictures()) {
         noteIdle(context,
                  {"--preprocess", "--mean", "--std", "--size", "--fit", "--resample", "--bgr"},
-                 "only a folder of pictures is preprocessed, and this data is fed as it is");
+                 "only a folder of pictures is preprocessed by flags");
         return;
     }
     const DataSettings data = workspace.dataSettings();

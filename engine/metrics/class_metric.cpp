@@ -75,7 +75,8 @@ public:
     void score(Comparison& result) const override
     {
         TaskResult& task = result.task;
-        const bool isLead = m_place == m_task.lead;
+        // A transcription leads with its words, and the tokens of its steps are a further check.
+        const bool isLead = m_place == m_task.lead && m_task.kind != TaskKind::Transcription;
         const std::string things = concat(m_output.scores == Scores::Tags ? "tags" : "answers",
                                           isLead ? "" : " in " + inQuotes(m_output.name));
         if (m_answers == 0) {
@@ -102,7 +103,7 @@ public:
         m_classes.addChecks(
             things,
             [&](std::int64_t number) {
-                return isLead ? m_task.classText(number) : concat("class ", number);
+                return m_place == m_task.lead ? m_task.classText(number) : concat("class ", number);
             },
             task.checks);
     }

@@ -139,6 +139,22 @@ constexpr std::array figureTable{
                        return "Only a language model has a KL divergence to judge, and "
                            + namingTheTask(comparison);
                    }},
+    FigureInfo{.figure = Figure::WordErrorRate,
+               .key = "word_error_rate",
+               .label = "word error rate",
+               .unit = "%",
+               .isHigherBetter = false,
+               .flag = "--max-wer",
+               .flagValue = "PERCENT",
+               .meaning = "The greatest word error rate against the float model's text",
+               // As many words may change as a classifier's answers may.
+               .limits = {.good = 4, .fair = 10},
+               .read = readFromTask<Figure::WordErrorRate>,
+               .whyMissing =
+                   [](const Comparison& comparison) {
+                       return "Only a model whose answer is text has a word error rate, and "
+                           + namingTheTask(comparison);
+                   }},
     FigureInfo{.figure = Figure::Speed,
                .key = "speed",
                .label = "speed",

@@ -73,6 +73,7 @@ public:
 [[nodiscard]] std::unique_ptr<Metric> makeDetectionMetric(const TaskSpec& task);
 [[nodiscard]] std::unique_ptr<Metric> makeSegmentationMetric(const TaskSpec& task);
 [[nodiscard]] std::unique_ptr<Metric> makeImageMetric(const TaskSpec& task);
+[[nodiscard]] std::unique_ptr<Metric> makeTranscriptionMetric(const TaskSpec& task);
 
 /// `part` of `whole`, which is not 0.
 [[nodiscard]] inline double percentOf(std::size_t part, std::size_t whole)

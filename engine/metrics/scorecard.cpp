@@ -26,6 +26,8 @@ std::unique_ptr<Metric> metricOf(const TaskSpec& task)
         return makeSegmentationMetric(task);
     case TaskKind::Image:
         return makeImageMetric(task);
+    case TaskKind::Transcription:
+        return makeTranscriptionMetric(task);
     default:
         return nullptr;
     }
@@ -87,8 +89,7 @@ Scorecard::Scorecard(const TaskSpec& task)
     // The KL divergence misses nothing in a language model's logits, which come first and are many.
     for (std::size_t i = task.kind == TaskKind::Language ? 1 : 0; i < task.outputs.size(); ++i) {
         const ScoredOutput& output = task.outputs[i];
-        if (output.scores != Scores::None
-            && (i != task.lead || task.kind == TaskKind::Classification))
+        if (output.scores != Scores::None && (i != task.lead || task.leadsWithClasses()))
             m_metrics.push_back(makeClassMetric(task, i));
         if (output.isFloat && !output.isConstant && !output.isRanking)
             m_metrics.push_back(makeVariationMetric(task, i));

@@ -8,10 +8,16 @@
 namespace quantscope {
 namespace {
 
-constexpr std::array<std::string_view, 7> taskNames{
-    "none", "classification", "embedding", "language", "detection", "segmentation", "image"};
+constexpr std::array<std::string_view, 8> taskNames{"none",     "classification", "embedding",
+                                                    "language", "detection",      "segmentation",
+                                                    "image",    "transcription"};
 
 } // namespace
+
+std::span<const std::string_view> allTaskNames()
+{
+    return taskNames;
+}
 
 TaskKind parseTask(std::string_view name)
 {
@@ -33,6 +39,8 @@ std::pair<Figure, Limits> leadingFigureOf(TaskKind kind)
         return usual(Figure::Cosine);
     case TaskKind::Language:
         return usual(Figure::Kl);
+    case TaskKind::Transcription:
+        return usual(Figure::WordErrorRate);
     case TaskKind::Detection:
         return {Figure::Agreement, {.good = 95, .fair = 85}};
     case TaskKind::Segmentation:

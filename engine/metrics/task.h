@@ -5,8 +5,19 @@
 namespace quantscope {
 
 /// What a model is for, which decides how its answers are judged.
-enum class TaskKind { None, Classification, Embedding, Language, Detection, Segmentation, Image };
+enum class TaskKind {
+    None,
+    Classification,
+    Embedding,
+    Language,
+    Detection,
+    Segmentation,
+    Image,
+    Transcription
+};
 
+/// Returns the name of every kind, in their order.
+[[nodiscard]] std::span<const std::string_view> allTaskNames();
 [[nodiscard]] TaskKind parseTask(std::string_view name);
 [[nodiscard]] std::string_view nameOf(TaskKind kind);
 

@@ -132,6 +132,19 @@ private:
             || (lead().rank() == 3 && width >= 1000 && isNamed({"logit"}));
     }
 
+    /// Says whether the lead scores the tokens of a vocab.json at each step of a recording.
+    [[nodiscard]] bool spellsSpeech() const
+    {
+        if (m_tokens != nullptr || m_picture || lead().rank() != 3
+            || !(isNamed({"logit"}) || endsIn({"Softmax", "LogSoftmax"})))
+            return false;
+        // Either of the two may lack the tokens for the start, the end, padding and the unknown.
+        constexpr std::int64_t specialTokens = 4;
+        const std::optional<CtcVocabulary> vocabulary = m_request.vocabulary();
+        return vocabulary
+            && std::abs(std::ssize(vocabulary->tokens) - lead().shape().back()) <= specialTokens;
+    }
+
     /// Of a map that has the input picture's proportions, and at least an eighth of its side.
     [[nodiscard]] std::optional<PictureShape> mapShape() const
     {
@@ -255,6 +268,8 @@ private:
             return TaskKind::Classification;
         if (isFloating(lead().dtype()) && spansVocabulary())
             return TaskKind::Language;
+        if (isFloating(lead().dtype()) && spellsSpeech())
+            return TaskKind::Transcription;
         const bool namesBoxes = std::ranges::any_of(
             m_outputs, [](const NamedTensor& output) { return mentions(output.name, {"box"}); });
         if (((m_picture || namesBoxes) && boxLayout()) || looksLikeRawHeads())
@@ -298,6 +313,10 @@ private:
         case TaskKind::Image:
             require(isConvertible(lead().dtype()) && lead().rank() >= 2, "pixels");
             break;
+        case TaskKind::Transcription:
+            require(isFloat && lead().rank() == 3, "scores of the tokens at each step");
+            settleVocabulary();
+            break;
         case TaskKind::None:
             break;
         }
@@ -313,12 +332,11 @@ private:
                 isLead || mentions(output.name, {"hidden"}) ? Coverage::Whole : Coverage::Partial;
             return;
         }
-        if (isLead ? m_task.countsAnswers : isOtherClassifier(place))
+        if (isLead ? m_task.countsAnswers || m_task.leadsWithClasses() : isOtherClassifier(place))
             output.scores = kindOfScores(m_model, m_outputs[place]);
         if (m_task.boxes)
             output.coverage = coverageOfBoxes(*m_task.boxes, place);
-        else if (output.scores != Scores::None
-                 && (!isLead || m_task.kind == TaskKind::Classification))
+        else if (output.scores != Scores::None && (!isLead || m_task.leadsWithClasses()))
             output.coverage = output.scores == Scores::Tags ? Coverage::Partial : Coverage::Whole;
         else if (m_task.kind == TaskKind::Embedding && (isLead || holdsTokenVectors(place)))
             output.coverage = Coverage::Whole;
@@ -407,6 +425,17 @@ private:
                        listOf(m_task.pooling.unapplied),
                        " from the model's modules.json. Export the model with all its modules to "
                        "have its final embedding judged.");
+    }
+
+    void settleVocabulary()
+    {
+        const std::optional<CtcVocabulary> vocabulary = m_request.vocabulary();
+        if (!vocabulary)
+            throw badInput("The task 'transcription' needs the model's vocab.json in its folder.");
+        m_task.vocabulary = *vocabulary;
+        m_task.nameOf = [all = *vocabulary](std::int64_t number) {
+            return inQuotes(all.tokenAt(number));
+        };
     }
 
     void settleBoxes()

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "engine/data/ctc_vocabulary.h"
 #include "engine/data/pooling.h"
 #include "engine/metrics/boxes.h"
 #include "engine/metrics/task.h"
@@ -43,6 +44,8 @@ struct TaskRequest {
     Namer tokenText; ///< With the space before it, if it starts a word. May be empty.
     /// It is asked only if the model gives a vector for each token.
     std::function<Pooling()> pooling = [] { return Pooling(); };
+    /// It is asked only if the model gives scores for each step, and reads no tokens.
+    std::function<std::optional<CtcVocabulary>()> vocabulary = [] { return std::nullopt; };
 };
 
 /// A task, with all that its Metric needs to read the model's outputs.
@@ -64,8 +67,15 @@ struct TaskSpec {
     bool isProbabilities = false; ///< Whether the lead lies between 0 and 1.
     std::optional<BoxLayout> boxes; ///< Unset for a detector whose heads cannot be decoded.
     Pooling pooling;                ///< Of an embedding that has a vector for each token.
+    CtcVocabulary vocabulary;       ///< It spells out a transcription's scores.
 
     [[nodiscard]] std::vector<std::string> outputNames() const;
+
+    /// Says whether the lead is known to hold class scores, for each sample or for each step.
+    [[nodiscard]] bool leadsWithClasses() const
+    {
+        return kind == TaskKind::Classification || kind == TaskKind::Transcription;
+    }
 
     /// "tabby", or without a name "class 281".
     [[nodiscard]] std::string classText(std::int64_t number) const;

@@ -1,6 +1,7 @@
 #include "engine/metrics/word_errors.h"
 
 #include "engine/data/audio/words.h"
+#include "engine/metrics/evidence.h"
 #include "engine/metrics/metric.h"
 
 #include <algorithm>
@@ -114,6 +115,11 @@ double WordErrorCount::percent() const
     return percentOf(errors, std::max<std::size_t>(words, 1));
 }
 
+std::string WordErrorCount::describe() const
+{
+    return concat(countOf(errors, "error"), " in ", countOf(words, "word"));
+}
+
 WordErrorCount WordErrorTally::add(const Feed& feed, const std::string& floatText,
                                    const std::string& quantizedText, std::size_t sample)
 {
@@ -140,6 +146,37 @@ void WordErrorTally::merge(const WordErrorTally& later)
 std::optional<FloatAndQuantized<WordErrorCount>> WordErrorTally::againstTranscripts() const
 {
     return m_againstTranscripts[0].words > 0 ? std::optional(m_againstTranscripts) : std::nullopt;
+}
+
+void WordErrorTally::score(TaskResult& task) const
+{
+    const auto [errors, words] = m_againstFloat;
+    const double rate = task.figures[Figure::WordErrorRate] = m_againstFloat.percent();
+    task.details.insert(task.details.end(), {{"word_error_rate", rate}, {"words", words}});
+    task.headline = concat("WER ", formatFixed(rate, 1), '%');
+    const Limits limits = infoOf(Figure::WordErrorRate).limits;
+    Check check = words == 0
+        ? Check{.grade = errors == 0 ? Grade::Fair : Grade::Poor,
+                .sentence =
+                    concat("The float model gives no words for this data, and the quantized "
+                           "model gives ",
+                           errors, '.'),
+                .isLeading = true}
+        : checkShare(words - std::min(errors, words), words,
+                     {.good = 100 - limits.good, .fair = 100 - limits.fair},
+                     concat("The word error rate against the float model's text is ",
+                            formatFixed(rate, 1), "%, from ", m_againstFloat.describe(), '.'));
+    if (const auto counts = againstTranscripts()) {
+        const auto& [before, after] = *counts;
+        task.details.insert(task.details.end(),
+                            {{"word_error_rate_float", before.percent()},
+                             {"word_error_rate_quantized", after.percent()},
+                             {"words_in_transcripts", before.words}});
+        check.sentence += concat(" Against the transcripts, the rate goes from ",
+                                 formatFixed(before.percent(), 1), "% to ",
+                                 formatFixed(after.percent(), 1), "%.");
+    }
+    task.checks.push_back(std::move(check));
 }
 
 void WordErrorTally::append(const Stretch& next)

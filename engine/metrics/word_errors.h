@@ -2,6 +2,7 @@
 #pragma once
 
 #include "engine/data/sample_source.h"
+#include "engine/metrics/task.h"
 #include "engine/metrics/text_pair.h"
 
 namespace quantscope {
@@ -32,6 +33,9 @@ struct WordErrorCount {
 
     /// The errors for every 100 words, which may be more than 100. No words count as one.
     [[nodiscard]] double percent() const;
+
+    /// Such as "2 errors in 31 words".
+    [[nodiscard]] std::string describe() const;
 };
 
 /// Sums the word errors of a quantized model against the float model, and of both against the
@@ -49,6 +53,10 @@ public:
 
     /// It is unset unless a whole recording with a transcript has been added.
     [[nodiscard]] std::optional<FloatAndQuantized<WordErrorCount>> againstTranscripts() const;
+
+    /// Adds the rates to the task's figures and details, and a leading check of the rate against
+    /// the float model. It also sets the headline.
+    void score(TaskResult& task) const;
 
 private:
     /// Consecutive windows of one recording.

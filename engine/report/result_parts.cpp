@@ -186,7 +186,8 @@ Json toJson(const TaskResult& task)
 {
     Json json{{"kind", nameOf(task.kind)}};
     for (const auto& [key, value] : task.details)
-        json[key] = key.starts_with("boxes") ? Json(std::llround(value)) : Json(value);
+        json[key] = key.starts_with("boxes") || key.starts_with("words") ? Json(std::llround(value))
+                                                                         : Json(value);
     if (!task.note.empty())
         json["note"] = task.note;
     return json;

@@ -47,6 +47,7 @@ TaskRequest taskRequestOf(const Model& model, const DataSettings& settings)
                                                  : readClassNames(settings.classes),
                         {}};
     request.pooling = [path = modelPathOf(model)] { return poolingOf(path); };
+    request.vocabulary = [path = modelPathOf(model)] { return ctcVocabularyOf(path); };
     if (const Path path = tokenizerOf(model, settings);
         !path.empty() && std::ranges::count(model.graph().inputs, InputRole::Tokens, roleOf) > 0) {
         // It is read when it is first needed. Arrays can be run without a tokenizer that we can

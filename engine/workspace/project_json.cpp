@@ -15,7 +15,7 @@ namespace {
 namespace fs = std::filesystem;
 using Json = nlohmann::ordered_json;
 
-constexpr int currentVersion = 5;
+constexpr int currentVersion = 6;
 constexpr int maxNesting = 8;
 
 Path folderOf(const Path& project)

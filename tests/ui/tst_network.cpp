@@ -347,6 +347,20 @@ private slots:
         QCOMPARE(user.window.findChildren<PicturePanel*>().size(), 3); // Heat maps.
     }
 
+    void changedWordsAreMarkedBesideTheTranscript()
+    {
+        const Path speech = sourceFile("tests/fixtures/project_v6");
+        WindowDriver user;
+        user.drop({speech / "model", speech / "sounds/one.flac"});
+        user.document().setRecipe({.weights = parseScheme("int4:tensor", Role::Weight)}, "Break");
+        user.trigger("showAnswers");
+        QCOMPARE(user.find<QTextBrowser>("transcript")->toPlainText(), "<b>Abba</b>, cab!");
+        const auto* before = user.find<QTextBrowser>("floatAnswer");
+        QCOMPARE(before->toPlainText(), "ABBA CAB");
+        QVERIFY(user.find<QTextBrowser>("quantizedAnswer")->toPlainText() != "ABBA CAB");
+        VERIFY_CONTAINS(before->toHtml(), "background-color");
+    }
+
     void anyOtherOutputIsDrawnAsCurves()
     {
         const Scratch folder;

@@ -260,6 +260,17 @@ private slots:
         QCOMPARE(run.data, workspace.dataFingerprint());
     }
 
+    void version6HasWordErrorRates()
+    {
+        const auto [workspace, choices, notices] =
+            open(sourceFile("tests/fixtures/project_v6/work.qscope"));
+        QVERIFY(notices.empty() && workspace.canEvaluate());
+        QVERIFY(workspace.dataSettings().task == TaskKind::Transcription);
+        QVERIFY(choices.runs.goals == (FigureValues{{Figure::WordErrorRate, 2}}));
+        QCOMPARE(choices.runs.runs.at(0).task, TaskKind::Transcription);
+        QCOMPARE(choices.runs.runs.at(0).figures.at(Figure::WordErrorRate), 12.5);
+    }
+
     void theFiguresOfVersion1BecomeItsFirstRun()
     {
         const Scratch folder;
@@ -270,7 +281,7 @@ private slots:
                  present(present(choices.figures).worstSqnr()).db);
         saveProject(workspace, choices, folder / "again.qscope");
         VERIFY_CONTAINS(QString::fromStdString(entryOf(folder / "again.qscope", "project")),
-                        R"("version": 5)");
+                        R"("version": 6)");
         QVERIFY(open(folder / "again.qscope").choices.runs == choices.runs);
     }
 
@@ -309,7 +320,7 @@ private slots:
             output.commit();
             return errorOf([&] { return open(folder / "p.qscope"); });
         };
-        VERIFY_CONTAINS(refusalOf(R"({"version": 6})"), "version 6");
+        VERIFY_CONTAINS(refusalOf(R"({"version": 7})"), "version 7");
         VERIFY_CONTAINS(refusalOf(R"({"version": 1, x)"), "stop making sense at byte 16");
         VERIFY_CONTAINS(refusalOf(R"({"version": "one"})"), "not of the kind");
         VERIFY_CONTAINS(refusalOf(R"({"version": 1})"), "the entry 'data' is missing");

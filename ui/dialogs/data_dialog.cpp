@@ -52,8 +52,8 @@ QString inputsText(const std::vector<ValueInfo>& inputs)
 DataDialog::DataDialog(const Document& document, const DataSettings& start, QWidget* parent)
     : QDialog(parent)
     , m_workspace(document.sharedWorkspace())
-    , m_calibration(
-          new PathField("calibrationPath", tr("Pictures, text, arrays, or the word random")))
+    , m_calibration(new PathField("calibrationPath",
+                                  tr("Pictures, recordings, text, arrays, or the word random")))
     , m_samples(countBox("samples", start.samples, tr("all")))
     , m_evaluation(
           new PathField("evaluationPath", tr("A held-out third of the calibration samples")))
@@ -76,8 +76,8 @@ DataDialog::DataDialog(const Document& document, const DataSettings& start, QWid
     m_task->setObjectName("task");
     m_task->setSizePolicy(QSizePolicy::Fixed, QSizePolicy::Fixed);
     m_task->addItem(tr("inferred from the outputs"));
-    for (int kind = 0; kind <= static_cast<int>(TaskKind::Image); ++kind)
-        m_task->addItem(toQString(nameOf(static_cast<TaskKind>(kind))));
+    for (const std::string_view name : allTaskNames())
+        m_task->addItem(toQString(name));
     m_task->setCurrentIndex(start.task ? 1 + static_cast<int>(*start.task) : 0);
     m_answer->setAlignment(Qt::AlignTop);
     m_answer->setFixedHeight(3 * fontMetrics().lineSpacing());
@@ -112,7 +112,8 @@ DataDialog::DataDialog(const Document& document, const DataSettings& start, QWid
 
 void DataDialog::addButtons(const Path& folder)
 {
-    const QString samples = tr("Text and arrays (*.txt *.jsonl *.csv *.tsv *.npz *.npy)");
+    const QString samples = tr("Text, arrays and recordings (*.txt *.jsonl *.csv *.tsv *.npz *.npy "
+                               "*.wav *.flac *.ogg *.opus *.mp3)");
     for (const auto& [field, filter] : {std::pair(m_calibration, samples),
                                         {m_evaluation, samples},
                                         {m_labels, tr("Labels (*.npy *.csv *.tsv *.txt *.json)")},
@@ -134,7 +135,7 @@ void DataDialog::arrange(QWidget* buttons)
     form->setContentsMargins(16, 16, 16, 16);
     form->setSpacing(8);
     form->addRow(wrapped(quiet(plainLabel(
-        tr("Give a folder of pictures, a text file, or NumPy arrays that are named "
+        tr("Give a folder of pictures or recordings, a text file, or NumPy arrays that are named "
            "after the inputs. The model is run on them to find its activations' ranges.")))));
     form->addRow(tr("Model inputs"), yielding(plainLabel(inputsText(inputs))));
     form->addRow(tr("&Calibration"), m_calibration);

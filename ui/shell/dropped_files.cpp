@@ -13,8 +13,8 @@ DroppedFiles sortDroppedFiles(const std::vector<Path>& paths)
     for (const Path& path : paths) {
         const bool isModel = hasExtension(path, {".onnx", projectExtension})
             || isCheckpointPath(path) || isModelFolder(path);
-        const bool isData =
-            hasExtension(path, {".npy", ".npz"}) || isTextFile(path) || isFolder(path);
+        const bool isData = hasExtension(path, {".npy", ".npz"}) || isTextFile(path)
+            || isNamedAsRecording(path) || isFolder(path);
         if (isModel || (files.model.empty() && !isData && !hasExtension(path, {".json"})))
             files.model = path;
         else if (path.filename() == "tokenizer.json")
