@@ -77,7 +77,8 @@ public:
         TaskResult& task = result.task;
         // A transcription leads with its words, and the tokens of its steps are a further check.
         const bool isLead = m_place == m_task.lead && m_task.kind != TaskKind::Transcription;
-        const std::string things = concat(m_output.scores == Scores::Tags ? "tags" : "answers",
+        const char* answers = m_task.kind == TaskKind::Transcription ? "top tokens" : "answers";
+        const std::string things = concat(m_output.scores == Scores::Tags ? "tags" : answers,
                                           isLead ? "" : " in " + inQuotes(m_output.name));
         if (m_answers == 0) {
             if (m_output.scores == Scores::Tags)

@@ -3,7 +3,6 @@
 import json
 import shutil
 import subprocess
-import wave
 from pathlib import Path
 
 import numpy as np
@@ -143,7 +142,7 @@ def test_damaged_recordings_are_left_out_and_named():
         Path(name).write_bytes(Path(name).read_bytes()[:-1500])
     Path("e.wav").touch()
     Path("f.m4a").write_bytes(bytes(100))
-    wave.open("g.wav", "wb").setparams((1, 2, RATE, 0, "NONE", ""))
+    write_wav("g.wav", np.zeros(0))
     faults = dict.fromkeys(["a.wav", "b.flac", "c.ogg", "d.mp3"], "cut short")
     faults |= {"e.wav": "empty", "f.m4a": "not WAV, FLAC, Ogg or MP3", "g.wav": "no sound"}
     for name, fault in faults.items():
