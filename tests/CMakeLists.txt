@@ -34,6 +34,11 @@ add_subdirectory(cuda)
 quantscope_tests(frameworks quantscope_frameworks)
 quantscope_tests(model quantscope_runtime)
 quantscope_tests(data quantscope_data)
+# Run by tests/interop/data/test_tokenizers.py.
+add_executable(token_probe data/token_probe.cpp)
+set_target_properties(token_probe PROPERTIES
+    AUTOMOC OFF RUNTIME_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
+target_link_libraries(token_probe PRIVATE quantscope_text nlohmann_json::nlohmann_json)
 quantscope_tests(plan quantscope_plan)
 quantscope_tests(fuzz quantscope_plan)
 # Compiled here for the linters; packaging/fuzz.sh builds it with libFuzzer.

@@ -3,7 +3,9 @@
 import csv
 import json
 
+import huggingface_hub
 import numpy as np
+import pytest
 from support import cli, node, open_model
 from tokenizers import Tokenizer, models, normalizers, pre_tokenizers, processors, trainers
 
@@ -22,6 +24,13 @@ IDS = {"input_ids": (7, ["batch", "length"])}
 MARKS = {"token_type_ids": 1_000, "attention_mask": 10_000}
 MARKED = IDS | dict.fromkeys(MARKS, IDS["input_ids"])
 DECODER = IDS | {"past_key_values.0.key": (1, ["batch", 2, "past", 4])}
+
+
+def downloaded(name):
+    try:
+        return huggingface_hub.hf_hub_download(name, "tokenizer.json")
+    except Exception as error:
+        pytest.skip(f"{name} cannot be downloaded: {error}")
 
 
 def marked(encoding):

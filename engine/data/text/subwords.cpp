@@ -1,30 +1,15 @@
 #include "engine/data/text/subwords.h"
 
+#include "engine/data/text/byte_tokens.h"
 #include "engine/data/text/json_file.h"
 #include "engine/data/text/text_steps.h"
 
-#include <QString>
 #include <algorithm>
 #include <queue>
 #include <utility>
 
 namespace quantscope {
 namespace {
-
-/// For each byte, the printable character that stands for it in a byte-level vocabulary.
-const std::array<std::string, 256>& byteSpellings()
-{
-    static const std::array<std::string, 256> spellings = [] {
-        std::array<std::string, 256> all;
-        char16_t spare = 256;
-        for (char16_t byte = 0; byte < 256; ++byte) {
-            const bool isPrintable = (byte > ' ' && byte < 127) || (byte > 160 && byte != 173);
-            all.at(byte) = QString(QChar(isPrintable ? byte : spare++)).toStdString();
-        }
-        return all;
-    }();
-    return spellings;
-}
 
 bool startsCharacter(char byte)
 {
@@ -57,8 +42,10 @@ Subwords::Subwords(const nlohmann::json& model, bool isByteLevel)
                                     : "a WordPiece model over bytes");
     if (!m_isBpe && !m_unknown)
         throw badInput("its vocabulary lacks its own unknown token.");
-    for (const auto& [token, id] : m_vocabulary)
+    for (const auto& [token, id] : m_vocabulary) {
         m_longestToken = std::max(m_longestToken, token.size());
+        m_tokens.try_emplace(id, token);
+    }
     if (m_isBpe)
         readMerges(model);
 }
@@ -97,19 +84,20 @@ std::optional<TokenId> Subwords::find(const std::string& token) const
     return found != m_vocabulary.end() ? std::optional(found->second) : std::nullopt;
 }
 
+std::optional<std::string_view> Subwords::tokenOf(TokenId id) const
+{
+    const auto found = m_tokens.find(id);
+    if (found == m_tokens.end())
+        return std::nullopt;
+    return found->second;
+}
+
 std::string Subwords::textOf(TokenId id) const
 {
-    const auto found =
-        std::ranges::find(m_vocabulary, id, [](const auto& entry) { return entry.second; });
-    if (found == m_vocabulary.end())
-        return {};
-    if (const std::string& piece = found->first; !m_isBpe)
-        return piece.starts_with(m_prefix) ? piece.substr(m_prefix.size()) : ' ' + piece;
-    QByteArray bytes;
-    for (const QChar c : QString::fromStdString(found->first))
-        bytes += static_cast<char>(std::ranges::find(byteSpellings(), QString(c).toStdString())
-                                   - byteSpellings().begin());
-    return QString::fromUtf8(bytes).toStdString();
+    const std::string token(tokenOf(id).value_or(""));
+    if (m_isBpe || token.empty())
+        return repairedUtf8(bytesSpelledBy(token));
+    return token.starts_with(m_prefix) ? token.substr(m_prefix.size()) : ' ' + token;
 }
 
 void Subwords::encode(std::string_view word, const TokenSink& take) const

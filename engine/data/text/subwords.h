@@ -19,8 +19,10 @@ public:
 
     [[nodiscard]] std::optional<TokenId> find(const std::string& token) const;
 
-    /// With a space before it if it starts a word, and empty for an id that it does not have. It
-    /// goes through the whole vocabulary.
+    /// Returns the token as the vocabulary spells it, if the vocabulary has the id.
+    [[nodiscard]] std::optional<std::string_view> tokenOf(TokenId id) const;
+
+    /// With a space before it if it starts a word, and empty for an id that it does not have.
     [[nodiscard]] std::string textOf(TokenId id) const;
 
     /// "WordPiece", "BPE" or "Unigram"; older files do not say.
@@ -41,6 +43,7 @@ private:
 
     bool m_isBpe;
     std::unordered_map<std::string, TokenId> m_vocabulary;
+    std::unordered_map<TokenId, std::string> m_tokens;
     std::optional<TokenId> m_unknown;
     std::string m_prefix; ///< Of a WordPiece that continues a word.
     std::size_t m_longestWord;

@@ -4,10 +4,12 @@
 #include "engine/data/text/json_file.h"
 #include "engine/data/text/subwords.h"
 #include "engine/data/text/text_steps.h"
+#include "engine/data/text/token_decoder.h"
 #include "engine/data/text/token_frame.h"
 
 #include <algorithm>
 #include <deque>
+#include <set>
 
 namespace quantscope {
 namespace {
@@ -61,15 +63,19 @@ struct Tokenizer::Parts {
         , words(readPreTokenizer(partOf(json, "pre_tokenizer")))
         , subwords(json.at("model"), words.isByteLevel)
         , frame(partOf(json, "post_processor"))
+        , decoder(partOf(json, "decoder"))
         , padding(paddingOf(json, subwords, overrides))
     {
         for (const nlohmann::json& token : partOf(json, "added_tokens")) {
-            const auto content = token.at("content").get<std::string>();
-            if (valueOr(token, "normalized", false))
-                normalizer.apply(content,
-                                 [&](std::string_view text) { inNormalized.add(token, text); });
-            else
-                inOriginal.add(token, content);
+            auto content = token.at("content").get<std::string>();
+            if (valueOr(token, "special", false))
+                specialTexts.insert(content);
+            const bool isNormalized = valueOr(token, "normalized", false);
+            if (isNormalized)
+                normalizer.apply(std::string(content),
+                                 [&](std::string_view text) { content = text; });
+            (isNormalized ? inNormalized : inOriginal).add(token, content);
+            addedTexts.try_emplace(token.at("id").get<TokenId>(), content);
         }
         const nlohmann::json& truncation = partOf(json, "truncation");
         limit = valueOr(truncation, "max_length", limit);
@@ -81,9 +87,12 @@ struct Tokenizer::Parts {
     PreTokenizer words;
     Subwords subwords;
     TokenFrame frame;
+    TokenDecoder decoder;
     Padding padding;
     AddedTokens inOriginal;
     AddedTokens inNormalized;
+    std::unordered_map<TokenId, std::string> addedTexts; ///< Normalized, where a token says so.
+    std::set<std::string, std::less<>> specialTexts;
     std::size_t limit = 0;
     std::string strategy = "LongestFirst";
     bool truncatesLeft = false;
@@ -180,6 +189,20 @@ Tokenizer::Padding Tokenizer::padding() const
 std::optional<std::size_t> Tokenizer::limit() const
 {
     return m_parts->limit > 0 ? std::optional(m_parts->limit) : std::nullopt;
+}
+
+std::string Tokenizer::decode(std::span<const TokenId> ids) const
+{
+    TokenDecoder::Tokens tokens;
+    for (const TokenId id : ids) {
+        const auto added = m_parts->addedTexts.find(id);
+        const std::optional<std::string_view> token = added != m_parts->addedTexts.end()
+            ? std::optional<std::string_view>(added->second)
+            : m_parts->subwords.tokenOf(id);
+        if (token && !m_parts->specialTexts.contains(*token))
+            tokens.emplace_back(*token);
+    }
+    return m_parts->decoder.joined(std::move(tokens));
 }
 
 std::string Tokenizer::textOf(TokenId id) const

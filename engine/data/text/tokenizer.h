@@ -6,6 +6,7 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -65,6 +66,11 @@ public:
     /// The most tokens that the file allows a text, if it says.
     [[nodiscard]] std::optional<std::size_t> limit() const;
 
+    /// Returns the text of the tokens as valid UTF-8. Special tokens and ids outside the vocabulary
+    /// are skipped. Throws only if the file's decoder cannot be run here.
+    [[nodiscard]] std::string decode(std::span<const TokenId> ids) const;
+
+    /// Returns one token for display, with a space before it if it starts a word.
     [[nodiscard]] std::string textOf(TokenId id) const;
     [[nodiscard]] const Path& path() const { return m_path; }
 

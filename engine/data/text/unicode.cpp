@@ -3,6 +3,7 @@
 #include "engine/base/error.h"
 
 #include <QStringDecoder>
+#include <algorithm>
 #include <bit>
 
 namespace quantscope {
@@ -23,6 +24,17 @@ QString decodedFile(const Path& path)
     if (decoder.hasError() || text.contains(QChar::Null))
         throw badInput(shown(path), " is not UTF-8 text. Save it again as UTF-8.");
     return text;
+}
+
+/// Says whether `byte` may stand at `place` in a sequence that starts with `first`. The narrower
+/// ranges exclude overlong forms, surrogates and values past U+10FFFF.
+bool continuesSequence(unsigned char first, std::size_t place, unsigned char byte)
+{
+    if (place == 1
+        && ((first == 0xE0 && byte < 0xA0) || (first == 0xED && byte > 0x9F)
+            || (first == 0xF0 && byte < 0x90) || (first == 0xF4 && byte > 0x8F)))
+        return false;
+    return first >= 0xC2 && first <= 0xF4 && byte >= 0x80 && byte <= 0xBF;
 }
 
 } // namespace
@@ -53,6 +65,23 @@ std::size_t characterStart(std::string_view text, std::size_t at)
     while (at > 0 && (static_cast<unsigned char>(text[at]) & 0xC0U) == 0x80U)
         --at;
     return at;
+}
+
+std::string repairedUtf8(std::string_view bytes)
+{
+    std::string text;
+    while (!bytes.empty()) {
+        const auto first = static_cast<unsigned char>(bytes.front());
+        const auto wanted = static_cast<std::size_t>(std::countl_one(first));
+        std::size_t length = 1;
+        while (length < std::min(wanted, bytes.size())
+               && continuesSequence(first, length, static_cast<unsigned char>(bytes[length])))
+            ++length;
+        const bool isWhole = wanted == 0 || (wanted > 1 && length == wanted);
+        text += isWhole ? bytes.substr(0, length) : "\uFFFD";
+        bytes.remove_prefix(length);
+    }
+    return text;
 }
 
 std::string fromUtf32(std::string_view bytes, bool isBigEndian)

@@ -22,6 +22,10 @@ struct Character {
 /// that.
 [[nodiscard]] std::size_t characterStart(std::string_view text, std::size_t at);
 
+/// Returns the bytes with U+FFFD for each maximal part of an ill-formed sequence, as the Unicode
+/// Standard recommends. Qt would replace each byte of a character that is cut short.
+[[nodiscard]] std::string repairedUtf8(std::string_view bytes);
+
 [[nodiscard]] std::string fromUtf32(std::string_view bytes, bool isBigEndian);
 
 } // namespace quantscope

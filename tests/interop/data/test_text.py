@@ -3,20 +3,12 @@
 import json
 import shutil
 
-import huggingface_hub
 import numpy as np
 import pytest
 from PIL import Image
 from support import cli, cli_json, node, normal, open_model, refusal
-from texts import DECODER, IDS, TEXTS, share_with_the_same_ids, trained, write_table
+from texts import DECODER, IDS, TEXTS, downloaded, share_with_the_same_ids, trained, write_table
 from tokenizers import Tokenizer
-
-
-def downloaded(name):
-    try:
-        return huggingface_hub.hf_hub_download(name, "tokenizer.json")
-    except Exception as error:
-        pytest.skip(f"{name} cannot be downloaded: {error}")
 
 
 @pytest.mark.parametrize(
