@@ -89,8 +89,12 @@ def trained(folder, kind):
         tokenizer = Tokenizer(models.BPE())
         tokenizer.pre_tokenizer = pre_tokenizers.ByteLevel()
         trainer = trainers.BpeTrainer(vocab_size=200, special_tokens=special)
+    elif kind == "Unigram":
+        tokenizer = Tokenizer(models.Unigram())
+        tokenizer.pre_tokenizer = pre_tokenizers.Metaspace()
+        trainer = trainers.UnigramTrainer(special_tokens=special, unk_token="[UNK]")
     else:
-        tokenizer, trainer = Tokenizer(models.Unigram()), trainers.UnigramTrainer()
+        tokenizer, trainer = Tokenizer(models.WordLevel()), trainers.WordLevelTrainer()
     tokenizer.train_from_iterator(TEXTS, trainer)
     tokenizer.save(str(folder / "tokenizer.json"))
     return tokenizer

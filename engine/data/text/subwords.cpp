@@ -2,6 +2,8 @@
 
 #include "engine/data/text/byte_tokens.h"
 #include "engine/data/text/json_file.h"
+#include "engine/data/text/metaspace.h"
+#include "engine/data/text/replacement.h"
 #include "engine/data/text/text_steps.h"
 
 #include <algorithm>
@@ -21,25 +23,34 @@ std::uint64_t mergeKey(std::uint32_t left, std::uint32_t right)
     return (std::uint64_t{left} << 32U) | right;
 }
 
-} // namespace
-
-std::string Subwords::kindOf(const nlohmann::json& model)
+/// Returns "WordPiece", "BPE" or "Unigram", and throws on any other kind. Older files do not say.
+std::string modelKindOf(const nlohmann::json& model)
 {
     const char* unnamed = model.at("vocab").is_array() ? "Unigram" : "WordPiece";
-    return valueOr<std::string>(model, "type", model.contains("merges") ? "BPE" : unnamed);
+    auto kind = valueOr<std::string>(model, "type", model.contains("merges") ? "BPE" : unnamed);
+    if (kind != "WordPiece" && kind != "BPE" && kind != "Unigram")
+        refuseTokenizerPart("a model of the kind " + inQuotes(kind));
+    return kind;
 }
 
+} // namespace
+
 Subwords::Subwords(const nlohmann::json& model, bool isByteLevel)
-    : m_isBpe(kindOf(model) == "BPE")
-    , m_vocabulary(model.at("vocab").get<decltype(m_vocabulary)>())
-    , m_unknown(find(valueOr<std::string>(model, "unk_token", "")))
+    : m_isBpe(modelKindOf(model) == "BPE")
+    , m_isByteLevel(isByteLevel)
+    , m_fusesUnknown(valueOr(model, "fuse_unk", false))
     , m_prefix(valueOr<std::string>(model, "continuing_subword_prefix", ""))
     , m_longestWord(valueOr<std::size_t>(model, "max_input_chars_per_word", 100))
     , m_takesWholeWords(valueOr(model, "ignore_merges", false))
 {
-    if (m_isBpe != isByteLevel)
-        refuseTokenizerPart(m_isBpe ? "a BPE model over characters"
-                                    : "a WordPiece model over bytes");
+    if (isByteLevel && !m_isBpe)
+        refuseTokenizerPart(concat("a ", modelKindOf(model), " model over bytes"));
+    if (modelKindOf(model) == "Unigram") {
+        m_unigram.emplace(model);
+        return;
+    }
+    model.at("vocab").get_to(m_vocabulary);
+    m_unknown = find(valueOr<std::string>(model, "unk_token", ""));
     if (!m_isBpe && !m_unknown)
         throw badInput("its vocabulary lacks its own unknown token.");
     for (const auto& [token, id] : m_vocabulary) {
@@ -55,10 +66,11 @@ void Subwords::readMerges(const nlohmann::json& model)
     if (!m_prefix.empty() || !valueOr<std::string>(model, "end_of_word_suffix", "").empty()
         || valueOr(model, "dropout", 0.0) > 0)
         refuseTokenizerPart("a BPE model with dropout or with marks on its words");
-    // A byte that the vocabulary lacks is dropped, unless there is an unknown token.
-    std::ranges::transform(byteSpellings(), m_byteTokens.begin(), [this](const std::string& byte) {
-        return m_vocabulary.contains(byte) ? find(byte) : m_unknown;
-    });
+    const bool fallsBack = valueOr(model, "byte_fallback", false);
+    if (m_isByteLevel && fallsBack)
+        refuseTokenizerPart("a byte-level BPE model with byte fallback");
+    for (int byte = 0; (m_isByteLevel || fallsBack) && byte < 256; ++byte)
+        m_byteTokens.at(byte) = find(fallsBack ? fallbackTokenOf(byte) : byteSpellings().at(byte));
     for (const nlohmann::json& merge : model.at("merges")) {
         // Older files have the two in one text, with a space between them.
         std::array<std::string, 2> pair;
@@ -80,12 +92,16 @@ void Subwords::readMerges(const nlohmann::json& model)
 
 std::optional<TokenId> Subwords::find(const std::string& token) const
 {
+    if (m_unigram)
+        return m_unigram->find(token);
     const auto found = m_vocabulary.find(token);
     return found != m_vocabulary.end() ? std::optional(found->second) : std::nullopt;
 }
 
 std::optional<std::string_view> Subwords::tokenOf(TokenId id) const
 {
+    if (m_unigram)
+        return m_unigram->tokenOf(id);
     const auto found = m_tokens.find(id);
     if (found == m_tokens.end())
         return std::nullopt;
@@ -95,17 +111,24 @@ std::optional<std::string_view> Subwords::tokenOf(TokenId id) const
 std::string Subwords::textOf(TokenId id) const
 {
     const std::string token(tokenOf(id).value_or(""));
-    if (m_isBpe || token.empty())
+    if (m_isByteLevel || token.empty())
         return repairedUtf8(bytesSpelledBy(token));
-    return token.starts_with(m_prefix) ? token.substr(m_prefix.size()) : ' ' + token;
+    if (!m_isBpe && !m_unigram)
+        return token.starts_with(m_prefix) ? token.substr(m_prefix.size()) : ' ' + token;
+    if (const std::optional<char> byte = fallbackByteOf(token))
+        return repairedUtf8(std::string(1, *byte));
+    return withReplaced(token, Metaspace::usualMark, " ");
 }
 
-void Subwords::encode(std::string_view word, const TokenSink& take) const
+std::size_t Subwords::encode(std::string_view word, const TokenSink& take) const
 {
+    if (m_unigram)
+        return m_unigram->encode(word, take);
     if (m_isBpe)
         encodeByMerging(word, take);
     else
         encodeLongestFirst(word, take);
+    return 0;
 }
 
 void Subwords::encodeLongestFirst(std::string_view word, const TokenSink& take) const
@@ -136,7 +159,8 @@ void Subwords::encodeByMerging(std::string_view word, const TokenSink& take) con
         std::string spelled;
         for (const unsigned char byte : word)
             spelled += byteSpellings().at(byte);
-        if (const std::optional<TokenId> whole = find(spelled)) {
+        if (const std::optional<TokenId> whole =
+                find(m_isByteLevel ? spelled : std::string(word))) {
             take(*whole);
             return;
         }
@@ -145,11 +169,12 @@ void Subwords::encodeByMerging(std::string_view word, const TokenSink& take) con
     // can change the few tokens before it, so its last quarter is merged again with the next block.
     const std::size_t block = std::max<std::size_t>(8192, 32 * m_longestToken);
     TokenIds pending;
+    bool owesUnknown = false;
     while (!word.empty()) {
-        for (; !word.empty() && pending.size() < block; word.remove_prefix(1)) {
-            if (const auto id = m_byteTokens.at(static_cast<unsigned char>(word.front())))
-                pending.push_back(*id);
-        }
+        while (!word.empty() && pending.size() < block)
+            moveFirstSymbol(word, pending, owesUnknown);
+        if (word.empty() && owesUnknown && m_unknown)
+            pending.push_back(*m_unknown);
         TokenIds ids = pending;
         merge(ids);
         const std::size_t settled = word.empty() ? ids.size() : block - (block / 4);
@@ -160,6 +185,28 @@ void Subwords::encodeByMerging(std::string_view word, const TokenSink& take) con
         }
         pending.erase(pending.begin(), pending.begin() + place);
     }
+}
+
+void Subwords::moveFirstSymbol(std::string_view& word, TokenIds& ids, bool& owesUnknown) const
+{
+    const auto tokenOfByte = [this](unsigned char byte) { return m_byteTokens.at(byte); };
+    const std::string_view symbol = word.substr(0, m_isByteLevel ? 1 : characterAt(word, 0).bytes);
+    word.remove_prefix(symbol.size());
+    const std::optional<TokenId> known =
+        m_isByteLevel ? tokenOfByte(symbol[0]) : find(std::string(symbol));
+    if (!known
+        && std::ranges::all_of(symbol, [&](char byte) { return tokenOfByte(byte).has_value(); })) {
+        // As in `tokenizers`, these go before an unknown token that is still owed.
+        for (const char byte : symbol)
+            ids.push_back(tokenOfByte(byte).value_or(0));
+        return;
+    }
+    // What the vocabulary lacks is dropped, unless there is an unknown token.
+    if (owesUnknown && m_unknown && (known || !m_fusesUnknown))
+        ids.push_back(*m_unknown);
+    owesUnknown = !known;
+    if (known)
+        ids.push_back(*known);
 }
 
 void Subwords::merge(TokenIds& ids) const

@@ -1,7 +1,10 @@
 #include "engine/data/text/text_steps.h"
 
+#include "engine/data/text/character_map.h"
 #include "engine/data/text/json_file.h"
+#include "engine/data/text/metaspace.h"
 #include "engine/data/text/pattern.h"
+#include "engine/data/text/replacement.h"
 
 #include <QStringDecoder>
 #include <algorithm>
@@ -11,6 +14,9 @@ namespace {
 
 using Json = nlohmann::json;
 using Category = QChar::Category;
+
+/// A normalizer that looks no further than a character and those that lean on it.
+using LocalStep = std::function<QString(const QString&)>;
 
 /// `tokenizers` goes by the tables of Unicode 8 for BERT's categories, and takes any later
 /// character for a letter.
@@ -60,21 +66,33 @@ bool isBertPunctuation(char32_t c)
 /// `text` with each character replaced by what `append` adds for it.
 QString mapped(const QString& text, const std::function<void(char32_t, std::u32string&)>& append)
 {
-    std::u32string result;
+    std::u32string result = U" "; // Qt would take a first U+FEFF or U+FFFE for a byte order mark.
     for (const char32_t c : text.toStdU32String())
         append(c, result);
-    return QString::fromStdU32String(result);
+    return QString::fromStdU32String(result).remove(0, 1);
 }
 
-QString withoutMarks(const QString& text, std::initializer_list<Category> marks)
+bool isBertAccent(char32_t c)
 {
-    return mapped(text, [marks](char32_t c, std::u32string& result) {
-        if (!hasCategory(c, marks))
+    return oldCategoryOf(c) == QChar::Mark_NonSpacing;
+}
+
+/// The normalizer "StripAccents" goes by Unicode 9, since when three characters have changed sides.
+bool isMarkInUnicode9(char32_t c)
+{
+    return c == 0x1CF2 || c == 0x1CF3
+        || (c != 0x111C9 && QChar::isMark(c) && QChar::unicodeVersion(c) <= QChar::Unicode_9_0);
+}
+
+QString withoutMarks(const QString& text, bool (*isMark)(char32_t))
+{
+    return mapped(text, [isMark](char32_t c, std::u32string& result) {
+        if (!isMark(c))
             result += c;
     });
 }
 
-Normalizer::Step bertNormalizer(const Json& json)
+LocalStep bertNormalizer(const Json& json)
 {
     const bool lowers = valueOr(json, "lowercase", true);
     return [lowers, cleans = valueOr(json, "clean_text", true),
@@ -94,7 +112,7 @@ Normalizer::Step bertNormalizer(const Json& json)
         });
         if (strips)
             text = withoutMarks(text.normalized(QString::NormalizationForm_D, QChar::Unicode_9_0),
-                                {QChar::Mark_NonSpacing});
+                                isBertAccent);
         return lowers ? text.toLower() : text;
     };
 }
@@ -102,40 +120,44 @@ Normalizer::Step bertNormalizer(const Json& json)
 /// Each match is a word, and so is what lies between them unless `keepsOnlyMatches`.
 PreTokenizer::Step byPattern(const std::string& source, bool keepsOnlyMatches)
 {
-    return
-        [pattern = Pattern(source), keepsOnlyMatches](std::string_view text, const TextSink& take) {
-            std::size_t done = 0;
-            pattern.forEachMatch(text, [&](Pattern::Match match) {
-                if (!keepsOnlyMatches)
-                    take(text.substr(done, match.start - done));
-                take(text.substr(match.start, match.end - match.start));
-                done = match.end;
-            });
+    return [pattern = Pattern(source), keepsOnlyMatches](std::string_view text, bool,
+                                                         const TextSink& take) {
+        std::size_t done = 0;
+        pattern.forEachMatch(text, [&](Pattern::Match match) {
             if (!keepsOnlyMatches)
-                take(text.substr(done));
-        };
+                take(text.substr(done, match.start - done));
+            take(text.substr(match.start, match.end - match.start));
+            done = match.end;
+        });
+        if (!keepsOnlyMatches)
+            take(text.substr(done));
+    };
 }
 
-void splitAsBert(std::string_view text, const TextSink& take)
+/// White space parts the words. With `isolatesPunctuation`, each such character is a word too.
+PreTokenizer::Step byWhiteSpace(bool isolatesPunctuation)
 {
-    std::size_t done = 0;
-    for (std::size_t at = 0; at < text.size();) {
-        const auto [c, bytes] = characterAt(text, at);
-        if (const bool isSpace = QChar::isSpace(c); isSpace || isBertPunctuation(c)) {
-            take(text.substr(done, at - done));
-            take(text.substr(at, isSpace ? 0 : bytes));
-            done = at + bytes;
+    return [isolatesPunctuation](std::string_view text, bool, const TextSink& take) {
+        std::size_t done = 0;
+        for (std::size_t at = 0; at < text.size();) {
+            const auto [c, bytes] = characterAt(text, at);
+            if (const bool isSpace = QChar::isSpace(c);
+                isSpace || (isolatesPunctuation && isBertPunctuation(c))) {
+                take(text.substr(done, at - done));
+                take(text.substr(at, isSpace ? 0 : bytes));
+                done = at + bytes;
+            }
+            at += bytes;
         }
-        at += bytes;
-    }
-    take(text.substr(done));
+        take(text.substr(done));
+    };
 }
 
 void addByteLevel(const Json& json, PreTokenizer& result)
 {
     result.isByteLevel = true;
     if (valueOr(json, "add_prefix_space", true))
-        result.steps.emplace_back([](std::string_view text, const TextSink& take) {
+        result.steps.emplace_back([](std::string_view text, bool, const TextSink& take) {
             take(text.starts_with(' ') ? text : std::string(" ").append(text));
         });
     if (valueOr(json, "use_regex", true)) // This is GPT-2's pattern.
@@ -154,8 +176,10 @@ void addPreTokenizer(const Json& json, PreTokenizer& result, bool isNested)
             addPreTokenizer(step, result, true);
     } else if (type == "ByteLevel") {
         addByteLevel(json, result);
-    } else if (type == "BertPreTokenizer") {
-        result.steps.emplace_back(splitAsBert);
+    } else if (type == "BertPreTokenizer" || type == "WhitespaceSplit") {
+        result.steps.push_back(byWhiteSpace(type == "BertPreTokenizer"));
+    } else if (type == "Metaspace") {
+        result.steps.emplace_back(Metaspace(json));
     } else if (type == "Digits") {
         result.steps.push_back(
             byPattern(valueOr(json, "individual_digits", false) ? R"(\p{N})" : R"(\p{N}+)", false));
@@ -169,19 +193,27 @@ void addPreTokenizer(const Json& json, PreTokenizer& result, bool isNested)
     }
 }
 
-Normalizer::Step singleNormalizer(const Json& json)
+/// SentencePiece's cleaning for translation, which drops control characters and unifies spaces.
+void appendAsNmt(char32_t c, std::u32string& result)
+{
+    constexpr std::u32string_view spaces = U"\t\n\f\r\u1680\u2028\u2029\u2581\uFEFF\uFFFD";
+    if (spaces.find(c) != std::u32string_view::npos || (c >= 0x200B && c <= 0x200F))
+        result += U' ';
+    else if (c == 0 || (c >= ' ' && c != 0x7F && c != 0x8F && c != 0x9F))
+        result += c;
+}
+
+LocalStep localNormalizer(const Json& json)
 {
     const auto type = json.at("type").get<std::string>();
     if (type == "BertNormalizer")
         return bertNormalizer(json);
     if (type == "Lowercase")
         return [](const QString& text) { return text.toLower(); };
+    if (type == "Nmt")
+        return [](const QString& text) { return mapped(text, appendAsNmt); };
     if (type == "StripAccents")
-        return [](const QString& text) {
-            return withoutMarks(
-                text,
-                {QChar::Mark_NonSpacing, QChar::Mark_SpacingCombining, QChar::Mark_Enclosing});
-        };
+        return [](const QString& text) { return withoutMarks(text, isMarkInUnicode9); };
     constexpr std::array forms{"NFD", "NFC", "NFKD", "NFKC"}; // In the order of Qt's.
     const auto* form = std::ranges::find(forms, type);
     if (form == forms.end())
@@ -209,36 +241,77 @@ std::size_t normalizablePiece(std::string_view text)
     return end;
 }
 
+/// Runs the step piece by piece, so that a long text is never held as UTF-16.
+Normalizer::Step inPieces(LocalStep step)
+{
+    return [step = std::move(step)](std::string_view text) {
+        std::string result;
+        result.reserve(3 * text.size()); // Hangul triples when it is decomposed.
+        QStringDecoder decoder(QStringDecoder::Utf8, QStringDecoder::Flag::ConvertInitialBom);
+        while (!text.empty()) {
+            const std::size_t bytes = normalizablePiece(text);
+            result += step(decoder(QByteArrayView(text.substr(0, bytes)))).toStdString();
+            text.remove_prefix(bytes);
+        }
+        return result;
+    };
+}
+
+Normalizer::Step stripNormalizer(const Json& json)
+{
+    return [left = json.at("strip_left").get<bool>(),
+            right = json.at("strip_right").get<bool>()](std::string_view text) {
+        while (left && !text.empty() && QChar::isSpace(characterAt(text, 0).code))
+            text.remove_prefix(characterAt(text, 0).bytes);
+        while (right && !text.empty()) {
+            const std::size_t last = characterStart(text, text.size() - 1);
+            if (!QChar::isSpace(characterAt(text, last).code))
+                break;
+            text = text.substr(0, last);
+        }
+        return std::string(text);
+    };
+}
+
+Normalizer::Step singleNormalizer(const Json& json)
+{
+    const auto type = json.at("type").get<std::string>();
+    if (type == "Precompiled")
+        return CharacterMap(valueOr<std::string>(json, "precompiled_charsmap", ""));
+    if (type == "Replace")
+        return Replacement(json);
+    if (type == "Strip")
+        return stripNormalizer(json);
+    if (type == "Prepend")
+        return [start = json.at("prepend").get<std::string>()](std::string_view text) {
+            return std::string(start).append(text);
+        };
+    return inPieces(localNormalizer(json));
+}
+
 } // namespace
 
 void Normalizer::apply(std::string_view text, const TextSink& take) const
 {
-    if (steps.empty()) {
-        take(text);
-        return;
-    }
     std::string result;
-    result.reserve(3 * text.size()); // Hangul triples when it is decomposed.
-    QStringDecoder decoder(QStringDecoder::Utf8, QStringDecoder::Flag::ConvertInitialBom);
-    while (!text.empty()) {
-        const std::size_t bytes = normalizablePiece(text);
-        QString piece = decoder(QByteArrayView(text.substr(0, bytes)));
-        for (const Step& step : steps)
-            piece = step(piece);
-        result += piece.toStdString();
-        text.remove_prefix(bytes);
+    for (auto step = steps.begin(); step != steps.end() && !text.empty(); ++step) {
+        result = (*step)(text);
+        text = result;
     }
-    take(result);
+    take(text);
 }
 
-void PreTokenizer::split(std::string_view text, const TextSink& take, std::size_t firstStep) const
+void PreTokenizer::split(std::string_view text, bool isFirst, const TextSink& take,
+                         std::size_t firstStep) const
 {
     if (text.empty())
         return;
     if (firstStep == steps.size())
         take(text);
     else
-        steps[firstStep](text, [&](std::string_view word) { split(word, take, firstStep + 1); });
+        steps[firstStep](text, isFirst, [&](std::string_view word) {
+            split(word, isFirst && word.data() == text.data(), take, firstStep + 1);
+        });
 }
 
 Normalizer readNormalizer(const nlohmann::json& json, bool lowersCaseFirst)
@@ -266,7 +339,7 @@ void refuseTokenizerPart(const std::string& part)
 {
     throw badInput(
         "it has ", part,
-        ", and only WordPiece and byte-level BPE tokenizers can be run here. Tokenize the "
+        ", which cannot be run here. Tokenize the "
         "text with Hugging Face's 'tokenizers', save each sample's inputs as a .npz file, "
         "and give their folder as the data.");
 }

@@ -10,6 +10,7 @@
 #include <algorithm>
 #include <deque>
 #include <set>
+#include <tuple>
 
 namespace quantscope {
 namespace {
@@ -83,6 +84,25 @@ struct Tokenizer::Parts {
         truncatesLeft = overrides.truncatesLeft.value_or(partOf(truncation, "direction") == "Left");
     }
 
+    /// Returns the most tokens that the model chose together.
+    [[nodiscard]] std::size_t encode(std::string_view text, const TokenSink& take) const
+    {
+        std::size_t mostTogether = 0;
+        const TextSink onWord = [&](std::string_view word) {
+            mostTogether = std::max(mostTogether, subwords.encode(word, take));
+        };
+        inOriginal.split(text, take, [&](std::string_view stretch) {
+            normalizer.apply(stretch, [&](std::string_view normalized) {
+                inNormalized.split(normalized, take, [&](std::string_view plain) {
+                    const bool isFirst =
+                        stretch.data() == text.data() && plain.data() == normalized.data();
+                    words.split(plain, isFirst, onWord);
+                });
+            });
+        });
+        return mostTogether;
+    }
+
     Normalizer normalizer;
     PreTokenizer words;
     Subwords subwords;
@@ -101,11 +121,6 @@ struct Tokenizer::Parts {
 Tokenizer::Tokenizer(const Path& path, const TokenizerOverrides& overrides)
     : m_path(fileAt(path))
     , m_parts(readJsonFile(m_path, [&overrides](nlohmann::json json) {
-        const std::string kind = Subwords::kindOf(json.at("model"));
-        if (kind != "WordPiece" && kind != "BPE")
-            refuseTokenizerPart("a model of the kind " + inQuotes(kind));
-        if (valueOr(json["model"], "byte_fallback", false))
-            refuseTokenizerPart("a SentencePiece BPE model, with byte fallback");
         applySwitches(json, overrides.switches);
         return std::make_shared<const Parts>(json, overrides);
     }))
@@ -119,29 +134,23 @@ Path Tokenizer::fileAt(const Path& path)
 
 void Tokenizer::encode(std::string_view text, const TokenSink& take) const
 {
-    const Parts& parts = *m_parts;
-    const TextSink onWord = [&](std::string_view word) { parts.subwords.encode(word, take); };
-    const TextSink onPlain = [&](std::string_view plain) { parts.words.split(plain, onWord); };
-    const TextSink onNormalized = [&](std::string_view normalized) {
-        parts.inNormalized.split(normalized, take, onPlain);
-    };
-    parts.inOriginal.split(text, take, [&](std::string_view stretch) {
-        parts.normalizer.apply(stretch, onNormalized);
-    });
+    std::ignore = m_parts->encode(text, take);
 }
 
 TokenIds Tokenizer::firstTokens(std::string_view text, std::size_t count) const
 {
-    // Cutting a text short changes only its last tokens, and never as many as this.
+    // Cutting a text short changes only its last tokens. Beyond those that the model chose
+    // together, it is never as many as this.
     constexpr std::size_t margin = 1024;
     for (std::size_t bytes = 8 * (std::min(count, text.size()) + margin);; bytes *= 4) {
         TokenIds ids;
         std::size_t total = 0;
-        encode(text.substr(0, characterStart(text, bytes)), [&](TokenId id) {
-            if (total++ < count)
-                ids.push_back(id);
-        });
-        if (bytes >= text.size() || total - ids.size() >= margin)
+        const std::size_t together =
+            m_parts->encode(text.substr(0, characterStart(text, bytes)), [&](TokenId id) {
+                if (total++ < count)
+                    ids.push_back(id);
+            });
+        if (bytes >= text.size() || total - ids.size() >= margin + together)
             return ids;
     }
 }

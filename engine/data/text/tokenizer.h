@@ -33,7 +33,7 @@ struct TokenizerOverrides {
     std::map<std::string, bool> switches;
 };
 
-/// Runs a tokenizer.json of the kind WordPiece or byte-level BPE, with the ids that Hugging Face's
+/// Runs a tokenizer.json of the kind WordPiece, BPE or Unigram, with the ids that Hugging Face's
 /// `tokenizers` gives. Copies are cheap. All text must be valid UTF-8.
 class Tokenizer {
 public:

@@ -116,8 +116,8 @@ def test_what_cannot_be_read_as_text_is_refused_by_its_cause(tmp_path):
         return refusal("diagnose", model, "--data", tmp_path / name)
 
     assert "tokenizer.json" in message("t.txt", b"fox")
-    trained(tmp_path, "Unigram")
-    assert "'Unigram'" in message("t.txt", b"fox")
+    trained(tmp_path, "WordLevel")
+    assert "'WordLevel'" in message("t.txt", b"fox")
     assert ".npz" in message("t.txt", b"fox")
     trained(tmp_path, "WordPiece")
     assert "no text" in message("t.txt", b" \n\n")

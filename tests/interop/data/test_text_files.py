@@ -210,6 +210,7 @@ TURN = '{"role":"user","content":"a"},'
         ("t.csv", "BPE", IDS, 'text,label\n"{}",1', "東京"),
         ("t.jsonl", "BPE", IDS, '{{"messages":[{}{{}}]}}', TURN),
         ("t.txt", "BPE", DECODER, "{}", "fox"),
+        ("t.txt", "Unigram", DECODER, "{}", "quick"),
     ],
 )
 def test_a_long_line_costs_at_most_eight_times_its_size(name, kind, inputs, form, unit, tmp_path):

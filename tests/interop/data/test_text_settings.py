@@ -48,7 +48,7 @@ def test_patterns_mean_what_they_do_in_oniguruma(pattern, text, tmp_path):
     assert is_fed_as(tmp_path, tokenizer, text)
 
 
-@pytest.mark.parametrize("kind", ["WordPiece", "BPE"])
+@pytest.mark.parametrize("kind", ["WordPiece", "BPE", "Unigram"])
 def test_huge_words_are_tokenized_exactly(kind, tmp_path):
     words = np.random.default_rng(0).choice(["the", "quick", "aid", "東京", "한", "xx"], 12_000)
     text = "".join(words) + " " * 40_000 + "e\u0301" * 9_000 + " fox"
