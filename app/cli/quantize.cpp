@@ -1,6 +1,6 @@
 #include "app/cli/commands.h"
-#include "engine/base/staged_output.h"
 #include "engine/plan/recipe_file.h"
+#include "engine/workspace/staged_export.h"
 
 namespace quantscope::cli {
 namespace {
@@ -16,7 +16,7 @@ ExitCode runQuantize(const QuantizeArguments& arguments, const Context& context)
     auto [workspace, recipe] = openWithRecipe(arguments, context, budget);
     std::vector<Path> inputs = inputsOf(workspace, arguments);
     // Either file is refused before the work, if at all.
-    static_cast<void>(StagedOutput(arguments.output, inputs));
+    static_cast<void>(StagedExport(workspace.model(), arguments.output, inputs));
     if (!arguments.savedRecipe.empty()) {
         if (std::filesystem::weakly_canonical(std::filesystem::absolute(arguments.savedRecipe))
             == std::filesystem::weakly_canonical(std::filesystem::absolute(arguments.output)))

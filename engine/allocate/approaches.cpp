@@ -62,6 +62,8 @@ public:
                      : variantsOf(usual, form, profileOf(m_start.target).isAllInteger()))
                 approach.menu.push_back({weight, input});
         }
+        if (traitsOf(form).packsBlocks && m_workspace.model().seq2seq() != nullptr)
+            addEncoderEntries(approach);
         if (!profileOf(m_start.target).isAllInteger())
             addEscapes(approach, usual);
         all.push_back(approach);
@@ -137,6 +139,20 @@ private:
         else
             addOnce(schemes, Scheme());
         return schemes;
+    }
+
+    /// An encoder reads many rows at once, which is faster with dynamic scales than in blocks. A
+    /// rotation on top gains Whisper and T5 nothing that this choice does not.
+    void addEncoderEntries(Approach& approach) const
+    {
+        if (m_pins.form || m_pins.weights || m_pins.activations)
+            return;
+        for (const char* weights : {"int8:channel", "int8:channel:reduced"}) {
+            for (const Scheme& input :
+                 variantsOf(parseScheme("dynamic", Role::Activation), Form::QOperator, false))
+                approach.menu.push_back(
+                    {parseScheme(weights, Role::Weight), input, Form::QOperator});
+        }
     }
 
     /// For layers that cannot bear the form: weights that are used in float, and then no codes.

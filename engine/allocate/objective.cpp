@@ -37,6 +37,9 @@ constexpr double stepDb = 3;
 /// It puts the verdict's limit for a good KL divergence where that for a good SQNR is.
 constexpr double klOffsetDb = 17;
 
+/// The KL divergence of a few generated answers is this far from that of others, by chance.
+constexpr double chanceInGeneration = 1.2;
+
 double decibelsOf(double loss)
 {
     return std::isfinite(loss) ? -10 * std::log10(std::max(loss, 1e-30)) : -endlessFigure;
@@ -89,7 +92,7 @@ double cautiousDb(const Comparison& figures)
 /// divergence can be twice theirs.
 bool isFittedToText(const MeasuredRecipe& point)
 {
-    return point.figures.task.figures.contains(Figure::Kl) && point.recipe.recover.fitting().any();
+    return point.figures.task.kind == TaskKind::Language && point.recipe.recover.fitting().any();
 }
 
 } // namespace
@@ -149,6 +152,8 @@ bool Objective::isAccurate(const MeasuredRecipe& point) const
     const auto holdsWithMargin = [&](const Goal& goal) {
         if (goal.figure == Figure::Kl && isFittedToText(point))
             return goal.isMetBy(2 * figures.task.figures.at(Figure::Kl));
+        if (goal.figure == Figure::Kl && figures.task.kind == TaskKind::Generation)
+            return goal.isMetBy(chanceInGeneration * figures.task.figures.at(Figure::Kl));
         return goal.figure != Figure::Sqnr || goal.isMetBy(cautiousDb(figures));
     };
     if (!m_quality.empty())
@@ -173,7 +178,7 @@ bool Objective::isReachedBy(const MeasuredRecipe& point) const
 
 Standing Objective::standingOf(Noise noise, TaskKind task, double bytes, double speed) const
 {
-    const bool isByKl = task == TaskKind::Language;
+    const bool isByKl = isGradedByKl(task);
     if (!isByKl && task != TaskKind::Embedding)
         noise.measures.front() = std::max(noise.measures.front(), noise.ofTask());
     Standing standing{bytes, speed,
@@ -187,6 +192,7 @@ Standing Objective::standingOf(Noise noise, TaskKind task, double bytes, double 
         if (speed < m_worthwhileSpeed && !isByKl)
             goals.push_back({Figure::Sqnr, leastDbWhenSlow});
     }
+    noise.measures.back() *= task == TaskKind::Generation ? chanceInGeneration : 1;
     for (const Goal& goal : goals)
         standing.marginDb = std::min(standing.marginDb, marginFor(goal, noise));
     return standing;
@@ -204,14 +210,14 @@ Standing Objective::standingOf(const MeasuredRecipe& point, double speed) const
         || (figures.task.kind == TaskKind::Detection && figures.taskLoss() < ofSignal);
     const double ofOutputs = isCounted ? figures.taskLoss() : ofSignal;
     const bool hasOwnLoss =
-        figures.task.kind == TaskKind::Language || figures.task.kind == TaskKind::Embedding;
+        isGradedByKl(figures.task.kind) || figures.task.kind == TaskKind::Embedding;
     const double ofTask =
         hasOwnLoss ? figures.task.loss.value_or(0) * (isFittedToText(point) ? 2 : 1) : 0;
     Standing standing = standingOf({{ofOutputs, 0, 0, ofTask}}, figures.task.kind, bytes, speed);
     if (wantsBestOfSize())
         return standing;
     const bool isTooNoisy = m_quality.empty() && speed < m_worthwhileSpeed && !isCounted
-        && figures.task.kind != TaskKind::Language && cautiousDb(figures) < leastDbWhenSlow;
+        && !isGradedByKl(figures.task.kind) && cautiousDb(figures) < leastDbWhenSlow;
     // The real figures decide on which side of the goals it is.
     if (const bool holds = isAccurate(point) && !isTooNoisy; holds != (standing.marginDb >= 0))
         standing.marginDb = holds ? stepDb / 2 : -stepDb;
@@ -271,7 +277,7 @@ std::string Objective::reasonFor(const Standing& standing) const
 
 std::string describeAccuracy(const Standing& standing, TaskKind task)
 {
-    if (task == TaskKind::Language)
+    if (isGradedByKl(task))
         return "a KL of " + formatBrief(std::pow(10, (klOffsetDb - standing.accuracyDb) / 10));
     return standing.accuracyDb >= decibelsOf(0) ? "no error"
                                                 : formatFixed(standing.accuracyDb, 1) + " dB";
@@ -288,8 +294,7 @@ std::optional<std::string> whyUncertain(const MeasuredRecipe& point)
         && figures.answers->count < enoughAnswers)
         return concat(held, "how many answers will change. About ", enoughAnswers, " would do.");
     // Each of a language model's samples has many answers.
-    const bool isFew =
-        figures.samples < (figures.task.kind == TaskKind::Language ? 2 : fewestSamples);
+    const bool isFew = figures.samples < (isGradedByKl(figures.task.kind) ? 2 : fewestSamples);
     if (isFew || figures.isErratic())
         return held + "how it will do on other inputs. Give more samples, from several sources.";
     if (isFittedToText(point))

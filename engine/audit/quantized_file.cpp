@@ -99,7 +99,12 @@ std::vector<FileLayer> readQuantizedLayers(const Model& model, const Job& job)
         return {};
     // Normalizing has made floats of weights that are only stored as codes.
     job.report("Reading the codes");
-    GraphFile file = readOnnx(model.paths().front()).content;
+    std::vector<ModelPart> parts = model.seq2seq() != nullptr
+        ? model.seq2seq()->parts
+        : std::vector{ModelPart{.path = model.path()}};
+    readParts(parts);
+    GraphFile file =
+        parts.size() > 1 ? joinFirstPass(std::move(parts)) : std::move(parts.front().file);
     makeValueNamesUnique(file.graph);
     const ExpandedWeights expanded = findExpandedWeights(file.graph);
     normalize(file);

@@ -53,8 +53,11 @@ public:
 
     void write()
     {
-        for (std::size_t i = 0; i < m_plan.layers.size(); ++i)
+        for (std::size_t i = 0; i < m_plan.layers.size(); ++i) {
             m_layerByResult.emplace(m_model.layers()[i].result, i);
+            for (const Layer& twin : m_model.layers()[i].twins)
+                m_layerByResult.emplace(twin.result, i);
+        }
 
         for (std::size_t i = 0; i < m_plan.groups.size(); ++i) {
             if (m_plan.groups[i].isAtSource)
@@ -120,8 +123,13 @@ private:
         if (const auto layer = m_layerByResult.find(node.firstOutput());
             layer != m_layerByResult.end()) {
             m_job.report("Quantizing", layer->second, m_plan.layers.size());
-            writeCorrected(m_model.layers()[layer->second], m_plan.layers[layer->second],
-                           std::move(node));
+            const Layer& owner = m_model.layers()[layer->second];
+            const LayerPlan& plan = m_plan.layers[layer->second];
+            if (const auto twin = std::ranges::find(owner.twins, layer->first, &Layer::result);
+                twin != owner.twins.end())
+                writeTwin(*twin, owner, plan, std::move(node));
+            else
+                writeCorrected(owner, plan, std::move(node));
             return;
         }
         for (Graph& subgraph : node.subgraphs)
@@ -193,6 +201,17 @@ private:
             m_rounded[index] = isNarrow ? m_builder.cast(rounded, group.dtype) : rounded;
         }
         return m_rounded.at(index);
+    }
+
+    void writeTwin(const Layer& twin, const Layer& owner, const LayerPlan& plan, Node node)
+    {
+        NodePlan planned = m_plan.nodes.at(owner.result);
+        std::erase_if(planned.edges, [&](const EdgePlan& edge) {
+            return edge.input != owner.weights.front().input;
+        });
+        for (EdgePlan& edge : planned.edges)
+            edge.input = twin.weights.front().input;
+        writeLayer({m_builder, m_store, twin, plan, std::move(node), {}}, planned, nullptr);
     }
 
     /// Finds a place for the correction of its bias, if it has one.

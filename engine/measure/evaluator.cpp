@@ -5,6 +5,7 @@
 #include "engine/data/derived_source.h"
 #include "engine/measure/cached_steps.h"
 #include "engine/measure/float_session.h"
+#include "engine/measure/generator.h"
 #include "engine/measure/output_cache.h"
 #include "engine/measure/task_probe.h"
 
@@ -140,8 +141,8 @@ Session Evaluator::load(const Candidate& candidate, const Job& job) const
     if (candidate.plan.isFloat())
         return referenceSession(job);
     returnToBudget();
-    return m_runtime->forExports().load(
-        candidate.runnableGraph(job), executionOf(candidate.plan, m_runtime->info().provider), job);
+    return loadAsUsed(m_runtime->forExports(), *m_model, candidate.runnableGraph(job),
+                      executionOf(candidate.plan, m_runtime->info().provider), job);
 }
 
 const TaskSpec& Evaluator::task(const Job& job) const
@@ -153,22 +154,22 @@ const TaskSpec& Evaluator::task(const Job& job) const
         const Feed feed =
             m_samples ? m_samples->read()() : Feed{timedInputs(job, Phase::Prompt).inputs};
         TaskSpec found = probeTask(*m_model, session, feed, m_inference->request, job);
-        if (!isStream())
+        if (!isStream() && m_model->seq2seq() == nullptr)
             m_inference->cacheLinks = tryCache(m_model->graph(), session, feed, found, job);
         task = std::move(found);
     }
     return *task;
 }
 
-bool Evaluator::stepsThroughCache(const Job& job) const
+const StateLinks& Evaluator::cacheLinks(const Job& job) const
 {
     static_cast<void>(task(job));
-    return !m_inference->cacheLinks.empty();
+    return m_inference->cacheLinks;
 }
 
 Evaluator::Runner Evaluator::runnerOf(const Session& session, const Job& job) const
 {
-    return [this, session, &job, names = outputs(job), steps = stepsThroughCache(job),
+    return [this, session, &job, names = outputs(job), steps = !cacheLinks(job).empty(),
             run = std::make_shared<StatefulRun>(session, m_state)](std::size_t /*index*/,
                                                                    const Feed& feed) {
         return steps && cachedStepsOf(feed) > 0

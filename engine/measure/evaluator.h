@@ -61,8 +61,8 @@ public:
     [[nodiscard]] const StateLinks& state() const { return m_state; }
     [[nodiscard]] bool isStream() const { return !m_state.empty(); }
 
-    /// Whether the last tokens of each feed are run one at a time; see cached_steps.h.
-    [[nodiscard]] bool stepsThroughCache(const Job& job) const;
+    /// With any, the last tokens of each feed are run one at a time; see cached_steps.h.
+    [[nodiscard]] const StateLinks& cacheLinks(const Job& job) const;
 
     /// Loads the float model the first time.
     [[nodiscard]] Session referenceSession(const Job& job) const;

@@ -1,13 +1,58 @@
 // The part of the Evaluator that shows what the models answer for single samples.
 
 #include "engine/base/while_unchanged.h"
+#include "engine/data/input_roles.h"
+#include "engine/data/text_config.h"
+#include "engine/measure/decoding.h"
 #include "engine/measure/evaluator.h"
+#include "engine/metrics/generation_metric.h"
 #include "engine/metrics/scorecard.h"
+#include "engine/tensor/tensor_ops.h"
 
 #include <algorithm>
 #include <utility>
 
 namespace quantscope {
+
+namespace {
+
+/// Shows how both language models go on from the start of the sample, if they take any length.
+void addContinuations(const Model& model, const TaskSpec& task, const StateLinks& cache,
+                      const FloatAndQuantized<Session>& sessions, const Feed& feed,
+                      SampleAnswer& answer, const Job& job)
+{
+    // That is a sentence or two of each, and takes a small model about a second.
+    constexpr std::size_t mostPromptTokens = 32;
+    constexpr std::size_t newTokens = 24;
+    const std::vector<ValueInfo>& inputs = model.graph().inputs;
+    const auto tokens = std::ranges::find(inputs, InputRole::Tokens, roleOf);
+    if (!task.isCausal || tokens == inputs.end() || (cache.empty() && hasCache(inputs))
+        || (tokens->shape && (tokens->shape->back() > 0 || tokens->shape->front() > 1)))
+        return;
+    const Tensor* past = findInput(feed.inputs, InputRole::Cache);
+    const Tensor* ids = findInput(feed.inputs, InputRole::Tokens);
+    if (ids == nullptr || feed.samples + feed.padding > 1 || (past != nullptr && past->size() > 0)
+        || !task.decode)
+        return;
+    std::vector<std::int64_t> prompt = toVector<std::int64_t>(*ids);
+    prompt.resize(std::min((prompt.size() + 1) / 2, mostPromptTokens));
+    const std::optional<std::string> start = task.decode(prompt);
+    if (!start)
+        return;
+    const GenerationConfig config = generationConfigOf(modelPathOf(model));
+    FloatAndQuantized<std::vector<std::int64_t>> answers;
+    for (std::size_t i = 0; i < answers.size(); ++i) {
+        const DecoderSession decoder{sessions.at(i), inputs, task.outputs.front().name, cache};
+        Decoding decoding(decoder, decoder, feed.inputs);
+        decoding.read(prompt, job);
+        decoding.finish(answers.at(i), config, newTokens, job);
+    }
+    answer.text = trimmed(*start);
+    answer.tokens = {};
+    answer.sample.texts = pairAnswers(task, feed, answers);
+}
+
+} // namespace
 
 std::string Evaluator::describeAnswer(const Job& job) const
 {
@@ -53,6 +98,8 @@ std::vector<SampleAnswer> Evaluator::answersOf(const Session& candidate, const J
                 Scorecard::illustrate(judged, {feed, expected, actual}, chosen[i].first - start);
             answers[i].sample.index = m_samples->placeInData(chosen[i].first);
             answers[i].isTypical = chosen[i].second;
+            addContinuations(*m_model, judged, cacheLinks(job), {referenceSession(job), candidate},
+                             feed, answers[i], job);
             ++done;
         }
     }

@@ -61,7 +61,7 @@ Comparison Evaluator::measure(const Session& candidate, Execution execution, con
 {
     Scorecard total(task(job));
     Scorecard cached(task(job));
-    score(runnerOf(candidate, job), total, job, stepsThroughCache(job) ? &cached : nullptr);
+    score(runnerOf(candidate, job), total, job, cacheLinks(job).empty() ? nullptr : &cached);
     Comparison result = total.result(*m_samples);
     if (!cached.isEmpty())
         result = worseOf(std::move(result), cached.result(*m_samples));

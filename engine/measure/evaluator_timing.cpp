@@ -4,6 +4,7 @@
 #include "engine/data/input_roles.h"
 #include "engine/measure/evaluator.h"
 #include "engine/measure/float_session.h"
+#include "engine/measure/generator.h"
 #include "engine/measure/node_times.h"
 
 #include <algorithm>
@@ -12,6 +13,8 @@ namespace quantscope {
 
 Evaluator::TimedInputs Evaluator::timedInputs(const Job& job, Phase phase) const
 {
+    // The time of an encoder-decoder model is that of a whole answer, from its prompt on.
+    phase = m_model->seq2seq() != nullptr ? Phase::Prompt : phase;
     const std::vector<NamedTensor> real =
         m_samples ? m_samples->read()().inputs : std::vector<NamedTensor>();
     const Tensor* cache = findInput(real, InputRole::Cache);
@@ -40,7 +43,7 @@ Latency Evaluator::time(const Session& candidate, const Job& job, bool withPromp
     };
     Latency latency = timeIn(Phase::NextToken);
     const std::vector<ValueInfo>& inputs = m_model->graph().inputs;
-    if (withPrompt && hasCache(inputs) && std::ranges::count(inputs, InputRole::Tokens, roleOf) > 0
+    if (withPrompt && isDecoder(inputs) && m_model->seq2seq() == nullptr
         && m_reference->madeUpInputs(Phase::Prompt, job)
         && m_reference->madeUpInputs(Phase::NextToken, job))
         latency.prompt = std::make_shared<Latency>(timeIn(Phase::Prompt));
@@ -52,7 +55,22 @@ Latency Evaluator::time(const Session& candidate, const Job& job, bool withPromp
 std::vector<NodeTime> Evaluator::profile(const GraphFile& candidate, const OriginMap& origins,
                                          const Job& job) const
 {
-    return measureNodeTimes(*m_runtime, *m_model, candidate, origins, timedInputs(job).inputs, job);
+    const std::vector<NamedTensor> inputs = timedInputs(job).inputs;
+    const Seq2Seq* seq2seq = m_model->seq2seq();
+    if (seq2seq == nullptr)
+        return measureNodeTimes(*m_runtime, *m_model, {{m_model->file(), candidate, inputs}},
+                                origins, job);
+    std::vector<ModelPart> passes{seq2seq->parts[0], seq2seq->parts[1], seq2seq->parts.back()};
+    passes[1].role = ModelPart::Role::FirstDecoder;
+    passes[2].role = ModelPart::Role::CachedDecoder;
+    const std::vector<ModelPart> before = splitParts(m_model->file(), passes);
+    const std::vector<ModelPart> after = splitParts(candidate, passes);
+    std::vector<ProfiledGraph> graphs;
+    for (auto& [given, runs] :
+         dynamic_cast<const Generator&>(*referenceSession(job)).stagesOf(inputs, job))
+        graphs.push_back(
+            {before[graphs.size()].file, after[graphs.size()].file, std::move(given), runs});
+    return measureNodeTimes(*m_runtime, *m_model, graphs, origins, job);
 }
 
 } // namespace quantscope

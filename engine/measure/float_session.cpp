@@ -2,6 +2,7 @@
 
 #include "engine/base/cancellable_lock.h"
 #include "engine/data/cache_sizes.h"
+#include "engine/measure/generator.h"
 
 #include <malloc.h>
 
@@ -13,7 +14,7 @@ Session FloatSession::get(const Job& job)
     if (!m_session) {
         job.report("Loading the models into " + m_runtime->info().name);
         m_model->requireUnchanged();
-        m_session = m_runtime->load(m_model->file(), Execution::Deployed, job);
+        m_session = loadAsUsed(*m_runtime, *m_model, m_model->file(), Execution::Deployed, job);
     }
     return m_session;
 }

@@ -107,28 +107,26 @@ struct NodeKernels {
     }
 };
 
-/// By the first output of the float model's node. Without `origins`, `graph` is that model.
-std::unordered_map<std::string, NodeKernels> kernelsByOrigin(KernelRecorder& recorder,
-                                                             const Graph& graph,
-                                                             const OriginMap* origins)
+/// Adds to `found`, by the first output of the float model's node. Without `origins`, `graph` is of
+/// that model.
+void addKernels(KernelRecorder& recorder, const Graph& graph, const OriginMap* origins, double runs,
+                std::unordered_map<std::string, NodeKernels>& found)
 {
     const std::vector<RecordedKernel> kernels = recorder.finish();
     const Graph flat = flattened(graph);
     const std::vector<std::optional<std::size_t>> sources = sourcesOf(kernels, flat);
-    std::unordered_map<std::string, NodeKernels> found;
     for (std::size_t i = 0; i < kernels.size(); ++i) {
         const auto& [node, milliseconds] = kernels[i];
         const std::optional<std::size_t>& source = sources[i];
         const std::string result = source ? flat.nodes[*source].firstOutput() : "";
         NodeKernels& entry =
             found[origins != nullptr && origins->contains(result) ? origins->at(result) : result];
-        entry.milliseconds += milliseconds;
-        entry.byOperator[node.op] += milliseconds;
+        entry.milliseconds += runs * milliseconds;
+        entry.byOperator[node.op] += runs * milliseconds;
         // A rotation's product comes before the layer's own, and a lookup of scales after it.
         if (isLayerKernel(node) && (entry.own.empty() || !node.is("Gather")))
             entry.own = node.op;
     }
-    return found;
 }
 
 NodeTime nodeTimeOf(std::string id, std::string op, const NodeKernels& before,
@@ -152,19 +150,23 @@ std::string NodeTime::kernels() const
 }
 
 std::vector<NodeTime> measureNodeTimes(const Runtime& runtime, const Model& model,
-                                       const GraphFile& quantized, const OriginMap& origins,
-                                       const std::vector<NamedTensor>& inputs, const Job& job)
+                                       const std::vector<ProfiledGraph>& graphs,
+                                       const OriginMap& origins, const Job& job)
 {
     job.report("Profiling both models");
-    const auto reference = runtime.record(tagged(model.file()), job);
-    const auto candidate = runtime.record(tagged(quantized), job);
-    double spent = 0;
-    for (int runs = 0; runs < 15 && spent < (runs < 5 ? 4000 : 250); ++runs) {
-        spent += reference->run(inputs, job);
-        spent += candidate->run(inputs, job);
+    std::unordered_map<std::string, NodeKernels> before;
+    std::unordered_map<std::string, NodeKernels> after;
+    for (const auto& [inFloat, quantized, inputs, runs] : graphs) {
+        const auto reference = runtime.record(tagged(inFloat), job);
+        const auto candidate = runtime.record(tagged(quantized), job);
+        double spent = 0;
+        for (int round = 0; round < 15 && spent < (round < 5 ? 4000 : 250); ++round) {
+            spent += reference->run(inputs, job);
+            spent += candidate->run(inputs, job);
+        }
+        addKernels(*reference, inFloat.graph, nullptr, runs, before);
+        addKernels(*candidate, quantized.graph, &origins, runs, after);
     }
-    auto before = kernelsByOrigin(*reference, model.graph(), nullptr);
-    auto after = kernelsByOrigin(*candidate, quantized.graph, &origins);
 
     std::unordered_map<std::string, std::string> layerIds;
     for (const Layer& layer : model.layers())
@@ -173,6 +175,8 @@ std::vector<NodeTime> measureNodeTimes(const Runtime& runtime, const Model& mode
     const auto add = [&](const std::string& result, const std::string& id, const std::string& op) {
         if (layerIds.contains(result) || before.contains(result) || after.contains(result))
             times.push_back(nodeTimeOf(id, op, before[result], after[result]));
+        before.erase(result);
+        after.erase(result);
     };
     forEachNode(model.graph(), [&](const Node& node, const NodePlace& place) {
         const std::string& result = node.firstOutput();
@@ -182,7 +186,19 @@ std::vector<NodeTime> measureNodeTimes(const Runtime& runtime, const Model& mode
                                     : place.scope + (node.name.empty() ? result : node.name),
             node.op);
     });
-    add("", "(the runtime's own)", "");
+    // A decoder's cached steps have nodes that the joined graph holds under other names.
+    NodeKernels restBefore;
+    NodeKernels restAfter;
+    for (const auto& [all, rest] :
+         {std::pair(&before, &restBefore), std::pair(&after, &restAfter)}) {
+        for (const auto& [result, kernels] : *all) {
+            rest->milliseconds += kernels.milliseconds;
+            for (const auto& [op, milliseconds] : kernels.byOperator)
+                rest->byOperator[op] += milliseconds;
+        }
+    }
+    if (!restBefore.byOperator.empty() || !restAfter.byOperator.empty())
+        times.push_back(nodeTimeOf("(the runtime's own)", "", restBefore, restAfter));
     return times;
 }
 

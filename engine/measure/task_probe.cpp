@@ -1,6 +1,8 @@
 #include "engine/measure/task_probe.h"
 
+#include "engine/data/generation_config.h"
 #include "engine/data/input_roles.h"
+#include "engine/data/text_config.h"
 #include "engine/metrics/agreement.h"
 #include "engine/metrics/task_inference.h"
 #include "engine/tensor/tensor_ops.h"
@@ -34,11 +36,32 @@ bool looksOnlyBack(const Session& session, Feed feed, const std::string& logits,
     return Agreement(before, firstRow(), {}).sqnr().rank() > 80;
 }
 
+TaskSpec generationTaskOf(const Model& model, const Feed& feed, const TaskRequest& request)
+{
+    if (request.kind.value_or(TaskKind::Generation) != TaskKind::Generation
+        && request.kind != TaskKind::None)
+        throw badInput("An encoder-decoder model has the task 'generation', and not ",
+                       inQuotes(nameOf(request.kind.value_or(TaskKind::None))), '.');
+    if (request.kind == TaskKind::None)
+        return {.outputs = {{.name = logitsName}}};
+    const ValueInfo& input = model.graph().inputs.front();
+    return {.kind = TaskKind::Generation,
+            .outputs = {{.name = logitsName, .coverage = Coverage::Whole},
+                        {.name = ownAnswerName, .isFloat = false, .coverage = Coverage::Whole}},
+            .tokenText = request.tokenText,
+            .decode = request.decode,
+            .promptLength = generationConfigOf(modelPathOf(model)).prompt.size(),
+            .hearsSpeech = mentions(input.name, {"input_features", "input_values"})
+                || !feed.transcripts.empty()};
+}
+
 } // namespace
 
 TaskSpec probeTask(const Model& model, const Session& session, const Feed& feed,
                    const TaskRequest& request, const Job& job)
 {
+    if (model.seq2seq() != nullptr)
+        return generationTaskOf(model, feed, request);
     std::vector<std::string> names;
     for (const ValueInfo& output : model.graph().outputs) {
         if (const DType type = session->elementType(output.name);
@@ -53,6 +76,7 @@ TaskSpec probeTask(const Model& model, const Session& session, const Feed& feed,
     // An empty sequence does not show its type.
     for (ScoredOutput& output : task.outputs)
         output.isFloat = isFloating(session->elementType(output.name));
+    task.decode = request.decode;
     task.isCausal = task.kind == TaskKind::Language
         && looksOnlyBack(session, feed, task.outputs.front().name, job);
     return task;

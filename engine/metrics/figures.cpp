@@ -155,6 +155,21 @@ constexpr std::array figureTable{
                        return "Only a model whose answer is text has a word error rate, and "
                            + namingTheTask(comparison);
                    }},
+    FigureInfo{.figure = Figure::SameOutputs,
+               .key = "same_outputs",
+               .label = "share of identical outputs",
+               .unit = "%",
+               .decimals = 1,
+               .flag = "--min-same-outputs",
+               .flagValue = "PERCENT",
+               .meaning = "The least share of generated outputs that are the float model's",
+               .limits = {.good = 75, .fair = 50},
+               .read = readFromTask<Figure::SameOutputs>,
+               .whyMissing =
+                   [](const Comparison& comparison) {
+                       return "Only an encoder-decoder model has generated outputs to judge, and "
+                           + namingTheTask(comparison);
+                   }},
     FigureInfo{.figure = Figure::Speed,
                .key = "speed",
                .label = "speed",

@@ -28,7 +28,7 @@ struct Limits {
 };
 
 /// Each has a row in figures.cpp, in this order.
-enum class Figure { Sqnr, Drop, Size, Agreement, Cosine, Kl, WordErrorRate, Speed };
+enum class Figure { Sqnr, Drop, Size, Agreement, Cosine, Kl, WordErrorRate, SameOutputs, Speed };
 using FigureValues = std::map<Figure, double>;
 
 struct FigureInfo {

@@ -1,5 +1,6 @@
 #include "engine/metrics/metric.h"
 #include "engine/metrics/token_mask.h"
+#include "engine/metrics/token_odds.h"
 #include "engine/tensor/tensor_ops.h"
 
 #include <algorithm>
@@ -8,35 +9,6 @@
 
 namespace quantscope {
 namespace {
-
-/// The distribution over the vocabulary at one position.
-struct TokenOdds {
-    explicit TokenOdds(std::span<const float> row)
-        : logits(row)
-        , top(std::ranges::max_element(row) - row.begin())
-    {
-        double sum = 0;
-        for (const float logit : row)
-            sum += std::exp(logit - row[top]);
-        logTotal = row[top] + std::log(sum);
-    }
-
-    [[nodiscard]] double logOf(std::size_t token) const { return logits[token] - logTotal; }
-
-    std::span<const float> logits;
-    std::size_t top;
-    double logTotal = 0;
-};
-
-double divergenceOf(const TokenOdds& expected, const TokenOdds& actual)
-{
-    double sum = 0;
-    for (std::size_t token = 0; token < expected.logits.size(); ++token) {
-        if (const float chance = std::exp(static_cast<float>(expected.logOf(token))); chance > 0)
-            sum += chance * (expected.logOf(token) - actual.logOf(token));
-    }
-    return sum;
-}
 
 class LanguageMetric final : public Metric {
 public:
@@ -72,7 +44,7 @@ public:
             m_sameTop += before.top == after.top ? 1 : 0;
             if (before.top != after.top && i / length < samples.size())
                 samples[i / length].changedShare += 1 / static_cast<double>(length);
-            m_divergence += divergenceOf(before, after);
+            m_divergence += before.divergenceOf(after);
             if (!knowsNext || (i + 1) % length == 0 || !isText[i + 1] || ids[i + 1] < 0
                 || std::cmp_greater_equal(ids[i + 1], vocabulary))
                 continue;

@@ -1,5 +1,6 @@
 #include "engine/metrics/scorecard.h"
 #include "engine/data/derived_source.h"
+#include "engine/metrics/generation_metric.h"
 #include "engine/metrics/token_mask.h"
 
 #include <algorithm>
@@ -26,6 +27,8 @@ std::unique_ptr<Metric> metricOf(const TaskSpec& task)
         return makeSegmentationMetric(task);
     case TaskKind::Image:
         return makeImageMetric(task);
+    case TaskKind::Generation:
+        return makeGenerationMetric(task);
     case TaskKind::Transcription:
         return makeTranscriptionMetric(task);
     default:
@@ -37,7 +40,7 @@ std::unique_ptr<Metric> metricOf(const TaskSpec& task)
 std::string textOf(const Feed& feed, const TaskSpec& task)
 {
     const Tensor* tokens = findInput(feed.inputs, InputRole::Tokens);
-    if (tokens == nullptr || !task.tokenText)
+    if (tokens == nullptr || !task.tokenText || task.hearsSpeech)
         return {};
     const std::vector<std::int64_t> ids = toVector<std::int64_t>(*tokens);
     const std::vector<bool> isText = textPositions(feed, 1, ids.size());
@@ -81,13 +84,14 @@ Scorecard::Scorecard(const TaskSpec& task)
     : m_task(task)
 {
     m_metrics.push_back(makeSignalMetric(task));
-    m_metrics.push_back(makeDiscreteMetric(task));
+    if (task.kind != TaskKind::Generation)
+        m_metrics.push_back(makeDiscreteMetric(task));
     if (task.countsAnswers)
         m_metrics.push_back(makeTop1Metric(task));
     if (std::unique_ptr<Metric> own = metricOf(task))
         m_metrics.push_back(std::move(own));
     // The KL divergence misses nothing in a language model's logits, which come first and are many.
-    for (std::size_t i = task.kind == TaskKind::Language ? 1 : 0; i < task.outputs.size(); ++i) {
+    for (std::size_t i = isGradedByKl(task.kind) ? 1 : 0; i < task.outputs.size(); ++i) {
         const ScoredOutput& output = task.outputs[i];
         if (output.scores != Scores::None && (i != task.lead || task.leadsWithClasses()))
             m_metrics.push_back(makeClassMetric(task, i));

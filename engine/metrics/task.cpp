@@ -8,9 +8,9 @@
 namespace quantscope {
 namespace {
 
-constexpr std::array<std::string_view, 8> taskNames{"none",     "classification", "embedding",
+constexpr std::array<std::string_view, 9> taskNames{"none",     "classification", "embedding",
                                                     "language", "detection",      "segmentation",
-                                                    "image",    "transcription"};
+                                                    "image",    "transcription",  "generation"};
 
 } // namespace
 
@@ -39,6 +39,10 @@ std::pair<Figure, Limits> leadingFigureOf(TaskKind kind)
         return usual(Figure::Cosine);
     case TaskKind::Language:
         return usual(Figure::Kl);
+    // One changed token changes all that follow. In Whisper and T5, most outputs stay the
+    // same at the first of these, and hardly any at the second.
+    case TaskKind::Generation:
+        return {Figure::Kl, {.good = 0.0025, .fair = 0.05}};
     case TaskKind::Transcription:
         return usual(Figure::WordErrorRate);
     case TaskKind::Detection:

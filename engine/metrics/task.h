@@ -13,8 +13,15 @@ enum class TaskKind {
     Detection,
     Segmentation,
     Image,
-    Transcription
+    Transcription,
+    Generation
 };
+
+/// Whether the task's loss is the KL divergence for each token.
+[[nodiscard]] constexpr bool isGradedByKl(TaskKind kind)
+{
+    return kind == TaskKind::Language || kind == TaskKind::Generation;
+}
 
 /// Returns the name of every kind, in their order.
 [[nodiscard]] std::span<const std::string_view> allTaskNames();

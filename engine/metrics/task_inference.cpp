@@ -317,6 +317,9 @@ private:
             require(isFloat && lead().rank() == 3, "scores of the tokens at each step");
             settleVocabulary();
             break;
+        case TaskKind::Generation:
+            throw badInput("The task 'generation' needs a folder with an encoder and a decoder. A "
+                           "decoder alone has the task 'language'.");
         case TaskKind::None:
             break;
         }

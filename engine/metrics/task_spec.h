@@ -37,11 +37,18 @@ struct ScoredOutput {
 /// The name of a class or the text of a token, by its number; empty where there is none.
 using Namer = std::function<std::string(std::int64_t)>;
 
+/// Returns the text of a list of tokens, unless the tokenizer cannot be read.
+using TokenDecoder = std::function<std::optional<std::string>(const std::vector<std::int64_t>&)>;
+
+/// The output in which a generating model gives the tokens that it has chosen itself.
+constexpr const char* ownAnswerName = "generated_ids";
+
 /// What the user has said about the task.
 struct TaskRequest {
     std::optional<TaskKind> kind; ///< Unset: it is inferred.
     std::vector<std::string> classNames;
-    Namer tokenText; ///< With the space before it, if it starts a word. May be empty.
+    Namer tokenText;     ///< With the space before it, if it starts a word. May be empty.
+    TokenDecoder decode; ///< It may be empty too.
     /// It is asked only if the model gives a vector for each token.
     std::function<Pooling()> pooling = [] { return Pooling(); };
     /// It is asked only if the model gives scores for each step, and reads no tokens.
@@ -57,7 +64,10 @@ struct TaskSpec {
     Namer nameOf = [](std::int64_t /*number*/) { return std::string(); };
     std::size_t namedClasses = 0; ///< How many names there are.
 
-    Namer tokenText; ///< As in TaskRequest.
+    Namer tokenText; ///< These two are as in TaskRequest.
+    TokenDecoder decode;
+    std::size_t promptLength = 0; ///< In generation: the given tokens that each answer starts with.
+    bool hearsSpeech = false;
 
     /// Whether the highest score of each row of the lead is compared. That is also so for labelled
     /// data of any task, and for a row of numbers that may or may not be class scores.

@@ -148,13 +148,12 @@ std::optional<FloatAndQuantized<WordErrorCount>> WordErrorTally::againstTranscri
     return m_againstTranscripts[0].words > 0 ? std::optional(m_againstTranscripts) : std::nullopt;
 }
 
-void WordErrorTally::score(TaskResult& task) const
+void WordErrorTally::score(TaskResult& task, Limits limits) const
 {
     const auto [errors, words] = m_againstFloat;
     const double rate = task.figures[Figure::WordErrorRate] = m_againstFloat.percent();
     task.details.insert(task.details.end(), {{"word_error_rate", rate}, {"words", words}});
     task.headline = concat("WER ", formatFixed(rate, 1), '%');
-    const Limits limits = infoOf(Figure::WordErrorRate).limits;
     Check check = words == 0
         ? Check{.grade = errors == 0 ? Grade::Fair : Grade::Poor,
                 .sentence =
@@ -189,7 +188,8 @@ void WordErrorTally::append(const Stretch& next)
         for (std::size_t model = 0; model < next.texts.size(); ++model)
             last->texts.at(model) += ' ' + next.texts.at(model);
     } else {
-        m_unfinished.resize(std::min<std::size_t>(m_unfinished.size(), 1));
+        if (m_unfinished.size() > 1)
+            m_unfinished.pop_back();
         m_unfinished.push_back(next);
     }
     const Stretch& latest = m_unfinished.back();

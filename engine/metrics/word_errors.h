@@ -56,7 +56,7 @@ public:
 
     /// Adds the rates to the task's figures and details, and a leading check of the rate against
     /// the float model. It also sets the headline.
-    void score(TaskResult& task) const;
+    void score(TaskResult& task, Limits limits = infoOf(Figure::WordErrorRate).limits) const;
 
 private:
     /// Consecutive windows of one recording.

@@ -155,6 +155,23 @@ bool Layer::hasResult(const std::string& value) const
     return std::ranges::count(results, value, &LayerActivation::name) > 0;
 }
 
+void mergeTwins(std::vector<Layer>& layers)
+{
+    for (std::size_t i = layers.size(); i-- > 0;) {
+        const auto readsSame = [&](const Layer& other) {
+            return !other.weights.empty()
+                && other.weights.front().name == layers[i].weights.front().name;
+        };
+        if (kindOf(layers[i]) != LayerKind::Lookup)
+            continue;
+        if (const auto owner = std::find_if(layers.begin() + i + 1, layers.end(), readsSame);
+            owner != layers.end()) {
+            owner->twins.push_back(std::move(layers[i]));
+            layers.erase(layers.begin() + i);
+        }
+    }
+}
+
 std::vector<Layer> findLayers(const Graph& graph, const GraphIndex& index,
                               const std::unordered_map<std::string, DType>& types)
 {

@@ -49,6 +49,10 @@ struct Layer {
     /// its outlet, those of the nodes that carry on from it on codes, and a shortcut around it.
     std::vector<LayerActivation> results;
 
+    /// Further lookups in the same weight, which are quantized with it and have no row of their
+    /// own.
+    std::vector<Layer> twins;
+
     [[nodiscard]] std::uint64_t weightBytes() const;
 
     /// Its activations, or else its hidden input.
@@ -82,5 +86,8 @@ struct Skipped {
 /// The layers of a normalized graph, in running order. `types` is from `inferTypes()`.
 [[nodiscard]] std::vector<Layer> findLayers(const Graph& graph, const GraphIndex& index,
                                             const std::unordered_map<std::string, DType>& types);
+
+/// Makes each lookup a twin of the last layer that reads the same weight.
+void mergeTwins(std::vector<Layer>& layers);
 
 } // namespace quantscope

@@ -2,6 +2,7 @@
 
 #include "engine/model/checkpoint.h"
 #include "engine/model/checksum.h"
+#include "engine/model/export_command.h"
 #include "engine/model/normalize.h"
 #include "engine/model/onnx_checks.h"
 #include "engine/model/other_weights.h"
@@ -73,6 +74,24 @@ std::shared_ptr<const Model> Model::load(const Path& path, const Job& job)
     return model;
 }
 
+std::shared_ptr<const Model> Model::load(const Path& folder, std::vector<ModelPart> parts,
+                                         const Job& job)
+{
+    job.report("Reading the model");
+    std::vector<FileStamp> stamps = readParts(parts);
+    job.report("Finding the layers");
+    const bool mayHoldCodes =
+        std::ranges::any_of(parts, [](const ModelPart& part) { return hasCodes(part.file.graph); });
+    auto seq2seq = std::make_shared<Seq2Seq>(Seq2Seq{(folder / "").parent_path()});
+    GraphFile joined = joinParts(std::move(parts), *seq2seq);
+    auto model = about(shown(folder), [&] { return std::make_shared<Model>(std::move(joined)); });
+    model->m_stamps = std::move(stamps);
+    model->m_seq2seq = std::move(seq2seq);
+    mergeTwins(model->m_layers);
+    model->m_mayHoldCodes = mayHoldCodes;
+    return model;
+}
+
 Model::Model(GraphFile file)
     : m_file(normalized(std::move(file)))
     , m_index(m_file.graph)
@@ -87,6 +106,8 @@ Model::Model(GraphFile file)
 std::shared_ptr<const Model> Model::rewritten(GraphFile file) const
 {
     auto model = std::make_shared<Model>(std::move(file));
+    if (std::ranges::any_of(m_layers, [](const Layer& layer) { return !layer.twins.empty(); }))
+        mergeTwins(model->m_layers);
     std::unordered_set<std::string> known;
     for (const Layer& layer : m_layers)
         known.insert(layer.id);
@@ -97,6 +118,7 @@ std::shared_ptr<const Model> Model::rewritten(GraphFile file) const
     for (std::size_t i = 0; i < m_layers.size(); ++i)
         model->m_layers[i].feeds = m_layers[i].feeds;
     model->m_stamps = m_stamps;
+    model->m_seq2seq = m_seq2seq;
     return model;
 }
 
@@ -114,6 +136,18 @@ const Node& Model::nodeOf(const Layer& layer) const
     if (node == nullptr)
         throw failure("The layer ", inQuotes(layer.id), " is not one of this model's.");
     return *node;
+}
+
+bool Model::isStepped(const Layer& layer) const
+{
+    return m_seq2seq && m_seq2seq->steppedNodes.contains(layer.id);
+}
+
+Path Model::path() const
+{
+    if (m_seq2seq)
+        return m_seq2seq->folder;
+    return m_stamps.empty() ? Path() : m_stamps.front().path;
 }
 
 std::vector<Path> Model::paths() const
@@ -148,10 +182,18 @@ std::string Model::fingerprint(const Job& job) const
     return text;
 }
 
+std::string Model::whyNoGraph() const
+{
+    const std::string command = exportCommandFor(path());
+    return concat("A checkpoint holds weights and no graph, so it cannot be run or exported. "
+                  "Export the model to ONNX for that",
+                  command.empty() ? "." : ": ", command);
+}
+
 void Model::requireGraph() const
 {
     if (m_isCheckpoint)
-        throw badInput(checkpointHasNoGraph);
+        throw badInput(whyNoGraph());
 }
 
 void Model::requireUnchanged() const

@@ -1,20 +1,21 @@
 #pragma once
 
 #include "engine/base/job.h"
-#include "engine/model/onnx_reader.h"
 #include "engine/model/outlet.h"
+#include "engine/model/seq2seq.h"
 
 namespace quantscope {
-
-constexpr const char* checkpointHasNoGraph =
-    "A checkpoint holds weights and no graph, so it cannot be run or exported. Export the model to "
-    "ONNX for that.";
 
 /// A float model, normalized and with its layers found. Immutable, so threads can share it.
 class Model {
 public:
     /// An .onnx file, or a safetensors checkpoint.
     [[nodiscard]] static std::shared_ptr<const Model> load(const Path& path, const Job& job = {});
+
+    /// The files of an encoder-decoder model in `folder`, joined into one graph.
+    [[nodiscard]] static std::shared_ptr<const Model> load(const Path& folder,
+                                                           std::vector<ModelPart> parts,
+                                                           const Job& job = {});
 
     /// For a graph that was built in memory. Throws as `load()` does.
     explicit Model(GraphFile file);
@@ -52,8 +53,20 @@ public:
     /// Whether its .onnx file has tensors or nodes of the kinds that quantized files have.
     [[nodiscard]] bool mayHoldCodes() const { return m_mayHoldCodes; }
 
+    /// For a checkpoint: sentences that say why it cannot be run, and how to export it to ONNX.
+    [[nodiscard]] std::string whyNoGraph() const;
+
     /// Throws for a checkpoint, and says why.
     void requireGraph() const;
+
+    /// What its graph was joined from; null for a model of one file.
+    [[nodiscard]] const Seq2Seq* seq2seq() const { return m_seq2seq.get(); }
+
+    /// Whether the layer runs once for each token of an answer that the model generates.
+    [[nodiscard]] bool isStepped(const Layer& layer) const;
+
+    /// What opens it again: its file, or the folder of its parts. Empty for one built in memory.
+    [[nodiscard]] Path path() const;
 
     /// The .onnx file, then its external data. Empty for a model built in memory.
     [[nodiscard]] std::vector<Path> paths() const;
@@ -73,6 +86,7 @@ private:
     std::vector<Skipped> m_otherWeights;
     std::optional<std::string> m_checkerWarning;
     std::vector<FileStamp> m_stamps;
+    std::shared_ptr<const Seq2Seq> m_seq2seq;
     bool m_isCheckpoint = false;
     bool m_mayHoldCodes = false;
 };

@@ -3,6 +3,7 @@
 #include "engine/model/operators.h"
 
 #include <algorithm>
+#include <ranges>
 #include <unordered_map>
 
 namespace quantscope {
@@ -138,6 +139,17 @@ std::vector<LayerName> nameLayers(const Model& model)
     std::unordered_map<std::string, std::size_t> uses;
     for (const Layer& layer : model.layers()) {
         const std::vector<std::string> path = pathOfLayer(layer);
+        if (model.seq2seq() != nullptr) {
+            // The exporter's own names may say the part again, as in 'decoder/model/decoder'.
+            const std::string part = Seq2Seq::partOf(layer.id);
+            const auto last = std::ranges::find(path | std::views::reverse, part);
+            names.push_back({.brief = last == path.rend()
+                                 ? layer.id
+                                 : joinPath({std::prev(last.base()), path.end()}),
+                             .part = part});
+            ++uses[names.back().brief];
+            continue;
+        }
         // A name that is no path stays as it was spelled.
         const bool isPath = shared > 0 || layer.id.starts_with('/') || isOnlyCounted(layer.id);
         names.push_back({isPath ? joinPath(std::span(path).subspan(shared)) : layer.id});

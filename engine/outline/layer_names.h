@@ -25,6 +25,7 @@ struct LayerName {
     std::string brief;
     std::string module; ///< Such as 'encoder.layer.3'; empty if no other layer is in it.
     std::string role;   ///< Such as 'attention.query', or 'depthwise convolutions'.
+    std::string part;   ///< 'encoder' or 'decoder', in a model of several files.
 };
 
 /// The modules at the start of every layer's path.

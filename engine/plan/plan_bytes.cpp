@@ -98,6 +98,7 @@ double estimateBytes(const Model& model, const Plan& plan, const std::vector<std
     const bool canShare = sharesCodes(model, plan, group);
     // Layers that round a weight to other bits or scales each keep a copy of it.
     std::map<std::pair<int, std::size_t>, double> copies;
+    const Seq2Seq* seq2seq = model.seq2seq();
     double total = 0;
     for (const std::size_t i : group) {
         const LayerPlan& layer = plan.layers[i];
@@ -106,10 +107,15 @@ double estimateBytes(const Model& model, const Plan& plan, const std::vector<std
             rounding = {infoOf(weights->scheme.format).bits, weights->grouping.groupCount()};
         const NodeType* type =
             plan.floatTypes ? plan.floatTypes->find(model.layers()[i].result) : nullptr;
-        const double bytes =
-            bytesOf(model.layers()[i], layer, type != nullptr && type->isFloat16());
+        const Layer& own = model.layers()[i];
+        const double bytes = bytesOf(own, layer, type != nullptr && type->isFloat16());
         double& stored = copies[rounding];
-        total += canShare ? std::max(bytes - stored, 0.0) : bytes;
+        // Each file of an encoder-decoder model holds the weights that it reads.
+        const double decoders =
+            seq2seq != nullptr ? static_cast<double>(seq2seq->filesHolding(own.id)) : 1;
+        if (seq2seq != nullptr && std::ranges::any_of(own.twins, Seq2Seq::isInEncoder, &Layer::id))
+            total += bytes;
+        total += decoders * (canShare ? std::max(bytes - stored, 0.0) : bytes);
         stored = std::max(stored, bytes);
     }
     return total;

@@ -105,8 +105,11 @@ std::string renderLayers(const Workspace& workspace, Style style)
     if (style == Style::Text)
         return describe(model);
     Json layers = Json::array();
-    for (const Layer& layer : model.layers())
+    for (const Layer& layer : model.layers()) {
         layers.push_back(layerAsJson(layer));
+        if (model.seq2seq() != nullptr)
+            layers.back()["part"] = Seq2Seq::partOf(layer.id);
+    }
     return dumped({{"layers", layers}, {"skipped", toJson(model.otherWeights())}}, workspace);
 }
 

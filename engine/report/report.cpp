@@ -39,8 +39,8 @@ void addHarm(const Workspace& workspace, const Workspace& recovered, Report& rep
 
 Report makeReport(const Workspace& workspace, const Recipe& recipe, const Job& job)
 {
-    const std::vector<Path> paths = workspace.model().paths();
-    Report report{paths.empty() ? "model" : paths.front().filename().string(), recipe,
+    const Path path = workspace.model().path();
+    Report report{path.empty() ? "model" : path.filename().string(), recipe,
                   workspace.evaluate(recipe, job), workspace.dataWarnings()};
     addSpeed(workspace, report, job);
     std::ranges::copy(report.outcome.warnings(), std::back_inserter(report.warnings));

@@ -237,8 +237,18 @@ Json toJson(const std::vector<Skipped>& skipped)
 std::string describeSkipped(const std::vector<Skipped>& skipped)
 {
     TextTable table({"left in float", "because"});
-    for (const auto& [id, reason] : skipped)
-        table.add({id, reason});
+    // A transformer repeats one reason in every block.
+    constexpr std::size_t mostForOneReason = 6;
+    std::map<std::string, std::size_t> all;
+    std::map<std::string, std::size_t> seen;
+    for (const Skipped& each : skipped)
+        ++all[each.reason];
+    for (const auto& [id, reason] : skipped) {
+        if (all[reason] <= mostForOneReason)
+            table.add({id, reason});
+        else if (seen[reason]++ == 0)
+            table.add({concat(id, " and ", all[reason] - 1, " more"), reason});
+    }
     return skipped.empty() ? "" : '\n' + table.text();
 }
 

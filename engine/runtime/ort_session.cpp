@@ -9,7 +9,6 @@
 #include "engine/runtime/plugin_provider.h"
 
 #include <algorithm>
-#include <ctime>
 #include <mutex>
 
 namespace quantscope {
@@ -24,13 +23,6 @@ bool holdsNewCodes(const Graph& graph)
     return std::ranges::any_of(graph.initializers, [](const NamedTensor& each) {
         return each.tensor.dtype() > DType::Int4;
     });
-}
-
-double millisecondsOn(clockid_t clock)
-{
-    timespec now{};
-    clock_gettime(clock, &now);
-    return (static_cast<double>(now.tv_sec) * 1e3) + (static_cast<double>(now.tv_nsec) * 1e-6);
 }
 
 /// Tensors as the C interface takes them.
@@ -194,11 +186,10 @@ std::pair<std::vector<Owned<OrtValue>>, double> OrtModel::runRaw(
     const auto options = m_ort.make(&OrtApi::ReleaseRunOptions, &OrtApi::CreateRunOptions);
     const std::stop_callback onStop(
         job.stop, [&] { m_ort.call(&OrtApi::RunOptionsSetTerminate, options.get()); });
-    const clockid_t clock = m_worksElsewhere ? CLOCK_MONOTONIC : CLOCK_THREAD_CPUTIME_ID;
-    const double start = millisecondsOn(clock);
+    const double start = millisecondsSpent(m_worksElsewhere);
     m_ort.call(&OrtApi::Run, m_session.get(), options.get(), given.names.data(),
                given.values.data(), given.values.size(), names.data(), names.size(), made.data());
-    const double milliseconds = millisecondsOn(clock) - start;
+    const double milliseconds = millisecondsSpent(m_worksElsewhere) - start;
     for (OrtValue* value : made)
         results.emplace_back(value, m_ort.api->ReleaseValue);
     return {std::move(results), milliseconds};

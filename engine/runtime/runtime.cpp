@@ -3,6 +3,7 @@
 #include "engine/base/error.h"
 
 #include <array>
+#include <ctime>
 
 namespace quantscope {
 
@@ -54,6 +55,13 @@ std::string describe(const std::vector<NodeOnCpu>& nodes)
     return nodes.empty() ? "The provider has taken every node."
                          : concat("The provider has left ", countOf(nodes.size(), "node"),
                                   " to the CPU: ", listOf(parts, parts.size()), '.');
+}
+
+double millisecondsSpent(bool isElsewhere)
+{
+    timespec now{};
+    clock_gettime(isElsewhere ? CLOCK_MONOTONIC : CLOCK_THREAD_CPUTIME_ID, &now);
+    return (static_cast<double>(now.tv_sec) * 1e3) + (static_cast<double>(now.tv_nsec) * 1e-6);
 }
 
 std::string_view nameOf(Execution execution)

@@ -25,6 +25,9 @@ struct NodeOnCpu {
 /// A sentence that counts them by operator, and names the first of each.
 [[nodiscard]] std::string describe(const std::vector<NodeOnCpu>& nodes);
 
+/// Reads the clock by which runs are timed: the thread's own, unless the work is done elsewhere.
+[[nodiscard]] double millisecondsSpent(bool isElsewhere);
+
 /// A model that a Runtime has loaded.
 ///
 /// A run uses one thread, because float sums vary with the way that work is shared out. Callers get

@@ -58,8 +58,13 @@ TapedModel::TapedModel(const Model& floatModel, const Calculator& runner)
         for (const ValueInfo& output : graph.outputs)
             ++reads[output.name];
     });
-    for (const Layer& layer : model.layers())
+    for (const Layer& layer : model.layers()) {
         layers.emplace(layer.result, &layer);
+        for (const Layer& twin : layer.twins) {
+            layers.emplace(twin.result, &twin);
+            owners.emplace(twin.result, Port(layer.result, layer.weights.front().input));
+        }
+    }
 }
 
 ForwardRun::ForwardRun(const TapedModel& subject, Change change)

@@ -16,6 +16,7 @@ struct TapedModel {
     std::unordered_map<std::string, Tensor> constants;
     std::unordered_map<std::string, std::size_t> reads;   ///< By nodes, and as a graph's output.
     std::unordered_map<std::string, const Layer*> layers; ///< By their results.
+    std::unordered_map<std::string, Port> owners;         ///< For the result of each layer's twin.
     std::map<std::string, std::int64_t> channelAxes;      ///< Of the values that can be quantized.
 };
 

@@ -198,10 +198,9 @@ ValueGain gainOfValue(const Tensor& values, const Tensor& gradient, std::int64_t
     return gain;
 }
 
-ValueGain gainOfInput(const TapedModel& subject, const LayerActivation& input, bool hasWeight,
+ValueGain gainOfInput(const TapedModel& subject, const Layer& layer, const LayerActivation& input,
                       const Tensor& x, const Tensor& gradient)
 {
-    constexpr std::size_t blockSize = 32;
     const auto observed = subject.channelAxes.find(input.name);
     ValueGain gain = gainOfValue(
         x, gradient, observed != subject.channelAxes.end() ? observed->second : input.channelAxis);
@@ -210,12 +209,16 @@ ValueGain gainOfInput(const TapedModel& subject, const LayerActivation& input, b
         const std::vector<double> sums = productsByChannel(gradient, errors, channels);
         return std::inner_product(sums.begin(), sums.end(), sums.begin(), 0.0);
     };
-    gain.dynamic.assign(3, noiseOf(errorOfBytes(x)));
-    if (channels.inner == 1 && hasWeight) {
+    const bool hasRows = channels.inner == 1 && !layer.weights.empty();
+    // In generation, the whole tensor is one token's row.
+    const bool isOneRow = hasRows && subject.model.isStepped(layer);
+    gain.dynamic.assign(3, noiseOf(errorOfRuns(x, isOneRow ? channels.length : x.size(), false)));
+    if (hasRows) {
         gain.dynamic[static_cast<std::size_t>(DynamicScale::Token)] =
             noiseOf(errorOfRuns(x, channels.length, true));
         gain.dynamic[static_cast<std::size_t>(DynamicScale::Block)] =
-            noiseOf(errorOfRuns(x, blockSize, true));
+            noiseOf(errorOfRuns(x, measuredBlockSize, true));
+        gain.dynamic.push_back(noiseOf(errorOfRuns(x, measuredLongBlockSize, true)));
     }
     return gain;
 }
@@ -257,6 +260,10 @@ void GainSums::add(const std::string& value, const Tensor& values, const Tensor&
 
 void GainSums::addWeights(const Layer& layer, const BackwardStep& step)
 {
+    const auto portOf = [&](const LayerWeight& weight) {
+        const auto owner = m_subject.owners.find(layer.result);
+        return owner != m_subject.owners.end() ? owner->second : Port(layer.result, weight.input);
+    };
     BackwardStep ofWeights = step;
     ofWeights.wanted.assign(step.inputs.size(), false);
     for (const LayerWeight& weight : layer.weights) {
@@ -264,7 +271,7 @@ void GainSums::addWeights(const Layer& layer, const BackwardStep& step)
         gain = gain ? gain : gainOfTable(step, weight);
         ofWeights.wanted[weight.input] = !gain;
         if (gain)
-            mergeGains(m_sums, {.weights = {{{layer.result, weight.input}, *gain}}});
+            mergeGains(m_sums, {.weights = {{portOf(weight), *gain}}});
     }
     const std::vector<Tensor> gradients = gradientsAtInputs(ofWeights);
     for (const LayerWeight& weight : layer.weights) {
@@ -273,9 +280,9 @@ void GainSums::addWeights(const Layer& layer, const BackwardStep& step)
         Tensor gradient = gradients[weight.input];
         if (weight.joinedGroups > 1)
             gradient = byOutputChannel(step.node, {.values = gradient}).values;
-        const Port port(layer.result, weight.input);
+        const Port port = portOf(weight);
         if (!m_spansRuns)
-            m_sums.weights[port] = gainOfWeight(gradient, weight.axes.channel);
+            mergeGains(m_sums, {.weights = {{port, gainOfWeight(gradient, weight.axes.channel)}}});
         else if (const auto [known, isNew] = m_gradients.try_emplace(port, gradient, &weight);
                  !isNew)
             known->second.first = combined(known->second.first, gradient, std::plus());
@@ -293,9 +300,9 @@ void GainSums::add(const BackwardStep& step, const std::vector<Tensor>& leaving)
     addWeights(layer, step);
     for (const LayerActivation& input : layer.allInputs()) {
         if (isGiven(leaving.at(input.input)))
-            mergeValue(m_sums.inputs[{layer.result, input.input}],
-                       gainOfInput(m_subject, input, !layer.weights.empty(), step.x(input.input),
-                                   leaving[input.input]));
+            mergeValue(
+                m_sums.inputs[{layer.result, input.input}],
+                gainOfInput(m_subject, layer, input, step.x(input.input), leaving[input.input]));
     }
 }
 

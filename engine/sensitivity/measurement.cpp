@@ -76,7 +76,8 @@ FeedSums measureEpisode(const TapedModel& subject, const TaskSpec& task, const S
         const Feed& feed = episode.feeds[i];
         const std::size_t stepsBefore = run.tape.steps().size();
         run.advance(feed.inputs, state);
-        const Tensor* tokens = hasCache(subject.model.graph().inputs)
+        const Seq2Seq* seq2seq = subject.model.seq2seq();
+        const Tensor* tokens = hasCache(subject.model.graph().inputs) && seq2seq == nullptr
             ? findInput(feed.inputs, InputRole::Tokens)
             : nullptr;
         FeedSums own{
@@ -85,6 +86,9 @@ FeedSums measureEpisode(const TapedModel& subject, const TaskSpec& task, const S
                      .otherElements = run.otherElements,
                      .nodesRun = static_cast<double>(run.tape.steps().size() - stepsBefore)},
             .runs = tokens != nullptr ? static_cast<double>(tokens->size()) : 1};
+        if (seq2seq != nullptr)
+            own.sums.nodesRun += static_cast<double>(
+                seq2seq->steppedNodes.size() * (run.tape[run.find(answerTokensName)].size() - 1));
         for (std::size_t pass = 0;
              const MeasureSeeds& measure :
              seedsFor(run, task, feed, {episode.draw.number + i, episode.draw.repeat})) {

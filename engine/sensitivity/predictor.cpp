@@ -139,11 +139,24 @@ private:
     std::map<std::size_t, std::size_t> m_byGroup;
 };
 
+/// `measured` is `ValueGain::dynamic`. Blocks of other sizes lie on the power law through the two
+/// that were measured.
+double dynamicNoiseOf(const Scheme& scheme, const std::vector<double>& measured)
+{
+    const DynamicScale scale = dynamicScaleOf(scheme).value_or(DynamicScale::Tensor);
+    const double noise = measured.at(static_cast<std::size_t>(scale));
+    const auto longer = static_cast<std::size_t>(DynamicScale::LongBlock);
+    if (scale != DynamicScale::Block || measured.size() <= longer || noise <= 0)
+        return noise;
+    const double way = std::log(static_cast<double>(scheme.blockSize) / measuredBlockSize)
+        / std::log(double{measuredLongBlockSize} / measuredBlockSize);
+    return noise * std::pow(std::max(measured[longer] / noise, 1.0), way);
+}
+
 /// Without `errors`, it takes the noise that the sensitivity holds for dynamic scales.
 Noise noiseOfValue(const ValueQuantizer& rounding, const Sensitivity& sensitivity,
                    const std::optional<ChannelErrors>& errors)
 {
-    const std::optional<DynamicScale> dynamic = dynamicScaleOf(rounding.harm.scheme);
     const auto through = [&](const auto& gains, const auto& key) {
         const auto gain = gains.find(key);
         if (gain == gains.end())
@@ -151,9 +164,7 @@ Noise noiseOfValue(const ValueQuantizer& rounding, const Sensitivity& sensitivit
         if (errors)
             return errors->noiseUnder(gain->second);
         const std::vector<double>& own = gain->second.dynamic;
-        return own.empty()
-            ? 0
-            : own.at(static_cast<std::size_t>(dynamic.value_or(DynamicScale::Tensor)));
+        return own.empty() ? 0 : dynamicNoiseOf(rounding.harm.scheme, own);
     };
     Noise noise;
     for (std::size_t i = 0; i < noise.measures.size(); ++i) {
@@ -203,7 +214,7 @@ double Noise::ofOutputs() const
 TaskResult predictedTask(TaskKind kind, const Noise& noise)
 {
     const double loss = noise.ofTask();
-    if (kind == TaskKind::Language)
+    if (isGradedByKl(kind))
         return {kind, {{"kl", loss}}, "KL " + formatBrief(loss)};
     if (kind == TaskKind::Embedding)
         return {kind,

@@ -91,15 +91,18 @@ public:
 
     /// Its covariance is the Fisher information of each token's logits, and half the product with
     /// that is the KL divergence.
-    [[nodiscard]] MeasureSeeds forDivergence(Tape::Id value)
+    [[nodiscard]] MeasureSeeds forDivergence(Tape::Id value, std::size_t promptLength)
     {
         Seed seed = blank(value);
         const std::span<const float> logits = judgedPart(seed);
         const Shape& shape = seed.original.shape();
         const std::size_t words = seed.rowLength = shape.back();
         const std::size_t length = shape.size() == 3 ? shape[1] : 1;
-        const std::vector<bool> isText =
-            textPositions(m_feed, logits.size() / (length * words), length);
+        std::vector<bool> isText = textPositions(promptLength > 0 ? Feed() : m_feed,
+                                                 logits.size() / (length * words), length);
+        // The model has no say in the tokens that start a generated answer.
+        for (std::size_t token = 1; token < std::min(promptLength, length); ++token)
+            isText[token - 1] = false;
         std::vector<float> roots(words);
         for (std::size_t token = 0; token < isText.size(); ++token) {
             if (!isText[token])
@@ -255,8 +258,8 @@ AllSeeds seedsFor(const ForwardRun& run, const TaskSpec& task, const Feed& feed,
     const Tape::Id lead = task.outputs.empty() ? 0 : run.find(task.outputs.at(task.lead).name);
     if (!tape.isWatched(lead) || tape[lead].size() == 0)
         return all;
-    if (task.kind == TaskKind::Language)
-        all.back() = seeder.forDivergence(lead);
+    if (isGradedByKl(task.kind))
+        all.back() = seeder.forDivergence(lead, task.promptLength);
     else if (task.kind == TaskKind::Embedding && (tape[lead].rank() == 3 || seeded.front() != lead))
         all.back() = seeder.forCosine(lead, task.pooling.modes.front());
     else if (task.kind != TaskKind::Embedding && task.outputs.size() == 1 && tape[lead].rank() <= 2

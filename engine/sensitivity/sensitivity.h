@@ -23,7 +23,9 @@ struct WeightGain {
 };
 
 /// The scales that runtimes find for 8 bits while a model runs.
-enum class DynamicScale { Tensor, Token, Block };
+enum class DynamicScale { Tensor, Token, Block, LongBlock };
+constexpr std::size_t measuredBlockSize = 32;
+constexpr std::size_t measuredLongBlockSize = 128;
 
 /// The noise is the sum over channels of `varying * variance(error) + shared * mean(error)^2`,
 /// since an error that all positions of a channel share does not average out. A value without a

@@ -8,6 +8,7 @@
 #include "engine/data/text/text_records.h"
 #include "engine/data/text/tokenizer.h"
 #include "engine/data/text_config.h"
+#include "engine/measure/generated_samples.h"
 #include "engine/measure/stateful_samples.h"
 
 #include <algorithm>
@@ -26,6 +27,7 @@ bool readsRunningText(const Evaluator& evaluator, const Job& job)
 {
     const std::vector<ValueInfo>& inputs = evaluator.model()->graph().inputs;
     if (std::ranges::count(inputs, InputRole::Tokens, roleOf) != 1
+        || evaluator.model()->seq2seq() != nullptr
         || !poolingFileOf(modelPathOf(*evaluator.model())).empty())
         return false;
     try {
@@ -64,6 +66,11 @@ TaskRequest taskRequestOf(const Model& model, const DataSettings& settings)
             const std::optional<Tokenizer>& loaded = tokenizer.get();
             return loaded ? loaded->textOf(static_cast<TokenId>(id)) : "";
         };
+        request.decode = [tokenizer](const std::vector<std::int64_t>& ids) {
+            const std::optional<Tokenizer>& loaded = tokenizer.get();
+            return loaded ? std::optional(loaded->decode(TokenIds(ids.begin(), ids.end())))
+                          : std::nullopt;
+        };
     }
     return request;
 }
@@ -83,6 +90,8 @@ std::shared_ptr<const SampleSource> openData(const Evaluator& evaluator,
                         isTextFile(path) && readsRunningText(evaluator, job),
                         taskRequestOf(model, settings).classNames,
                         evaluator.model()};
+    if (model.seq2seq() != nullptr)
+        return openWithAnswers(spec, evaluator, job);
     return openSamplesWithState(spec, evaluator.model(), evaluator.runtime(), settings.state, job);
 }
 

@@ -5,12 +5,13 @@
 #include "engine/export/converted_nodes.h"
 #include "engine/export/model_export.h"
 #include "engine/measure/evaluator.h"
-#include "engine/model/onnx_checks.h"
+#include "engine/measure/generator.h"
 #include "engine/model/onnx_writer.h"
 #include "engine/plan/target_profile.h"
 #include "engine/recover/recovery.h"
 #include "engine/runtime/oldest_runtime.h"
 #include "engine/workspace/export_checks.h"
+#include "engine/workspace/staged_export.h"
 
 namespace quantscope {
 namespace {
@@ -24,15 +25,17 @@ constexpr std::size_t mostNodesTimedUnasked = 10'000;
 
 bool isStreamed(const Model& model)
 {
-    return model.paths().size() > 1 && model.bytesOnDisk() > minStreamedBytes;
+    return model.seq2seq() == nullptr && model.paths().size() > 1
+        && model.bytesOnDisk() > minStreamedBytes;
 }
 
 /// The float model has loaded by now, so a refusal is the user's doing only if they chose the
 /// runtime.
-Session loadExport(const Runtime* runtime, const Path& path, const Job& job, Execution execution)
+Session loadExport(const Runtime* runtime, const StagedExport* written, const Job& job,
+                   Execution execution)
 {
     try {
-        return runtime->loadFile(path, execution, job);
+        return written->load(*runtime, execution, job);
     } catch (const Error& error) {
         job.throwIfCancelled();
         const std::string message = concat("The export was not written. ", error.what());
@@ -101,13 +104,14 @@ public:
             file = build([isRun](const Tensor& tensor) {
                 return isRun ? tensor : Tensor::view(tensor.dtype(), tensor.shape(), nullptr);
             });
-            outcome.outputBytes = encodedSize(*file, inlineLimit());
+            outcome.outputBytes = exportedSize(m_workspace.model(), *file, inlineLimit());
         }
         publishIf(m_request.quality);
         if (!isRun)
             return;
         const Loader load = [&](Execution execution) {
-            return file ? m_workspace.runtime().forExports().load(*file, execution, m_job)
+            return file ? loadAsUsed(m_workspace.runtime().forExports(), m_workspace.model(), *file,
+                                     execution, m_job)
                         : loadCandidate();
         };
         {
@@ -124,19 +128,12 @@ public:
             profile(*file, m_job);
     }
 
-    void write(StagedOutput& output)
+    void write(StagedExport& output)
     {
-        const GraphFile file = build([&output](const Tensor& tensor) {
-            const std::shared_ptr<const MappedFile> parked = output.park(tensor.bytes());
-            return Tensor::view(tensor.dtype(), tensor.shape(), parked->bytes().data(), parked);
-        });
+        const GraphFile file = build(std::bind_front(&StagedExport::parked, &output));
         m_job.report("Writing the model");
-        if (const std::optional<std::string> complaint = checkerComplaint(file);
-            complaint && !m_workspace.model().checkerWarning())
-            throw failure("The quantized model fails ONNX's checker, so it was not written: ",
-                          *complaint);
-        whileUnchanged(m_workspace.model(), [&] { writeOnnx(file, output, inlineLimit()); });
-        outcome.outputBytes = output.bytesWritten();
+        outcome.outputBytes =
+            whileUnchanged(m_workspace.model(), [&] { return output.write(file, inlineLimit()); });
     }
 
     /// Replaces the measured figures by those that new data will bear out.
@@ -147,10 +144,10 @@ public:
                 figuresForNewData(m_workspace, recipe, *outcome.comparison, known, m_job);
     }
 
-    void verify(const Recipe& recipe, const Path& written, const ExportOptions& options)
+    void verify(const Recipe& recipe, const StagedExport& written, const ExportOptions& options)
     {
         const auto load =
-            std::bind_front(loadExport, &m_workspace.runtime().forExports(), written, m_job);
+            std::bind_front(loadExport, &m_workspace.runtime().forExports(), &written, m_job);
         const std::optional<std::string> whyNotRun = whyNotRunnable();
         Session session;
         if (!whyNotRun) {
@@ -314,10 +311,10 @@ private:
         }
     }
 
-    void explainSpeed(const Path& written, const Job& job)
+    void explainSpeed(const StagedExport& written, const Job& job)
     {
         try {
-            const GraphFile file = readOnnx(written).content;
+            const GraphFile file = written.read();
             job.report("Finding the kernels");
             outcome.kernels =
                 findKernels(m_workspace.runtime(), m_source.model(), outcome.plan, file, job);
@@ -349,11 +346,11 @@ Outcome evaluate(const Workspace& given, const Recipe& recipe, const EvaluationR
     const Workspace workspace =
         request.trialBy != nullptr ? given : given.withShapesFor(recipe.destination(), job);
     requireMeasurable(workspace, recipe, request, job);
-    std::optional<StagedOutput> output;
+    std::optional<StagedExport> output;
     if (request.file) {
         std::vector<Path> inputs = workspace.inputPaths();
         std::ranges::copy(request.file->otherInputs, std::back_inserter(inputs));
-        output.emplace(request.file->output, std::move(inputs));
+        output.emplace(workspace.model(), request.file->output, std::move(inputs));
     }
     const Workspace source = workspace.recovered(recipe, job);
     source.model().requireGraph();
@@ -362,10 +359,9 @@ Outcome evaluate(const Workspace& given, const Recipe& recipe, const EvaluationR
     if (request.file && output) {
         exporter.write(*output);
         if (request.file->verify)
-            exporter.verify(recipe, output->stagedPath(), *request.file);
+            exporter.verify(recipe, *output, *request.file);
         job.throwIfCancelled();
-        output->commit();
-        exporter.outcome.dataFile = output->companionPath();
+        exporter.outcome.dataFile = output->commit();
     } else {
         exporter.runInMemory();
         if (request.trialBy == nullptr)

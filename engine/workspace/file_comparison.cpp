@@ -4,7 +4,10 @@
 #include "engine/audit/interface.h"
 #include "engine/base/while_unchanged.h"
 #include "engine/data/derived_source.h"
+#include "engine/data/model_folder.h"
+#include "engine/data/seq2seq_folder.h"
 #include "engine/measure/evaluator.h"
+#include "engine/measure/generator.h"
 #include "engine/measure/verdict.h"
 #include "engine/runtime/oldest_runtime.h"
 #include "engine/runtime/ort_messages.h"
@@ -48,7 +51,7 @@ std::string measureInBatch(const Evaluator& evaluator, const Session& session, c
     constexpr std::size_t mostSamples = 32;
     constexpr std::size_t mostBytes = 4'000'000;
     // A language model's logits for a whole batch would take gigabytes.
-    if (evaluator.isStream() || evaluator.task(job).kind == TaskKind::Language)
+    if (evaluator.isStream() || isGradedByKl(evaluator.task(job).kind))
         return {};
     const SampleSource::Reader next = evaluator.samples()->read();
     std::vector<Feed> alone;
@@ -102,44 +105,53 @@ FileComparison compareFile(const Workspace& workspace, const Path& quantized, co
     model.requireGraph();
     model.requireUnchanged();
     job.report("Matching the layers");
-    LoadedFile loaded = readOnnx(quantized);
-    std::uint64_t bytes = loaded.stamp.size;
-    for (const FileStamp& data : loaded.dataFiles)
-        bytes += data.size;
+    std::vector<ModelPart> parts = model.seq2seq() != nullptr
+        ? partsOfVariant(quantized, *model.seq2seq())
+        : std::vector{ModelPart{.path = modelFileIn(quantized)}};
+    const std::vector<FileStamp> stamps = readParts(parts);
+    GraphFile content = parts.size() > 1 ? joinFirstPass(parts) : parts.front().file;
+    std::uint64_t bytes = 0;
+    for (const FileStamp& stamp : stamps)
+        bytes += stamp.size;
     if (workspace.canEvaluate())
         requireJudgeable(evaluator, goals, job);
-    const std::string otherTypes = matchFloatTypes(model, loaded.content);
-    const std::shared_ptr<Audit> audit = about(shown(quantized), [&] {
-        return std::make_shared<Audit>(evaluator.model(), loaded.content);
-    });
-    audit->watch(loaded.dataFiles);
+    const std::string otherTypes = matchFloatTypes(model, content);
+    const std::shared_ptr<Audit> audit = about(
+        shown(quantized), [&] { return std::make_shared<Audit>(evaluator.model(), content); });
+    audit->watch({stamps.begin() + 1, stamps.end()});
     audit->requireUnchanged();
     FileComparison result{audit};
     result.bytes = bytes;
     result.outputs.runtime = workspace.runtime().info();
-    result.paths = {loaded.stamp.path};
-    std::ranges::transform(loaded.dataFiles, std::back_inserter(result.paths), &FileStamp::path);
-    result.oldestRuntime = oldestRuntimeFor(loaded.content);
+    std::ranges::transform(stamps, std::back_inserter(result.paths), &FileStamp::path);
+    result.oldestRuntime = oldestRuntimeFor(content);
     if (!workspace.canEvaluate())
         return result;
     static_cast<void>(evaluator.outputs(job)); // A fault of the float model is reported first.
     std::string inUse = otherTypes.empty() ? "" : ' ' + otherTypes;
+    const auto load = [&](const Runtime& runtime, Execution execution) -> Session {
+        if (parts.size() > 1)
+            return std::make_shared<Generator>(
+                model, parts,
+                [&](const ModelPart& part) { return runtime.load(part.file, execution, job); },
+                runtime.info().provider);
+        if (execution == Execution::Rounded)
+            return runtime.load(audit->file(), execution, job);
+        // The runtime would map external data itself, and die if that were cut short.
+        return stamps.size() == 1 && otherTypes.empty() && adviceOnTypes(content.graph).empty()
+            ? runtime.loadFile(stamps.front().path, execution, job)
+            : runtime.load(std::move(content), execution, job);
+    };
     if (workspace.runtime().info().provider == Provider::Cpu && computesInFloat16(audit->file())
         && !computesInFloat16(model.file())) {
-        result.outputs =
-            evaluator.measure(workspace.runtime().load(audit->file(), Execution::Rounded, job),
-                              Execution::Rounded, job);
+        result.outputs = evaluator.measure(load(workspace.runtime(), Execution::Rounded),
+                                           Execution::Rounded, job);
         if (const std::string overflow = describeFirstOverflow(audit->file(), *evaluator.samples(),
                                                                workspace.runtime(), job);
             !overflow.empty())
             inUse += ' ' + overflow;
     } else {
-        // The runtime would map external data itself, and die if that were cut short.
-        const Session session = loaded.dataFiles.empty() && otherTypes.empty()
-                && adviceOnTypes(loaded.content.graph).empty()
-            ? workspace.runtime().forExports().loadFile(quantized, Execution::Deployed, job)
-            : workspace.runtime().forExports().load(std::move(loaded.content), Execution::Deployed,
-                                                    job);
+        const Session session = load(workspace.runtime().forExports(), Execution::Deployed);
         result.outputs = evaluator.measure(session, Execution::Deployed, job);
         result.leftToCpu = session->leftToCpu();
         if (workspace.runtime().info().provider != Provider::Plugin)

@@ -189,15 +189,15 @@ std::string sensitivityToSave(const Workspace& workspace, const Choices& choices
 void saveProject(const Workspace& workspace, const Choices& choices, const Path& path,
                  bool withCalibration, const Job& job, const std::vector<Path>& otherInputs)
 {
-    const std::vector<Path> modelPaths = workspace.model().paths();
-    if (modelPaths.empty())
+    const Path modelPath = workspace.model().path();
+    if (modelPath.empty())
         throw badInput("A model that is in no file cannot be saved in a project.");
     std::vector<Path> inputs = workspace.inputPaths();
     std::ranges::copy(otherInputs, std::back_inserter(inputs));
     StagedOutput output(path, std::move(inputs));
     job.report("Saving the project");
     const std::string header =
-        toJson({modelPaths.front(), workspace.fingerprint(job), workspace.dataSettings(), choices,
+        toJson({modelPath, workspace.fingerprint(job), workspace.dataSettings(), choices,
                 workspace.dataFingerprint(job), workspace.runtime().info().description()},
                path);
     std::vector<NamedTensor> arrays{{"project", asBytes(header)}};

@@ -240,8 +240,14 @@ TensorScene TensorProbe::lookAtActivation(const Workspace& workspace, const Plan
     const Tensor own = partOf(values, feed, sample);
     MapLayout layout = layOutActivation(own.shape(), axis, scene);
     layout.firstElement = own.size() == values.size() ? 0 : sample * own.size();
+    Feed ofPart = feed;
+    if (model.seq2seq() != nullptr)
+        std::erase_if(ofPart.inputs,
+                      [isEncoder = Seq2Seq::isInEncoder(layer.id)](const NamedTensor& each) {
+                          return isEncoder == (each.name == answerTokensName);
+                      });
     if (layout.tiles == 1)
-        addTokens(feed, sample, workspace.evaluator().task(job).tokenText, own.shape(), layout,
+        addTokens(ofPart, sample, workspace.evaluator().task(job).tokenText, own.shape(), layout,
                   scene);
     scene.picture = pictureOf(feed, sample, workspace.dataSettings().preprocessing.bgr);
     if (sample < feed.names.size())

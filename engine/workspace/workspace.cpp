@@ -5,6 +5,7 @@
 #include "engine/data/fingerprint.h"
 #include "engine/data/folder_listing.h"
 #include "engine/data/model_folder.h"
+#include "engine/data/seq2seq_folder.h"
 #include "engine/measure/recorded_state.h"
 #include "engine/recover/recovery.h"
 #include "engine/sensitivity/measurement.h"
@@ -36,7 +37,10 @@ std::vector<std::string> remarksOnState(const StateLinks& state)
 
 Workspace Workspace::open(const Path& path, std::shared_ptr<const Backend> backend, const Job& job)
 {
-    return {Model::load(modelFileIn(path), job), std::move(backend)};
+    std::vector<ModelPart> parts = partsIn(path);
+    return {parts.empty() ? Model::load(modelFileIn(path), job)
+                          : Model::load(path, std::move(parts), job),
+            std::move(backend)};
 }
 
 Workspace::Workspace(std::shared_ptr<const Model> model, std::shared_ptr<const Backend> backend)
@@ -64,6 +68,10 @@ Workspace Workspace::withData(const DataSettings& settings, const Job& job) cons
     model().requireGraph();
     const Path& evaluated =
         settings.evaluation.empty() ? settings.calibration : settings.evaluation;
+    if (model().seq2seq() != nullptr && !settings.state.empty())
+        throw badInput("A model that generates carries its own cache, so it takes no state links.");
+    if (model().seq2seq() != nullptr)
+        return withDrawnData(settings, {}, std::nullopt, job);
     return withDrawnData(settings, withRecordedState(settings.state, evaluator(), evaluated, job),
                          std::nullopt, job);
 }

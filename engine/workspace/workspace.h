@@ -35,7 +35,8 @@ struct DataSettings {
 /// any number of threads may use them at once.
 class Workspace {
 public:
-    /// `path` is an .onnx file, a safetensors checkpoint, or a Hugging Face folder with either.
+    /// `path` is an .onnx file, a safetensors checkpoint, or a Hugging Face folder with either,
+    /// or with the graphs of an encoder-decoder model.
     [[nodiscard]] static Workspace open(const Path& path, std::shared_ptr<const Backend> backend,
                                         const Job& job = {});
     Workspace(std::shared_ptr<const Model> model, std::shared_ptr<const Backend> backend);

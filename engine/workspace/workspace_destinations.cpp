@@ -37,6 +37,10 @@ void Workspace::planBetweenLayers(Plan& plan, const Job& job) const
 Workspace Workspace::withShapesFor(const Destination& destination, const Job& job) const
 {
     const std::pair asked(destination.shapes, profileOf(destination.target).isAllInteger());
+    if (model().seq2seq() != nullptr && (asked.second || !asked.first.empty()))
+        throw badInput(
+            "A decoder's cache grows with each token, so an encoder-decoder model cannot "
+            "have fixed shapes. Open the encoder's file alone for that.");
     const std::vector<ValueInfo>& inputs = model().graph().inputs;
     const auto isSettled = [&](const auto& given) {
         const auto input = std::ranges::find(inputs, given.first, &ValueInfo::name);

@@ -1,5 +1,6 @@
 #include "ui/dialogs/export_dialog.h"
 
+#include "engine/data/folder_listing.h"
 #include "engine/report/answer_text.h"
 #include "ui/dialogs/verdict_banner.h"
 #include "ui/shell/outcome_strip.h"
@@ -76,7 +77,9 @@ ExportDialog::ExportDialog(const Document& document, const LiveResults& results,
     , m_document(document)
     , m_results(results)
     , m_recipe(run ? run->recipe : document.recipe())
-    , m_path(new PathField("exportPath", tr("The .onnx file to write")))
+    , m_path(new PathField("exportPath",
+                           isFolder(document.modelPath()) ? tr("The folder to write")
+                                                          : tr("The .onnx file to write")))
     , m_verify(new QCheckBox(tr("&Run the written file against the float model")))
     , m_banner(new VerdictBanner)
     , m_warnings(yielding(wrapped(plainLabel({}, "exportWarnings"))))
@@ -99,7 +102,10 @@ ExportDialog::ExportDialog(const Document& document, const LiveResults& results,
     });
     m_path->addButton(
         tr("Browse…"),
-        {FileQuestion::Kind::SaveFile, windowTitle(), tr("ONNX models (*.onnx)"), start});
+        isFolder(document.modelPath())
+            ? FileQuestion{FileQuestion::Kind::OpenFolder, windowTitle(), {}, start.parent_path()}
+            : FileQuestion{FileQuestion::Kind::SaveFile, windowTitle(), tr("ONNX models (*.onnx)"),
+                           start});
     m_path->setPath(start);
     m_verify->setChecked(true);
     if (!document.hasData())
@@ -263,10 +269,13 @@ void ExportDialog::updateControls()
 void ExportDialog::confirmAndExport()
 {
     std::error_code ignored;
-    if (Path path = m_path->path();
-        path.has_filename() && !path.has_extension() && !std::filesystem::exists(path, ignored))
+    const bool writesFolder = isFolder(m_document.modelPath());
+    if (Path path = m_path->path(); !writesFolder && path.has_filename() && !path.has_extension()
+        && !std::filesystem::exists(path, ignored))
         m_path->setPath(path += ".onnx");
-    if (!std::filesystem::is_regular_file(m_path->path(), ignored)) {
+    if (writesFolder
+            ? !isFolder(m_path->path()) || std::filesystem::is_empty(m_path->path(), ignored)
+            : !std::filesystem::is_regular_file(m_path->path(), ignored)) {
         startExport();
         return;
     }

@@ -85,7 +85,7 @@ void Autosave::write()
                            m_document.keepsExamples()}](const Job& job, const JobLane::Deliver&) {
             preferences().setValue(
                 keyOf(file),
-                QStringList{fromPath(workspace.model().paths().front()),
+                QStringList{fromPath(workspace.model().path()),
                             project.empty() ? QString() : fromPath(absolute(project))});
             saveProject(workspace, choices, toPath(file), false, job);
             forget(older);

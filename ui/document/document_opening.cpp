@@ -128,7 +128,7 @@ void Document::adoptModel(const Workspace& workspace, const Choices& choices,
 {
     m_workspace =
         std::make_shared<Workspace>(workspace.withBackend(m_backend).withRuntime(m_runtime));
-    m_modelPath = workspace.model().paths().front();
+    m_modelPath = workspace.model().path();
     m_names = std::move(names);
     m_runs = choices.runs;
     m_keepsExamples = choices.keepsExamples;

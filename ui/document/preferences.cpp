@@ -1,5 +1,6 @@
 #include "ui/document/preferences.h"
 
+#include "engine/data/folder_listing.h"
 #include "ui/widgets/path_field.h"
 
 #include <QCoreApplication>
@@ -94,7 +95,7 @@ Path besideModel(const Path& model, std::string_view ending)
 {
     const Path folder =
         model == installedSample().model ? toPath(QDir::homePath()) : model.parent_path();
-    return folder / concat(model.stem().string(), ending);
+    return folder / concat((isFolder(model) ? model.filename() : model.stem()).string(), ending);
 }
 
 } // namespace quantscope

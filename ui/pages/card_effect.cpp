@@ -48,7 +48,7 @@ QString CardEffect::textOf(std::size_t recipe) const
         const double gain =
             now->prediction ? noise.sqnr().rank() - now->prediction->whole.sqnr().rank() : 0;
         if (std::isfinite(gain) && std::abs(gain) >= 0.05 && std::abs(gain) < endlessFigure / 2
-            && then->prediction->task != TaskKind::Language)
+            && !isGradedByKl(then->prediction->task))
             parts.back() +=
                 QString(" (%1%2)").arg(gain > 0 ? "+" : "−").arg(std::abs(gain), 0, 'f', 1);
     }

@@ -6,6 +6,8 @@ namespace {
 /// Without what its group says already.
 std::string nameInGroup(const LayerName& name, LayerRows::Grouping grouping)
 {
+    if (grouping == LayerRows::Grouping::ByPart)
+        return nameWithin(name.brief, name.part);
     if (grouping == LayerRows::Grouping::ByModule)
         return std::string(nameWithin(name.brief, name.module));
     return name.brief.ends_with('.' + name.role)
@@ -21,7 +23,9 @@ LayerRows::LayerRows(const Model& model, const std::vector<LayerName>& names, Gr
     for (std::size_t layer = 0; layer < names.size(); ++layer) {
         const LayerName& name = names[layer];
         std::string group;
-        if (grouping != Grouping::None)
+        if (grouping == Grouping::ByPart)
+            group = name.part;
+        else if (grouping != Grouping::None)
             group = grouping == Grouping::ByModule ? name.module : name.role;
         if (!groups.contains(group))
             groups.emplace(group, add({.name = group}));

@@ -7,7 +7,7 @@ namespace quantscope {
 /// The tree of the layer table: groups, the layers in them, and under each layer its quantizers.
 class LayerRows {
 public:
-    enum class Grouping { ByModule, ByRole, None };
+    enum class Grouping { ByModule, ByRole, None, ByPart };
 
     /// Rows refer to each other by their numbers. Number 0 is the unseen root.
     struct Row {

@@ -298,6 +298,12 @@ void LayerTable::startOver()
     m_grouping->setCurrentIndex(static_cast<int>(m_document.layers().size() > mostLayersUngrouped
                                                      ? Columns::Grouping::ByModule
                                                      : Columns::Grouping::None));
+    constexpr int byPart = static_cast<int>(Columns::Grouping::ByPart);
+    m_grouping->removeItem(byPart);
+    if (m_document.isOpen() && m_document.workspace().model().seq2seq() != nullptr) {
+        m_grouping->addItem(tr("By part"));
+        m_grouping->setCurrentIndex(byPart);
+    }
     m_model->setFilter({});
     regroup();
     m_filter->clear();

@@ -46,8 +46,11 @@ FileMenu::FileMenu(Document& document, LiveResults& results, QWidget* window)
     enable();
     connect(&document, &Document::auditedChanged, this, enable);
     connect(&document, &Document::modelChanged, this, enable);
-    connect(&document, &Document::modelChanged, this,
-            [this] { m_exportPath = besideModel(m_document.modelPath(), ".quantized.onnx"); });
+    connect(&document, &Document::modelChanged, this, [this] {
+        m_exportPath =
+            besideModel(m_document.modelPath(),
+                        isFolder(m_document.modelPath()) ? "-quantized" : ".quantized.onnx");
+    });
     connect(&document, &Document::projectPathChanged, this, [this] {
         const Path& path =
             m_document.projectPath().empty() ? m_document.modelPath() : m_document.projectPath();
@@ -175,7 +178,7 @@ void FileMenu::setData(const DataSettings& settings)
 void FileMenu::chooseData()
 {
     if (m_document.isCheckpoint()) {
-        showError(checkpointHasNoGraph);
+        showError(m_document.workspace().model().whyNoGraph());
         return;
     }
     DataSettings start =

@@ -261,8 +261,9 @@ void MainWindow::showDocument()
         if (!each->property("usualTip").isValid())
             each->setProperty("usualTip", each->toolTip());
         each->setEnabled(isOpen && !m_document.isCheckpoint() && !m_showsCodes);
-        each->setToolTip(m_document.isCheckpoint() ? asToolTip(checkpointHasNoGraph)
-                                                   : each->property("usualTip").toString());
+        each->setToolTip(m_document.isCheckpoint()
+                             ? asToolTip(m_document.workspace().model().whyNoGraph())
+                             : each->property("usualTip").toString());
     }
     m_pages->setCurrentIndex(isOpen ? 1 + static_cast<int>(m_showsCodes) : 0);
     m_outcome->setVisible(isOpen && !m_showsCodes);

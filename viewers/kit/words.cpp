@@ -62,7 +62,7 @@ QStringList briefNames(const std::vector<LayerName>& names)
 
 QString predictedText(const Noise& noise, TaskKind task)
 {
-    if (task == TaskKind::Language)
+    if (isGradedByKl(task))
         return "KL ≈ " + shortNumber(noise.ofTask());
     const Sqnr sqnr = noise.sqnr();
     return (sqnr.status == Sqnr::Status::Finite ? "≈ " : "") + toQString(sqnr);

@@ -13,6 +13,8 @@ constexpr double timeOfSignedProduct = 0.45;
 constexpr double timeOfGuardedProduct = 0.68; ///< The kernel for uint8 weights widens them first.
 constexpr double timeOfDepthwiseProduct = 3;  ///< In float too, since it waits for memory.
 constexpr double timeOfBlockProductPerBit = 0.18;
+/// A single row waits for memory, and then for each block's scale; as measured on Whisper and T5.
+constexpr double timeOfBlockInStep = 24;
 
 /// For each element that is rounded or expanded. A convolution also gathers its windows, and
 /// changes their layout.
@@ -34,16 +36,23 @@ double ortLayerTime(const Model& model, const Plan& plan, std::size_t place, con
     const bool isDepthwise = isDepthwiseLayer(layer);
     const double elements = work.inputElements + work.resultElements;
     const double weights = static_cast<double>(layer.weightBytes()) / sizeof(float);
+    // While a model generates, its decoder reads the weights again for each token.
+    const double timeOfByte = timeOfWeightByte
+        * (model.isStepped(layer) && weights > 0 ? work.multiplyAdds / weights : 1);
     double storedBytes = 0;
     for (const std::optional<Quantizer>& quantizer : planned.weights)
         storedBytes += quantizer ? quantizer->storedBits() / 8 : 0;
     const double inFloat = (work.multiplyAdds * (isDepthwise ? timeOfDepthwiseProduct : 1))
-        + (timeOfWeightByte * static_cast<double>(layer.weightBytes()));
+        + (timeOfByte * static_cast<double>(layer.weightBytes()));
 
-    if (traitsOf(planned.form).packsBlocks && planned.quantizesInputs())
-        return (work.multiplyAdds * timeOfBlockProductPerBit
-                * infoOf(planned.asked.weights.format).bits)
-            + (timeOfWeightByte * storedBytes) + (timeOfConversion * work.inputElements);
+    if (traitsOf(planned.form).packsBlocks && planned.quantizesInputs()) {
+        const Scheme& scheme = planned.asked.weights;
+        const double product = model.isStepped(layer)
+            ? timeOfBlockInStep / static_cast<double>(scheme.blockSize)
+            : timeOfBlockProductPerBit * infoOf(scheme.format).bits;
+        return (work.multiplyAdds * product) + (timeOfByte * storedBytes)
+            + (timeOfConversion * work.inputElements);
+    }
     const bool isDynamic = planned.asked.activations.dynamic;
     if (planned.arithmetic != Arithmetic::Integer || plan.nodes.at(layer.result).kernel == layer.op
         || (isConvolution && isDynamic)) {
@@ -56,7 +65,7 @@ double ortLayerTime(const Model& model, const Plan& plan, std::size_t place, con
         planned.saturation == Saturation::Guarded ? timeOfGuardedProduct : timeOfSignedProduct;
     if (isDepthwise)
         product = timeOfDepthwiseProduct;
-    return (work.multiplyAdds * product) + (timeOfWeightByte * storedBytes)
+    return (work.multiplyAdds * product) + (timeOfByte * storedBytes)
         + (elements * (isConvolution ? timeOfConvolvedElement : timeOfConversion))
         + (planned.asked.activations.isPerToken() ? elements * timeOfTokenScaling : 0);
 }
