@@ -32,6 +32,8 @@ Usage: packaging/dev.sh COMMAND
                      Set our exports of real models beside those of ONNX Runtime and NNCF.
   bench float16|qnn [CASE...]
                      The same for float16, or for Qualcomm's NPU in its simulator.
+  bench generation [whisper|t5]
+                     The same for models with an encoder and a decoder.
 
 Each command first installs whatever it needs and is missing.
 END
@@ -193,9 +195,22 @@ arena() {
     (($# > 0)) || build/torch/bin/python tests/benchmarks/arena/predictions.py "$bin/quantscope-cli" build/arena
 }
 
+prepare_optimum() {
+    prepare_arena
+    install_apt test
+    is_current build/optimum packaging/optimum-packages.txt && return
+    build/torch/bin/python -m venv --clear --system-site-packages build/optimum
+    build/optimum/bin/pip install --quiet --disable-pip-version-check -r packaging/optimum-packages.txt
+    mark_current build/optimum packaging/optimum-packages.txt
+}
+
 bench() {
     if [[ ${1:-} == arena ]]; then
         arena "${@:2}"
+        return
+    elif [[ ${1:-} == generation ]]; then
+        prepare_optimum
+        build/optimum/bin/python tests/benchmarks/arena/generation.py "$bin/quantscope-cli" build/arena "${@:2}"
         return
     elif [[ ${1:-} == float16 || ${1:-} == qnn ]]; then
         prepare_arena -r packaging/plugin-packages.txt

@@ -103,6 +103,12 @@ Allocation::Allocation(const Workspace& workspace, const Approach& approach,
             m_steps.push_back({unit, i, prices.yieldOf(options[i - 1], options[i])});
     }
     std::ranges::stable_sort(m_steps, std::greater(), &Step::yield);
+    if (const std::optional<double> limit = objective.maxBytes()) {
+        double room = *limit - fixed.bytes;
+        for (const Unit& unit : m_units)
+            room -= unit.options.front().cost.bytes;
+        packInto(room);
+    }
     const auto isInFloat = [this](std::size_t place) {
         return std::ranges::equal(schemesAt(place), m_layers,
                                   [](const LayerSchemes& schemes, const Layer& layer) {
@@ -134,6 +140,48 @@ Allocation::Allocation(const Workspace& workspace, const Approach& approach,
         add(m_steps[place].unit, 1);
         m_costs[place] = total;
     }
+}
+
+/// A step may be a large part of the room, such as that of an embedding table. A path that stops
+/// before it leaves the room unused, so the steps that fit go first. They are chosen either without
+/// that step or around it, whichever removes more noise.
+void Allocation::packInto(double room)
+{
+    struct Packing {
+        std::vector<Step> taken;
+        std::vector<Step> left;
+        double gain = 0;
+    };
+    const auto pack = [&](const std::vector<Step>& steps) {
+        Packing packing;
+        std::vector<std::size_t> chosen(m_units.size());
+        double unused = room;
+        for (const Step& step : steps) {
+            const Unit::Option& from = m_units[step.unit].options[step.option - 1];
+            const Unit::Option& to = m_units[step.unit].options[step.option];
+            const double bytes = to.cost.bytes - from.cost.bytes;
+            if (chosen[step.unit] + 1 != step.option || bytes > unused) {
+                packing.left.push_back(step);
+                continue;
+            }
+            packing.taken.push_back(step);
+            packing.gain += Prices::lossOf(from) - Prices::lossOf(to);
+            chosen[step.unit] = step.option;
+            unused -= bytes;
+        }
+        return packing;
+    };
+    Packing best = pack(m_steps);
+    if (best.left.empty())
+        return;
+    const Step misfit = best.left.front();
+    std::ranges::stable_partition(m_steps, [&misfit](const Step& step) {
+        return step.unit == misfit.unit && step.option <= misfit.option;
+    });
+    if (Packing around = pack(m_steps); around.gain > best.gain)
+        best = std::move(around);
+    m_steps = std::move(best.taken);
+    m_steps.insert(m_steps.end(), best.left.begin(), best.left.end());
 }
 
 std::vector<LayerSchemes> Allocation::schemesAt(std::size_t place) const

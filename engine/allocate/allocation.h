@@ -29,6 +29,7 @@ private:
         double yield;
     };
 
+    void packInto(double room);
     [[nodiscard]] std::vector<LayerSchemes> schemesAt(std::size_t place) const;
 
     std::vector<Layer> m_layers;

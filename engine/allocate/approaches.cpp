@@ -195,15 +195,20 @@ void addUsualApproaches(const Workspace& workspace, const Recipe& start,
                               "int4:channel:mse"};
 
     maker.add(isTimed && !pins.form ? Form::Storage : start.form, anySize, Scheme());
+    SchemeTexts blocks{"uint8:block32", "uint8:block64", "uint8:block128", "uint4:block32:mse",
+                       "uint4:block64:mse"};
+    if (std::ranges::count(request.goals, Figure::Size, &Goal::figure) > 0)
+        blocks.push_back("uint4:block128:mse");
     if (pins.form || hasProducts)
-        maker.add(Form::NBits,
-                  {"uint8:block32", "uint8:block64", "uint8:block128", "uint4:block32:mse",
-                   "uint4:block64:mse"},
-                  dynamic);
+        maker.add(Form::NBits, blocks, dynamic);
     // A decoder reads all its weights for each token, so 8-bit blocks are as safe, and faster on
     // any CPU.
     if (isDecoder && maker.all.size() == 2 && !pins.weights)
         std::swap(maker.all.front(), maker.all.back());
+    // Stored weights would leave each token of an answer as slow as in float.
+    if (model.seq2seq() != nullptr && maker.all.front().base.form == Form::NBits && !pins.form
+        && request.preference == Preference::Speed)
+        maker.all.resize(1);
     if (workspace.canEvaluate() || maker.all.empty()) {
         if (pins.form || (hasProducts && !isDecoder))
             maker.add(Form::QOperator, bytes, dynamic);

@@ -36,6 +36,7 @@ public:
     explicit Objective(const SearchRequest& request, Target target = defaultTarget);
 
     [[nodiscard]] const Rates& rates() const { return m_rates; }
+    [[nodiscard]] std::optional<double> maxBytes() const { return m_maxBytes; }
     [[nodiscard]] bool hasQualityGoal() const { return !m_quality.empty(); }
     [[nodiscard]] bool hasGoalFor(Figure figure) const;
 

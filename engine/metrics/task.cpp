@@ -42,7 +42,7 @@ std::pair<Figure, Limits> leadingFigureOf(TaskKind kind)
     // One changed token changes all that follow. In Whisper and T5, most outputs stay the
     // same at the first of these, and hardly any at the second.
     case TaskKind::Generation:
-        return {Figure::Kl, {.good = 0.0025, .fair = 0.05}};
+        return {Figure::Kl, {.good = 0.003, .fair = 0.05}};
     case TaskKind::Transcription:
         return usual(Figure::WordErrorRate);
     case TaskKind::Detection:

@@ -42,7 +42,7 @@ void putValue(std::string& bytes, Record kind, std::size_t measure, const Port& 
 
 ValueGain takeValue(std::string_view& bytes)
 {
-    return {takeReals(bytes), takeReals(bytes), takeReals(bytes, {0, 3}),
+    return {takeReals(bytes), takeReals(bytes), takeReals(bytes, {0, 3, 4}),
             takeReals(bytes, {1}).front()};
 }
 

@@ -71,6 +71,37 @@ private slots:
         QCOMPARE(user.text("taskFigure"), "100.0% agree");
     }
 
+    // The fixture is what save_folder() and save_prompts() of tests/interop/seq2seq.py write.
+    void anEncoderAndADecoderAreOneModel()
+    {
+        const Path given = sourceFile("tests/fixtures/seq2seq");
+        const Scratch folder;
+        WindowDriver user;
+        user.drop({given / "model", given / "prompts.txt"});
+        QCOMPARE(user.takeMessages(), QStringList());
+        QCOMPARE(user.table()->model()->rowCount(), 2);
+        VERIFY_CONTAINS(user.cell(0, LayerTableModel::Name), "encoder");
+        VERIFY_CONTAINS(user.cell(1, LayerTableModel::Name), "decoder");
+        VERIFY_CONTAINS(user.text("taskFigure"), "KL ");
+
+        user.document().setRecipe({.weights = parseScheme("int4:tensor", Role::Weight)}, "Break");
+        user.trigger("showAnswers");
+        const auto* after = user.find<QTextBrowser>("quantizedAnswer");
+        QVERIFY(after->toPlainText() != user.find<QTextBrowser>("floatAnswer")->toPlainText());
+        VERIFY_CONTAINS(after->toHtml(), "background-color");
+        QVERIFY(std::ranges::any_of(user.window.findChildren<QLabel*>(), [](const QLabel* label) {
+            return label->text().contains("They part at token");
+        }));
+
+        user.exportTo(folder / "out");
+        for (const char* name :
+             {"encoder_model.onnx", "decoder_model_merged.onnx", "tokenizer.json"})
+            QVERIFY(std::filesystem::exists(folder / "out" / name));
+        saveProject(user.document().workspace(), {}, folder / "work.qscope", false);
+        user.drop({folder / "work.qscope"});
+        QVERIFY(user.document().workspace().model().seq2seq() != nullptr);
+    }
+
     void aCheckpointIsInspectedButNotExported()
     {
         const Scratch folder;

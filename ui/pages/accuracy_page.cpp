@@ -186,7 +186,7 @@ void AccuracyPage::redrawSoon()
 QString AccuracyPage::status() const
 {
     if (m_document.isCheckpoint())
-        return m_document.workspace().model().whyNoGraph();
+        return toQString(m_document.workspace().model().whyNoGraph());
     if (!canEvaluate())
         return tr("A diagnosis runs the model, so it needs data.");
     const Live<Diagnosis>& result = m_diagnosis.only();

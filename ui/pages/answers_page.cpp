@@ -93,7 +93,7 @@ QString AnswersPage::absence() const
 {
     const auto& result = m_answers.only();
     if (m_document.isCheckpoint())
-        return m_document.workspace().model().whyNoGraph();
+        return toQString(m_document.workspace().model().whyNoGraph());
     if (!m_document.isOpen() || !m_document.workspace().canEvaluate())
         return tr(
             "With data, this page shows the float model's answers beside the quantized model's.");

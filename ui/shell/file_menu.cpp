@@ -178,7 +178,7 @@ void FileMenu::setData(const DataSettings& settings)
 void FileMenu::chooseData()
 {
     if (m_document.isCheckpoint()) {
-        showError(m_document.workspace().model().whyNoGraph());
+        showError(toQString(m_document.workspace().model().whyNoGraph()));
         return;
     }
     DataSettings start =

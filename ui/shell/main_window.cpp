@@ -262,7 +262,7 @@ void MainWindow::showDocument()
             each->setProperty("usualTip", each->toolTip());
         each->setEnabled(isOpen && !m_document.isCheckpoint() && !m_showsCodes);
         each->setToolTip(m_document.isCheckpoint()
-                             ? asToolTip(m_document.workspace().model().whyNoGraph())
+                             ? asToolTip(toQString(m_document.workspace().model().whyNoGraph()))
                              : each->property("usualTip").toString());
     }
     m_pages->setCurrentIndex(isOpen ? 1 + static_cast<int>(m_showsCodes) : 0);

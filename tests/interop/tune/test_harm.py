@@ -117,6 +117,20 @@ def test_the_whole_model_is_predicted_under_any_scheme(flags, tmp_path, out):
     assert cli_json("harm", *arguments)["predicted_sqnr_db"] == pytest.approx(measured, abs=2)
 
 
+@pytest.mark.parametrize("size", [32, 128])
+def test_an_outlier_spoils_the_whole_of_its_block(size, tmp_path, out):
+    rng = np.random.default_rng(0)
+    weight = normal(rng, 128, 64)
+    weight[0] = 0
+    feeds = [{"x": normal(rng, 8, 128) * np.float32([200] + [1] * 127)} for _ in range(16)]
+    model = save_model(tmp_path / "m.onnx", [node("MatMul", "x w", "y")], feeds[0], {"w": weight})
+    arguments = [model, "--data", save_feeds(tmp_path / "d.npz", feeds), "--task", "none"]
+    arguments += ["--form", "nbits", "--weights", f"int8:block{size}", "--activations", "dynamic"]
+    cli("quantize", *arguments, "-o", out, "--no-verify")
+    measured = worst_sqnr(run(model, feeds), run(out, feeds))
+    assert cli_json("harm", *arguments)["predicted_sqnr_db"] == pytest.approx(measured, abs=2)
+
+
 @pytest.fixture
 def wide_stem(tmp_path):
     """Half of the stem's channels are huge and negative, and a HardSwish then drops them."""
