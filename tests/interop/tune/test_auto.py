@@ -113,13 +113,13 @@ def test_a_size_is_kept_to_or_missed_aloud(broken, out):
 
 def test_room_that_a_large_layer_cannot_use_goes_to_the_small_ones(tmp_path, out):
     rng = np.random.default_rng(0)
-    weights = {"large": normal(rng, 512, 64, scale=30)}
-    weights |= {name: normal(rng, 64, 64) for name in ("a", "b")}
+    weights = {"large": normal(rng, 2048, 64, scale=30)}
+    weights |= {name: normal(rng, 256, 64) for name in ("a", "b")}
     nodes = [node("MatMul", "x large", "p"), node("MatMul", "z a", "q"), node("MatMul", "z b", "r")]
-    feeds = [{"x": normal(rng, 4, 512), "z": normal(rng, 4, 64)} for _ in range(16)]
+    feeds = [{"x": normal(rng, 4, 2048), "z": normal(rng, 4, 256)} for _ in range(16)]
     model = save_model(tmp_path / "m.onnx", [*nodes, node("Sum", "p q r", "y")], feeds[0], weights)
-    # At 8 bits the large weight alone has 32,768 bytes. At 4 bits it leaves over 11,000.
-    flags = ["--auto", "--prefer", "size", "--max-size", 32_000, "--recover", "none"]
+    # At 8 bits the large weight alone has 131,072 bytes. At 4 bits it leaves about 43,000.
+    flags = ["--auto", "--prefer", "size", "--max-size", 125_000, "--recover", "none"]
     cli("quantize", model, "--data", save_feeds(tmp_path / "d.npz", feeds), "-o", out, *flags)
     schemes = {each["id"]: each["scheme"] for each in cli_json("layers", out)["layers"]}
     assert [schemes[name].split(":")[0].lstrip("u") for name in "pqr"] == ["int4", "int8", "int8"]
