@@ -17,8 +17,9 @@ endif()
 
 quantscope_library(frameworks frameworks
     PUBLIC quantscope_backends PRIVATE nlohmann_json::nlohmann_json)
+quantscope_library(gguf gguf PUBLIC quantscope_quant PRIVATE ggml::base)
 quantscope_library(model "model;model/gradients"
-    PUBLIC quantscope_quant PRIVATE ONNX::onnx ONNX::onnx_proto protobuf::libprotobuf z nlohmann_json::nlohmann_json)
+    PUBLIC quantscope_gguf PRIVATE ONNX::onnx ONNX::onnx_proto protobuf::libprotobuf z nlohmann_json::nlohmann_json)
 quantscope_library(images data/images PUBLIC quantscope_base PRIVATE Qt6::Gui)
 quantscope_library(text data/text
     PUBLIC quantscope_base PRIVATE Qt6::Core PkgConfig::oniguruma nlohmann_json::nlohmann_json)
@@ -28,7 +29,8 @@ quantscope_library(data data
     PUBLIC quantscope_model quantscope_images quantscope_text quantscope_audio
     PRIVATE PkgConfig::libzip nlohmann_json::nlohmann_json)
 quantscope_library(runtime runtime
-    PUBLIC quantscope_model PRIVATE onnxruntime::onnxruntime nlohmann_json::nlohmann_json)
+    PUBLIC quantscope_model PRIVATE onnxruntime::onnxruntime ggml::base nlohmann_json::nlohmann_json)
+add_dependencies(quantscope_runtime stand_ins)
 quantscope_library(calibrate calibrate
     PUBLIC quantscope_backends quantscope_data quantscope_runtime)
 # The planner asks the targets' profiles, which are made of its passes, so they are one library.

@@ -34,6 +34,7 @@ Usage: packaging/dev.sh COMMAND
                      The same for float16, or for Qualcomm's NPU in its simulator.
   bench generation [whisper|t5]
                      The same for models with an encoder and a decoder.
+  bench gguf         The same for GGUF files, beside llama.cpp's presets.
 
 Each command first installs whatever it needs and is missing.
 END
@@ -83,6 +84,7 @@ run() {
 run_suites() {
     unpack_wheels build/newest-runtime packaging/newest-runtime.txt
     unpack_wheels build/test-models packaging/test-models.txt
+    install_conda build/llama packaging/llama-packages.txt
     ctest --preset release --parallel "$(nproc)"
     build/venv/bin/pytest -q --numprocesses "$(nproc)"
 }
@@ -207,6 +209,12 @@ prepare_optimum() {
 bench() {
     if [[ ${1:-} == arena ]]; then
         arena "${@:2}"
+        return
+    elif [[ ${1:-} == gguf ]]; then
+        prepare_arena
+        install_conda build/llama packaging/llama-packages.txt
+        PATH=$PWD/build/llama/bin:$PATH build/torch/bin/python tests/benchmarks/arena/presets.py \
+            "$bin/quantscope-cli" build/arena/gguf
         return
     elif [[ ${1:-} == generation ]]; then
         prepare_optimum

@@ -62,15 +62,15 @@ install_conda() {
 
 # The libraries that QuantScope links, in build/prefix.
 install_libraries() {
-    local prefix=build/prefix list=packaging/bundled-runtime.txt client runtime
+    local prefix=build/prefix list=packaging/bundled-runtime.txt client runtimes
     install_conda "$prefix" packaging/conda-packages.txt
     is_current "$prefix/conda-meta" "$list" && return
     client=$(conda_client) || exit
-    runtime=$(grep -v '^#' "$list")
-    say "Installing from conda-forge into $prefix: $runtime"
+    mapfile -t runtimes < <(grep -v '^#' "$list")
+    say "Installing from conda-forge into $prefix: ${runtimes[*]}"
     CONDA_OVERRIDE_CUDA=12.9 "$client" install --yes --quiet --no-deps --prefix "$PWD/$prefix" \
-        --override-channels --channel conda-forge "$runtime" >&2
-    rm -f "$prefix"/lib/libonnxruntime_providers_*
+        --override-channels --channel conda-forge "${runtimes[@]}" >&2
+    rm -f "$prefix"/lib/lib{onnxruntime_providers_,ggml-vulkan,llama-common,mtmd}* "$prefix"/bin/llama-*
     mark_current "$prefix/conda-meta" "$list"
 }
 

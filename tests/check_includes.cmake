@@ -3,7 +3,7 @@
 cmake_minimum_required(VERSION 3.25)
 
 set(folders
-    engine/base engine/tensor engine/quant engine/backends engine/frameworks engine/model engine/data
+    engine/base engine/tensor engine/quant engine/backends engine/frameworks engine/gguf engine/model engine/data
     engine/runtime engine/calibrate engine/plan engine/targets engine/export engine/metrics
     engine/measure engine/analysis engine/audit engine/sensitivity engine/recover engine/workspace engine/allocate engine/diagnose
     engine/tune engine/outline engine/report viewers ui app)
@@ -13,6 +13,7 @@ set(fences
     "<Q=engine/data/audio|engine/data/images|engine/data/text|viewers|ui|app" "<qcustomplot=viewers" "<onnx/=engine/model" "proto_codec=engine/model"
     "<onnxruntime=engine/runtime" "<hwy/=engine/backends" "<cuda=engine/backends"
     "<oneapi/=engine/base" "Eigen/=engine/data/audio|engine/recover"
+    "<ggml=engine/gguf" "ggml_library=engine/gguf|engine/runtime" "<llama=engine/gguf|engine/runtime"
     "<sndfile=engine/data/audio" "<soxr=engine/data/audio"
     "engine/targets/=engine/targets")
 

@@ -1,15 +1,16 @@
 #include "app/cli/commands.h"
 #include "engine/plan/recipe_edits.h"
 #include "engine/plan/recipe_file.h"
+#include "engine/plan/target_profile.h"
 #include "engine/workspace/data_opening.h"
 
 namespace quantscope::cli {
 namespace {
 
-Recipe recipeFrom(const ChoiceArguments& arguments)
+Recipe recipeFrom(const ChoiceArguments& arguments, Target usual)
 {
-
-    Recipe recipe = arguments.recipe.empty() ? Recipe() : loadRecipe(arguments.recipe);
+    Recipe recipe =
+        arguments.recipe.empty() ? plainRecipeFor({.target = usual}) : loadRecipe(arguments.recipe);
     if (arguments.target)
         recipe.target = parseTarget(*arguments.target);
     if (arguments.form)
@@ -39,6 +40,8 @@ Workspace openWorkspace(const ModelArguments& arguments, const Context& context)
 {
     Workspace workspace =
         Workspace::open(arguments.model, context.backend, context.job).withRuntime(context.runtime);
+    if (arguments.expandsWeights)
+        workspace = workspace.withWeightsExpanded();
     DataSettings data = arguments.data;
     data.preprocessing = {};
     data = withUsualPreprocessing(workspace.model(), data);
@@ -62,9 +65,11 @@ void warnOfInputs(Console& console, const Workspace& workspace)
 std::pair<Workspace, Recipe> openWithRecipe(const ChoiceArguments& arguments,
                                             const Context& context)
 {
-    const Recipe recipe = recipeFrom(arguments);
-    const Workspace workspace =
-        openWorkspace(arguments, context).withShapesFor(recipe.destination(), context.job);
+    Recipe recipe = recipeFrom(arguments, defaultTarget);
+    const Workspace opened = openWorkspace(arguments, context);
+    if (const Target usual = usualTargetOf(opened.model()); usual != defaultTarget)
+        recipe = recipeFrom(arguments, usual);
+    const Workspace workspace = opened.withShapesFor(recipe.destination(), context.job);
     noteIdleRecipeFlags(workspace, recipe, context);
     return {workspace,
             restrictLayers(recipe, workspace.model().layers(), arguments.only, arguments.skip)};

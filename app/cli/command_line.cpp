@@ -222,7 +222,9 @@ void addChoices(CLI::App& command, ChoiceArguments& arguments, const char* outpu
     if (outputHelp != nullptr)
         addPath(command, "-o,--output", arguments.output, outputHelp)->required();
     addPath(command, "--recipe", arguments.recipe, "A recipe, as the window saves it");
-    command.add_option("--weights", arguments.weights, "Default: int8:channel")
+    command.add_flag("--requantize", arguments.expandsWeights,
+                     "Take a GGUF file that is quantized already, though the errors add up");
+    command.add_option("--weights", arguments.weights, "Default: int8:channel, or for GGUF q8_0")
         ->type_name("SCHEME");
     command
         .add_option("--activations", arguments.activations,
@@ -235,7 +237,7 @@ void addChoices(CLI::App& command, ChoiceArguments& arguments, const char* outpu
     command
         .add_option("--target", arguments.target,
                     concat("The runtime to write for: ", targetName,
-                           " (the default), tensorrt, onnx or qnn"))
+                           " (the default), tensorrt, onnx, qnn or gguf"))
         ->type_name("NAME");
     command
         .add_option("--target-cpu", arguments.targetCpu,
@@ -327,6 +329,10 @@ void addQuantize(CLI::App& command, QuantizeArguments& arguments)
                                            "other choices given with it are pinned");
     addPath(command, "--save-recipe", arguments.savedRecipe,
             "Also write the recipe, from which the same bytes can be made again");
+    addPath(command, "--save-imatrix", arguments.savedImatrix,
+            "For a GGUF model, also write the importance matrix for llama-quantize");
+    addPath(command, "--save-tensor-types", arguments.savedTypes,
+            "For a GGUF model, also write each tensor's type for llama-quantize");
     command.add_flag("--no-verify", arguments.noVerify,
                      "Do not load, run or time the written file");
     addSearch(command, arguments, "speed");

@@ -23,6 +23,7 @@ struct ModelArguments {
     Path model;
     DataSettings data;              ///< No data where `calibration` is empty.
     std::vector<std::string> state; ///< Each INPUT=OUTPUT.
+    bool expandsWeights = false;    ///< Of a GGUF file that is quantized already.
 
     /// The flags for pictures, which change the model's own settings in the order given.
     std::vector<std::function<void(Preprocessing&)>> pictureEdits;
@@ -103,6 +104,8 @@ struct QuantizeArguments : SearchArguments {
     bool noVerify = false;
     bool isAuto = false;
     Path savedRecipe;
+    Path savedImatrix;
+    Path savedTypes;
 };
 
 struct DiagnoseArguments : ChoiceArguments {
@@ -110,6 +113,8 @@ struct DiagnoseArguments : ChoiceArguments {
 };
 
 struct CompareArguments : ModelArguments {
+    CompareArguments() { expandsWeights = true; }
+
     Path quantized;
     std::vector<Goal> thresholds;
 };

@@ -105,7 +105,7 @@ void noteIdleFlagsOfFixedRecipe(const Workspace& workspace, const Recipe& recipe
                  }))
             noteIdle(context, {"--target-cpu"}, "no layer multiplies 8-bit activations by int8");
     }
-    if (context.given.contains("--no-verify") && !recipe.recover.any()
+    if (context.given.contains("--no-verify") && !recipe.recover.any() && !workspace.model().gguf()
         && !recipe.destination().isFloat16() && schemes == schemesByLayer(recipe, layers, false)
         && noLayer([](const LayerSchemes& each) {
                return !each.activations.isNone() && !each.activations.dynamic;
@@ -120,6 +120,9 @@ void noteIdleDataFlags(const Workspace& workspace, const Context& context)
 {
     const DataSettings data = workspace.dataSettings();
     noteIdlePictureFlags(workspace, context);
+    if (workspace.model().gguf())
+        noteIdle(context, {"--tokenizer", "--runtime", "--provider"},
+                 "llama.cpp runs a GGUF model, with the file's own tokenizer");
     if (!isTextFile(data.calibration) && !isTextFile(data.evaluation)) {
         // With arrays of token ids, the tokenizer still spells the tokens out.
         if (std::ranges::count(workspace.model().graph().inputs, InputRole::Tokens, roleOf) > 0)
@@ -142,6 +145,8 @@ void noteIdleRecipeFlags(const Workspace& workspace, const Recipe& recipe, const
     else if (std::ranges::none_of(layers, multipliesByVariable))
         noteIdle(context, {"--constant-b-only", "--no-constant-b-only"},
                  "the second input of every MatMul is constant");
+    if (!workspace.model().gguf())
+        noteIdle(context, {"--requantize"}, "the model is no GGUF file");
     if (const TargetProfile& target = profileOf(recipe.target); !target.dependsOnCpu)
         noteIdle(context, {"--target-cpu"},
                  concat("an export for the target ", inQuotes(target.name),

@@ -1,5 +1,6 @@
 #include "app/cli/commands.h"
 #include "engine/base/staged_output.h"
+#include "engine/plan/target_profile.h"
 #include "engine/workspace/inspection.h"
 #include "viewers/report/plot_picture.h"
 
@@ -31,7 +32,8 @@ ExitCode runInspect(const InspectArguments& arguments, const Context& context)
         context.console.print(renderQuantizedLayers(workspace, stored, context.console.style()));
         return ExitCode::Done;
     }
-    inspection = withDefaults(std::move(inspection), workspace.hasData());
+    inspection =
+        withDefaults(std::move(inspection), workspace.hasData(), usualTargetOf(workspace.model()));
     std::optional<StagedOutput> picture;
     if (!arguments.plot.empty()) {
         if (lowerCase(arguments.plot.extension().string()) != ".png")

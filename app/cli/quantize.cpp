@@ -1,12 +1,40 @@
 #include "app/cli/commands.h"
+#include "engine/export/gguf_export.h"
 #include "engine/plan/recipe_file.h"
-#include "engine/workspace/staged_export.h"
+#include "engine/workspace/gguf_exporting.h"
 
 namespace quantscope::cli {
 namespace {
 
 /// An export is calibrated, which takes about three runs over the data, and is then measured.
 constexpr double passesOfExport = 5;
+
+/// Any of the files is refused before the work, if at all.
+void requireWritable(const QuantizeArguments& arguments, const Workspace& workspace,
+                     const std::vector<Path>& inputs)
+{
+    if (!workspace.model().gguf()
+        && !(arguments.savedImatrix.empty() && arguments.savedTypes.empty()))
+        throw badInput("Only a GGUF model has an importance matrix and types of tensors to save.");
+    if (!arguments.savedImatrix.empty() && !workspace.canPredict())
+        throw badInput("The importance matrix comes from running the model, so it needs data.");
+    static_cast<void>(StagedExport(workspace.model(), arguments.output, inputs));
+    std::map<Path, const char*> taken;
+    for (const auto& [path, content] : {std::pair(arguments.output, "model"),
+                                        {arguments.savedRecipe, "recipe"},
+                                        {arguments.savedImatrix, "importance matrix"},
+                                        {arguments.savedTypes, "list of types"}}) {
+        if (path.empty())
+            continue;
+        const auto [other, isNew] = taken.emplace(
+            std::filesystem::weakly_canonical(std::filesystem::absolute(path)), content);
+        if (!isNew)
+            throw badInput("The ", content, " and the ", other->second,
+                           " cannot both be written to ", shown(path), '.');
+        if (taken.size() > 1)
+            static_cast<void>(StagedOutput(path, inputs));
+    }
+}
 
 } // namespace
 
@@ -15,15 +43,7 @@ ExitCode runQuantize(const QuantizeArguments& arguments, const Context& context)
     Budget budget(arguments.budget);
     auto [workspace, recipe] = openWithRecipe(arguments, context, budget);
     std::vector<Path> inputs = inputsOf(workspace, arguments);
-    // Either file is refused before the work, if at all.
-    static_cast<void>(StagedExport(workspace.model(), arguments.output, inputs));
-    if (!arguments.savedRecipe.empty()) {
-        if (std::filesystem::weakly_canonical(std::filesystem::absolute(arguments.savedRecipe))
-            == std::filesystem::weakly_canonical(std::filesystem::absolute(arguments.output)))
-            throw badInput("The recipe and the model cannot both be written to ",
-                           shown(arguments.output), '.');
-        static_cast<void>(StagedOutput(arguments.savedRecipe, inputs));
-    }
+    requireWritable(arguments, workspace, inputs);
 
     const ExportOptions options{.output = arguments.output,
                                 .verify = !arguments.noVerify,
@@ -48,6 +68,14 @@ ExitCode runQuantize(const QuantizeArguments& arguments, const Context& context)
     inputs.push_back(outcome.dataFile);
     if (!arguments.savedRecipe.empty())
         saveRecipe(recipe, arguments.savedRecipe, inputs);
+    if (!arguments.savedTypes.empty())
+        writeWholeFile(arguments.savedTypes, tensorTypesOf(workspace.model(), outcome.plan),
+                       inputs);
+    if (!arguments.savedImatrix.empty()) {
+        StagedOutput file(arguments.savedImatrix, inputs);
+        writeImportance(workspace, file, context.job);
+        file.commit();
+    }
 
     warnOfInputs(context.console, workspace);
     for (const std::string& warning : outcome.warnings())

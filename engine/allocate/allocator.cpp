@@ -215,7 +215,9 @@ FirstAnswer firstAnswer(const Workspace& workspace, const Recipe& start, const J
     const std::vector<Approach> approaches = approachesFor(
         hasEvidence ? workspace : workspace.withMissingData({}), start, request, Reach::Safe);
     std::string whyNot = "Without real data, harm cannot be predicted.";
-    if (hasEvidence) {
+    if (workspace.model().gguf()) {
+        whyNot = "Fewer bits need a run that confirms them, which --auto makes.";
+    } else if (hasEvidence) {
         const Objective objective(request, start.target);
         std::optional<Allocator::Proposal> proposal;
         whyNot =

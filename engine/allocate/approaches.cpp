@@ -118,7 +118,7 @@ private:
             if (schemes.empty() || m_reach == Reach::Whole || infoOf(scheme.format).bits >= 8)
                 addOnce(schemes, refusal ? refusal->nearest : scheme);
         }
-        if (m_start.weights != Recipe().weights)
+        if (m_start.weights != usualWeights(m_start.target))
             addOnce(schemes, m_start.weights);
         return schemes;
     }
@@ -180,6 +180,25 @@ private:
     Reach m_reach;
 };
 
+/// Of two types that come to the same in a layer, the earlier is taken.
+SchemeTexts ggmlTypesFor(const Model& model, const SearchRequest& request)
+{
+    SchemeTexts types{"q8_0", "q5_1", "q5_0", "q4_1",   "q4_0", "iq4_nl",
+                      "q6_k", "q5_k", "q4_k", "iq4_xs", "q3_k", "q2_k"};
+    // The lattices take ten times as long to round to, and GPTQ cannot serve them. They pay only
+    // below this many bits for each weight.
+    constexpr double mostBitsForLattices = 3.5;
+    double weights = 0;
+    for (const Layer& layer : model.layers())
+        weights += static_cast<double>(layer.weights.front().values.size());
+    if (std::ranges::any_of(request.goals, [weights](const Goal& goal) {
+            return goal.figure == Figure::Size && 8 * goal.value < mostBitsForLattices * weights;
+        }))
+        types.insert(types.end(),
+                     {"iq3_s", "iq3_xxs", "iq2_s", "iq2_xs", "iq2_xxs", "iq1_m", "iq1_s"});
+    return types;
+}
+
 void addUsualApproaches(const Workspace& workspace, const Recipe& start,
                         const SearchRequest& request, ApproachMaker& maker)
 {
@@ -225,20 +244,14 @@ void addUsualApproaches(const Workspace& workspace, const Recipe& start,
 
 } // namespace
 
-Recipe plainRecipeFor(Destination destination)
-{
-    Recipe recipe;
-    destination.form = recipe.form;
-    recipe.setDestination(destination);
-    return recipe;
-}
-
 std::vector<Approach> approachesFor(const Workspace& workspace, const Recipe& start,
                                     const SearchRequest& request, Reach reach)
 {
     ApproachMaker maker(workspace, start, request, reach);
     if (profileOf(start.target).isAllInteger())
         maker.add(start.form, {"int8:channel", "int16:channel"}, std::nullopt);
+    else if (workspace.model().gguf())
+        maker.add(start.form, ggmlTypesFor(workspace.model(), request), Scheme());
     else
         addUsualApproaches(workspace, start, request, maker);
     if (maker.all.empty())

@@ -19,9 +19,6 @@ enum class Reach {
     Whole,
 };
 
-/// Returns a recipe that has chosen nothing but what the destination says, its form aside.
-[[nodiscard]] Recipe plainRecipeFor(Destination destination);
-
 /// The ways that suit the model's layers and the target, as far as the pins allow. Each keeps the
 /// rules of `start`. The first has the base that is safe without any data.
 [[nodiscard]] std::vector<Approach> approachesFor(const Workspace& workspace, const Recipe& start,

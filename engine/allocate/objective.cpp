@@ -17,6 +17,9 @@ constexpr Objective::Rates forSpeed{.accuracy = 1, .speed = 100, .size = 25, .am
 constexpr Objective::Rates forSize{.accuracy = 0.01, .speed = 5, .size = 100, .ampleDb = 38};
 constexpr Objective::Rates forAccuracy{
     .accuracy = 1, .speed = 0.1, .size = 0, .ampleDb = endlessFigure};
+/// Of two types of one size, the faster is taken unless it does about a twentieth more harm.
+constexpr Objective::Rates forGgufOfSize{
+    .accuracy = 1, .speed = 5, .size = 0, .ampleDb = endlessFigure};
 /// Where no recipe is good, a decibel is worth 10% of speed.
 constexpr double speedRateWhenPoor = 10;
 
@@ -101,6 +104,7 @@ Objective::Objective(const SearchRequest& request, Target target)
     : m_request(request)
     // What 8 bits gain on an NPU cannot be measured here, so it makes up for nothing.
     , m_worthwhileSpeed(profileOf(target).isAllInteger() ? HUGE_VAL : worthwhileSpeed)
+    , m_isForGguf(profileOf(target).isForGguf)
 {
     for (const Goal& goal : request.goals) {
         if (goal.figure == Figure::Size)
@@ -110,7 +114,12 @@ Objective::Objective(const SearchRequest& request, Target target)
         else
             m_quality.push_back(goal);
     }
-    if (request.preference == Preference::Size)
+    // People choose a GGUF file by the memory that they have, and its speed follows its size.
+    if (m_isForGguf && m_maxBytes && m_quality.empty())
+        m_request.preference = Preference::Size;
+    if (m_isForGguf && wantsBestOfSize())
+        m_rates = forGgufOfSize;
+    else if (request.preference == Preference::Size)
         m_rates = wantsBestOfSize() ? forAccuracy : forSize;
     else if (m_maxBytes)
         m_rates = {forSpeed.accuracy, forSpeed.speed, 0, forAccuracy.ampleDb};
@@ -211,8 +220,10 @@ Standing Objective::standingOf(const MeasuredRecipe& point, double speed) const
     const double ofOutputs = isCounted ? figures.taskLoss() : ofSignal;
     const bool hasOwnLoss =
         isGradedByKl(figures.task.kind) || figures.task.kind == TaskKind::Embedding;
-    const double ofTask =
-        hasOwnLoss ? figures.task.loss.value_or(0) * (isFittedToText(point) ? 2 : 1) : 0;
+    // ggml's scales follow the text with or without GPTQ, so there the two are compared as they
+    // are.
+    const bool isFlattered = isFittedToText(point) && !(m_isForGguf && wantsBestOfSize());
+    const double ofTask = hasOwnLoss ? figures.task.loss.value_or(0) * (isFlattered ? 2 : 1) : 0;
     Standing standing = standingOf({{ofOutputs, 0, 0, ofTask}}, figures.task.kind, bytes, speed);
     if (wantsBestOfSize())
         return standing;

@@ -62,6 +62,7 @@ private:
 
     SearchRequest m_request;
     double m_worthwhileSpeed;
+    bool m_isForGguf;
     std::vector<Goal> m_quality;
     std::optional<double> m_maxBytes;
     std::optional<double> m_minSpeed;

@@ -16,7 +16,7 @@ struct Pins {
     /// Whatever `recipe` has that a default recipe does not.
     [[nodiscard]] static Pins of(const Recipe& recipe)
     {
-        return {recipe.weights != Recipe().weights, recipe.activations.has_value(),
+        return {recipe.weights != usualWeights(recipe.target), recipe.activations.has_value(),
                 recipe.form != Recipe().form, recipe.recover.any()};
     }
 };

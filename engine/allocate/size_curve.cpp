@@ -13,7 +13,7 @@ Allocation allocateBySize(const Workspace& workspace, const Destination& destina
                                 .pins = {.recovery = true}};
     return {workspace,
             approachesFor(workspace, plainRecipeFor(destination), request, Reach::Whole).front(),
-            Objective(request), job};
+            Objective(request, destination.target), job};
 }
 
 } // namespace

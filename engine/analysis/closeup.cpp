@@ -21,6 +21,12 @@ Binning binsOfCodes(CodeRange codes)
                          static_cast<std::uint32_t>(std::min<double>(count, maxCodeBins)));
 }
 
+HeatWindow wholeOf(const Grouping& channels)
+{
+    return {{0, static_cast<double>(channels.length)},
+            {0, static_cast<double>(channels.outer * channels.inner)}};
+}
+
 /// With a few empty bins on either side.
 Binning binsAround(const std::vector<std::int32_t>& codes)
 {
@@ -77,35 +83,21 @@ void forEachIn(const Grouping& channels, const HeatWindow& window, const Visitor
     }
 }
 
-void describeErrors(const CloseupSubject& subject, const Grouping& channels, const Tensor& stored,
-                    std::span<const float> restored, Closeup& result)
+void describeErrors(const Tensor& tensor, const Grouping& channels, Range range,
+                    std::span<const float> restored,
+                    const std::function<bool(std::size_t)>& isClipped, Closeup& result)
 {
-    const QuantParams& params = subject.params;
-    const Codec codec = params.codec();
-    const std::vector<std::int32_t> codes = unpackCodes(stored);
-    const Range range = subject.ranges.overall();
     const Binning bins = Binning::over(range.lower, range.upper, valueBins);
     std::vector<std::array<double, 2>> byValue(valueBins);
     std::vector<std::array<double, 2>> byChannel(channels.length);
-    result.codes = Histogram(binsOfCodes(params.codes));
-    forEachIn(
-        channels, result.whole, [&](std::size_t i, std::size_t channel, std::size_t /*place*/) {
-            const float value = floatAt(subject.tensor, i);
-            const double error = restored[i] - value;
-            const std::int32_t code = codec.grid.isFloat() && codes[i] >= codec.grid.signBit
-                ? codec.grid.signBit - codes[i]
-                : codes[i];
-            const bool isAtEnd = code == params.codes.lowest || code == params.codes.highest;
-            result.codes.add(static_cast<float>(code));
-            byValue[bins.binOf(value)][0] += error * error;
-            byValue[bins.binOf(value)][1] += 1;
-            byChannel[channel][isAtEnd && codec.clips(value, params.of(params.grouping.groupOf(i)))
-                                   ? 1
-                                   : 0] += error * error;
-        });
-    result.codesInUse = 1
-        - (static_cast<double>(std::ranges::count(result.codes.counts, 0))
-           / result.codes.binning.bins);
+    forEachIn(channels, result.whole,
+              [&](std::size_t i, std::size_t channel, std::size_t /*place*/) {
+                  const float value = floatAt(tensor, i);
+                  const double error = restored[i] - value;
+                  byValue[bins.binOf(value)][0] += error * error;
+                  byValue[bins.binOf(value)][1] += 1;
+                  byChannel[channel][isClipped(i) ? 1 : 0] += error * error;
+              });
     result.errorByValue.x = {bins.lower, bins.upper()};
     for (const auto& [squares, count] : byValue)
         result.errorByValue.values.push_back(count > 0 ? std::sqrt(squares / count) : NAN);
@@ -155,8 +147,7 @@ Closeup lookCloser(const CloseupSubject& subject, const CloseupRequest& request,
     const Grouping channels = Grouping::byChannel(subject.tensor.shape(), subject.channelAxis);
     Closeup result{.levels = levelsOf(subject, channels),
                    .zeroPoints = Histogram(binsAround(params.zeroPoints)),
-                   .whole = {{0, static_cast<double>(channels.length)},
-                             {0, static_cast<double>(channels.outer * channels.inner)}}};
+                   .whole = wholeOf(channels)};
     for (const std::int32_t zeroPoint : params.zeroPoints)
         result.zeroPoints.add(static_cast<float>(zeroPoint));
     if (request.ranges)
@@ -166,12 +157,42 @@ Closeup lookCloser(const CloseupSubject& subject, const CloseupRequest& request,
     const QuantizedTensor quantized =
         subject.fitted != nullptr ? *subject.fitted : backend.quantize(subject.tensor, params);
     const Tensor restored = subject.restored ? *subject.restored : backend.dequantize(quantized);
-    if (request.errors)
-        describeErrors(subject, channels, quantized.codes, restored.values<float>(), result);
-    if (request.heat)
-        result.errorMap = mapErrors(subject.tensor, channels, restored.values<float>(),
-                                    *request.heat, result.whole);
+    const Codec codec = params.codec();
+    std::vector<std::int32_t> codes;
+    if (request.errors) {
+        codes = unpackCodes(quantized.codes);
+        result.codes = Histogram(binsOfCodes(params.codes));
+        for (std::int32_t& code : codes) {
+            if (codec.grid.isFloat() && code >= codec.grid.signBit)
+                code = codec.grid.signBit - code;
+            result.codes.add(static_cast<float>(code));
+        }
+        result.codesInUse = shareInUse(result.codes);
+    }
+    const auto isClipped = [&](std::size_t i) {
+        return (codes[i] == params.codes.lowest || codes[i] == params.codes.highest)
+            && codec.clips(floatAt(subject.tensor, i), params.of(params.grouping.groupOf(i)));
+    };
+    lookAtErrors(subject.tensor, channels, subject.ranges.overall(), restored.values<float>(),
+                 isClipped, request, result);
     return result;
+}
+
+void lookAtErrors(const Tensor& tensor, const Grouping& channels, Range range,
+                  std::span<const float> restored,
+                  const std::function<bool(std::size_t)>& isClipped, const CloseupRequest& request,
+                  Closeup& result)
+{
+    result.whole = wholeOf(channels);
+    if (request.errors)
+        describeErrors(tensor, channels, range, restored, isClipped, result);
+    if (request.heat)
+        result.errorMap = mapErrors(tensor, channels, restored, *request.heat, result.whole);
+}
+
+double shareInUse(const Histogram& codes)
+{
+    return 1 - (static_cast<double>(std::ranges::count(codes.counts, 0)) / codes.binning.bins);
 }
 
 ChannelSeries seriesOfRanges(const GroupRanges& channels)

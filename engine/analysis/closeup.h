@@ -88,6 +88,16 @@ struct CloseupSubject {
 [[nodiscard]] Closeup lookCloser(const CloseupSubject& subject, const CloseupRequest& request,
                                  const Backend& backend);
 
+/// Adds the error by value, by cause and by cell, as far as they are asked for. `range` holds all
+/// values, and `isClipped` takes an element's place.
+void lookAtErrors(const Tensor& tensor, const Grouping& channels, Range range,
+                  std::span<const float> restored,
+                  const std::function<bool(std::size_t)>& isClipped, const CloseupRequest& request,
+                  Closeup& result);
+
+/// The share of a histogram's bins that are not empty.
+[[nodiscard]] double shareInUse(const Histogram& codes);
+
 [[nodiscard]] ChannelSeries seriesOfRanges(const GroupRanges& channels);
 
 /// `sqnrAt` is given caps up to `amax`.

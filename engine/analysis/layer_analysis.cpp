@@ -1,4 +1,5 @@
 #include "engine/analysis/layer_analysis.h"
+#include "engine/gguf/blocks.h"
 
 #include <algorithm>
 
@@ -69,6 +70,15 @@ LayerAnalysis analyzeLayer(const Model& model, const Layer& layer, const LayerSc
     const bool isDropped = !schemes.weights.isNone() && !plan.quantizesWeights();
     for (std::size_t i = 0; i < layer.weights.size(); ++i) {
         const LayerWeight& weight = layer.weights[i];
+        const Scheme& scheme = plan.asked.weights;
+        if (const auto reason = scheme.isGgml()
+                ? whyNotInBlocks(scheme.format, weight.values.shape(), weight.axes)
+                : std::nullopt) {
+            result[i == 0 ? Part::Weight : Part::SecondWeight] = {
+                weight.name, std::nullopt,
+                concat("This weight cannot have that type: ", *reason, '.')};
+            continue;
+        }
         const auto analyze = [&] {
             return analyzeWeight(weight.values, weight.axes, plan.weights[i],
                                  i == 0 ? scope : scope.detail, backend, job, plan.fittedCodes(i));
@@ -76,6 +86,11 @@ LayerAnalysis analyzeLayer(const Model& model, const Layer& layer, const LayerSc
         result[i == 0 ? Part::Weight : Part::SecondWeight] = {
             weight.name, about("The weight " + inQuotes(weight.name), analyze),
             isDropped ? concat("This weight stays float: ", result.whyFloat, '.') : ""};
+    }
+    if (model.gguf()) {
+        result[Part::Input].absence = result[Part::Output].absence =
+            "A GGUF file holds only weights. llama.cpp rounds the activations by itself.";
+        return result;
     }
     if (plan.hiddenInput)
         result[Part::Input].absence = "Its kernel quantizes the input and the state on each step.";

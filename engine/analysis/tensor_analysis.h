@@ -76,6 +76,11 @@ struct TensorAnalysis {
                                            const QuantizedTensor& stored,
                                            std::span<const double> gains, Detail detail);
 
+/// Of blocks of one of ggml's types, whoever has made them.
+[[nodiscard]] TensorAnalysis analyzeBlocks(const Tensor& weight,
+                                           std::optional<std::int64_t> channelAxis,
+                                           const QuantizedTensor& blocks, const Scope& scope);
+
 /// Of an activation under the one scale that some tool has chosen.
 [[nodiscard]] TensorAnalysis analyzeStored(const ActivationSummary& summary,
                                            const QuantParams& params, Detail detail,

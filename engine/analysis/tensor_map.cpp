@@ -1,6 +1,8 @@
 #include "engine/analysis/tensor_map.h"
 
 #include "engine/base/parallel.h"
+#include "engine/gguf/block_codes.h"
+#include "engine/gguf/blocks.h"
 #include "engine/tensor/tensor_ops.h"
 
 #include <algorithm>
@@ -98,6 +100,12 @@ void TensorMap::restore(std::size_t first, std::span<float> restored) const
         return;
     }
     const QuantParams& params = m_quantized->params;
+    if (const FormatInfo& type = infoOf(params.format); type.isGgml()) {
+        const Tensor around = decodeBlocks(blocksAround(*m_quantized, first, restored.size()));
+        std::ranges::copy(around.values<float>().subspan(first % type.blockSize, restored.size()),
+                          restored.begin());
+        return;
+    }
     const Grouping& grouping = params.grouping;
     const Codec codec = params.codec();
     const std::vector<std::int32_t> codes = unpackCodes(m_quantized->codes, first, restored.size());
@@ -129,8 +137,13 @@ std::optional<MapCell> TensorMap::cellAt(std::size_t row, std::size_t column) co
          std::int64_t& index : cell.index | std::views::reverse)
         rest /= std::exchange(index, rest % index);
     restore(*element, {&cell.quantized, 1});
-    if (m_quantized)
+    if (!m_quantized)
+        return cell;
+    if (const FormatInfo& format = infoOf(m_quantized->params.format); !format.isGgml())
         cell.code = unpackCodes(m_quantized->codes, *element, 1).front();
+    else if (format.hasOwnCodes)
+        cell.code =
+            takeApart(blocksAround(*m_quantized, *element, 1)).codes[*element % format.blockSize];
     return cell;
 }
 

@@ -74,6 +74,17 @@ TensorAnalysis analyzeWeight(const Tensor& weight, const TensorAxes& axes,
                              const Backend& backend, const Job& job, const QuantizedTensor* fitted)
 {
     const Detail detail = scope.detail;
+    if (quantizer && quantizer->scheme.isGgml()) {
+        TensorAnalysis result = analyzeBlocks(
+            weight, axes.channel,
+            fitted != nullptr ? *fitted
+                              : quantizeInStages(weight, axes, *quantizer, backend, job).front(),
+            scope);
+        if (scope.closeup.ranges)
+            result.closeup.ranges = seriesOfRanges(
+                backend.ranges(weight, Grouping::byChannel(weight.shape(), axes.channel)));
+        return result;
+    }
     // Any quantizer will do to count the float values.
     const Quantizer used = quantizer
         ? *quantizer

@@ -321,7 +321,8 @@ std::vector<std::string> Audit::unmatched() const
 {
     std::vector<std::string> ids;
     for (std::size_t i = 0; i < m_matches.size(); ++i) {
-        if (const Layer& layer = m_model->layers()[i]; !m_matches[i] && !layer.weights.empty())
+        if (const Layer& layer = m_model->layers()[i];
+            !m_matches[i] && !blocksOf(i) && !layer.weights.empty())
             ids.push_back(layer.id);
     }
     return ids;
@@ -352,6 +353,13 @@ LayerAnalysis Audit::analyze(std::size_t layer, Detail detail) const
     result.parts.fill(
         {.absence = "Of a quantized file, only each layer's first weight and input are shown."});
     result[Part::Output].name = m_model->layers().at(layer).output;
+    if (const std::optional<QuantizedTensor> blocks = blocksOf(layer)) {
+        const LayerWeight& weight = m_model->layers()[layer].weights.front();
+        result.schemes.weights = schemeOf(blocks->params.format);
+        result[Part::Weight] = {
+            weight.name, analyzeBlocks(weight.values, weight.axes.channel, *blocks, detail), {}};
+        return result;
+    }
     const std::optional<Match>& match = m_matches[layer];
     if (!match) {
         result[Part::Weight].absence =

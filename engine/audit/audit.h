@@ -14,6 +14,12 @@ public:
     /// Throws if the file does not have the model's inputs and outputs.
     Audit(std::shared_ptr<const Model> model, GraphFile quantized);
 
+    /// For a GGUF model, whose tensors keep their names. Throws if the file is of another model.
+    Audit(std::shared_ptr<const Model> model, std::shared_ptr<const GgufFile> quantized);
+
+    /// What a GGUF file has made of the layer's weight; nothing if it has kept that as it was.
+    [[nodiscard]] std::optional<QuantizedTensor> blocksOf(std::size_t layer) const;
+
     /// The quantized model, with whatever nodes `probeFor()` needs.
     [[nodiscard]] const GraphFile& file() const { return m_file; }
 
@@ -76,6 +82,7 @@ private:
 
     std::shared_ptr<const Model> m_model;
     GraphFile m_file;
+    std::shared_ptr<const GgufFile> m_gguf; ///< In place of that, for a GGUF model.
     std::vector<std::optional<Match>> m_matches;
     std::vector<std::optional<Probe>> m_probes;
     std::vector<FileStamp> m_watched;

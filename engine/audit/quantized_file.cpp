@@ -3,6 +3,7 @@
 #include "engine/analysis/tensor_analysis.h"
 #include "engine/audit/stored_layers.h"
 #include "engine/base/parallel.h"
+#include "engine/gguf/gguf_file.h"
 #include "engine/model/fold_constants.h"
 #include "engine/model/normalize.h"
 
@@ -30,8 +31,7 @@ void countCodes(const QuantizedTensor& weight, FileLayer& layer)
             layer.codes.add(static_cast<float>((code & sign) != 0 ? sign - code : code));
     }
     const std::vector<std::uint64_t>& counts = layer.codes.counts;
-    layer.codesInUse =
-        1 - (static_cast<double>(std::ranges::count(counts, 0)) / static_cast<double>(count));
+    layer.codesInUse = shareInUse(layer.codes);
     // Symmetric codes mostly leave out the lowest, which has no opposite.
     const bool isNarrow =
         format.isSigned && !format.isFloat() && layer.weights.symmetric && counts[0] == 0;
@@ -97,8 +97,17 @@ std::vector<FileLayer> readQuantizedLayers(const Model& model, const Job& job)
 {
     if (!model.mayHoldCodes())
         return {};
-    // Normalizing has made floats of weights that are only stored as codes.
     job.report("Reading the codes");
+    if (model.gguf()) {
+        std::vector<FileLayer> layers;
+        for (const GgufTensor& tensor : model.gguf()->tensors()) {
+            if (tensor.isQuantized() || model.index().constant(tensor.name) != nullptr)
+                layers.push_back(describeGgufTensor(model, tensor.name, false));
+        }
+        model.requireUnchanged();
+        return layers;
+    }
+    // Normalizing has made floats of weights that are only stored as codes.
     std::vector<ModelPart> parts = model.seq2seq() != nullptr
         ? model.seq2seq()->parts
         : std::vector{ModelPart{.path = model.path()}};
@@ -140,6 +149,9 @@ std::string describeQuantizedLayers(const std::vector<FileLayer>& layers)
     const auto saturating = std::ranges::count_if(layers, &FileLayer::maySaturate);
     return concat("The file is quantized already, in ", quantized, " of its ",
                   countOf(layers.size(), "layer"), '.',
+                  std::ranges::any_of(layers, &FileLayer::isSampled)
+                      ? " Codes and scales are from a sample of each tensor."
+                      : "",
                   saturating == 0 ? ""
                                   : concat(" On an x86 CPU without VNNI, the sums of ",
                                            countOf(saturating, "layer"), " may saturate."));

@@ -20,7 +20,7 @@ std::size_t CalibratedModel::sampleCount() const
 
 const Calibration* CalibratedModel::calibration(const Backend& backend, const Job& job) const
 {
-    if (!hasData())
+    if (!hasData() || m_model->gguf())
         return nullptr;
     const auto lock = lockUnlessCancelled(m_calibrating, job);
     if (!m_calibration)

@@ -3,6 +3,7 @@
 #include "engine/data/class_list.h"
 #include "engine/data/folder_listing.h"
 #include "engine/data/text/json_file.h"
+#include "engine/gguf/gguf_file.h"
 #include "engine/model/checkpoint.h"
 
 #include <algorithm>
@@ -12,16 +13,17 @@
 namespace quantscope {
 namespace {
 
-/// The ONNX files, or else the checkpoints, of which an index stands for its shards.
+/// The ONNX files, or else the checkpoints or GGUF files, of which one file stands for all shards.
 std::vector<Path> modelsIn(const Path& folder)
 {
     std::vector<Path> entries = entriesOf(folder);
     if (isFolder(folder / "onnx"))
         std::ranges::copy(entriesOf(folder / "onnx"), std::back_inserter(entries));
-    for (const char* ending : {".onnx", ".safetensors.index.json", ".safetensors"}) {
+    for (const char* ending : {".onnx", ".safetensors.index.json", ".safetensors", ".gguf"}) {
         std::vector<Path> found;
         std::ranges::copy_if(entries, std::back_inserter(found), [ending](const Path& entry) {
-            return lowerCase(entry.filename().string()).ends_with(ending) && !isFolder(entry);
+            return lowerCase(entry.filename().string()).ends_with(ending) && !isFolder(entry)
+                && firstShardOf(entry) == entry;
         });
         if (!found.empty())
             return found;
@@ -139,8 +141,9 @@ Path modelFileIn(const Path& path)
         return path;
     const std::vector<Path> models = modelsIn(path);
     if (models.empty())
-        throw badInput(shown(path),
-                       " is a folder with no .onnx or .safetensors file in it, or under onnx/.");
+        throw badInput(
+            shown(path),
+            " is a folder with no .onnx, .safetensors or .gguf file in it, or under onnx/.");
     if (const auto shard =
             std::ranges::find_if(models, [](const Path& model) { return shardCountOf(model) > 1; });
         shard != models.end())

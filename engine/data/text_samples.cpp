@@ -23,22 +23,6 @@ std::size_t roomFor(std::size_t texts, const Tokenizer& tokenizer, std::size_t c
     return context - special;
 }
 
-std::string runningTextOf(const Path& path, std::vector<std::string>& remarks)
-{
-    if (isPlainText(path))
-        return readTextFile(path);
-    std::string text;
-    for (const TextRecord& record : readTextRecords(path, false, remarks)) {
-        for (const std::string& part : record.texts) {
-            if (const std::size_t needed = text.size() + part.size() + 2; needed > text.capacity())
-                text.reserve(2 * needed); // Otherwise the line end would copy a long text again.
-            text.append(part).append(1, '\n');
-        }
-        text += '\n';
-    }
-    return text;
-}
-
 void keepSamples(std::vector<TextSamples::Sample> samples, TextSamples& result)
 {
     result.count = samples.size();
@@ -109,6 +93,22 @@ Labels labelsOfRecords(const DataSpec& spec, const std::vector<TextRecord>& reco
 }
 
 } // namespace
+
+std::string runningTextOf(const Path& path, std::vector<std::string>& remarks)
+{
+    if (isPlainText(path))
+        return readTextFile(path);
+    std::string text;
+    for (const TextRecord& record : readTextRecords(path, false, remarks)) {
+        for (const std::string& part : record.texts) {
+            if (const std::size_t needed = text.size() + part.size() + 2; needed > text.capacity())
+                text.reserve(2 * needed); // Otherwise the line end would copy a long text again.
+            text.append(part).append(1, '\n');
+        }
+        text += '\n';
+    }
+    return text;
+}
 
 TextSamples windowsOfText(const DataSpec& spec, const Tokenizer& tokenizer, std::size_t context,
                           const Job& job)

@@ -20,6 +20,9 @@ struct TextSamples {
     std::vector<std::string> remarks;
 };
 
+/// A plain file's text, or the texts of a table's rows, one after another.
+[[nodiscard]] std::string runningTextOf(const Path& path, std::vector<std::string>& remarks);
+
 /// Cuts running text into windows of `context` tokens, the special ones included.
 [[nodiscard]] TextSamples windowsOfText(const DataSpec& spec, const Tokenizer& tokenizer,
                                         std::size_t context, const Job& job);

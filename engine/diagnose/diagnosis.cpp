@@ -294,6 +294,9 @@ Diagnosis diagnoseWithin(const DiagnosisLimits& limits, const Workspace& workspa
                          const Recipe& recipe, const Job& job,
                          const std::function<void(const Diagnosis&)>& onUpdate)
 {
+    if (workspace.model().gguf())
+        throw badInput("A diagnosis looks at activations, which a GGUF file leaves to llama.cpp. "
+                       "Each tensor's harm is in the table, and the command 'harm' lists it.");
     if (!workspace.canEvaluate())
         throw badInput("A diagnosis runs the model, so it needs data.");
     Schedule schedule(job, limits.budgetSeconds);

@@ -14,7 +14,9 @@ Session FloatSession::get(const Job& job)
     if (!m_session) {
         job.report("Loading the models into " + m_runtime->info().name);
         m_model->requireUnchanged();
-        m_session = loadAsUsed(*m_runtime, *m_model, m_model->file(), Execution::Deployed, job);
+        m_session = m_model->gguf()
+            ? m_runtime->loadFile(m_model->path(), Execution::Deployed, job)
+            : loadAsUsed(*m_runtime, *m_model, m_model->file(), Execution::Deployed, job);
     }
     return m_session;
 }

@@ -55,6 +55,17 @@ TaskSpec generationTaskOf(const Model& model, const Feed& feed, const TaskReques
                 || !feed.transcripts.empty()};
 }
 
+TaskSpec languageTaskOf(const TaskRequest& request)
+{
+    if (request.kind.value_or(TaskKind::Language) != TaskKind::Language)
+        throw badInput("A GGUF model has the task 'language', and no other.");
+    return {.kind = TaskKind::Language,
+            .outputs = {{.name = logitsName, .coverage = Coverage::Whole}},
+            .nameOf = request.tokenText,
+            .tokenText = request.tokenText,
+            .isCausal = true};
+}
+
 } // namespace
 
 TaskSpec probeTask(const Model& model, const Session& session, const Feed& feed,
@@ -62,6 +73,8 @@ TaskSpec probeTask(const Model& model, const Session& session, const Feed& feed,
 {
     if (model.seq2seq() != nullptr)
         return generationTaskOf(model, feed, request);
+    if (model.gguf())
+        return languageTaskOf(request);
     std::vector<std::string> names;
     for (const ValueInfo& output : model.graph().outputs) {
         if (const DType type = session->elementType(output.name);

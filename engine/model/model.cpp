@@ -3,6 +3,7 @@
 #include "engine/model/checkpoint.h"
 #include "engine/model/checksum.h"
 #include "engine/model/export_command.h"
+#include "engine/model/gguf_weights.h"
 #include "engine/model/normalize.h"
 #include "engine/model/onnx_checks.h"
 #include "engine/model/other_weights.h"
@@ -59,6 +60,8 @@ bool hasCodes(const Graph& main)
 std::shared_ptr<const Model> Model::load(const Path& path, const Job& job)
 {
     job.report("Reading the model");
+    if (isGgufPath(path))
+        return std::make_shared<Model>(std::make_shared<GgufFile>(path), false);
     Checkpoint read =
         isCheckpointPath(path) ? readCheckpoint(path) : Checkpoint{readOnnx(path), {}};
     LoadedFile& loaded = read.file;
@@ -101,6 +104,22 @@ Model::Model(GraphFile file)
     , m_otherWeights(findOtherWeights(m_file.graph, m_index, m_layers))
     , m_checkerWarning(checkerComplaint(m_file))
 {
+}
+
+Model::Model(GgufWeights weights)
+    : m_file(std::move(weights.file))
+    , m_index(m_file.graph)
+    , m_layers(std::move(weights.layers))
+    , m_otherWeights(std::move(weights.others))
+{
+}
+
+Model::Model(std::shared_ptr<const GgufFile> file, bool expands)
+    : Model(weightsOf(*file, expands))
+{
+    m_stamps = file->stamps();
+    m_mayHoldCodes = !expands && std::ranges::any_of(file->tensors(), &GgufTensor::isQuantized);
+    m_gguf = std::move(file);
 }
 
 std::shared_ptr<const Model> Model::rewritten(GraphFile file) const
@@ -199,7 +218,7 @@ void Model::requireGraph() const
 void Model::requireUnchanged() const
 {
     // The .onnx file itself, which comes first, was copied and is not needed again.
-    for (std::size_t i = m_isCheckpoint ? 0 : 1; i < m_stamps.size(); ++i)
+    for (std::size_t i = m_isCheckpoint || m_gguf ? 0 : 1; i < m_stamps.size(); ++i)
         m_stamps[i].requireUnchanged();
 }
 

@@ -6,10 +6,13 @@
 
 namespace quantscope {
 
+class GgufFile;
+struct GgufWeights;
+
 /// A float model, normalized and with its layers found. Immutable, so threads can share it.
 class Model {
 public:
-    /// An .onnx file, or a safetensors checkpoint.
+    /// An .onnx or .gguf file, or a safetensors checkpoint.
     [[nodiscard]] static std::shared_ptr<const Model> load(const Path& path, const Job& job = {});
 
     /// The files of an encoder-decoder model in `folder`, joined into one graph.
@@ -19,6 +22,9 @@ public:
 
     /// For a graph that was built in memory. Throws as `load()` does.
     explicit Model(GraphFile file);
+
+    /// With `expands`, the tensors that are quantized already become layers too.
+    Model(std::shared_ptr<const GgufFile> file, bool expands);
 
     /// This model with another graph that has the same layers, and stands for the same files. Nodes
     /// that the new graph adds are no layers, and stay float.
@@ -50,7 +56,7 @@ public:
     /// Whether it is only weights, with no graph to run or to export.
     [[nodiscard]] bool isCheckpoint() const { return m_isCheckpoint; }
 
-    /// Whether its .onnx file has tensors or nodes of the kinds that quantized files have.
+    /// Whether its file has tensors or nodes of the kinds that quantized files have.
     [[nodiscard]] bool mayHoldCodes() const { return m_mayHoldCodes; }
 
     /// For a checkpoint: sentences that say why it cannot be run, and how to export it to ONNX.
@@ -61,6 +67,9 @@ public:
 
     /// What its graph was joined from; null for a model of one file.
     [[nodiscard]] const Seq2Seq* seq2seq() const { return m_seq2seq.get(); }
+
+    /// Null unless it is a GGUF file. Its graph then only holds the weights, and llama.cpp runs it.
+    [[nodiscard]] const std::shared_ptr<const GgufFile>& gguf() const { return m_gguf; }
 
     /// Whether the layer runs once for each token of an answer that the model generates.
     [[nodiscard]] bool isStepped(const Layer& layer) const;
@@ -79,6 +88,8 @@ public:
     void requireUnchanged() const;
 
 private:
+    explicit Model(GgufWeights weights);
+
     GraphFile m_file;
     GraphIndex m_index;
     std::vector<Layer> m_layers;
@@ -87,6 +98,7 @@ private:
     std::optional<std::string> m_checkerWarning;
     std::vector<FileStamp> m_stamps;
     std::shared_ptr<const Seq2Seq> m_seq2seq;
+    std::shared_ptr<const GgufFile> m_gguf;
     bool m_isCheckpoint = false;
     bool m_mayHoldCodes = false;
 };

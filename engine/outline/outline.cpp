@@ -350,6 +350,8 @@ std::vector<std::size_t> Outline::find(std::string_view text) const
 Outline outlineOf(const Model& model)
 {
     model.requireGraph();
+    if (model.gguf())
+        throw badInput("A GGUF file holds weights and no graph to draw.");
     return Outliner(model).take();
 }
 

@@ -105,7 +105,8 @@ Scheme nearestTo(const Rows& rows, const Scheme& stage, Role role)
     }
     Scheme nearest =
         std::ranges::min(candidates, {}, [&](const Scheme& each) { return distance(stage, each); });
-    if (!nearest.isNone() && !nearest.dynamic && stage.method < RangeMethod::Fixed) {
+    if (!nearest.isNone() && !nearest.isGgml() && !nearest.dynamic
+        && stage.method < RangeMethod::Fixed) {
         nearest.method = stage.method;
         nearest.percentile = stage.percentile;
     }

@@ -12,14 +12,14 @@
 namespace quantscope {
 
 /// The runtime that an export is made for; `Onnx` is the plain standard.
-enum class Target { Ort, TensorRt, Onnx, Qnn };
+enum class Target { Ort, TensorRt, Onnx, Qnn, Gguf };
 
 constexpr Target defaultTarget = Target::Ort;
 
 /// The CPUs that the export must be right on; see targets/ort/saturation.h.
 enum class TargetCpu { This, Any, Vnni };
 
-/// "ort", "tensorrt", "onnx" or "qnn".
+/// "ort", "tensorrt", "onnx", "qnn" or "gguf".
 [[nodiscard]] Target parseTarget(std::string_view name);
 [[nodiscard]] std::string_view nameOf(Target target);
 

@@ -10,6 +10,7 @@ struct LayerOverride {
     Scheme scheme;                         ///< The weight scheme that it was made for.
     std::optional<QuantizedTensor> weight; ///< Unset: the nearest codes.
     std::vector<float> biasShift;          ///< To add to each channel of the result; may be empty.
+    Importance importance; ///< For any of ggml's types, whatever `scheme` is. It may be null.
 };
 
 /// Empty, or one for each layer; null where a layer has none.

@@ -1,5 +1,6 @@
 #include "engine/plan/layer_plan.h"
 
+#include "engine/gguf/blocks.h"
 #include "engine/plan/integer_bias.h"
 #include "engine/plan/layer_forms.h"
 #include "engine/plan/target_profile.h"
@@ -11,21 +12,24 @@ namespace {
 
 constexpr auto isSet = [](const auto& optional) { return optional.has_value(); };
 
-void planWeights(const Layer& layer, Convention convention, LayerPlan& plan)
+void planWeights(const Layer& layer, Convention convention, const Importance& importance,
+                 LayerPlan& plan)
 {
     plan.weights.resize(layer.weights.size());
     if (plan.asked.weights.isNone())
         return;
     for (std::size_t i = 0; i < layer.weights.size(); ++i) {
         const LayerWeight& weight = layer.weights[i];
-        const Quantizer quantizer = about("The weight " + inQuotes(weight.name), [&] {
+        Quantizer quantizer = about("The weight " + inQuotes(weight.name), [&] {
             for (const Scheme& later : plan.asked.weights.laterStages)
                 static_cast<void>(groupingFor(later, weight.values.shape(), weight.axes));
             return Quantizer::fit(plan.asked.weights, Role::Weight, weight.values.shape(),
                                   weight.axes, convention);
         });
         const Grouping& grouping = quantizer.grouping;
-        if (grouping.isBlocked()
+        if (heedsImportance(quantizer.scheme.format))
+            quantizer.importance = importance;
+        if (grouping.isBlocked() && !quantizer.scheme.isGgml()
             && quantizer.storedBits() >= 8.0 * static_cast<double>(weight.values.byteSize())) {
             plan.notes.push_back(
                 concat("its blocks hold ",
@@ -174,17 +178,15 @@ LayerPlan planLayer(const Model& model, const Layer& layer, const LayerSchemes& 
                     const std::shared_ptr<const LayerOverride>& recovered)
 {
     LayerPlan plan{.asked = schemes};
-    if (recovered && recovered->scheme == schemes.weights)
-        plan.recovered = recovered;
     const Destination own = schemes.within(destination);
     if (const auto weightsFor = profileOf(own.target).weightsFor)
         plan.asked.weights = weightsFor(layer, schemes.weights);
-    if (plan.asked.weights != schemes.weights) {
-        plan.recovered = nullptr;
-        plan.notes.push_back(concat("the target takes its weights as ",
-                                    inQuotes(toString(plan.asked.weights, Role::Weight))));
-    }
-    planWeights(layer, own.convention, plan);
+    if (const std::string taken = toString(plan.asked.weights, Role::Weight);
+        taken != toString(schemes.weights, Role::Weight))
+        plan.notes.push_back(concat("the target takes its weights as ", inQuotes(taken)));
+    if (recovered && recovered->scheme == plan.asked.weights)
+        plan.recovered = recovered;
+    planWeights(layer, own.convention, recovered ? recovered->importance : nullptr, plan);
     planInputs(layer, own, calibration, backend, plan);
     if (const std::optional<std::string> reason =
             plan.isQuantized() ? whyLeftOut(layer, plan, own) : std::nullopt) {

@@ -86,9 +86,30 @@ bool Plan::hasFormThat(bool FormInfo::* trait) const
                layers, [trait](const LayerPlan& layer) { return traitsOf(layer.form).*trait; });
 }
 
+void requireSuited(const Model& model, const Destination& destination)
+{
+    const TargetProfile& target = profileOf(destination.target);
+    if (target.isForGguf && !model.gguf())
+        throw badInput("The target ", inQuotes(target.name),
+                       " takes only a GGUF file. llama.cpp's convert_hf_to_gguf.py makes one.");
+    if (!model.gguf())
+        return;
+    if (!target.isForGguf)
+        throw badInput("A GGUF file can only be exported for the target ",
+                       inQuotes(nameOf(usualTargetOf(model))), '.');
+    if (destination.isFloat16() || !destination.shapes.empty())
+        throw badInput("A GGUF file has no float type or shapes to choose. For weights in float16, "
+                       "give them the type 'f16'.");
+    if (model.mayHoldCodes())
+        throw badInput(shown(model.path()),
+                       " is quantized already, and a second rounding would add to the first. Start "
+                       "from the float file, or give --requantize.");
+}
+
 bool needsCalibration(const Model& model, const std::vector<LayerSchemes>& schemes, bool hasData,
                       const Destination& destination)
 {
+    requireSuited(model, destination);
     if (const std::optional<std::string> reason = whyNoForm(destination.target, destination.form))
         throw badInput(*reason);
     const bool isUniform =

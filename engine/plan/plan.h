@@ -110,6 +110,9 @@ struct Plan {
     [[nodiscard]] bool hasFormThat(bool FormInfo::* trait) const;
 };
 
+/// Throws unless the model is of the kind that the destination takes, and can be quantized at all.
+void requireSuited(const Model& model, const Destination& destination);
+
 /// Whether these schemes, one per layer, quantize any activation by a range that has to be
 /// measured. Throws if one of them cannot be exported, or needs data and there is none.
 [[nodiscard]] bool needsCalibration(const Model& model, const std::vector<LayerSchemes>& schemes,

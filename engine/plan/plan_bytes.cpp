@@ -1,5 +1,6 @@
 #include "engine/plan/plan_bytes.h"
 
+#include "engine/gguf/gguf_writer.h"
 #include "engine/model/operators.h"
 
 #include <algorithm>
@@ -14,6 +15,13 @@ constexpr double bytesPerQuantizer = 250;
 
 /// A layer on integers spells out its zero points, and the scales of its bias.
 constexpr double bytesPerChannel = 5;
+
+std::uint64_t bytesInGguf(const Model& model, const Layer& layer, const LayerPlan& plan)
+{
+    const std::optional<Quantizer>& quantizer = plan.weights.front();
+    return paddedInGguf(quantizer ? std::llround(quantizer->storedBits() / 8)
+                                  : model.gguf()->find(layer.id)->bytes.size());
+}
 
 double bytesOf(const Layer& layer, const LayerPlan& plan, bool isHalved)
 {
@@ -95,6 +103,9 @@ std::vector<std::vector<std::size_t>> groupsSharingWeights(const Model& model)
 
 double estimateBytes(const Model& model, const Plan& plan, const std::vector<std::size_t>& group)
 {
+    if (model.gguf())
+        return static_cast<double>(
+            bytesInGguf(model, model.layers()[group.front()], plan.layers[group.front()]));
     const bool canShare = sharesCodes(model, plan, group);
     // Layers that round a weight to other bits or scales each keep a copy of it.
     std::map<std::pair<int, std::size_t>, double> copies;
@@ -123,6 +134,14 @@ double estimateBytes(const Model& model, const Plan& plan, const std::vector<std
 
 double bytesBesideWeights(const Model& model)
 {
+    if (model.gguf()) {
+        std::uint64_t bytes = ggufHeaderBytes(*model.gguf());
+        for (const GgufTensor& tensor : model.gguf()->tensors())
+            bytes += model.index().constant(tensor.name) != nullptr
+                ? 0
+                : paddedInGguf(tensor.bytes.size());
+        return static_cast<double>(bytes);
+    }
     // The file's own size would count what normalizing has folded away.
     std::size_t bytes = model.file().unparsed.size();
     forEachGraph(model.graph(), [&bytes](const Graph& graph) { bytes += bytesOf(graph); });

@@ -2,6 +2,7 @@
 
 #include "engine/base/text.h"
 #include "engine/plan/layer_patterns.h"
+#include "engine/plan/target_profile.h"
 
 namespace quantscope {
 namespace {
@@ -49,6 +50,19 @@ void Recipe::setDestination(const Destination& destination)
     shapes = destination.shapes;
 }
 
+Recipe plainRecipeFor(Destination destination)
+{
+    Recipe recipe{usualWeights(destination.target)};
+    destination.form = recipe.form;
+    recipe.setDestination(destination);
+    return recipe;
+}
+
+Scheme usualWeights(Target target)
+{
+    return profileOf(target).usualWeights;
+}
+
 LayerSchemes defaultSchemes(const Recipe& recipe, bool hasData)
 {
     return {recipe.weights,
@@ -59,6 +73,8 @@ LayerSchemes defaultSchemes(const Recipe& recipe, bool hasData)
 Scheme widened(const Scheme& scheme, Role role)
 {
     const FormatInfo& info = infoOf(scheme.format);
+    if (info.isGgml())
+        return info.bits < 8 ? schemeOf(Format::Q80) : Scheme();
     if (info.bits > 8)
         return {};
     return withPart(scheme, concat(info.isSigned ? "int" : "uint", info.bits < 8 ? 8 : 16), role);

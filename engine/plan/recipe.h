@@ -82,6 +82,12 @@ struct Recipe {
 constexpr std::string_view targetName = "ort";
 constexpr std::string_view formName = "qdq";
 
+/// Returns a recipe that has chosen nothing but what the destination says, its form aside.
+[[nodiscard]] Recipe plainRecipeFor(Destination destination);
+
+/// Those of a recipe for that target that has not chosen any.
+[[nodiscard]] Scheme usualWeights(Target target);
+
 /// The recipe's schemes for a layer that no rule matches.
 [[nodiscard]] LayerSchemes defaultSchemes(const Recipe& recipe, bool hasData);
 

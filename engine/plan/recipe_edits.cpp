@@ -1,6 +1,7 @@
 #include "engine/plan/recipe_edits.h"
 
 #include "engine/plan/layer_patterns.h"
+#include "engine/plan/target_profile.h"
 #include <set>
 
 namespace quantscope {
@@ -109,8 +110,9 @@ Recipe setQuantized(const Recipe& recipe, const Model& model, const QuantizerId&
         return applyToQuantizer(recipe, model, id, {}, hasData);
     const LayerSchemes usual = defaultSchemes(recipe, hasData);
     if (id.kind == QuantizerKind::Weights)
-        return applyToQuantizer(recipe, model, id,
-                                usual.weights.isNone() ? Recipe().weights : usual.weights, hasData);
+        return applyToQuantizer(
+            recipe, model, id, usual.weights.isNone() ? usualWeights(recipe.target) : usual.weights,
+            hasData);
     // Taking back the rule that has switched it off leaves the recipe as it was.
     Recipe earlier = recipe;
     if (std::erase_if(earlier.rules,
@@ -171,7 +173,9 @@ Recipe setQuantized(Recipe recipe, const std::vector<Layer>& layers,
     const std::vector<LayerSchemes> before = schemesByLayer(earlier, layers, hasData);
     LayerSchemes fallback = defaultSchemes(recipe, hasData);
     if (fallback.isFloat())
-        fallback = defaultSchemes({}, hasData);
+        fallback = defaultSchemes(
+            profileOf(recipe.target).isForGguf ? plainRecipeFor(recipe.destination()) : Recipe(),
+            hasData);
 
     std::vector<std::pair<LayerSchemes, std::vector<std::size_t>>> changes;
     for (const std::size_t layer : all) {

@@ -163,7 +163,7 @@ void putSchemes(Json& object, const std::optional<Scheme>& weights,
 int oldestVersionFor(const Recipe& recipe)
 {
     if (recipe.destination().isFloat16() || !recipe.typeRules.empty() || !recipe.shapes.empty()
-        || profileOf(recipe.target).isAllInteger())
+        || profileOf(recipe.target).isAllInteger() || profileOf(recipe.target).isForGguf)
         return currentVersion;
     if (std::ranges::any_of(recipe.rules,
                             [](const Rule& rule) { return valueNamedBy(rule.match).has_value(); }))
@@ -192,7 +192,7 @@ Recipe parseRecipe(std::string_view text)
                    "float_type", "shapes", "weights", "activations", "recover", "rules"});
     Recipe recipe;
     recipe.setDestination(readDestination(json));
-    recipe.weights = schemeAt(json, Role::Weight).value_or(recipe.weights);
+    recipe.weights = schemeAt(json, Role::Weight).value_or(usualWeights(recipe.target));
     recipe.activations = schemeAt(json, Role::Activation);
     recipe.recover = readRecoverySteps(json.value("recover", Json::array()));
     const Json rules = json.value("rules", Json::array());

@@ -57,6 +57,10 @@ struct TargetProfile {
     std::vector<Capability> capabilities;
     /// The activations' format when the recipe names none. Unset: the first that is offered.
     std::optional<Format> usualActivations;
+    /// The weights' scheme when the recipe names none.
+    Scheme usualWeights{.format = Format::Int8, .granularity = Granularity::Channel};
+    /// Whether it takes GGUF files and writes them, in place of ONNX models.
+    bool isForGguf = false;
     /// The type of whatever is not quantized, when the recipe names none.
     DType usualFloatType = DType::Float32;
     /// How ONNX Runtime runs the export when it is measured.
@@ -108,5 +112,8 @@ struct TargetProfile {
 {
     return targetProfiles()[static_cast<std::size_t>(target)];
 }
+
+/// The target that the model is exported for unless another is named.
+[[nodiscard]] Target usualTargetOf(const Model& model);
 
 } // namespace quantscope

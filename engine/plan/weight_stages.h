@@ -12,4 +12,7 @@ namespace quantscope {
                                                             const Backend& backend,
                                                             const Job& job = {});
 
+/// What the codes of any of those stages stand for, as float32.
+[[nodiscard]] Tensor restoredWeight(const QuantizedTensor& stage, const Backend& backend);
+
 } // namespace quantscope

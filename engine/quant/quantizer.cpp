@@ -176,6 +176,9 @@ QuantParams Quantizer::paramsFor(const GroupRanges& ranges) const
 double Quantizer::storedBits() const
 {
     const FormatInfo& info = infoOf(scheme.format);
+    if (info.isGgml())
+        return 8.0 * static_cast<double>(info.blockBytes * grouping.elementCount())
+            / static_cast<double>(info.blockSize);
     const int bitsPerGroup = (info.scaleKind == ScaleKind::Float32 ? 32 : 8)
         + (rule.symmetric && info.isSigned ? 0 : info.bits);
     return static_cast<double>((grouping.elementCount() * info.bits)

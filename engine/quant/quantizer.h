@@ -82,9 +82,14 @@ struct QuantParams {
 };
 
 struct QuantizedTensor {
-    Tensor codes; ///< In the format's storage type, packed as ONNX packs it.
+    /// In the format's storage type, packed as ONNX packs it. For ggml's types, these are the bytes
+    /// of each row's blocks, and `params` holds only the format.
+    Tensor codes;
     QuantParams params;
 };
+
+/// How much an error matters in each column of a weight, for one matrix after another.
+using Importance = std::shared_ptr<const std::vector<float>>;
 
 /// A Scheme fitted to one tensor's shape and axes. It has not yet seen the values.
 struct Quantizer {
@@ -94,6 +99,7 @@ struct Quantizer {
     std::vector<float> minScales; ///< Empty, or a floor for each group's scale.
 
     Rounding rounding = Rounding::Divide;
+    Importance importance; ///< ggml searches for its scales under this. It may be null.
 
     /// For the scheme's first stage. Throws if the scheme is `none`, names an axis that the shape
     /// lacks, or does not exist in the convention.

@@ -62,7 +62,7 @@ std::vector<Scheme> Scheme::stages() const
 
 bool isClippable(const Scheme& scheme)
 {
-    return !scheme.isNone() && !scheme.dynamic;
+    return !scheme.isNone() && !scheme.dynamic && !scheme.isGgml();
 }
 
 Scheme clippedTo(Scheme scheme, Range range)

@@ -46,6 +46,7 @@ struct Scheme {
     static constexpr std::int64_t wholeToken = (std::int64_t{1} << 30U) + 1;
 
     [[nodiscard]] bool isNone() const { return format == Format::None; }
+    [[nodiscard]] bool isGgml() const { return infoOf(format).isGgml(); }
     [[nodiscard]] bool isPerToken() const { return blockSize == wholeToken; }
 
     /// This scheme by itself, and then the later ones.
@@ -56,6 +57,12 @@ struct Scheme {
 
 /// Reads `FORMAT[:PART...][+...]`, as docs/schemes.md describes it. Throws on anything else.
 [[nodiscard]] Scheme parseScheme(std::string_view text, Role role);
+
+/// For one of ggml's types, which leaves nothing else to choose.
+[[nodiscard]] inline Scheme schemeOf(Format type)
+{
+    return {.format = type, .granularity = Granularity::Block, .blockSize = infoOf(type).blockSize};
+}
 
 /// Whether its ranges can be cut by hand.
 [[nodiscard]] bool isClippable(const Scheme& scheme);

@@ -20,6 +20,7 @@ std::string formatNames()
     std::vector<std::string> names;
     for (const FormatInfo& info : formats())
         names.emplace_back(info.name);
+    names.emplace_back("ggml's, such as q4_k");
     return listOf(names, names.size());
 }
 
@@ -123,9 +124,8 @@ bool readCodes(std::string_view part, Scheme& scheme)
 /// Applies one lower-case part and returns what it sets.
 std::string_view readPart(std::string_view part, Scheme& scheme)
 {
-    if (const auto format = std::ranges::find(formats(), part, &FormatInfo::name);
-        format != formats().end() || part == "none") {
-        scheme.format = part == "none" ? Format::None : format->format;
+    if (const FormatInfo* format = formatNamed(part)) {
+        scheme.format = format->format;
         return "format";
     }
     if (part == "tensor" || part == "channel" || part.starts_with("channel@")
@@ -227,6 +227,11 @@ Scheme readStage(std::string_view text, Role role)
             throw badInput("'none' takes no other part.");
         return {};
     }
+    if (const FormatInfo& info = infoOf(scheme.format); info.isGgml()) {
+        if (given.size() > 1 || role != Role::Weight)
+            throw badInput(info.name, " is a type for a model's weights, and takes no other part.");
+        return schemeOf(scheme.format);
+    }
     if (!given.contains("symmetry"))
         scheme.symmetric = infoOf(scheme.format).isSigned;
     requireSoundCodes(scheme, role);
@@ -268,6 +273,8 @@ Scheme readScheme(std::string_view text, Role role)
         scheme.laterStages.push_back(readStage(stage, role));
         if (scheme.isNone() || scheme.laterStages.back().isNone())
             throw badInput("'none' cannot be joined to another scheme with +.");
+        if (scheme.isGgml() || scheme.laterStages.back().isGgml())
+            throw badInput("ggml's types cannot be joined to another scheme with +.");
     }
     return scheme;
 }
@@ -289,7 +296,7 @@ Scheme withPart(const Scheme& scheme, std::string_view part, Role role)
     }
     const bool isFormat =
         about("Bad part " + inQuotes(part), [&] { return readPart(part, probe); }) == "format";
-    if (probe.isNone() || scheme.isNone())
+    if (probe.isNone() || scheme.isNone() || probe.isGgml())
         return isFormat ? parseScheme(part, role) : scheme;
 
     const SchemeParts old = partsOf(scheme);

@@ -1,7 +1,7 @@
 #include "engine/recover/dense.h"
 
 #include "engine/base/parallel.h"
-#include "engine/runtime/runtime.h"
+#include "engine/runtime/matrix_product.h"
 
 #include <Eigen/Cholesky>
 #include <array>
@@ -14,23 +14,6 @@ constexpr std::size_t updatedRows = 512;
 
 /// Below this many multiplications, calling the runtime costs more than it saves.
 constexpr Index leastRuntimeWork = 1 << 18;
-
-/// The runtime's matrices lie row by row, and Eigen's column by column, so the operands swap.
-Session gemmFor(Transposed transposed)
-{
-    GraphFile file{.irVersion = 7, .opsets = {{"", 13}}};
-    file.graph.name = "product";
-    file.graph.nodes.push_back(
-        {"Gemm",
-         {"right", "left"},
-         {"product"},
-         {{"transA", std::int64_t{transposed == Transposed::Right ? 1 : 0}},
-          {"transB", std::int64_t{transposed == Transposed::Left ? 1 : 0}}}});
-    file.graph.inputs = {{"right", DType::Float32}, {"left", DType::Float32}};
-    file.graph.outputs = {{"product", DType::Float32}};
-    // This is no model of the user's, so the bundled library runs it whatever the workspace uses.
-    return openRuntime()->load(file, Execution::Exact);
-}
 
 /// `spare` holds the copy, where the columns do not follow one another.
 Tensor tensorOf(const MatrixView& matrix, Matrix& spare)
@@ -53,14 +36,10 @@ Matrix productOf(const MatrixView& left, const MatrixView& right, Transposed tra
         return transposed == Transposed::Left ? productOf(left.transpose(), right)
                                               : productOf(left, right.transpose());
     }
-    static const std::array sessions{gemmFor(Transposed::Neither), gemmFor(Transposed::Left),
-                                     gemmFor(Transposed::Right)};
+    // A tensor lies row by row, and Eigen's matrices column by column, so the operands swap.
     std::array<Matrix, 2> spare;
-    const Tensor product =
-        sessions.at(static_cast<std::size_t>(transposed))
-            ->run({{"left", tensorOf(left, spare[0])}, {"right", tensorOf(right, spare[1])}},
-                  {"product"})
-            .front();
+    const Tensor product = matrixProduct(tensorOf(right, spare[1]), transposed == Transposed::Right,
+                                         tensorOf(left, spare[0]), transposed == Transposed::Left);
     return Eigen::Map<const Matrix>(product.values<float>().data(), rows, product.shape().front());
 }
 

@@ -1,5 +1,6 @@
 #include "engine/recover/layer_fitter.h"
 
+#include "engine/gguf/block_codes.h"
 #include "engine/plan/weight_stages.h"
 #include "engine/recover/layer_problem.h"
 
@@ -12,6 +13,17 @@ bool isFinite(const InputRows& rows)
 {
     const auto isNumber = [](float value) { return std::isfinite(value); };
     return std::ranges::all_of(rows.exact, isNumber) && std::ranges::all_of(rows.actual, isNumber);
+}
+
+/// Leaves so many values held out.
+void fitToSpareRows(InputSample& sample, std::size_t kept)
+{
+    for (const auto part : {&InputRows::exact, &InputRows::actual}) {
+        std::vector<float>& spare = sample.heldOut.*part;
+        const std::span<const float> moved = std::span(spare).subspan(std::min(kept, spare.size()));
+        (sample.fitting.*part).insert((sample.fitting.*part).end(), moved.begin(), moved.end());
+        spare.resize(spare.size() - moved.size());
+    }
 }
 
 /// Without the overflow guard, which `guardedCodes()` adds for whichever input the layer gets.
@@ -70,11 +82,11 @@ public:
         , m_problem(LayerMatrix(input.model, m_layer), m_layer.weights.front().values,
                     std::move(sample))
         , m_signal(m_problem.signal())
-        , m_noise(m_problem.noise(input.backend.dequantize(m_codes).values<float>(), {}))
+        , m_noise(m_problem.noise(restored().values<float>(), {}))
     {
     }
 
-    [[nodiscard]] Tensor restored() const { return m_input.backend.dequantize(m_codes); }
+    [[nodiscard]] Tensor restored() const { return restoredWeight(m_codes, m_input.backend); }
 
     /// Call it once.
     [[nodiscard]] LayerFit run()
@@ -105,17 +117,26 @@ private:
             m_problem.prepareRounding(!m_shift.empty(), m_input.job);
         m_isPrepared = true;
         const QuantParams& params = m_codes.params;
-        return {packCodes(
-                    params.format, m_codes.codes.shape(),
-                    step == RecoveryStep::Gptq
-                        ? m_problem.roundCompensating(params, m_input.job)
-                        : m_problem.learnRounding(params, unpackCodes(m_codes.codes), m_input.job)),
-                params};
+        if (infoOf(params.format).isGgml()) {
+            BlockCodes own = takeApart(m_codes);
+            m_problem.roundCompensating(std::bind_front(&BlockCodes::round, &own), m_input.job);
+            return withCodes(m_codes, own.codes);
+        }
+        std::vector<std::int32_t> codes = unpackCodes(m_codes.codes);
+        const auto round = [&, codec = params.codec()](std::size_t element, float wanted) {
+            const GroupParams own = params.of(params.grouping.groupOf(element));
+            return codec.decode(codes[element] = codec.encode(wanted, own), own);
+        };
+        if (step == RecoveryStep::Gptq)
+            m_problem.roundCompensating(round, m_input.job);
+        else
+            codes = m_problem.learnRounding(params, std::move(codes), m_input.job);
+        return {packCodes(params.format, m_codes.codes.shape(), codes), params};
     }
 
     void judge(RecoveryStep step, const QuantizedTensor& codes)
     {
-        const Tensor values = m_input.backend.dequantize(codes);
+        const Tensor values = restoredWeight(codes, m_input.backend);
         const bool isShifted = step == RecoveryStep::Bias || !m_shift.empty();
         std::vector<float> shift = isShifted
             ? m_problem.meanShift(values.values<float>(), m_input.cancelsEarlierMeans)
@@ -175,7 +196,11 @@ std::pair<LayerFit, Tensor> fitLayer(const FittingInput& input, std::size_t laye
     if (isEmpty || !isFinite(sample.fitting) || !isFinite(sample.heldOut))
         return {leftAlone(input.model.layers()[layer], input.steps,
                           isEmpty ? "its input was empty" : "its input held NaN or infinity"),
-                input.backend.dequantize(nearestCodes(input, layer))};
+                restoredWeight(nearestCodes(input, layer), input.backend)};
+    if (input.mostJudgedRows)
+        fitToSpareRows(sample,
+                       *input.mostJudgedRows
+                           * LayerMatrix(input.model, input.model.layers()[layer]).columns);
     Fitter fitter(input, layer, std::move(sample));
     LayerFit fit = fitter.run();
     return {std::move(fit), fitter.restored()};

@@ -27,6 +27,9 @@ struct FittingInput {
     const Job& job;
     /// Whether `bias` also cancels the mean error that arrives from earlier quantizers.
     bool cancelsEarlierMeans = true;
+    /// For matrix products whose source lacks the samples that will judge the whole model. Only so
+    /// many rows are then held out, and all others are fitted to.
+    std::optional<std::size_t> mostJudgedRows;
 };
 
 /// Fits every layer whose weights the plan quantizes, in running order, to the input that the

@@ -78,7 +78,6 @@ void damp(Matrix& moments, Index samples)
 struct Row {
     const LayerMatrix& matrix;
     std::span<const float> ideal;
-    const QuantParams& params;
     std::size_t output;
 
     [[nodiscard]] std::size_t element(Index column) const
@@ -86,18 +85,13 @@ struct Row {
         return matrix.elementAt(output, column);
     }
     [[nodiscard]] float value(Index column) const { return ideal[element(column)]; }
-    [[nodiscard]] GroupParams group(Index column) const
-    {
-        return params.of(params.grouping.groupOf(element(column)));
-    }
 };
 
 /// With moments L L^T, errors e cost |L^T e|^2, whose term k holds e[k] and those after it. So from
 /// the last column, the strongest, to the first, each can cancel its own term.
 void roundRows(const std::vector<Row>& rows, const std::vector<Index>& order, const Matrix& lower,
-               std::vector<std::int32_t>& codes)
+               const LayerProblem::Rounder& round)
 {
-    const Codec codec = rows.front().params.codec();
     Matrix errors(rows.size(), lower.cols());
     for (Index end = lower.cols(); end > 0; end -= roundedColumns) {
         const Index first = std::max<Index>(end - roundedColumns, 0);
@@ -106,12 +100,10 @@ void roundRows(const std::vector<Row>& rows, const std::vector<Index>& order, co
             productOf(errors.rightCols(done), lower.block(end, first, done, end - first));
         for (Index k = end - 1; k >= first; --k) {
             for (Index i = 0; i < errors.rows(); ++i) {
-                const GroupParams own = rows[i].group(order[k]);
                 const float value = rows[i].value(order[k]);
-                const std::int32_t code =
-                    codec.encode(value - (carried(i, k - first) / lower(k, k)), own);
-                codes[rows[i].element(order[k])] = code;
-                errors(i, k) = codec.decode(code, own) - value;
+                errors(i, k) =
+                    round(rows[i].element(order[k]), value - (carried(i, k - first) / lower(k, k)))
+                    - value;
             }
             for (Index j = first; j < k; ++j)
                 carried.col(j - first) += lower(k, j) * errors.col(k);
@@ -123,16 +115,17 @@ void roundRows(const std::vector<Row>& rows, const std::vector<Index>& order, co
 /// gradient at the code, by the inverse of the curvature. Until the codes change, what is left of
 /// earlier steps adds up, which carries them over ridges; that memory fades with the sweeps, so the
 /// last ones only descend.
-void learnRow(const Row& row, const Matrix& moments, std::vector<std::int32_t>& best)
+void learnRow(const Row& row, const QuantParams& params, const Matrix& moments,
+              std::vector<std::int32_t>& best)
 {
-    const Codec codec = row.params.codec();
+    const Codec codec = params.codec();
     const Index columns = moments.rows();
     std::vector<GroupParams> groups;
     std::vector<std::int32_t> codes;
     Vector rounded(columns);
     Vector error(columns);
     for (Index k = 0; k < columns; ++k) {
-        groups.push_back(row.group(k));
+        groups.push_back(params.of(params.grouping.groupOf(row.element(k))));
         codes.push_back(best[row.element(k)]);
         rounded[k] = codec.decode(codes[k], groups[k]);
         error[k] = rounded[k] - row.value(k);
@@ -307,19 +300,16 @@ void LayerProblem::gatherMoments(std::size_t group, bool withoutMean, const Job&
     });
 }
 
-std::vector<std::int32_t> LayerProblem::roundCompensating(const QuantParams& params,
-                                                          const Job& job) const
+void LayerProblem::roundCompensating(const Rounder& round, const Job& job) const
 {
-    std::vector<std::int32_t> codes(m_weight.size());
     forEachPiece(m_matrix, [&](std::size_t group, std::size_t first, std::size_t end) {
         job.throwIfCancelled();
         const Moments& own = m_moments[group];
         std::vector<Row> rows;
         for (std::size_t output = first; output < end; ++output)
-            rows.push_back({m_matrix, m_ideal, params, output});
-        roundRows(rows, own.order, own.factor ? own.factor->lower() : own.products, codes);
+            rows.push_back({m_matrix, m_ideal, output});
+        roundRows(rows, own.order, own.factor ? own.factor->lower() : own.products, round);
     });
-    return codes;
 }
 
 std::vector<std::int32_t> LayerProblem::learnRounding(const QuantParams& params,
@@ -336,7 +326,7 @@ std::vector<std::int32_t> LayerProblem::learnRounding(const QuantParams& params,
         }
         parallelFor(m_matrix.rows, [&](std::size_t row) {
             job.throwIfCancelled();
-            learnRow({m_matrix, m_ideal, params, (group * m_matrix.rows) + row}, moments, codes);
+            learnRow({m_matrix, m_ideal, (group * m_matrix.rows) + row}, params, moments, codes);
         });
     });
     return codes;

@@ -29,9 +29,11 @@ public:
     /// Prepares the two roundings. Where the mean error will be cancelled, they ignore it.
     void prepareRounding(bool withoutMean, const Job& job);
 
+    /// Gives an element the code that is nearest to a value, and returns what that stands for.
+    using Rounder = std::function<float(std::size_t, float)>;
+
     /// GPTQ: rounds column by column, and lets those that remain make up for each error.
-    [[nodiscard]] std::vector<std::int32_t> roundCompensating(const QuantParams& params,
-                                                              const Job& job) const;
+    void roundCompensating(const Rounder& round, const Job& job) const;
 
     /// Descends from `codes` along the gradient that takes rounding for the identity.
     [[nodiscard]] std::vector<std::int32_t> learnRounding(const QuantParams& params,

@@ -2,6 +2,7 @@
 
 #include "engine/base/cancellable_lock.h"
 #include "engine/data/derived_source.h"
+#include "engine/recover/block_fitting.h"
 #include "engine/recover/fitting_trial.h"
 #include "engine/recover/rescaling_trial.h"
 
@@ -60,6 +61,8 @@ Overrides Recovery::overridesFor(const std::vector<LayerSchemes>& schemes, const
                                  const Job& job) const
 {
     Overrides overrides = m_overrides;
+    if (m_subject->model()->gguf())
+        return overrides; // Its fits stand alone already.
     const std::vector<LayerSchemes>& own = m_request.schemes;
     const std::size_t departure = std::ranges::mismatch(schemes, own).in1 - schemes.begin();
     for (std::size_t i = departure + 1; i < overrides.size(); ++i) {
@@ -85,6 +88,8 @@ const Overrides& Recovery::standAloneFits(const Backend& backend, const Job& job
 
 std::optional<std::string> whyNotRecoverable(const CalibratedModel& subject, RecoverySteps steps)
 {
+    if (subject.model()->gguf() && steps.any() && steps != RecoverySteps{.gptq = true})
+        return "Of the steps of recovery, a GGUF model takes only gptq.";
     // A calibration that has lost its samples cannot be made again for another model.
     steps.equalize = steps.equalize && subject.hasData();
     steps.rotate = steps.rotate && subject.hasData();
@@ -103,7 +108,8 @@ Recoverer::Recoverer(std::shared_ptr<const CalibratedModel> origin,
 }
 
 std::shared_ptr<const Recovery> Recoverer::recover(const Recipe& recipe, const Backend& backend,
-                                                   const Job& job)
+                                                   const Job& job,
+                                                   const std::function<Plan()>& planOfGguf)
 {
     if (const std::optional<std::string> reason = whyNotRecoverable(*m_origin, recipe.recover))
         throw badInput(*reason);
@@ -128,7 +134,9 @@ std::shared_ptr<const Recovery> Recoverer::recover(const Recipe& recipe, const B
         std::ranges::copy(done.notes, std::back_inserter(notes));
     }
     LayerFits fits;
-    if (request.steps.fitting().any()) {
+    if (subject->model()->gguf()) {
+        fits = fitBlocks(*subject->model(), planOfGguf(), *subject->samples(), backend, job);
+    } else if (request.steps.fitting().any()) {
         const Plan plain = makePlan(*subject, request.schemes, request.destination, backend, job);
         const bool isCalibrated =
             needsCalibration(*subject->model(), request.schemes, true, request.destination);

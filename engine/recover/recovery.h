@@ -65,9 +65,11 @@ public:
     Recoverer(std::shared_ptr<const CalibratedModel> origin, std::shared_ptr<MemoryBudget> memory,
               StateLinks state);
 
-    /// Throws what `whyNotRecoverable()` says.
-    [[nodiscard]] std::shared_ptr<const Recovery> recover(const Recipe& recipe,
-                                                          const Backend& backend, const Job& job);
+    /// Throws what `whyNotRecoverable()` says. `planOfGguf` gives the plan that the codes of a GGUF
+    /// model are fitted to.
+    [[nodiscard]] std::shared_ptr<const Recovery> recover(
+        const Recipe& recipe, const Backend& backend, const Job& job,
+        const std::function<Plan()>& planOfGguf = {});
 
 private:
     struct Rewrite {

@@ -1,4 +1,5 @@
 #include "engine/report/answer_text.h"
+#include "engine/plan/target_profile.h"
 
 namespace quantscope {
 namespace {
@@ -29,8 +30,10 @@ std::vector<std::string> describeAnswers(const Comparison& comparison)
                    p < 0.001 ? "< 0.001" : "= " + formatFixed(p, 3), ").")};
 }
 
-std::string describeOldestRuntime(const std::string& version)
+std::string describeOldestRuntime(const std::string& version, Target target)
 {
+    if (profileOf(target).isForGguf)
+        return concat("The file is for ", titleOf(target), '.');
     return version.empty() ? "ONNX Runtime cannot run the file on a CPU."
                            : concat("The file needs ONNX Runtime ", version, " or later.");
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "engine/metrics/grading.h"
+#include "engine/plan/destination.h"
 
 namespace quantscope {
 
@@ -29,6 +30,7 @@ namespace quantscope {
 [[nodiscard]] std::string describeVerdict(const Verdict& verdict);
 
 /// Returns a sentence that names the oldest ONNX Runtime for an export; see `Outcome`.
-[[nodiscard]] std::string describeOldestRuntime(const std::string& version);
+[[nodiscard]] std::string describeOldestRuntime(const std::string& version,
+                                                Target target = defaultTarget);
 
 } // namespace quantscope

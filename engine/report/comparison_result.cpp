@@ -1,5 +1,6 @@
 #include "engine/report/result_parts.h"
 
+#include "engine/plan/target_profile.h"
 #include "engine/report/answer_text.h"
 
 #include <algorithm>
@@ -46,6 +47,45 @@ void describeStored(const Audit& audit, std::size_t layer, std::vector<std::stri
     }
 }
 
+/// Returns the table of a GGUF file's tensors, and fills in their JSON.
+std::string describeTensors(const Model& model, const FileComparison& comparison, Json& layers)
+{
+    double whole = DBL_MIN;
+    for (const Noise& noise : comparison.harm)
+        whole += noise.ofTask();
+    TextTable table({"tensor", "type", ">bits", ">SQNR", ">predicted KL", ">share"});
+    for (std::size_t i = 0; i < model.layers().size(); ++i) {
+        const std::optional<TensorAnalysis> weight =
+            comparison.audit->analyze(i, Detail::Figures)[Part::Weight].analysis;
+        if (!weight)
+            continue;
+        const std::string& id = model.layers()[i].id;
+        const std::string type = toString(weight->scheme, Role::Weight);
+        std::vector<std::string> row{id, type, formatFixed(weight->bitsPerElement, 2),
+                                     toString(weight->stats.sqnr())};
+        Json& entry = layers.emplace_back(Json{{"id", id},
+                                               {"weights",
+                                                {{"scheme", type},
+                                                 {"scales", weight->scaleCount},
+                                                 {"max_abs_error", weight->stats.maxAbsError},
+                                                 {"bits_per_element", weight->bitsPerElement}}},
+                                               {"input", nullptr},
+                                               {"sqnr_db", nullptr},
+                                               {"status", nullptr}});
+        putSqnr(entry["weights"], weight->stats.sqnr());
+        if (!comparison.harm.empty()) {
+            const double kl = comparison.harm[i].ofTask();
+            entry.update({{"predicted_kl", kl}, {"share", 100 * kl / whole}});
+            row.insert(row.end(), {formatBrief(kl), formatFixed(100 * kl / whole, 1) + '%'});
+        }
+        row.resize(6);
+        table.add(std::move(row));
+    }
+    return concat(layers.empty() ? "" : table.text(),
+                  comparison.whyNoHarm.empty() ? "" : "Harm could not be predicted. ",
+                  comparison.whyNoHarm, '\n');
+}
+
 } // namespace
 
 std::string renderFileComparison(const Workspace& workspace, const FileComparison& comparison,
@@ -74,6 +114,14 @@ std::string renderFileComparison(const Workspace& workspace, const FileCompariso
         describeStored(*comparison.audit, i, row, entry);
         table.add(std::move(row));
     }
+    const Model& model = workspace.model();
+    std::string text;
+    if (model.gguf())
+        text = describeTensors(model, comparison, layers);
+    else if (!layers.empty())
+        text =
+            "The error that has built up by each layer's output, run exactly, with nothing fused:\n"
+            + table.text() + '\n';
     const std::vector<std::string> unmatched = comparison.audit->unmatched();
     if (style == Style::Json) {
         Json json = Json::object();
@@ -83,6 +131,8 @@ std::string renderFileComparison(const Workspace& workspace, const FileCompariso
         json["layers"] = std::move(layers);
         json["unmatched"] = unmatched;
         json["missed"] = missed;
+        if (!comparison.whyNoHarm.empty())
+            json["why_no_harm"] = comparison.whyNoHarm;
         putLeftToCpu(json, comparison.leftToCpu);
         if (comparison.latency)
             json["latency_ms"] = toJson(*comparison.latency);
@@ -90,15 +140,10 @@ std::string renderFileComparison(const Workspace& workspace, const FileCompariso
             putVerdict(json, *comparison.verdict);
         return dumped(json, workspace);
     }
-    std::string text;
-    if (!layers.empty())
-        text =
-            "The error that has built up by each layer's output, run exactly, with nothing fused:\n"
-            + table.text() + '\n';
     if (!unmatched.empty())
         text += concat("The weights of ", countOf(unmatched.size(), "layer"),
                        " are float or are stored in an unknown way: ", listOf(unmatched), ".\n\n");
-    text += concat(describeOldestRuntime(comparison.oldestRuntime), '\n',
+    text += concat(describeOldestRuntime(comparison.oldestRuntime, usualTargetOf(model)), '\n',
                    describeComparison(comparison.outputs));
     if (comparison.leftToCpu)
         text += describe(*comparison.leftToCpu) + '\n';

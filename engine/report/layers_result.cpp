@@ -40,12 +40,12 @@ std::string describe(const Model& model)
     std::uint64_t total = 0;
     for (const auto& [name, bytes] : sizes)
         total += bytes;
-    return concat(model.layers().empty() ? "" : table.text() + '\n',
-                  countOf(model.layers().size(), "layer"), " with ", formatBytes(total),
-                  " of weights, in a ", model.isCheckpoint() ? "checkpoint" : "model", " of ",
-                  formatBytes(model.bytesOnDisk()),
-                  model.isCheckpoint() ? "" : concat(" at opset ", model.file().opset()), ".\n",
-                  describeSkipped(model.otherWeights()));
+    return concat(
+        model.layers().empty() ? "" : table.text() + '\n', countOf(model.layers().size(), "layer"),
+        " with ", formatBytes(total), " of weights, in a ",
+        model.isCheckpoint() ? "checkpoint" : "model", " of ", formatBytes(model.bytesOnDisk()),
+        model.isCheckpoint() || model.gguf() ? "" : concat(" at opset ", model.file().opset()),
+        ".\n", describeSkipped(model.otherWeights()));
 }
 
 Json layerAsJson(const FileLayer& layer)
@@ -53,10 +53,13 @@ Json layerAsJson(const FileLayer& layer)
     Json json = layerAsJson(layer.layer);
     json["scheme"] = toString(layer.weights, Role::Weight);
     json["input"] = layer.inputText();
+    json["weight_bytes"] = layer.storedBytes();
+    if (layer.isSampled)
+        json["sampled"] = true;
     if (layer.input)
         json.update({{"input_scale", layer.input->scales.front()},
                      {"input_zero_point", layer.input->zeroPoints.front()}});
-    if (!layer.weights.isNone())
+    if (layer.hasCodes())
         json.update({{"codes_in_use", 100 * layer.codesInUse},
                      {"at_limits", 100 * layer.atLimits},
                      {"scales", layer.scaleCount},
@@ -83,8 +86,8 @@ std::string renderQuantizedLayers(const Workspace& workspace, const std::vector<
             layer.weights.empty() ? "-" : toString(layer.weights.front().values.shape()),
             toString(each.weights, Role::Weight),
             each.inputText(),
-            formatBytes(layer.weightBytes())};
-        if (!each.weights.isNone())
+            formatBytes(each.storedBytes())};
+        if (each.hasCodes())
             row.insert(row.end(),
                        {formatFixed(100 * each.codesInUse, 0) + '%',
                         formatFixed(100 * each.atLimits, 2) + '%', concat(each.scaleCount),

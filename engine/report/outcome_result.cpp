@@ -41,8 +41,8 @@ std::string describeProfile(const Outcome& outcome)
         table.add({formatFixed(rest.floatMs, 3), formatFixed(rest.quantizedMs, 3), "", "",
                    countOf(nodes.size() - mostRows, "other node")});
     return concat("Run by ", outcome.runtime.description(), ". ",
-                  describeOldestRuntime(outcome.oldestRuntime), '\n',
-                  describeLatency(outcome.latency.value_or(Latency())), '\n', table.text(),
+                  describeOldestRuntime(outcome.oldestRuntime, outcome.plan.destination.target),
+                  '\n', describeLatency(outcome.latency.value_or(Latency())), '\n', table.text(),
                   "\nThe profiler adds a little to each node's time, so these sum to more than "
                   "the latency.\n");
 }
@@ -87,7 +87,7 @@ std::string describe(const Outcome& outcome, const Path& output)
         outcome.dataFile.empty()
             ? ""
             : concat("Its tensors are in ", shown(outcome.dataFile.filename()), ".\n"),
-        describeOldestRuntime(outcome.oldestRuntime), '\n');
+        describeOldestRuntime(outcome.oldestRuntime, outcome.plan.destination.target), '\n');
     if (!outcome.inputs.empty())
         text += concat("Its inputs have fixed shapes: ", outcome.fixedShapes(), ".\n");
     if (outcome.plan.integerGraph)

@@ -52,9 +52,11 @@ Report makeReport(const Workspace& workspace, const Recipe& recipe, const Job& j
         report.unrecovered = workspace.evaluate(plain, job).comparison;
     }
 
-    report.outline = std::make_shared<Outline>(outlineOf(workspace.model()));
-    report.layout = layOut(*report.outline, Folding::usualFor(*report.outline), job);
-    report.formats = formatsOf(workspace.model(), *report.outline, report.outcome.plan);
+    if (!workspace.model().gguf()) {
+        report.outline = std::make_shared<Outline>(outlineOf(workspace.model()));
+        report.layout = layOut(*report.outline, Folding::usualFor(*report.outline), job);
+        report.formats = formatsOf(workspace.model(), *report.outline, report.outcome.plan);
+    }
 
     const Workspace recovered = workspace.recovered(recipe, job);
     if (workspace.canPredict())

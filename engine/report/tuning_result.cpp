@@ -89,7 +89,8 @@ std::string renderTuning(const Workspace& workspace, const Tuning& tuning, const
                  toString(schemes.activations, Role::Activation)});
     return concat(describeSearch(tuning), "\nWrote ", shown(output), ": ",
                   formatBytes(tuning.floatBytes), " -> ", formatBytes(answer.bytes), ". ",
-                  describeOldestRuntime(answer.oldestRuntime), '\n', mix.text(),
+                  describeOldestRuntime(answer.oldestRuntime, answer.recipe.target), '\n',
+                  mix.text(),
                   check ? "\nChecked on other samples. " + describeComparison(*check)
                         : concat("\nRun by ", workspace.runtime().info().description(), ".\n"),
                   '\n', describeVerdict(verdict), '\n');

@@ -2,7 +2,7 @@
 
 #include "engine/base/parallel.h"
 #include "engine/plan/weight_stages.h"
-#include "engine/tensor/tensor_ops.h"
+#include "engine/sensitivity/weight_noise.h"
 
 #include <algorithm>
 #include <numeric>
@@ -12,67 +12,6 @@ namespace {
 
 /// Weights are rounded several at once only while their float copies stay within this.
 constexpr std::uint64_t mostBytesRounded = std::uint64_t{256} << 20U;
-
-/// So many elements are one task, whose squared errors stay in the cache for all measures.
-constexpr std::size_t elementsPerTask = 1U << 16U;
-
-/// Four sums at once, since one would wait for each addition.
-double dotProduct(const float* errors, const double* gains, std::size_t count)
-{
-    std::array<double, 4> sums{};
-    std::size_t i = 0;
-    for (; i + sums.size() <= count; i += sums.size()) {
-        for (std::size_t lane = 0; lane < sums.size(); ++lane)
-            sums[lane] += gains[i + lane] * errors[i + lane];
-    }
-    for (; i < count; ++i)
-        sums[0] += gains[i] * errors[i];
-    return std::reduce(sums.begin(), sums.end());
-}
-
-/// `gains` has an entry for each measure, which is null where the weight has no part in that.
-Noise weightedError(const Tensor& weight, const Tensor& restored, const Grouping& channels,
-                    const std::array<const WeightGain*, Sensitivity::measureCount>& gains)
-{
-    const auto spread = [](const std::vector<double>& each, std::size_t count) {
-        return each.size() == count ? each : std::vector(count, each.front());
-    };
-    std::array<WeightGain, Sensitivity::measureCount> full;
-    for (std::size_t i = 0; i < gains.size(); ++i) {
-        if (gains[i] != nullptr)
-            full[i] = {spread(gains[i]->byChannel, channels.length),
-                       spread(gains[i]->byPosition, channels.outer * channels.inner)};
-    }
-    // A row runs along the channels if they come last, and otherwise lies within one.
-    const bool isAcross = channels.inner == 1;
-    const std::size_t length =
-        std::max<std::size_t>(isAcross ? channels.length : channels.inner, 1);
-    const std::size_t rows = weight.size() / length;
-    const std::size_t step = divideRoundingUp(elementsPerTask, length);
-    std::vector<Noise> parts(divideRoundingUp(rows, step));
-    parallelChunks(rows, step, [&](std::size_t first, std::size_t end) {
-        std::vector<float> squares(length);
-        for (std::size_t row = first; row < end; ++row) {
-            const float* before = &weight.values<float>()[row * length];
-            const float* after = &restored.values<float>()[row * length];
-            for (std::size_t k = 0; k < length; ++k)
-                squares[k] = (after[k] - before[k]) * (after[k] - before[k]);
-            for (std::size_t i = 0; i < gains.size(); ++i) {
-                const auto& [byChannel, byPosition] = full[i];
-                if (gains[i] != nullptr)
-                    parts[first / step].measures[i] += isAcross
-                        ? byPosition[row] * dotProduct(squares.data(), byChannel.data(), length)
-                        : byChannel[row % channels.length]
-                            * dotProduct(squares.data(),
-                                         &byPosition[row / channels.length * length], length);
-            }
-        }
-    });
-    Noise noise;
-    for (const Noise& part : parts)
-        noise += part;
-    return noise;
-}
 
 /// One quantizer of an activation, with the gains through which its error comes out.
 struct ValueQuantizer {
@@ -227,6 +166,8 @@ Predictor::Predictor(std::shared_ptr<const Model> model, Sensitivity sensitivity
     : m_model(std::move(model))
     , m_sensitivity(std::move(sensitivity))
 {
+    for (const Layer& layer : m_model->layers())
+        m_importance.push_back(m_model->gguf() ? importanceOf(m_sensitivity, layer) : nullptr);
 }
 
 Noise Predictor::noiseOfWeight(const Layer& layer, const LayerWeight& weight,
@@ -240,20 +181,14 @@ Noise Predictor::noiseOfWeight(const Layer& layer, const LayerWeight& weight,
             return noise;
     }
     lock.unlock();
-    const Tensor restored = about("The weight " + inQuotes(weight.name), [&] {
-        return backend.dequantize(
-            quantizeInStages(weight.values, weight.axes, quantizer, backend, job).back());
+    const Noise noise = about("The weight " + inQuotes(weight.name), [&] {
+        if (quantizer.scheme.isGgml())
+            return noiseOfBlocks(m_sensitivity, layer, quantizer);
+        return noiseOfRestored(
+            m_sensitivity, layer, weight,
+            backend.dequantize(
+                quantizeInStages(weight.values, weight.axes, quantizer, backend, job).back()));
     });
-    const Tensor original = convert(weight.values, DType::Float32);
-    const Grouping channels = weight.axes.channel
-        ? Grouping::perChannel(original.shape(), *weight.axes.channel)
-        : Grouping{.inner = original.size()};
-    std::array<const WeightGain*, Sensitivity::measureCount> gains{};
-    std::ranges::transform(m_sensitivity.measures, gains.begin(), [&port](const Gains& measure) {
-        const auto gain = measure.weights.find(port);
-        return gain != measure.weights.end() ? &gain->second : nullptr;
-    });
-    const Noise noise = weightedError(original, restored, channels, gains);
     lock.lock();
     m_ofWeights[port].emplace_back(quantizer, noise);
     return noise;

@@ -15,6 +15,12 @@ public:
 
     [[nodiscard]] const Sensitivity& sensitivity() const { return m_sensitivity; }
 
+    /// For the layer at that place, in a GGUF model. Every call gives the same object.
+    [[nodiscard]] const Importance& importance(std::size_t layer) const
+    {
+        return m_importance.at(layer);
+    }
+
     /// The plan's scales are applied to the values that `other` summarizes, or else to the model's
     /// own `calibration()`, which is called only if it is needed.
     [[nodiscard]] Prediction predict(const Plan& plan,
@@ -38,6 +44,7 @@ private:
 
     std::shared_ptr<const Model> m_model;
     Sensitivity m_sensitivity;
+    std::vector<Importance> m_importance;
     mutable std::mutex m_remembering;
     mutable std::map<Port, std::vector<std::pair<Quantizer, Noise>>> m_ofWeights;
     mutable std::map<std::string, std::vector<std::pair<ActivationParams, ChannelErrors>>>

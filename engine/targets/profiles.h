@@ -10,5 +10,6 @@ namespace quantscope {
 [[nodiscard]] TargetProfile tensorRtProfile();
 [[nodiscard]] TargetProfile onnxProfile();
 [[nodiscard]] TargetProfile qnnProfile();
+[[nodiscard]] TargetProfile ggufProfile();
 
 } // namespace quantscope

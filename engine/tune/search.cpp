@@ -19,6 +19,8 @@ constexpr double runsToFinish = 2;
 /// whole is theirs, and the noise is loud enough to change answers.
 constexpr double leastShareToFit = 1.0 / 3;
 constexpr double mostDbToFit = 35;
+/// People rank GGUF files of one size by their KL divergence, down to 0.002.
+constexpr double mostDbToFitGguf = 44;
 
 std::string describeRun(const MeasuredRecipe& point)
 {
@@ -111,7 +113,8 @@ double Search::runsOfHardest() const
 
 bool Search::wantsFitting(const Recipe& recipe, const Standing& standing) const
 {
-    const bool wantsMore = standing.accuracyDb < mostDbToFit
+    const bool wantsMore =
+        standing.accuracyDb < (m_workspace.model().gguf() ? mostDbToFitGguf : mostDbToFit)
         && (standing.marginDb < 0 || m_objective.hasGoalFor(Figure::Size)
             || !traitsOf(recipe.form).expandsAtLoad);
     return wantsMore && !m_request.pins.recovery && !m_workspace.evaluator().isStream()
@@ -161,6 +164,11 @@ void Search::allocate()
                                 m_schedule.job());
         }))
         m_attempts.explain("Harm could not be predicted. " + *refusal);
+    if (m_allocator && m_workspace.model().gguf()) {
+        for (const Skipped& gap : m_workspace.sensitivity(m_schedule.job()).notPredicted)
+            m_attempts.explain(concat(
+                "Harm comes from trials in llama.cpp, and GPTQ is left out: ", gap.reason, '.'));
+    }
     int runs = 0;
     const auto propose = [&] {
         const bool hasRun = m_allocator && runs < mostRuns && runNextProposal(*m_allocator);

@@ -1,6 +1,7 @@
 #include "engine/tune/tuning.h"
 
 #include "engine/data/derived_source.h"
+#include "engine/measure/gguf_decoder.h"
 #include "engine/plan/target_profile.h"
 #include "engine/tune/search.h"
 
@@ -27,6 +28,9 @@ void requireSearchable(const Workspace& workspace, const Recipe& recipe,
                        const SearchRequest& request)
 {
     workspace.model().requireGraph();
+    requireSuited(workspace.model(), recipe.destination());
+    if (workspace.canEvaluate())
+        requireMemoryForDecoder(workspace.model());
     if (workspace.model().layers().empty())
         throw badInput("The model has no layer that can be quantized.");
     if (const std::optional<std::string> reason = whyNoForm(recipe.target, recipe.form))

@@ -15,9 +15,9 @@ struct Card {
     bool operator==(const Card&) const = default;
 };
 
-/// Sorted by slot, without those whose slot is taken or does not exist, and with starter cards
-/// where there are too few.
-[[nodiscard]] std::vector<Card> completeCards(std::vector<Card> cards);
+/// Sorted by slot, without those whose slot is taken or does not exist or that are for the other
+/// kind of model, and with starter cards where there are too few.
+[[nodiscard]] std::vector<Card> completeCards(std::vector<Card> cards, bool isForGguf = false);
 
 /// With a starter card in the first free slot, if there is one.
 [[nodiscard]] std::vector<Card> withAnotherCard(std::vector<Card> cards);

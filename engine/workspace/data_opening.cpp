@@ -10,6 +10,8 @@
 #include "engine/data/text_config.h"
 #include "engine/measure/generated_samples.h"
 #include "engine/measure/stateful_samples.h"
+#include "engine/measure/token_windows.h"
+#include "engine/runtime/llama_vocabulary.h"
 
 #include <algorithm>
 #include <future>
@@ -50,8 +52,12 @@ TaskRequest taskRequestOf(const Model& model, const DataSettings& settings)
                         {}};
     request.pooling = [path = modelPathOf(model)] { return poolingOf(path); };
     request.vocabulary = [path = modelPathOf(model)] { return ctcVocabularyOf(path); };
-    if (const Path path = tokenizerOf(model, settings);
-        !path.empty() && std::ranges::count(model.graph().inputs, InputRole::Tokens, roleOf) > 0) {
+    if (model.gguf()) {
+        const std::shared_future<LlamaVocabulary> vocabulary = std::async(
+            std::launch::deferred, [path = model.path()] { return LlamaVocabulary(path); });
+        request.tokenText = [vocabulary](std::int64_t id) { return vocabulary.get().textOf(id); };
+    } else if (const Path path = tokenizerOf(model, settings); !path.empty()
+               && std::ranges::count(model.graph().inputs, InputRole::Tokens, roleOf) > 0) {
         // It is read when it is first needed. Arrays can be run without a tokenizer that we can
         // read.
         const std::shared_future<std::optional<Tokenizer>> tokenizer =
@@ -82,6 +88,13 @@ std::shared_ptr<const SampleSource> openData(const Evaluator& evaluator,
 {
     const Model& model = *evaluator.model();
     model.requireGraph();
+    if (model.gguf())
+        return openTokenWindows({.path = path,
+                                 .samples = samples,
+                                 .labels = labels,
+                                 .text = settings.text,
+                                 .model = evaluator.model()},
+                                job);
     const DataSpec spec{path,
                         samples,
                         labels,
@@ -97,8 +110,9 @@ std::shared_ptr<const SampleSource> openData(const Evaluator& evaluator,
 
 Preprocessing usualPreprocessing(const Model& model)
 {
-    return model.isCheckpoint() ? Preprocessing()
-                                : pictureSettingsOf(modelPathOf(model), model.graph().inputs);
+    return model.isCheckpoint() || model.gguf()
+        ? Preprocessing()
+        : pictureSettingsOf(modelPathOf(model), model.graph().inputs);
 }
 
 DataSettings withUsualPreprocessing(const Model& model, DataSettings settings)

@@ -11,6 +11,7 @@
 #include "engine/recover/recovery.h"
 #include "engine/runtime/oldest_runtime.h"
 #include "engine/workspace/export_checks.h"
+#include "engine/workspace/gguf_exporting.h"
 #include "engine/workspace/staged_export.h"
 
 namespace quantscope {
@@ -356,16 +357,20 @@ Outcome evaluate(const Workspace& given, const Recipe& recipe, const EvaluationR
     source.model().requireGraph();
     source.model().requireUnchanged();
     Exporter exporter(workspace, source, source.plan(recipe, job), request, job);
-    if (request.file && output) {
+    if (workspace.model().gguf()) {
+        evaluateGguf(workspace, request, output ? &*output : nullptr, exporter.outcome, job);
+    } else if (request.file && output) {
         exporter.write(*output);
         if (request.file->verify)
             exporter.verify(recipe, *output, *request.file);
-        job.throwIfCancelled();
-        exporter.outcome.dataFile = output->commit();
     } else {
         exporter.runInMemory();
         if (request.trialBy == nullptr)
             exporter.useHeldOutFigures(recipe, {});
+    }
+    if (output) {
+        job.throwIfCancelled();
+        exporter.outcome.dataFile = output->commit();
     }
     return std::move(exporter.outcome);
 }

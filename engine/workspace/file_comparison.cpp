@@ -6,12 +6,15 @@
 #include "engine/data/derived_source.h"
 #include "engine/data/model_folder.h"
 #include "engine/data/seq2seq_folder.h"
+#include "engine/gguf/blocks.h"
+#include "engine/gguf/gguf_file.h"
 #include "engine/measure/evaluator.h"
 #include "engine/measure/generator.h"
 #include "engine/measure/verdict.h"
 #include "engine/runtime/oldest_runtime.h"
 #include "engine/runtime/ort_messages.h"
 #include "engine/runtime/true_float16.h"
+#include "engine/sensitivity/weight_noise.h"
 #include "engine/tensor/tensor_ops.h"
 
 namespace quantscope {
@@ -95,6 +98,54 @@ std::string measureInBatch(const Evaluator& evaluator, const Session& session, c
     }
 }
 
+void addHarmOfTensors(const Workspace& workspace, FileComparison& result, const Job& job)
+{
+    try {
+        const Sensitivity& sensitivity = workspace.sensitivity(job);
+        for (const Layer& layer : workspace.model().layers()) {
+            job.report("Weighing the errors", result.harm.size(),
+                       workspace.model().layers().size());
+            const std::optional<QuantizedTensor> blocks =
+                result.audit->blocksOf(result.harm.size());
+            result.harm.push_back(blocks
+                                      ? noiseOfRestored(sensitivity, layer, layer.weights.front(),
+                                                        decodeBlocks(*blocks))
+                                      : Noise());
+        }
+    } catch (const Error& error) {
+        if (error.kind() != Error::Kind::BadInput)
+            throw;
+        result.harm.clear();
+        result.whyNoHarm = error.what();
+    }
+}
+
+FileComparison compareGguf(const Workspace& workspace, const Path& quantized, const Job& job,
+                           const std::vector<Goal>& goals)
+{
+    const auto file = std::make_shared<const GgufFile>(modelFileIn(quantized));
+    FileComparison result{about(shown(quantized), [&] {
+        return std::make_shared<Audit>(workspace.evaluator().model(), file);
+    })};
+    for (const FileStamp& stamp : file->stamps()) {
+        result.bytes += stamp.size;
+        result.paths.push_back(stamp.path);
+    }
+    result.outputs.runtime = workspace.runtime().info();
+    if (!workspace.canEvaluate())
+        return result;
+    const Evaluator evaluator = workspace.evaluator().on(workspace.wholeEvaluationSource());
+    requireJudgeable(evaluator, goals, job);
+    static_cast<void>(evaluator.outputs(job)); // A fault of the float model is reported first.
+    result.outputs = evaluator.measure(
+        workspace.runtime().loadFile(result.paths.front(), Execution::Deployed, job),
+        Execution::Deployed, job);
+    result.verdict = judgeExport(result.outputs, workspace.model().bytesOnDisk(), result.bytes, {});
+    addHarmOfTensors(workspace, result, job);
+    result.audit->requireUnchanged();
+    return result;
+}
+
 } // namespace
 
 FileComparison compareFile(const Workspace& workspace, const Path& quantized, const Job& job,
@@ -105,6 +156,11 @@ FileComparison compareFile(const Workspace& workspace, const Path& quantized, co
     model.requireGraph();
     model.requireUnchanged();
     job.report("Matching the layers");
+    if (model.gguf())
+        return compareGguf(workspace, quantized, job, goals);
+    if (isGgufPath(quantized))
+        throw badInput(shown(quantized),
+                       " is a GGUF file, so compare it with the float GGUF file.");
     std::vector<ModelPart> parts = model.seq2seq() != nullptr
         ? partsOfVariant(quantized, *model.seq2seq())
         : std::vector{ModelPart{.path = modelFileIn(quantized)}};

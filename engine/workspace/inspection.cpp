@@ -50,16 +50,18 @@ std::vector<FileLayer> storedLayersFor(const Workspace& workspace, const Inspect
     std::ranges::transform(all, layers.begin(), &FileLayer::layer);
     std::vector<FileLayer> matching;
     for (const std::size_t place : LayerPatterns(layers).match(*inspection.pattern))
-        matching.push_back(all[place]);
+        matching.push_back(all[place].isSampled
+                               ? describeGgufTensor(workspace.model(), layers[place].id, true)
+                               : all[place]);
     return matching;
 }
 
-Inspection withDefaults(Inspection inspection, bool hasData)
+Inspection withDefaults(Inspection inspection, bool hasData, Target target)
 {
-    const LayerSchemes usual = defaultSchemes({}, hasData);
+    const LayerSchemes usual = defaultSchemes(plainRecipeFor({.target = target}), hasData);
     if (inspection.weights.empty())
         inspection.weights = {usual.weights};
-    if (inspection.activations.empty() && hasData)
+    if (inspection.activations.empty() && !usual.activations.isNone())
         inspection.activations = {usual.activations};
     return inspection;
 }

@@ -28,7 +28,8 @@ struct LayerInspection {
                                                      const Job& job = {});
 
 /// Fills an empty list with the scheme that an export would use.
-[[nodiscard]] Inspection withDefaults(Inspection inspection, bool hasData);
+[[nodiscard]] Inspection withDefaults(Inspection inspection, bool hasData,
+                                      Target target = defaultTarget);
 
 /// Figures, without plots. Throws if activations are to be quantized and there is no data.
 [[nodiscard]] std::vector<LayerInspection> inspect(const Workspace& workspace,

@@ -7,6 +7,7 @@
 #include "engine/metrics/sample_answer.h"
 #include "engine/plan/weight_share.h"
 #include "engine/recover/recovery_note.h"
+#include "engine/sensitivity/prediction.h"
 
 #include <chrono>
 
@@ -81,6 +82,11 @@ struct FileComparison {
     std::vector<Path> paths;   ///< The same files.
     std::string oldestRuntime; ///< These two are as in Outcome.
     std::optional<std::vector<NodeOnCpu>> leftToCpu;
+
+    /// Of a GGUF file: what each layer's error is predicted to do. It is empty without data, and
+    /// `whyNoHarm` has sentences if it is for another reason.
+    std::vector<Noise> harm;
+    std::string whyNoHarm;
 };
 
 } // namespace quantscope

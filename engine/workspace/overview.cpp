@@ -39,8 +39,16 @@ std::string obstacleTo(const Workspace& workspace, const Layer& layer, const Sch
                               : concat("The layer would stay float: ", plan.whyFloat(layer), '.');
 }
 
-std::vector<std::string> sensibleSchemes()
+std::vector<Scheme> sensibleSchemes(const Model& model)
 {
+    std::vector<Scheme> parsed;
+    if (model.gguf()) {
+        for (const FormatInfo& type : ggmlFormats()) {
+            if (formatNamed(type.name) == &type)
+                parsed.push_back(schemeOf(type.format));
+        }
+        return parsed;
+    }
     std::vector<std::string> schemes{
         "int8:tensor",    "int8:channel",    "uint8:channel",   "int8:block32", "int8:block128",
         "fp8e4m3:tensor", "fp8e4m3:channel", "fp8e5m2:channel", "mxfp8",        "int16:channel",
@@ -49,7 +57,9 @@ std::vector<std::string> sensibleSchemes()
         for (const char* granularity : {"channel", "block128", "block64", "block32", "block16"})
             schemes.push_back(concat(format, ':', granularity, ":mse"));
     }
-    return schemes;
+    for (const std::string& text : schemes)
+        parsed.push_back(parseScheme(text, Role::Weight));
+    return parsed;
 }
 
 /// Of the layer's weights and their scales.
@@ -136,8 +146,7 @@ std::vector<SweepPoint> sweepLayer(const Workspace& workspace, std::size_t layer
     if (found.weights.empty())
         return {};
     std::vector<Scheme> schemes = own;
-    for (const std::string& text : sensibleSchemes())
-        schemes.push_back(parseScheme(text, Role::Weight));
+    std::ranges::copy(sensibleSchemes(workspace.model()), std::back_inserter(schemes));
     std::vector<SweepPoint> points;
     for (std::size_t i = 0; i < schemes.size(); ++i) {
         job.report("Sweeping the schemes", i, schemes.size());

@@ -1,5 +1,6 @@
 #include "engine/workspace/staged_export.h"
 
+#include "engine/data/folder_listing.h"
 #include "engine/data/model_folder.h"
 #include "engine/data/text_config.h"
 #include "engine/measure/generator.h"
@@ -25,6 +26,9 @@ void requireValid(const Model& model, const GraphFile& file)
 StagedExport::StagedExport(const Model& model, const Path& destination, std::vector<Path> inputs)
     : m_model(model)
 {
+    if (hasExtension(destination, {model.gguf() ? ".onnx" : ".gguf"}))
+        throw badInput("The export is ", model.gguf() ? "a GGUF" : "an ONNX",
+                       " file, as the model is, so it cannot be named ", shown(destination), '.');
     if (model.seq2seq() == nullptr) {
         m_file = std::make_unique<StagedOutput>(destination, std::move(inputs));
         return;

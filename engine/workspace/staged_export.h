@@ -19,6 +19,9 @@ public:
     /// Writes an export of the model's graph, and returns its bytes.
     std::uint64_t write(const GraphFile& file, std::uint64_t inlineLimit);
 
+    /// The same for a GGUF model, whose export has no graph.
+    void write(const StagedOutput::Writer& writer) { m_file->write(writer); }
+
     /// These two take what has been written from the disk, as any other program would.
     [[nodiscard]] Session load(const Runtime& runtime, Execution execution, const Job& job) const;
     [[nodiscard]] GraphFile read() const;

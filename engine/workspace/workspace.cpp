@@ -8,6 +8,7 @@
 #include "engine/data/seq2seq_folder.h"
 #include "engine/measure/recorded_state.h"
 #include "engine/recover/recovery.h"
+#include "engine/runtime/llama_runtime.h"
 #include "engine/sensitivity/measurement.h"
 #include "engine/sensitivity/predictor.h"
 #include "engine/workspace/data_opening.h"
@@ -43,12 +44,13 @@ Workspace Workspace::open(const Path& path, std::shared_ptr<const Backend> backe
             std::move(backend)};
 }
 
-Workspace::Workspace(std::shared_ptr<const Model> model, std::shared_ptr<const Backend> backend)
+Workspace::Workspace(const std::shared_ptr<const Model>& model,
+                     std::shared_ptr<const Backend> backend)
     : m_backend(std::move(backend))
     , m_memory(std::make_shared<MemoryBudget>())
     , m_contents(std::make_shared<Contents>(
-          std::make_shared<CalibratedModel>(std::move(model), openRuntime()), nullptr, m_memory,
-          DataFacts()))
+          std::make_shared<CalibratedModel>(model, model->gguf() ? llamaRuntime() : openRuntime()),
+          nullptr, m_memory, DataFacts()))
 {
 }
 
@@ -68,9 +70,10 @@ Workspace Workspace::withData(const DataSettings& settings, const Job& job) cons
     model().requireGraph();
     const Path& evaluated =
         settings.evaluation.empty() ? settings.calibration : settings.evaluation;
-    if (model().seq2seq() != nullptr && !settings.state.empty())
+    const bool generates = model().seq2seq() != nullptr || model().gguf();
+    if (generates && !settings.state.empty())
         throw badInput("A model that generates carries its own cache, so it takes no state links.");
-    if (model().seq2seq() != nullptr)
+    if (generates)
         return withDrawnData(settings, {}, std::nullopt, job);
     return withDrawnData(settings, withRecordedState(settings.state, evaluator(), evaluated, job),
                          std::nullopt, job);
@@ -96,7 +99,8 @@ Workspace Workspace::withDrawnData(const DataSettings& settings, const StateLink
                                   && 2 * first->sampleCount() > second->sampleCount()
                                   && isMostlyAmong(*second, *first, job),
                               .remarks = remarksOnState(state)};
-    return bare.withSamples(first, second);
+    return model().gguf() && !separate ? bare.withWindowsSplit(first)
+                                       : bare.withSamples(first, second);
 }
 
 std::optional<Workspace> Workspace::withSamplesHeldOut() const
@@ -242,7 +246,7 @@ Workspace Workspace::withBackend(std::shared_ptr<const Backend> backend) const
 
 Workspace Workspace::withRuntime(const SharedRuntime& runtime) const
 {
-    if (runtime->info() == this->runtime().info())
+    if (runtime->info() == this->runtime().info() || model().gguf())
         return *this;
     if (m_unrecovered)
         return m_unrecovered->withBackend(m_backend).withRuntime(runtime);
@@ -266,7 +270,8 @@ DataSettings Workspace::dataSettings() const
 
 std::size_t Workspace::calibrationSamples() const
 {
-    return m_contents->subject->sampleCount();
+    const std::shared_ptr<const SampleSource>& unsplit = m_contents->facts.unsplit;
+    return unsplit ? unsplit->sampleCount() : m_contents->subject->sampleCount();
 }
 
 std::shared_ptr<const SampleSource> Workspace::calibrationSource() const
@@ -348,6 +353,9 @@ const Predictor& Workspace::predictor(const Job& job) const
         throw badInput("Harm is predicted from runs of the model, so it needs data.");
     PredictorSlot& slot = *m_contents->slot;
     const auto lock = lockUnlessCancelled(slot.measuring, job);
+    if (!slot.predictor && model().gguf())
+        slot.predictor.emplace(m_contents->subject->model(),
+                               whileUnchanged(model(), [&] { return sensitivityOfGguf(job); }));
     if (!slot.predictor) {
         // A rewritten model has the same task, and need not be loaded to find that out.
         const Evaluator& judge = m_unrecovered ? m_unrecovered->evaluator() : evaluator();
@@ -385,8 +393,10 @@ Workspace Workspace::recovered(const Recipe& recipe, const Job& job) const
         return *this;
     if (m_unrecovered)
         return m_unrecovered->withBackend(m_backend).recovered(recipe, job);
-    std::shared_ptr<const Recovery> recovery = whileUnchanged(
-        model(), [&] { return m_contents->recoverer.recover(recipe, *m_backend, job); });
+    std::shared_ptr<const Recovery> recovery = whileUnchanged(model(), [&] {
+        return m_contents->recoverer.recover(recipe, *m_backend, job,
+                                             [&] { return planToFit(recipe, job); });
+    });
     Workspace result = recovery->subject() == m_contents->subject
         ? *this
         : Workspace(recovery->subject(), evaluationSource(), *this);
@@ -411,10 +421,15 @@ Plan Workspace::plan(const Recipe& recipe, const Job& job) const
 Plan Workspace::plan(const std::vector<LayerSchemes>& schemes, const Destination& destination,
                      const Job& job) const
 {
+    requireSuited(model(), destination);
     return whileUnchanged(model(), [&] {
+        Overrides overrides =
+            m_recovery ? m_recovery->overridesFor(schemes, *m_backend, job) : Overrides();
+        overrides.resize(schemes.size());
+        for (std::size_t i = 0; i < schemes.size(); ++i)
+            overrides[i] = withImportance(overrides[i], i, schemes[i].weights, job);
         Plan plan =
-            makePlan(*m_contents->subject, schemes, destination, *m_backend, job,
-                     m_recovery ? m_recovery->overridesFor(schemes, *m_backend, job) : Overrides());
+            makePlan(*m_contents->subject, schemes, destination, *m_backend, job, overrides);
         planBetweenLayers(plan, job);
         return plan;
     });
@@ -441,7 +456,8 @@ LayerAnalysis Workspace::analyze(std::size_t layer, const LayerSchemes& schemes,
     }
     LayerAnalysis result = whileUnchanged(model(), [&] {
         return analyzeLayer(model(), model().layers().at(layer), schemes, calibration(job), scope,
-                            *m_backend, job, destination, fitted);
+                            *m_backend, job, destination,
+                            withImportance(fitted, layer, schemes.weights, job));
     });
     for (PartAnalysis& part : result.parts) {
         if (part.needsData && model().isCheckpoint())

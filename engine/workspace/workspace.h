@@ -35,20 +35,23 @@ struct DataSettings {
 /// any number of threads may use them at once.
 class Workspace {
 public:
-    /// `path` is an .onnx file, a safetensors checkpoint, or a Hugging Face folder with either,
+    /// `path` is an .onnx or .gguf file, a safetensors checkpoint, or a folder with one of those,
     /// or with the graphs of an encoder-decoder model.
     [[nodiscard]] static Workspace open(const Path& path, std::shared_ptr<const Backend> backend,
                                         const Job& job = {});
-    Workspace(std::shared_ptr<const Model> model, std::shared_ptr<const Backend> backend);
+    Workspace(const std::shared_ptr<const Model>& model, std::shared_ptr<const Backend> backend);
 
     /// Checks the data against the model's inputs. Calibration waits until something needs it.
     [[nodiscard]] Workspace withData(const DataSettings& settings, const Job& job = {}) const;
     [[nodiscard]] Workspace withBackend(std::shared_ptr<const Backend> backend) const;
 
-    /// It starts with the bundled ONNX Runtime. Whatever a runtime has computed is computed again,
-    /// but
-    /// for a calibration that was given.
+    /// It starts with the bundled ONNX Runtime, and a GGUF model always keeps llama.cpp. Whatever a
+    /// runtime has computed is computed again, but for a calibration that was given.
     [[nodiscard]] Workspace withRuntime(const SharedRuntime& runtime) const;
+
+    /// For a GGUF file that is quantized already: without data, and with those tensors as layers
+    /// that can be quantized again. Any other workspace stays as it is.
+    [[nodiscard]] Workspace withWeightsExpanded() const;
 
     /// With other samples than its settings name, such as a part of those.
     [[nodiscard]] Workspace withSamples(std::shared_ptr<const SampleSource> calibration,
@@ -108,6 +111,9 @@ public:
     [[nodiscard]] std::shared_ptr<const SampleSource> calibrationSource() const;
     [[nodiscard]] std::shared_ptr<const SampleSource> evaluationSource() const;
 
+    /// The same, but with the windows that a GGUF model has kept for calibration too.
+    [[nodiscard]] std::shared_ptr<const SampleSource> wholeEvaluationSource() const;
+
     /// Measures against `model()` on the evaluation samples. Unless `canEvaluate()`, it only times.
     [[nodiscard]] const Evaluator& evaluator() const;
 
@@ -120,7 +126,7 @@ public:
     /// The files that no output may replace: the model with its settings, the data and the runtime.
     [[nodiscard]] std::vector<Path> inputPaths() const;
 
-    /// Runs the model the first time. Null without data.
+    /// Runs the model the first time. Null without data, and for a GGUF model.
     const Calibration* calibration(const Job& job = {}) const; // NOLINT(modernize-use-nodiscard)
 
     /// Whether it has a sensitivity, or the data to measure one.
@@ -171,6 +177,16 @@ private:
     struct Contents;
 
     [[nodiscard]] const Predictor& predictor(const Job& job) const;
+    [[nodiscard]] Sensitivity sensitivityOfGguf(const Job& job) const;
+    /// Returns `fitted` with the importance of the layer's columns, if the scheme can use that.
+    [[nodiscard]] std::shared_ptr<const LayerOverride> withImportance(
+        std::shared_ptr<const LayerOverride> fitted, std::size_t layer, const Scheme& weights,
+        const Job& job) const;
+    /// The plan that the codes of a GGUF model are fitted to. Throws if they cannot be.
+    [[nodiscard]] Plan planToFit(const Recipe& recipe, const Job& job) const;
+    /// Sets some windows of a GGUF model's text aside for evaluation.
+    [[nodiscard]] Workspace withWindowsSplit(
+        const std::shared_ptr<const SampleSource>& windows) const;
     [[nodiscard]] Workspace withShapes(const InputShapes& shapes, const Job& job) const;
 
     /// Adds the float types, or the quantizers of a target that runs every operator on integers.

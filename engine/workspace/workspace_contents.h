@@ -17,6 +17,7 @@ struct DataFacts {
     StateLinks state; ///< Those of the settings, and those that the data shows.
     bool isEvaluationSeen = false;
     std::vector<std::string> remarks;
+    std::shared_ptr<const SampleSource> unsplit; ///< Set by `withWindowsSplit()`.
 };
 
 /// Filled when it is first needed.

@@ -36,6 +36,7 @@ void Workspace::planBetweenLayers(Plan& plan, const Job& job) const
 
 Workspace Workspace::withShapesFor(const Destination& destination, const Job& job) const
 {
+    requireSuited(model(), destination);
     const std::pair asked(destination.shapes, profileOf(destination.target).isAllInteger());
     if (model().seq2seq() != nullptr && (asked.second || !asked.first.empty()))
         throw badInput(

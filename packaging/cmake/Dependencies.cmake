@@ -1,8 +1,8 @@
-# Finds every library. packaging/dev.sh leaves ONNX, ONNX Runtime and Highway in build/prefix;
-# CMAKE_PREFIX_PATH names any other place.
+# Finds every library. packaging/dev.sh leaves ONNX, ONNX Runtime, llama.cpp and Highway in
+# build/prefix; CMAKE_PREFIX_PATH names any other place.
 
 set(QUANTSCOPE_PREFIX "${PROJECT_SOURCE_DIR}/build/prefix"
-    CACHE PATH "A conda-forge prefix with libonnx, onnxruntime-cpp and libhwy")
+    CACHE PATH "A conda-forge prefix with libonnx, onnxruntime-cpp, llama.cpp and libhwy")
 
 # The system's libraries come first, so that nothing in the prefix stands in for them.
 find_package(Qt6 6.4 REQUIRED COMPONENTS Widgets PrintSupport Svg)
@@ -31,6 +31,13 @@ add_library(onnxruntime::onnxruntime SHARED IMPORTED)
 set_target_properties(onnxruntime::onnxruntime PROPERTIES
     IMPORTED_LOCATION "${ONNXRUNTIME_LIBRARY}"
     INTERFACE_INCLUDE_DIRECTORIES "${ONNXRUNTIME_INCLUDE_DIR}")
+
+# The package's own CMake files would link every back end of ggml. libllama is loaded when needed.
+find_library(GGML_BASE_LIBRARY ggml-base REQUIRED)
+find_path(LLAMA_INCLUDE_DIR llama.h REQUIRED)
+add_library(ggml::base SHARED IMPORTED)
+set_target_properties(ggml::base PROPERTIES
+    IMPORTED_LOCATION "${GGML_BASE_LIBRARY}" INTERFACE_INCLUDE_DIRECTORIES "${LLAMA_INCLUDE_DIR}")
 
 # conda-forge builds against a C++ runtime newer than most systems', and ships it beside.
 cmake_path(GET ONNXRUNTIME_LIBRARY PARENT_PATH onnxruntime_folder)

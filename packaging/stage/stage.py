@@ -54,7 +54,7 @@ def main() -> None:
     parts = licences.compiled_in(ROOT, given.cuda_toolkit)
     if given.conda_prefix:
         carried = carry_libraries(
-            given.programs, given.conda_prefix, given.folder / "lib/quantscope"
+            given.programs, ["libllama.so.0"], given.conda_prefix, given.folder / "lib/quantscope"
         )
         parts += licences.of_libraries(given.conda_prefix, carried)
     documents = given.folder / "share/doc/quantscope"

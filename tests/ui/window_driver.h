@@ -60,6 +60,7 @@ inline void becomeNewUser()
     static int count = 0;
     const Path home = homes / std::to_string(++count);
     qputenv("XDG_CONFIG_HOME", (home / "config").c_str());
+    qputenv("XDG_CACHE_HOME", (home / "cache").c_str());
     qputenv("XDG_DATA_HOME", (home / "data").c_str());
 }
 

@@ -79,7 +79,7 @@ ExportDialog::ExportDialog(const Document& document, const LiveResults& results,
     , m_recipe(run ? run->recipe : document.recipe())
     , m_path(new PathField("exportPath",
                            isFolder(document.modelPath()) ? tr("The folder to write")
-                                                          : tr("The .onnx file to write")))
+                                                          : tr("The file to write")))
     , m_verify(new QCheckBox(tr("&Run the written file against the float model")))
     , m_banner(new VerdictBanner)
     , m_warnings(yielding(wrapped(plainLabel({}, "exportWarnings"))))
@@ -104,7 +104,9 @@ ExportDialog::ExportDialog(const Document& document, const LiveResults& results,
         tr("Browse…"),
         isFolder(document.modelPath())
             ? FileQuestion{FileQuestion::Kind::OpenFolder, windowTitle(), {}, start.parent_path()}
-            : FileQuestion{FileQuestion::Kind::SaveFile, windowTitle(), tr("ONNX models (*.onnx)"),
+            : FileQuestion{FileQuestion::Kind::SaveFile, windowTitle(),
+                           document.isGguf() ? tr("GGUF models (*.gguf)")
+                                             : tr("ONNX models (*.onnx)"),
                            start});
     m_path->setPath(start);
     m_verify->setChecked(true);
@@ -216,7 +218,9 @@ void ExportDialog::showDetails(const Outcome& outcome, const QString& heading)
                 tr("%1, for %2")
                     .arg(toQString(titleOf(outcome.plan.destination.form)),
                          toQString(titleOf(outcome.plan.destination.target))));
-    text.addRow(tr("Runtime"), toQString(describeOldestRuntime(outcome.oldestRuntime)));
+    text.addRow(
+        tr("Runtime"),
+        toQString(describeOldestRuntime(outcome.oldestRuntime, outcome.plan.destination.target)));
     if (outcome.plan.floatTypes)
         text.addRow(tr("Float type"), toQString(outcome.plan.floatTypes->summary()));
     if (!outcome.inputs.empty())
@@ -272,7 +276,7 @@ void ExportDialog::confirmAndExport()
     const bool writesFolder = isFolder(m_document.modelPath());
     if (Path path = m_path->path(); !writesFolder && path.has_filename() && !path.has_extension()
         && !std::filesystem::exists(path, ignored))
-        m_path->setPath(path += ".onnx");
+        m_path->setPath(path += m_document.isGguf() ? ".gguf" : ".onnx");
     if (writesFolder
             ? !isFolder(m_path->path()) || std::filesystem::is_empty(m_path->path(), ignored)
             : !std::filesystem::is_regular_file(m_path->path(), ignored)) {

@@ -88,6 +88,7 @@ public:
     [[nodiscard]] const JobLane& loading() const { return m_loading; }
     [[nodiscard]] bool isOpen() const { return m_workspace != nullptr; }
     [[nodiscard]] bool hasData() const { return isOpen() && m_workspace->hasData(); }
+    [[nodiscard]] bool isGguf() const { return isOpen() && m_workspace->model().gguf(); }
     [[nodiscard]] bool isCheckpoint() const
     {
         return isOpen() && m_workspace->model().isCheckpoint();

@@ -1,5 +1,6 @@
 // The part of the Document that opens models, projects, data and quantized files.
 
+#include "engine/plan/target_profile.h"
 #include "engine/workspace/data_opening.h"
 #include "engine/workspace/file_comparison.h"
 #include "ui/document/document.h"
@@ -43,7 +44,10 @@ void Document::openBeside(const Path& model, const DataSettings& data, std::size
         job.throwIfCancelled();
         deliver([=, this, names = nameLayers(opened.model())] {
             m_projectPath.clear();
-            adoptModel(opened, {{}, m_cards, firstLayer}, names, quantized);
+            adoptModel(
+                opened,
+                {plainRecipeFor({.target = usualTargetOf(opened.model())}), m_cards, firstLayer},
+                names, quantized);
             if (!audited.empty())
                 adoptAudited(audited, compared);
         });
@@ -136,9 +140,9 @@ void Document::adoptModel(const Workspace& workspace, const Choices& choices,
     m_audited = {};
     m_recipe = choices.recipe;
     m_recipePath.clear();
-    m_cards = completeCards(choices.cards);
-    m_savedFigures =
-        workspace.runtime().info() == m_runtime->info() ? choices.figures : std::nullopt;
+    m_cards = completeCards(choices.cards, workspace.model().gguf() != nullptr);
+    m_savedFigures = workspace.runtime().info() == m_workspace->runtime().info() ? choices.figures
+                                                                                 : std::nullopt;
     m_applied = schemesByLayer(m_recipe, workspace.model().layers(), hasData());
     m_current = m_applied.empty()
         ? std::nullopt

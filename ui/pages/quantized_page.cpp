@@ -70,7 +70,7 @@ QuantizedPage::QuantizedPage(Document& document, QWidget* parent)
     connect(m_work, &QPushButton::clicked, this, &QuantizedPage::workRequested);
     connect(add, &QPushButton::clicked, this, [this] {
         FileQuestion{FileQuestion::Kind::OpenFile, tr("Add the Float Model"),
-                     tr("ONNX models (*.onnx);;All files (*)"),
+                     tr("Models (*.onnx *.gguf);;All files (*)"),
                      m_document.modelPath().parent_path()}
             .ask(window(), [this](const Path& path) { m_document.addFloatModel(path); });
     });
@@ -85,7 +85,7 @@ void QuantizedPage::fill()
                           each.weights.isNone() ? tr("float")
                                                 : toQString(each.weights, Role::Weight),
                           toQString(each.inputText())};
-        if (!each.weights.isNone())
+        if (each.hasCodes())
             cells << percentText(each.codesInUse) << percentText(each.atLimits)
                   << (each.scaleCount == 1 ? shortNumber(each.scaleRange.lower)
                                            : toQString(each.scaleRange))
@@ -95,7 +95,7 @@ void QuantizedPage::fill()
     m_table->setColumnHidden(m_table->columnCount() - 1,
                              std::ranges::none_of(layers, &FileLayer::maySaturate));
     m_table->setCurrentItem(m_table->topLevelItem(0));
-    m_work->setHidden(m_document.layers().empty());
+    m_work->setHidden(m_document.layers().empty() || m_document.isGguf());
     m_summary->setText(tr("%1 With the float model that it was made from, you can see its errors.")
                            .arg(toQString(describeQuantizedLayers(layers))));
 }

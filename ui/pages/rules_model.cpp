@@ -134,7 +134,7 @@ bool RulesModel::setData(const QModelIndex& index, const QVariant& value, int ro
         if (index.row() > 0 && !rule.weights && !rule.activations && !rule.form)
             throw badInput(tr("A rule needs a scheme for weights or for activations, or a form.")
                                .toStdString());
-        recipe.weights = defaults.weights.value_or(Recipe().weights);
+        recipe.weights = defaults.weights.value_or(usualWeights(recipe.target));
         recipe.activations = defaults.activations;
         recipe.form = defaults.form.value_or(Recipe().form);
         if (const std::optional<std::string> lack =

@@ -32,9 +32,10 @@ void showPart(QLabel& label, const PartAnalysis& part)
     }
     const TensorAnalysis& analysis = *part.analysis;
     const ErrorStats& stats = analysis.stats;
-    label.setText(SchemeCard::tr("%1%2 · %3 bit")
-                      .arg(analysis.estimated ? "≈" : "", toQString(stats.sqnr()),
-                           QString::number(analysis.bitsPerElement, 'f', 1)));
+    label.setText(
+        SchemeCard::tr("%1%2 · %3 bit")
+            .arg(analysis.estimated ? "≈" : "", toQString(stats.sqnr()),
+                 QString::number(analysis.bitsPerElement, 'f', analysis.scheme.isGgml() ? 2 : 1)));
     QString details =
         SchemeCard::tr("SQNR, and bits per value with the scales counted.\nMean squared error: "
                        "%1\nGreatest error: %2\nClipped: %3% of the values")
@@ -199,6 +200,11 @@ void SchemeCard::showSchemes()
     }
     const Card& card = m_document.cards()[m_index];
     setAccessibleName(tr("Card %1").arg(slotLetter(card.slot)));
+    m_weights->offer(m_document.isGguf() ? ggmlFormats() : formats());
+    for (QWidget* part :
+         {m_rows.back().second->itemAt(0)->widget(), m_rows.back().second->itemAt(1)->widget(),
+          static_cast<QWidget*>(m_activations)})
+        part->setHidden(m_document.isGguf());
     m_weights->setScheme(card.schemes.weights);
     m_activations->setScheme(card.schemes.activations);
 
@@ -218,6 +224,15 @@ void SchemeCard::showFigures()
          {std::pair(m_weightFigures, Part::Weight), std::pair(m_activationFigures, Part::Input)}) {
         label->setEnabled(result.isFresh);
         showPart(*label, result.value ? result.value->analysis[part] : PartAnalysis());
+    }
+    if (const Scheme taken = result.value ? result.value->analysis.applied.weights : Scheme();
+        taken.isGgml()
+        && infoOf(taken.format).name
+            != infoOf(result.value->analysis.schemes.weights.format).name) {
+        m_weightFigures->setText(
+            tr("as %1: %2").arg(toQString(taken, Role::Weight), m_weightFigures->text()));
+        m_weightFigures->setToolTip(asToolTip(
+            tr("This tensor's rows are no multiple of that type's blocks, so it gets this one.")));
     }
     showApplied();
 }

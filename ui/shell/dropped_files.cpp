@@ -11,7 +11,7 @@ DroppedFiles sortDroppedFiles(const std::vector<Path>& paths)
 {
     DroppedFiles files;
     for (const Path& path : paths) {
-        const bool isModel = hasExtension(path, {".onnx", projectExtension})
+        const bool isModel = hasExtension(path, {".onnx", ".gguf", projectExtension})
             || isCheckpointPath(path) || isModelFolder(path);
         const bool isData = hasExtension(path, {".npy", ".npz"}) || isTextFile(path)
             || isNamedAsRecording(path) || isFolder(path);

@@ -47,9 +47,9 @@ FileMenu::FileMenu(Document& document, LiveResults& results, QWidget* window)
     connect(&document, &Document::auditedChanged, this, enable);
     connect(&document, &Document::modelChanged, this, enable);
     connect(&document, &Document::modelChanged, this, [this] {
-        m_exportPath =
-            besideModel(m_document.modelPath(),
-                        isFolder(m_document.modelPath()) ? "-quantized" : ".quantized.onnx");
+        const char* ofFile = m_document.isGguf() ? ".quantized.gguf" : ".quantized.onnx";
+        m_exportPath = besideModel(m_document.modelPath(),
+                                   isFolder(m_document.modelPath()) ? "-quantized" : ofFile);
     });
     connect(&document, &Document::projectPathChanged, this, [this] {
         const Path& path =
@@ -81,7 +81,7 @@ void FileMenu::addOpening()
 {
     add("open", tr("&Open…"), QKeySequence::Open, [this] {
         FileQuestion{Kind::OpenFile, tr("Open"),
-                     tr("Models and projects (*.onnx *.qscope *.safetensors "
+                     tr("Models and projects (*.onnx *.gguf *.qscope *.safetensors "
                         "*.safetensors.index.json);;All files (*)"),
                      m_document.modelPath().parent_path()}
             .ask(parentWidget(), [this](const Path& path) { open(path); });
@@ -134,7 +134,7 @@ void FileMenu::addExports()
     addSeparator();
     add("audit", tr("Compare &with a Quantized File…"), {}, [this] {
         FileQuestion{Kind::OpenFile, tr("Compare with a Quantized File"),
-                     tr("ONNX models (*.onnx);;All files (*)"), m_exportPath.parent_path()}
+                     tr("Models (*.onnx *.gguf);;All files (*)"), m_exportPath.parent_path()}
             .ask(parentWidget(), [this](const Path& path) { m_document.setAudited(path); });
     });
     add("closeAudited", tr("&Close the Quantized File"), {}, [this] { m_document.setAudited({}); });
@@ -259,9 +259,10 @@ void FileMenu::offerToLocate(const Path& project, const Path& model,
                              const std::optional<Path>& recoveredFor)
 {
     const auto locate = [this, project, model, recoveredFor] {
-        FileQuestion{Kind::OpenFile, tr("Locate %1").arg(toQString(model.filename().string())),
-                     tr("Models (*.onnx *.safetensors *.safetensors.index.json);;All files (*)"),
-                     project.parent_path()}
+        FileQuestion{
+            Kind::OpenFile, tr("Locate %1").arg(toQString(model.filename().string())),
+            tr("Models (*.onnx *.gguf *.safetensors *.safetensors.index.json);;All files (*)"),
+            project.parent_path()}
             .ask(parentWidget(), [this, project, recoveredFor](const Path& moved) {
                 m_document.openProject(project, recoveredFor, moved);
             });

@@ -13,13 +13,15 @@ struct TargetChoice {
     QString text;
 };
 
-std::vector<TargetChoice> targetChoices()
+std::vector<TargetChoice> targetChoices(const Document& document)
 {
     const std::array cpus{std::pair(TargetCpu::Any, TargetBox::tr("%1, any CPU")),
                           std::pair(TargetCpu::This, TargetBox::tr("%1, this CPU")),
                           std::pair(TargetCpu::Vnni, TargetBox::tr("%1, VNNI or Arm"))};
     std::vector<TargetChoice> choices;
     for (const TargetProfile& profile : targetProfiles()) {
+        if (profile.isForGguf != document.isGguf())
+            continue;
         const Target target = parseTarget(profile.name);
         if (!profile.dependsOnCpu) {
             choices.push_back({target, std::nullopt, toQString(profile.title)});
@@ -42,13 +44,12 @@ TargetBox::TargetBox(Document& document, QWidget* parent)
         asToolTip(tr("Where the export will run. On x86 CPUs without VNNI, int8 weights can "
                      "saturate ONNX Runtime's kernels; for those CPUs, the weights at risk are "
                      "stored as uint8, with the same values.")));
-    for (const TargetChoice& choice : targetChoices())
-        addItem(choice.text);
-
     const auto follow = [this, &document] {
         const Destination destination = document.recipe().destination();
         setEnabled(document.isOpen());
-        for (const auto& [target, cpu, text] : targetChoices()) {
+        clear();
+        for (const auto& [target, cpu, text] : targetChoices(document)) {
+            addItem(text);
             if (target == destination.target && cpu.value_or(destination.cpu) == destination.cpu)
                 setCurrentText(text);
         }
@@ -58,7 +59,7 @@ TargetBox::TargetBox(Document& document, QWidget* parent)
         connect(&document, signal, this, follow);
     connect(this, &QComboBox::activated, this, [&document](int row) {
         Destination destination = document.recipe().destination();
-        const TargetChoice choice = targetChoices().at(row);
+        const TargetChoice choice = targetChoices(document).at(row);
         destination.target = choice.target;
         destination.cpu = choice.cpu.value_or(destination.cpu);
         if (whyNoForm(destination.target, destination.form))

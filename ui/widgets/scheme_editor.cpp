@@ -32,9 +32,6 @@ SchemeEditor::SchemeEditor(Role role, QWidget* parent)
                      QStringList{"sym", "asym"},
                      QStringList{"minmax", "p99.9", "p99.99", "p99.999", "mse", "entropy", "p?",
                                  "clip=?", "range=?"}};
-    for (const FormatInfo& info : formats())
-        parts[FormatBox] << toQString(info.name);
-    parts[FormatBox] << "none";
     if (role == Role::Activation) {
         parts[GranularityBox].insert(2, "token");
         parts[MethodBox].insert(1, "dynamic");
@@ -65,6 +62,7 @@ SchemeEditor::SchemeEditor(Role role, QWidget* parent)
         connect(box, &QComboBox::activated, this,
                 [this, box] { setPart(box->currentData().toString()); });
     }
+    offer(formats());
     m_more->setObjectName("more");
     m_more->setText("…");
     m_more->setAccessibleName(tr("More of the scheme"));
@@ -77,6 +75,22 @@ SchemeEditor::SchemeEditor(Role role, QWidget* parent)
     m_grid->setSpacing(4);
     setFolded(false);
     fillMenu();
+}
+
+void SchemeEditor::offer(std::span<const FormatInfo> choices)
+{
+    QComboBox* box = m_boxes.at(FormatBox);
+    if (box->itemData(0) == toQString(choices.front().name))
+        return;
+    box->clear();
+    for (const FormatInfo& info : choices)
+        box->addItem(labelFor(toQString(info.name)), toQString(info.name));
+    box->addItem(labelFor("none"), "none");
+    box->view()->setMinimumWidth(box->view()->sizeHintForColumn(0) + 40);
+    // One of ggml's types leaves nothing else to choose.
+    for (const Box other : {GranularityBox, SymmetryBox, MethodBox})
+        m_boxes.at(other)->setHidden(choices.front().isGgml());
+    m_more->setHidden(choices.front().isGgml());
 }
 
 QString SchemeEditor::labelFor(const QString& part)

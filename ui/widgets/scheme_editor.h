@@ -23,6 +23,9 @@ public:
 
     explicit SchemeEditor(Role role, QWidget* parent = nullptr);
 
+    /// The formats to choose among. It starts with `formats()`.
+    void offer(std::span<const FormatInfo> choices);
+
     /// Emits nothing.
     void setScheme(const Scheme& scheme);
     [[nodiscard]] Scheme scheme() const;

@@ -15,6 +15,8 @@ PlotData withSeries(PlotData plot, const FileLayer& layer, PlotSeries series)
 {
     if (layer.weights.isNone())
         return {.placeholder = FilePlots::tr("This layer has no quantized weights.")};
+    if (!layer.hasCodes())
+        return {.placeholder = FilePlots::tr("In this type, a weight has no code of its own.")};
     series.slot = 1;
     plot.series.push_back(std::move(series));
     return plot;

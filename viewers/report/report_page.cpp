@@ -119,7 +119,9 @@ QString summary(const Report& report)
         element("p",
                 toQString(outcome.comparison ? concat(describeTask(found.task), ' ', verdict.reason)
                                              : verdict.reason));
-    html += element("p", toQString(describeOldestRuntime(outcome.oldestRuntime)));
+    html += element(
+        "p",
+        toQString(describeOldestRuntime(outcome.oldestRuntime, outcome.plan.destination.target)));
     for (const std::string& warning : report.warnings)
         html += element("p", toQString(warning));
     QList<QStringList> rows;
@@ -244,6 +246,8 @@ QString recovery(const Report& report)
 QString graphSection(const Report& report)
 {
     constexpr std::size_t mostBoxes = 3000;
+    if (!report.outline)
+        return {};
     const QString heading = element("h2", Page::tr("The graph"));
     if (report.layout.items.size() > mostBoxes)
         return heading

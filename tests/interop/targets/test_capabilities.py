@@ -15,6 +15,8 @@ from support import cli_json, run, worst_sqnr
 def combinations():
     """Each weight scheme of a row with its first activations, and then all of both in pairs."""
     for row in cli_json("targets")["capabilities"]:
+        if row["target"] == "gguf":
+            continue  # It takes no ONNX model; see test_gguf.py.
         weights, activations = row["weights"], row["activations"]
         pairs = [(each, activations[0]) for each in weights]
         count = max(len(weights), len(activations)) if len(activations) > 1 else 0
