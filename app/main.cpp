@@ -24,6 +24,7 @@ struct Request {
     DataSettings data;
     bool sample = false;
     bool isAuto = false;
+    bool sendsEvents = false;
 };
 
 int refuse(const QString& message)
@@ -48,6 +49,7 @@ std::optional<int> parse(int argc, char** argv, Request& request)
                        {"eval-data", "Evaluate on these samples instead.", "PATH"},
                        {"sample", "Open the bundled sample, with its data."},
                        {"auto", "Search for the recipe once the model is open."},
+                       {"events", "For programs: print a line once the window is shown."},
                        {{"h", "help"}, "Show this help."},
                        {{"v", "version"}, "Print the versions and the devices."}});
     if (!parser.parse(QCoreApplication::arguments()))
@@ -64,7 +66,8 @@ std::optional<int> parse(int argc, char** argv, Request& request)
                {.calibration = toPath(parser.value("data")),
                 .evaluation = toPath(parser.value("eval-data"))},
                parser.isSet("sample"),
-               parser.isSet("auto")};
+               parser.isSet("auto"),
+               parser.isSet("events")};
     if (models.size() + (request.sample ? 1 : 0) > 1)
         return refuse("Only one model can be open at a time.");
     if (request.isAuto && models.isEmpty() && !request.sample)
@@ -103,6 +106,10 @@ int main(int argc, char** argv)
     if (!window.restoreLayout() && !fits)
         window.setWindowState(Qt::WindowMaximized);
     window.show();
+    if (request.sendsEvents) {
+        std::puts(R"({"event":"shown"})");
+        std::fflush(stdout);
+    }
     window.usePreferredRuntime();
     if (request.sample)
         window.openSample();

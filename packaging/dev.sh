@@ -20,7 +20,8 @@ Usage: packaging/dev.sh COMMAND
   install --prefix DIR
                      Build, and install into DIR.
   package            Build a .deb and a .tar.gz into build/packages.
-  test-package       Build the packages and test them.
+  wheel              Build a wheel for pip into build/packages.
+  test-package       Build the packages and the wheel, and test them.
   ci                 All that test, lint and test-package do.
   check              All that lint and test-package do, overlapped.
   lint               Check the format and run the linters.
@@ -124,10 +125,10 @@ install_into() {
 
 pack() {
     say "Packing"
-    rm -rf build/packages
+    rm -f build/packages/*.{deb,tar.gz}
     cpack --config build/release/CPackConfig.cmake -B "$PWD/build/packages" >/dev/null
     rm -rf build/packages/_CPack_Packages
-    ls build/packages/*
+    ls build/packages/*.{deb,tar.gz}
 }
 
 package() {
@@ -135,8 +136,19 @@ package() {
     pack
 }
 
+# pip calls packaging/wheel/hook.py, as it does for `pip install`.
+wheel() {
+    build 'build install package' installable
+    say "Making the wheel"
+    rm -f build/packages/*.whl
+    python3 -m venv build/pip
+    build/pip/bin/pip wheel --quiet --disable-pip-version-check --wheel-dir build/packages .
+    ls build/packages/*.whl
+}
+
 test_package() {
     package
+    wheel
     install_apt test test-package
     install_python
     build/venv/bin/pytest -q tests/packaging
@@ -244,6 +256,7 @@ build) build_programs ;;
 test) run_tests ;;
 install) install_into "${@:2}" ;;
 package) package ;;
+wheel) wheel ;;
 test-package) test_package ;;
 ci)
     run_tests

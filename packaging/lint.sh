@@ -12,7 +12,7 @@ build/venv/bin/ruff format --check --quiet .
 echo "==> Scripts"
 files sh | xargs -0 shellcheck --external-sources .ci/run
 build/venv/bin/ruff check --quiet .
-files py | grep -zv '^tests/interop/' | xargs -0 build/venv/bin/mypy --no-error-summary
+files py | grep -zEv '^tests/(interop/|packaging/test_python)' | xargs -0 build/venv/bin/mypy --no-error-summary
 
 echo "==> clang-tidy"
 files 'cpp|cu' | xargs -0 build/venv/bin/python packaging/tidy.py build/release

@@ -424,6 +424,8 @@ void describeCommandLine(CLI::App& app, Arguments& arguments)
 
     for (CLI::App* command : app.get_subcommands({})) {
         command->add_flag("--json", arguments.json, "Print one JSON object");
+        command->add_flag("--events", arguments.events,
+                          "For programs: send progress and messages as lines of JSON");
         command->add_option("--threads", arguments.threads, "Default: one for each core")
             ->type_name("N")
             ->check(isCount());

@@ -8,6 +8,7 @@ namespace quantscope::cli {
 /// `run` refers to the other members, so it must not be copied or moved.
 struct Arguments {
     bool json = false;
+    bool events = false;
     std::optional<std::size_t> threads;
     std::string device = "auto";
     RuntimeChoice runtime;

@@ -12,7 +12,8 @@ ExitCode runCompare(const CompareArguments& arguments, const Context& context)
 
     warnOfInputs(context.console, workspace);
     context.console.print(
-        renderFileComparison(workspace, comparison, missed, context.console.style()));
+        [&](Style style) { return renderFileComparison(workspace, comparison, missed, style); },
+        [&] { return drawComparison(workspace.model(), comparison); });
     for (const std::string& sentence : missed)
         context.console.message(sentence);
     return missed.empty() ? ExitCode::Done : ExitCode::ThresholdMissed;

@@ -1,5 +1,8 @@
 #include "app/cli/console.h"
 
+#include "engine/report/events.h"
+
+#include <sys/prctl.h>
 #include <unistd.h>
 
 #include <csignal>
@@ -32,10 +35,16 @@ std::string forTerminal(std::string_view text, bool isJson = false)
 
 } // namespace
 
-Console::Console(bool wantsJson)
+Console::Console(bool wantsJson, bool sendsEvents)
     : m_wantsJson(wantsJson)
-    , m_onTerminal(::isatty(STDERR_FILENO) == 1)
+    , m_sendsEvents(sendsEvents)
+    , m_onTerminal(::isatty(STDERR_FILENO) == 1 && !sendsEvents)
 {
+    // If the program that listens is killed, the job stops as it does on Ctrl+C.
+    if (sendsEvents) {
+        prctl(PR_SET_PDEATHSIG, SIGTERM);
+        std::signal(SIGPIPE, SIG_IGN);
+    }
 }
 
 Console::~Console()
@@ -56,6 +65,18 @@ void Console::print(std::string_view text)
         throw failure("Cannot write the results to standard output.");
 }
 
+void Console::print(const std::function<std::string(Style)>& render,
+                    const std::function<SummaryPictures()>& draw)
+{
+    print(render(style()));
+    if (!m_sendsEvents)
+        return;
+    const std::string text = forTerminal(render(Style::Text));
+    const std::string event = summaryEvent(text, summaryHtml(text, draw()));
+    const std::scoped_lock lock(m_mutex);
+    std::cerr << event + '\n';
+}
+
 void Console::keepResultsApart()
 {
     m_results = fdopen(dup(STDOUT_FILENO), "w");
@@ -66,7 +87,7 @@ void Console::message(std::string_view line)
 {
     const std::scoped_lock lock(m_mutex);
     clearProgress();
-    std::cerr << forTerminal(line) << '\n';
+    std::cerr << (m_sendsEvents ? messageEvent(forTerminal(line)) : forTerminal(line)) + '\n';
 }
 
 void Console::showProgress(const Progress& progress)
@@ -76,27 +97,36 @@ void Console::showProgress(const Progress& progress)
     const std::string left = progress.secondsLeft
         ? concat(", about ", formatDuration(*progress.secondsLeft), " left")
         : "";
-    if (!m_onTerminal && progress.secondsLeft && now - m_drawnAt >= logInterval) {
-        m_drawnAt = now;
-        std::cerr << printable(progress.stage) << left << ".\n";
+    if (!m_onTerminal && !m_sendsEvents) {
+        if (progress.secondsLeft && now - m_drawnAt >= logInterval) {
+            m_drawnAt = now;
+            std::cerr << printable(progress.stage) << left << ".\n";
+        }
+        return;
     }
-    if (!m_onTerminal || (progress.stage == m_stage && now - m_drawnAt < redrawInterval))
+    if (progress.stage == m_stage && now - m_drawnAt < redrawInterval)
         return;
     m_stage = progress.stage;
     m_drawnAt = now;
-    std::string line = concat(eraseLine, printable(progress.stage));
+    std::string line = printable(progress.stage);
+    if (m_sendsEvents) {
+        const std::string count =
+            progress.total > 0 ? concat(' ', progress.done, '/', progress.total) : "";
+        std::cerr << progressEvent(progress, line + count + left) + '\n';
+        return;
+    }
     if (progress.total > 0) {
         const std::size_t filled = std::min(barWidth, barWidth * progress.done / progress.total);
         line += concat(" [", std::string(filled, '='), std::string(barWidth - filled, ' '), "] ",
                        progress.done, '/', progress.total);
     }
     // A line that wraps could not be erased, so wrapping is turned off for it.
-    std::cerr << "\x1b[?7l" << line << left << "\x1b[?7h";
+    std::cerr << "\x1b[?7l" << eraseLine << line << left << "\x1b[?7h";
 }
 
 void Console::clearProgress()
 {
-    if (!m_stage.empty())
+    if (!m_stage.empty() && m_onTerminal)
         std::cerr << eraseLine;
     m_stage.clear();
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "engine/report/results.h"
+#include "viewers/report/summary.h"
 
 #include <chrono>
 #include <cstdio>
@@ -12,7 +13,8 @@ namespace quantscope::cli {
 /// terminal, and otherwise as a line every few seconds, for a job that knows how long it has left.
 class Console {
 public:
-    explicit Console(bool wantsJson);
+    /// With `sendsEvents`, standard error gets the lines of engine/report/events.h instead.
+    Console(bool wantsJson, bool sendsEvents);
     ~Console();
     Console(const Console&) = delete;
     Console& operator=(const Console&) = delete;
@@ -22,6 +24,11 @@ public:
 
     /// Throws if standard output takes no more.
     void print(std::string_view text);
+
+    /// The same, and as an event also in words and with the pictures that `draw` gives.
+    void print(const std::function<std::string(Style)>& render,
+               const std::function<SummaryPictures()>& draw);
+    [[nodiscard]] bool sendsEvents() const { return m_sendsEvents; }
     void message(std::string_view line);
 
     /// A sentence that is printed before the results, so that a refusal stays the only message.
@@ -37,6 +44,7 @@ private:
     std::FILE* m_results = stdout;
     std::mutex m_mutex; ///< A notice from the back end may come from any thread.
     bool m_wantsJson;
+    bool m_sendsEvents;
     bool m_onTerminal;
     std::vector<std::string> m_notes;
     std::string m_stage; ///< Of the bar on show; empty if there is none.

@@ -11,7 +11,8 @@ ExitCode runHarm(const ChoiceArguments& arguments, const Context& context)
     const Prediction prediction = source.predict(source.plan(recipe, context.job), context.job);
 
     warnOfInputs(context.console, workspace);
-    context.console.print(renderHarm(workspace, recipe, prediction, context.console.style()));
+    context.console.print(std::bind_front(renderHarm, workspace, recipe, prediction),
+                          [&] { return drawHarm(source.model(), prediction); });
     return ExitCode::Done;
 }
 

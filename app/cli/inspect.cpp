@@ -29,7 +29,8 @@ ExitCode runInspect(const InspectArguments& arguments, const Context& context)
         !stored.empty() && (arguments.plot.empty() || workspace.model().layers().empty())) {
         if (!arguments.plot.empty())
             throw badInput(describeQuantizedLayers(stored), " A plot needs float weights.");
-        context.console.print(renderQuantizedLayers(workspace, stored, context.console.style()));
+        context.console.print(std::bind_front(renderQuantizedLayers, workspace, stored),
+                              [] { return SummaryPictures(); });
         return ExitCode::Done;
     }
     inspection =
@@ -43,24 +44,29 @@ ExitCode runInspect(const InspectArguments& arguments, const Context& context)
     }
 
     const std::vector<LayerInspection> results = inspect(workspace, inspection, context.job);
-    if (picture) {
+    SummaryPictures drawn;
+    std::string plotted;
+    if (picture || (context.console.sendsEvents() && !results.empty())) {
         const LayerInspection worst = plotWorstLayer(workspace, inspection, results, context.job);
         const Layer& layer = workspace.model().layers()[worst.layer];
-        const std::string png = drawLayerPicture(
+        const std::string title =
             concat(arguments.model.filename().string(), ": ", layer.id, " (", layer.op, ')',
-                   workspace.hasRandomData() ? ", on random data" : ""),
-            worst.cards);
-        picture->write([&](std::ostream& stream) { stream << png; });
+                   workspace.hasRandomData() ? ", on random data" : "");
+        drawn = {{title, drawLayerPicture(title, worst.cards)}};
+        plotted = layer.id;
+    }
+    if (picture) {
+        picture->write([&](std::ostream& stream) { stream << drawn.front().png; });
         context.job.throwIfCancelled();
         picture->commit();
         context.console.message(
-            concat("Plotted ", inQuotes(layer.id),
+            concat("Plotted ", inQuotes(plotted),
                    results.size() > 1 ? ", the layer with the lowest SQNR," : "", " to ",
                    shown(arguments.plot), '.'));
     }
     warnOfInputs(context.console, workspace);
-    context.console.print(
-        renderInspection(workspace, inspection, results, context.console.style()));
+    context.console.print(std::bind_front(renderInspection, workspace, inspection, results),
+                          [&drawn] { return drawn; });
     return ExitCode::Done;
 }
 

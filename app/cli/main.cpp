@@ -11,7 +11,7 @@ namespace {
 
 ExitCode execute(const Arguments& arguments)
 {
-    Console console(arguments.json);
+    Console console(arguments.json, arguments.events);
     try {
         const Job job{[&](const Progress& progress) { console.showProgress(progress); },
                       watchForInterrupt()};

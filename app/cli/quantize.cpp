@@ -36,6 +36,16 @@ void requireWritable(const QuantizeArguments& arguments, const Workspace& worksp
     }
 }
 
+/// The harm is drawn where it is known already, and holds for the export as it is.
+SummaryPictures drawOutcome(const Workspace& workspace, const Recipe& recipe,
+                            const Outcome& outcome)
+{
+    const bool isKnown =
+        workspace.knowsSensitivity() && !recipe.recover.any() && outcome.inputs.empty();
+    return drawExport(workspace.model(), outcome.plan,
+                      isKnown ? std::optional(workspace.predict(outcome.plan)) : std::nullopt);
+}
+
 } // namespace
 
 ExitCode runQuantize(const QuantizeArguments& arguments, const Context& context)
@@ -80,8 +90,9 @@ ExitCode runQuantize(const QuantizeArguments& arguments, const Context& context)
     warnOfInputs(context.console, workspace);
     for (const std::string& warning : outcome.warnings())
         context.console.message("Note: " + warning);
-    context.console.print(renderOutcome(workspace, outcome, search, allocated, arguments.output,
-                                        context.console.style()));
+    context.console.print(
+        std::bind_front(renderOutcome, workspace, outcome, search, allocated, arguments.output),
+        std::bind_front(drawOutcome, workspace, recipe, outcome));
     return search ? concludeSearch(*search, arguments, context) : ExitCode::Done;
 }
 

@@ -136,7 +136,7 @@ std::shared_ptr<gguf_context> GgufFile::readShard(const Path& path)
     const ggml_context_ptr owner(described);
     const std::size_t start = gguf_get_data_offset(header.get());
     std::int64_t id = 0;
-    for (const ggml_tensor* each = ggml_get_first_tensor(described); each != nullptr;
+    for (ggml_tensor* each = ggml_get_first_tensor(described); each != nullptr;
          each = ggml_get_next_tensor(described, each), ++id) {
         const std::size_t offset = gguf_get_tensor_offset(header.get(), id);
         const std::size_t size = ggml_nbytes(each);

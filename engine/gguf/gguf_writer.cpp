@@ -74,10 +74,9 @@ gguf_context_ptr headerFor(const GgufFile& source, const GgufTypes& types)
         elements[formatOfGgml(type)] += elementCount(tensor.shape);
     }
     gguf_set_val_u32(header.get(), "general.quantization_version", GGML_QNT_VERSION);
-    gguf_set_val_u32(header.get(), "general.file_type",
-                     presetFor(std::ranges::max(elements, {}, [](const auto& each) {
-                                   return each.second;
-                               }).first));
+    const auto commonest =
+        std::ranges::max_element(elements, {}, [](const auto& each) { return each.second; });
+    gguf_set_val_u32(header.get(), "general.file_type", presetFor(commonest->first));
     return header;
 }
 

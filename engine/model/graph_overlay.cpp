@@ -1,5 +1,6 @@
 #include "engine/model/graph_overlay.h"
 
+#include "engine/base/text.h"
 #include "engine/model/graph_edits.h"
 #include "engine/model/graph_index.h"
 

@@ -22,6 +22,18 @@ Json layerAsJson(const Layer& layer)
     return json;
 }
 
+Json inputsAsJson(const Model& model)
+{
+    Json inputs = Json::array();
+    for (const ValueInfo& input : model.file().graph.inputs) {
+        Json shape = input.shape ? Json::array() : Json();
+        for (const std::int64_t length : input.shape.value_or(Shape()))
+            shape.push_back(length == ValueInfo::anyLength ? Json() : Json(length));
+        inputs.push_back({{"name", input.name}, {"dtype", nameOf(input.dtype)}, {"shape", shape}});
+    }
+    return inputs;
+}
+
 std::string describe(const Model& model)
 {
     TextTable table({"layer", "op", "weight", "shape", ">channel axis", ">size"});
@@ -97,7 +109,10 @@ std::string renderQuantizedLayers(const Workspace& workspace, const std::vector<
         table.add(std::move(row));
     }
     if (style == Style::Json)
-        return dumped({{"layers", list}, {"skipped", Json::array()}}, workspace);
+        return dumped({{"layers", list},
+                       {"skipped", Json::array()},
+                       {"inputs", inputsAsJson(workspace.model())}},
+                      workspace);
     return concat(table.text(), '\n', describeQuantizedLayers(layers),
                   " With the float model, the command 'compare' gives its errors.\n");
 }
@@ -113,7 +128,10 @@ std::string renderLayers(const Workspace& workspace, Style style)
         if (model.seq2seq() != nullptr)
             layers.back()["part"] = Seq2Seq::partOf(layer.id);
     }
-    return dumped({{"layers", layers}, {"skipped", toJson(model.otherWeights())}}, workspace);
+    return dumped({{"layers", layers},
+                   {"skipped", toJson(model.otherWeights())},
+                   {"inputs", inputsAsJson(model)}},
+                  workspace);
 }
 
 } // namespace quantscope

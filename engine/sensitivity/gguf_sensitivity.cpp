@@ -41,7 +41,8 @@ Sqnr agreementOfLogits(const Tensor& expected, const Tensor& actual)
 
 void requireSameLogits(const GgufDecoder& decoder, const Tensor& expected, const Job& job)
 {
-    const OperatorRunner runner(*openRuntime(), decoder.model->file(), job);
+    const SharedRuntime runtime = openRuntime();
+    const OperatorRunner runner(*runtime, decoder.model->file(), job);
     const TapedModel subject(*decoder.model, runner);
     ForwardRun run(subject);
     run.advance(decoder.samples->read()().inputs);

@@ -347,6 +347,12 @@ bool Workspace::canPredict() const
     return canEvaluate() || m_contents->slot->wasGiven;
 }
 
+bool Workspace::knowsSensitivity() const
+{
+    const std::scoped_lock lock(m_contents->slot->measuring);
+    return m_contents->slot->predictor.has_value();
+}
+
 const Predictor& Workspace::predictor(const Job& job) const
 {
     if (!canPredict())

@@ -132,6 +132,9 @@ public:
     /// Whether it has a sensitivity, or the data to measure one.
     [[nodiscard]] bool canPredict() const;
 
+    /// Whether it has one already. It waits for one that is being measured.
+    [[nodiscard]] bool knowsSensitivity() const;
+
     /// Runs the model forwards and backwards the first time. Throws unless `canPredict()`.
     [[nodiscard]] const Sensitivity& sensitivity(const Job& job = {}) const;
 

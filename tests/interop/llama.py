@@ -1,6 +1,5 @@
 """Small GGUF models with random weights, and llama.cpp's own programs as the peers."""
 
-import re
 import subprocess
 
 import gguf
@@ -23,15 +22,28 @@ def llama(program, *arguments):
     return done.stdout + done.stderr
 
 
+def log_odds(model, text, path):
+    """Returns the scored tokens, and the log probabilities that llama-perplexity saves for them."""
+    flags = ["-f", text, "-c", CONTEXT, "-b", CONTEXT, "-t", 1, "--kl-divergence-base", path]
+    llama("perplexity", "-m", model, *flags)
+    length, words, windows = np.fromfile(path, np.int32, 3, offset=8)
+    tokens = np.fromfile(path, np.int32, windows * length, offset=20).reshape(windows, length)
+    row = [("step", "f4"), ("least", "f4"), ("codes", "u2", (words + words % 2,))]
+    rows = np.fromfile(path, row, offset=20 + tokens.nbytes)
+    odds = rows["least"][:, None] + rows["step"][:, None] * np.float64(rows["codes"][:, :words])
+    return tokens[:, length // 2 + 1 :].ravel(), odds - np.log(np.exp(odds).sum(1, keepdims=True))
+
+
 def judge(original, other, text):
-    """Returns llama-perplexity's figures for `other`, under the names that ours have."""
-    common = ["-f", text, "-c", CONTEXT, "-b", CONTEXT, "-t", 1]
-    common += ["--kl-divergence-base", other.with_suffix(".logits")]
-    llama("perplexity", "-m", original, *common)
-    log = llama("perplexity", "-m", other, *common, "--kl-divergence")
-    labels = {"kl": r"Mean\s+KLD", "top_token_agreement": "Same top p"}
-    labels["perplexity_quantized"] = r"Mean PPL\(Q\)"
-    return {key: float(re.search(rf"{label}\s*:\s+(\S+)", log)[1]) for key, label in labels.items()}
+    """llama-perplexity often ends before its log has printed these figures for so small a model."""
+    (tokens, before), (_, after) = (
+        log_odds(model, text, other.with_suffix(".logits")) for model in (original, other)
+    )
+    return {
+        "kl": (np.exp(before) * (before - after)).sum(1).mean(),
+        "top_token_agreement": 100 * (before.argmax(1) == after.argmax(1)).mean(),
+        "perplexity_quantized": np.exp(-after[np.arange(len(tokens)), tokens].mean()),
+    }
 
 
 def save_text(path, words=1500, seed=0):

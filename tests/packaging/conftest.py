@@ -1,6 +1,8 @@
-"""Unpacks what `packaging/dev.sh package` made, far from where it was built."""
+"""Unpacks what `packaging/dev.sh package` and `wheel` made, far from where it was built."""
 
 import subprocess
+import sys
+from collections.abc import Iterator
 from pathlib import Path
 
 import pytest
@@ -11,7 +13,7 @@ PACKAGES = Path(__file__).resolve().parents[2] / "build/packages"
 def built(pattern: str) -> Path:
     found = list(PACKAGES.glob(pattern))
     if not found:
-        pytest.skip("run packaging/dev.sh package first")
+        pytest.skip("run packaging/dev.sh package and wheel first")
     return found[0]
 
 
@@ -38,3 +40,30 @@ def from_archive(tmp_path_factory: pytest.TempPathFactory) -> Path:
 @pytest.fixture(params=["from_deb", "from_archive"])
 def prefix(request: pytest.FixtureRequest) -> Path:
     return Path(request.getfixturevalue(request.param))
+
+
+@pytest.fixture(scope="session")
+def wheel() -> Path:
+    return built("*.whl")
+
+
+@pytest.fixture(scope="session")
+def venv(wheel: Path, tmp_path_factory: pytest.TempPathFactory) -> Path:
+    """A fresh environment that holds the wheel alone."""
+    folder = tmp_path_factory.mktemp("wheel") / "an environment"
+    subprocess.run([sys.executable, "-m", "venv", folder], check=True)
+    subprocess.run([folder / "bin/pip", "install", "--quiet", "--no-index", wheel], check=True)
+    return folder
+
+
+@pytest.fixture
+def display() -> Iterator[str]:
+    """Of an X server of the test's own, on whichever number is free."""
+    with subprocess.Popen(
+        ["Xvfb", "-displayfd", "1", "-noreset", "-screen", "0", "1400x900x24"],
+        stdout=subprocess.PIPE,
+        text=True,
+    ) as server:
+        assert server.stdout
+        yield ":" + server.stdout.readline().strip()
+        server.terminate()

@@ -4,7 +4,6 @@ import json
 import os
 import re
 import subprocess
-from collections.abc import Iterator
 from pathlib import Path
 
 import pytest
@@ -17,19 +16,6 @@ def binaries(prefix: Path) -> list[Path]:
 
 def files(prefix: Path) -> set[Path]:
     return {path.relative_to(prefix) for path in prefix.rglob("*")}
-
-
-@pytest.fixture
-def display() -> Iterator[str]:
-    """Of an X server of the test's own, on whichever number is free."""
-    with subprocess.Popen(
-        ["Xvfb", "-displayfd", "1", "-noreset", "-screen", "0", "1400x900x24"],
-        stdout=subprocess.PIPE,
-        text=True,
-    ) as server:
-        assert server.stdout
-        yield ":" + server.stdout.readline().strip()
-        server.terminate()
 
 
 def test_both_packages_hold_the_same_files(from_deb: Path, from_archive: Path) -> None:

@@ -3,6 +3,7 @@
 #include "viewers/kit/colors.h"
 
 #include <QApplication>
+#include <QDir>
 #include <QFontDatabase>
 #include <QPainter>
 #include <QProxyStyle>
@@ -142,6 +143,10 @@ void applyTheme(Theme theme)
     static const bool systemIsDark = [] {
         const bool dark = isDark(QApplication::palette());
         QApplication::setStyle(new FlatStyle);
+        // The wheel brings these, for a system that has no fonts.
+        for (const QDir fonts(QApplication::applicationDirPath() + "/../share/quantscope/fonts");
+             const QFileInfo& file : fonts.entryInfoList(QDir::Files))
+            QFontDatabase::addApplicationFont(file.filePath());
         // Qt falls back on DejaVu Sans where no desktop names a font; it is too wide for the cards.
         if (QFontInfo(QApplication::font()).family() == "DejaVu Sans"
             && QFontDatabase::hasFamily("Inter")) {

@@ -26,6 +26,8 @@ PlotSeries seriesOf(const Diagnosis& diagnosis, const QStringList& names, int sl
     return series;
 }
 
+} // namespace
+
 PlotData plotByLayer(const QStringList& names, const QString& yLabel,
                      std::vector<PlotSeries> series)
 {
@@ -38,8 +40,6 @@ PlotData plotByLayer(const QStringList& names, const QString& yLabel,
             .isPickable = true,
             .stepNames = names};
 }
-
-} // namespace
 
 double errorPercent(double sqnrDb)
 {

@@ -63,6 +63,16 @@ QByteArray overviewPicture(const ModelGlance& model)
     return grab(page, {1200, 640});
 }
 
+QByteArray plotPicture(const PlotData& plot)
+{
+    QWidget page;
+    prepare(page);
+    auto* view = new PlotView;
+    (new QVBoxLayout(&page))->addWidget(view);
+    view->setPlot(plot);
+    return grab(page, {900, 280});
+}
+
 QByteArray tensorPicture(const QString& title, const TensorScene& scene, Role role)
 {
     QWidget page;

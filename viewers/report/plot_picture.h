@@ -1,15 +1,17 @@
 #pragma once
 
 #include "engine/workspace/tensor_probe.h"
+#include "viewers/kit/plot_data.h"
 #include "viewers/model/overview_view.h"
 
 namespace quantscope {
 
-/// These three return PNG files, in the light theme. They need a QApplication.
+/// These return PNG files, in the light theme. They need a QApplication.
 [[nodiscard]] QByteArray layerPicture(const QString& title,
                                       const std::vector<LayerAnalysis>& cards);
 [[nodiscard]] QByteArray tensorPicture(const QString& title, const TensorScene& scene, Role role);
 [[nodiscard]] QByteArray overviewPicture(const ModelGlance& model);
+[[nodiscard]] QByteArray plotPicture(const PlotData& plot);
 
 /// Calls `draw` within a QApplication that needs no display. For a program that has none, and only
 /// once.

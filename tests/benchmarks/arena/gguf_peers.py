@@ -68,7 +68,7 @@ def gguf_names(model: Any) -> dict[str, str]:
         ARCHITECTURES[model.config.model_type], model.config.num_hidden_layers
     )
     return {
-        key: names.get_name(key, try_suffixes=(".weight", ".bias"))
+        key: names.get_name(key, try_suffixes=(".weight", ".bias")) or key
         for key, _ in model.named_parameters()
     }
 

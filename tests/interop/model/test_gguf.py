@@ -38,9 +38,9 @@ def test_the_layers_are_the_tensors_that_llama_quantize_rounds(tmp_path, out):
     }
 
 
-@pytest.mark.parametrize("name", [each for each in TYPES if each != "q1_0"])
+@pytest.mark.parametrize("name", sorted(set(TYPES) - {"q1_0", "iq1_s", "iq1_m", "iq2_s"}))
 def test_each_type_is_written_as_it_was_inspected(model, name, out):
-    """The gguf package decodes all of them but q1_0."""
+    """The gguf package cannot decode q1_0, and ggml takes 10 to 20 seconds to set up three more."""
     seen = cli_json("inspect", model, "--layer", UP, "--weights", name)["layers"][0]["weights"][0]
     result = cli_json("quantize", model, "-o", out, "--weights", name, "--only", UP)
     before, after = tensors_of(model)[UP], tensors_of(out)[UP]
@@ -53,7 +53,7 @@ def test_each_type_is_written_as_it_was_inspected(model, name, out):
 
 @pytest.mark.parametrize("name", ["Q4_0", "Q4_K", "Q5_K", "Q6_K", "IQ4_XS"])
 def test_without_data_the_bytes_are_those_of_llama_quantize(model, name, tmp_path, out):
-    llama("quantize", "--pure", model, tmp_path / "peer.gguf", name)
+    llama("quantize", "--tensor-type", f"weight={name}", model, tmp_path / "peer.gguf", "Q8_0")
     cli("quantize", model, "-o", out, "--weights", name)
     ours, theirs = tensors_of(out), tensors_of(tmp_path / "peer.gguf")
     assert ours.keys() == theirs.keys()

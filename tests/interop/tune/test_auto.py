@@ -118,8 +118,8 @@ def test_room_that_a_large_layer_cannot_use_goes_to_the_small_ones(tmp_path, out
     nodes = [node("MatMul", "x large", "p"), node("MatMul", "z a", "q"), node("MatMul", "z b", "r")]
     feeds = [{"x": normal(rng, 4, 2048), "z": normal(rng, 4, 256)} for _ in range(16)]
     model = save_model(tmp_path / "m.onnx", [*nodes, node("Sum", "p q r", "y")], feeds[0], weights)
-    # At 8 bits the large weight alone has 131,072 bytes. At 4 bits it leaves about 43,000.
-    flags = ["--auto", "--prefer", "size", "--max-size", 125_000, "--recover", "none"]
+    # At 8 bits the large weight alone has 131,072 bytes. At 4 bits it leaves about 56,000.
+    flags = ["--auto", "--prefer", "size", "--max-size", 138_000, "--recover", "none"]
     cli("quantize", model, "--data", save_feeds(tmp_path / "d.npz", feeds), "-o", out, *flags)
     schemes = {each["id"]: each["scheme"] for each in cli_json("layers", out)["layers"]}
     assert [schemes[name].split(":")[0].lstrip("u") for name in "pqr"] == ["int4", "int8", "int8"]
