@@ -283,6 +283,8 @@ std::string nameOf(const Recipe& recipe, const std::vector<Layer>& layers)
     std::string format = formats.empty() ? "float" : "";
     for (const auto& [bits, name] : formats)
         format += concat(format.empty() ? "" : "/", name);
+    if (formats.size() > 3)
+        format = concat(formats.begin()->first, "- to ", formats.rbegin()->first, "-bit");
     const Scheme activations = defaultSchemes(recipe, true).activations;
     std::string name = concat(activations.dynamic ? "dynamic " : "static ", format);
     if (traitsOf(recipe.form).packsBlocks)

@@ -39,6 +39,7 @@ public:
     [[nodiscard]] std::optional<double> maxBytes() const { return m_maxBytes; }
     [[nodiscard]] bool hasQualityGoal() const { return !m_quality.empty(); }
     [[nodiscard]] bool hasGoalFor(Figure figure) const;
+    [[nodiscard]] bool wantsBestOfSize() const;
 
     /// Throws if figures like these cannot say whether the goals are met.
     void requireJudgeable(const Comparison& figures) const;
@@ -56,7 +57,6 @@ public:
     [[nodiscard]] std::string reasonFor(const Standing& standing) const;
 
 private:
-    [[nodiscard]] bool wantsBestOfSize() const;
     [[nodiscard]] bool meetsQualityGoals(const Comparison& figures) const;
     [[nodiscard]] bool isAccurate(const MeasuredRecipe& point) const;
 

@@ -85,6 +85,12 @@ std::string_view MappedFile::text() const
     return {static_cast<const char*>(m_address), m_stamp.size};
 }
 
+void releaseMapped(std::span<const std::byte> bytes)
+{
+    const std::size_t before = reinterpret_cast<std::uintptr_t>(bytes.data()) % ::getpagesize();
+    ::madvise(const_cast<std::byte*>(bytes.data()) - before, before + bytes.size(), MADV_DONTNEED);
+}
+
 std::string shown(const Path& path)
 {
     return inQuotes(path.string());

@@ -49,6 +49,9 @@ private:
     std::shared_ptr<void> m_guard;
 };
 
+/// Takes bytes of a MappedFile out of the process's memory, until they are read again.
+void releaseMapped(std::span<const std::byte> bytes);
+
 /// A path as messages show it.
 [[nodiscard]] std::string shown(const Path& path);
 

@@ -89,7 +89,9 @@ private:
         const GgufTensor* tensor = m_file.find(name);
         if (tensor == nullptr)
             throw badInput("it is no dense decoder, since it lacks ", inQuotes(name));
-        return convert(tensor->values(), DType::Float32);
+        Tensor values = convert(tensor->values(), DType::Float32);
+        releaseMapped(tensor->bytes.bytes());
+        return values;
     }
 
     std::string constant(Tensor values, std::string name = {})

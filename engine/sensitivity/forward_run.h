@@ -18,6 +18,7 @@ struct TapedModel {
     std::unordered_map<std::string, const Layer*> layers; ///< By their results.
     std::unordered_map<std::string, Port> owners;         ///< For the result of each layer's twin.
     std::map<std::string, std::int64_t> channelAxes;      ///< Of the values that can be quantized.
+    bool hasActivations = true;                           ///< Whether the layers' inputs can be.
 };
 
 /// Runs of a float model, node by node, that record all that quantizers could change. Of an If

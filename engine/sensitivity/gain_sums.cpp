@@ -299,7 +299,7 @@ void GainSums::add(const BackwardStep& step, const std::vector<Tensor>& leaving)
     const Layer& layer = *found->second;
     addWeights(layer, step);
     for (const LayerActivation& input : layer.allInputs()) {
-        if (isGiven(leaving.at(input.input)))
+        if (m_subject.hasActivations && isGiven(leaving.at(input.input)))
             mergeValue(
                 m_sums.inputs[{layer.result, input.input}],
                 gainOfInput(m_subject, layer, input, step.x(input.input), leaving[input.input]));

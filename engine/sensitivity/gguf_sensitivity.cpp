@@ -1,5 +1,6 @@
 #include "engine/sensitivity/gguf_sensitivity.h"
 
+#include "engine/base/input_file.h"
 #include "engine/measure/gguf_decoder.h"
 #include "engine/model/decoder_graph.h"
 #include "engine/sensitivity/forward_run.h"
@@ -16,6 +17,11 @@ namespace {
 /// llama.cpp rounds some values to float16, which leaves 50 dB or more. A setting that the graph
 /// does not know leaves far less.
 constexpr double leastAgreementDb = 35;
+
+/// Types are chosen by the KL divergence, and the logits' SQNR is only shown.
+constexpr std::size_t windowsForSqnr = 1;
+/// A window's tape takes about 500 MB, which should stay small beside the weights.
+constexpr std::uint64_t leastBytesForTwoTapes = 600'000'000;
 
 /// Each token's logits count without their mean, which changes no answer and may dwarf the rest.
 Sqnr agreementOfLogits(const Tensor& expected, const Tensor& actual)
@@ -75,7 +81,10 @@ Sensitivity measureByGraph(const Evaluator& evaluator, const Tensor& logits, con
     requireSameLogits(decoder, logits, job);
     const Sensitivity measured = measureSensitivity(
         Evaluator(decoder.model, decoder.samples, openRuntime(), std::make_shared<MemoryBudget>()),
-        evaluator.task(job), job);
+        evaluator.task(job), job,
+        {.hasActivations = false,
+         .feedsForOutputs = windowsForSqnr,
+         .feedsAtOnce = model.bytesOnDisk() < leastBytesForTwoTapes ? 1U : 2U});
     Sensitivity result{.samples = measured.samples, .task = measured.task};
     for (const Layer& layer : decoder.model->layers()) {
         const bool isLookup = layer.id.ends_with(lookupEnding);

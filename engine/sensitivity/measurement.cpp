@@ -66,7 +66,7 @@ void listBlocked(const TapedModel& subject, const ForwardRun& run, FeedSums& fou
 }
 
 FeedSums measureEpisode(const TapedModel& subject, const TaskSpec& task, const StateLinks& state,
-                        const Episode& episode)
+                        const Episode& episode, bool measuresOutputs)
 {
     ForwardRun run(subject);
     FeedSums found;
@@ -92,9 +92,11 @@ FeedSums measureEpisode(const TapedModel& subject, const TaskSpec& task, const S
         for (std::size_t pass = 0;
              const MeasureSeeds& measure :
              seedsFor(run, task, feed, {episode.draw.number + i, episode.draw.repeat})) {
-            own.signals.at(pass) = episode.weight * measure.signal;
-            for (const Seed& seed : measure.seeds)
-                passes[pass].emplace_back(seed.value, seed.direction);
+            if (measuresOutputs || pass + 1 == passes.size()) {
+                own.signals.at(pass) = episode.weight * measure.signal;
+                for (const Seed& seed : measure.seeds)
+                    passes[pass].emplace_back(seed.value, seed.direction);
+            }
             ++pass;
         }
         for (const NamedTensor& input : feed.inputs)
@@ -130,22 +132,28 @@ FeedSums measureEpisode(const TapedModel& subject, const TaskSpec& task, const S
 
 } // namespace
 
-Sensitivity measureSensitivity(const Evaluator& evaluator, const TaskSpec& task, const Job& job)
+Sensitivity measureSensitivity(const Evaluator& evaluator, const TaskSpec& task, const Job& job,
+                               const MeasurementLimits& limits)
 {
     const Model& model = *evaluator.model();
     const OperatorRunner runner(*evaluator.runtime(), model.file(), job);
-    const TapedModel subject(model, runner);
+    TapedModel subject(model, runner);
+    if (!limits.hasActivations)
+        subject.channelAxes.clear();
+    subject.hasActivations = limits.hasActivations;
     evaluator.unloadIfLarge();
     const FeedChoice choice = chooseFeeds(subject, evaluator, task, job);
     const std::vector<Episode>& episodes = choice.episodes;
     evaluator.unloadIfLarge();
     FeedSums total;
-    for (std::size_t first = 0; first < episodes.size(); first += choice.atOnce) {
+    const std::size_t atOnce = std::min(choice.atOnce, limits.feedsAtOnce);
+    for (std::size_t first = 0; first < episodes.size(); first += atOnce) {
         job.report("Measuring the sensitivity", first, episodes.size());
         model.requireUnchanged();
-        std::vector<FeedSums> found(std::min(choice.atOnce, episodes.size() - first));
+        std::vector<FeedSums> found(std::min(atOnce, episodes.size() - first));
         parallelFor(found.size(), [&](std::size_t i) {
-            found[i] = measureEpisode(subject, task, evaluator.state(), episodes[first + i]);
+            found[i] = measureEpisode(subject, task, evaluator.state(), episodes[first + i],
+                                      first + i < limits.feedsForOutputs);
         });
         for (const FeedSums& each : found)
             total.merge(each);

@@ -82,6 +82,11 @@ bool Search::runNextProposal(Allocator& allocator)
     m_hasProposed = true;
     Recipe fitted = proposal.named.recipe;
     fitted.recover.gptq = true;
+    // A GGUF file's size is known exactly, so a run without GPTQ would change no choice. It is
+    // made only where time may run out.
+    if (m_workspace.model().gguf() && m_objective.wantsBestOfSize() && !m_request.budgetSeconds
+        && wantsFitting(fitted, proposal.expected) && tryFitting(fitted, proposal.expected.speed))
+        return false;
     m_schedule.expect(runsToTry(proposal.named.recipe) + runsToFinish
                       + (wantsFitting(fitted, proposal.expected) ? runsToTry(fitted) : 0));
     const std::optional<std::string> refusal = unlessRefused([&] {
@@ -117,8 +122,22 @@ bool Search::wantsFitting(const Recipe& recipe, const Standing& standing) const
         standing.accuracyDb < (m_workspace.model().gguf() ? mostDbToFitGguf : mostDbToFit)
         && (standing.marginDb < 0 || m_objective.hasGoalFor(Figure::Size)
             || !traitsOf(recipe.form).expandsAtLoad);
-    return wantsMore && !m_request.pins.recovery && !m_workspace.evaluator().isStream()
-        && m_objective.fits(standing);
+    return wantsMore && !m_hasFitted && !m_request.pins.recovery
+        && !m_workspace.evaluator().isStream() && m_objective.fits(standing);
+}
+
+bool Search::tryFitting(const Recipe& recipe, double speed)
+{
+    const auto judge = [this, speed](const MeasuredRecipe& point) {
+        return m_objective.standingOf(point, speed);
+    };
+    m_schedule.expect(runsToTry(recipe) + runsToFinish);
+    m_hasFitted = true;
+    return !unlessRefused([&] {
+        const Attempts::Attempt& attempt =
+            m_attempts.run(named(recipe), {.isFinalFit = true, .judge = judge});
+        m_attempts.note(concat("Fitting the codes by GPTQ gave ", describeRun(attempt.point), '.'));
+    });
 }
 
 /// No prediction sees what fitted codes gain, so GPTQ is tried once, on the best recipe.
@@ -126,9 +145,6 @@ void Search::fitTheBest()
 {
     const Attempts::Attempt& best = m_attempts.best();
     const Standing standing = best.standing;
-    const auto judge = [this, standing](const MeasuredRecipe& point) {
-        return m_objective.standingOf(point, standing.speed);
-    };
     Recipe recipe = best.point.recipe;
     m_schedule.expect(runsToFinish);
     if (!wantsFitting(recipe, standing))
@@ -143,12 +159,7 @@ void Search::fitTheBest()
     if (share < leastShareToFit && !recipe.recover.any())
         return;
     recipe.recover.gptq = true;
-    m_schedule.expect(runsToTry(recipe) + runsToFinish);
-    unlessRefused([&] {
-        const Attempts::Attempt& attempt =
-            m_attempts.run(named(recipe), {.isFinalFit = true, .judge = judge});
-        m_attempts.note(concat("Fitting the codes by GPTQ gave ", describeRun(attempt.point), '.'));
-    });
+    tryFitting(recipe, standing.speed);
 }
 
 void Search::allocate()

@@ -23,6 +23,8 @@ private:
     bool runNextProposal(Allocator& allocator);
     [[nodiscard]] double runsOfHardest() const;
     [[nodiscard]] bool wantsFitting(const Recipe& recipe, const Standing& standing) const;
+    /// Returns false if the recipe is refused.
+    bool tryFitting(const Recipe& recipe, double speed);
     void fitTheBest();
 
     const Workspace& m_workspace;
@@ -34,6 +36,7 @@ private:
     std::vector<Approach> m_approaches;
     Attempts m_attempts;
     bool m_hasProposed = false;
+    bool m_hasFitted = false;
     std::optional<Allocator> m_allocator;
 };
 

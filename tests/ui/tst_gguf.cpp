@@ -1,9 +1,7 @@
 // GGUF files in the window. Their figures are checked in tests/interop. The fixture is what
-// save_gguf() and save_text() of tests/interop/llama.py write, at a width of 64.
+// save_gguf() and save_text() of tests/interop/llama.py write, at widths of 64 and 96.
 #include "engine/gguf/gguf_file.h"
 #include "tests/ui/window_driver.h"
-
-#include <QTreeWidget>
 
 using namespace quantscope;
 using namespace quantscope::test;
@@ -52,15 +50,17 @@ private slots:
         QVERIFY(GgufFile(folder / "out.gguf").find("blk.0.ffn_up.weight")->format() == Format::Q40);
         saveProject(user.document().workspace(), {user.document().recipe()}, folder / "work.qscope",
                     true);
-        user.drop({folder / "work.qscope"});
-        QVERIFY(user.document().recipe().weights == schemeOf(Format::Q40));
-
-        user.drop({folder / "out.gguf"});
-        QCOMPARE(user.find<QTreeWidget>("quantizedLayers")->topLevelItem(0)->text(2), "q4_0");
-        user.find<QPushButton>("addFloatModel")->click();
-        user.giveFile(fixture("model.gguf"));
-        QVERIFY(user.document().audited().audit->unmatched().empty());
         QCOMPARE(user.takeMessages(), QStringList());
+
+        WindowDriver other;
+        other.drop({folder / "work.qscope"});
+        QVERIFY(other.document().recipe().weights == schemeOf(Format::Q40));
+        other.drop({folder / "out.gguf"});
+        QCOMPARE(other.cell(0, 2, "quantizedLayers"), "q4_0");
+        other.press("addFloatModel");
+        other.giveFile(fixture("model.gguf"));
+        QVERIFY(other.document().audited().audit->unmatched().empty());
+        QCOMPARE(other.takeMessages(), QStringList());
     }
 };
 

@@ -74,7 +74,8 @@ def test_each_architecture_has_gradients_that_predict_llama_cpp(kind, options, t
     harm = cli_json("harm", model, *on(text), "--weights", "q5_0")
     assert harm["not_predicted"] == []
     cli("quantize", model, "-o", out, *on(text), "--weights", "q5_0", "--no-verify")
-    assert harm["task"]["kl"] == pytest.approx(judge(model, out, text)["kl"], rel=0.3)
+    # The prediction covers a window's first half too, whose tokens average over less noise.
+    assert 0.75 < harm["task"]["kl"] / judge(model, out, text)["kl"] < 1.6
 
 
 def with_yarn(writer, tensors):
