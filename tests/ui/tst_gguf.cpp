@@ -31,7 +31,8 @@ private slots:
         QVERIFY(user.plot(Topic::Scales).plot().series.size() > 1);
         user.choose("card0/weights/format", "q4_k");
         VERIFY_CONTAINS(user.text("card0/weightFigures"), "as q5_0");
-        user.trigger("openSample");
+        user.document().open(sample("model.onnx"));
+        user.settle();
         QCOMPARE(user.find<QComboBox>("card0/weights/format")->currentText(), "int8");
         QCOMPARE(user.takeMessages(), QStringList());
     }
