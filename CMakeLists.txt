@@ -1,6 +1,6 @@
 cmake_minimum_required(VERSION 3.25)
 project(QuantScope VERSION 0.1.0 LANGUAGES CXX
-        DESCRIPTION "A quantization inspector for ONNX models")
+        DESCRIPTION "A quantization inspector for ONNX and GGUF models")
 
 option(QUANTSCOPE_BUILD_TESTS "Build the tests" ON)
 option(QUANTSCOPE_KERNELS_ONLY "Build only the kernels and their GPU tests, with no library" OFF)

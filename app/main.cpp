@@ -38,7 +38,8 @@ std::optional<int> parse(int argc, char** argv, Request& request)
 {
     const QCoreApplication application(argc, argv);
     QCommandLineParser parser;
-    parser.setApplicationDescription("QuantScope: a quantization inspector for ONNX models.");
+    parser.setApplicationDescription(
+        "QuantScope: a quantization inspector for ONNX and GGUF models.");
     parser.addPositionalArgument(
         "MODEL", "The float model, its Hugging Face folder, a checkpoint, or a .qscope project.",
         "[MODEL]");

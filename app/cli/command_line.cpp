@@ -451,7 +451,8 @@ void describeCommandLine(CLI::App& app, Arguments& arguments)
 
 std::optional<ExitCode> parseCommandLine(int argc, char** argv, Arguments& arguments)
 {
-    CLI::App app("QuantScope: inspect, quantize and verify ONNX models.", "quantscope-cli");
+    CLI::App app("QuantScope: inspect, quantize and verify ONNX and GGUF models.",
+                 "quantscope-cli");
     describeCommandLine(app, arguments);
     try {
         app.parse(argc, argv);

@@ -7,7 +7,7 @@ set(CPACK_GENERATOR DEB TGZ)
 set(CPACK_PACKAGE_NAME quantscope)
 set(CPACK_PACKAGE_FILE_NAME "quantscope-${PROJECT_VERSION}-linux-${CMAKE_SYSTEM_PROCESSOR}")
 set(CPACK_PACKAGE_CONTACT "${QUANTSCOPE_MAINTAINER}")
-set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "quantization inspector for ONNX models")
+set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "quantization inspector for ONNX and GGUF models")
 set(CPACK_PACKAGE_DESCRIPTION
 "QuantScope compares quantization schemes layer by layer, with their
 histograms, scales and errors, and exports a model for ONNX Runtime or

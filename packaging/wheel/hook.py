@@ -24,7 +24,7 @@ QT_PLUGINS = [
     *(f"imageformats/libq{kind}.so" for kind in ("gif", "jpeg", "svg", "tiff", "webp")),
 ]
 
-# A container often has no font at all.
+# A container often has no font at all, and no configuration of fonts.
 FONTS = ["Inter-Regular.otf", "Inter-SemiBold.otf"]
 
 # The C++ library and the desktop's files have no place in a Python environment.
@@ -74,6 +74,7 @@ def make_self_contained(prefix: Path) -> None:
         carry(f"qt6/plugins/{plugin}", prefix / LIBRARIES / "plugins" / plugin, prefix)
     for font in FONTS:
         carry(font, prefix / "share/quantscope/fonts" / font, prefix)
+    (prefix / "share/quantscope/fonts.conf").write_text("<fontconfig/>\n")
     of_glibc = {Path(path).name for path in output_of("dpkg", "--listfiles", "libc6").split()}
     for name in set(re.findall(r"^\t(\S+) => /", output_of("ldd", *binaries_in(prefix)), re.M)):
         if name not in of_glibc and not (prefix / LIBRARIES / name).exists():

@@ -24,9 +24,9 @@ void showAbout(QWidget* parent)
 
     auto* icon = new QLabel;
     icon->setPixmap(themedIcon("quantscope").pixmap({48, 48}, parent->devicePixelRatio()));
-    QLabel* summary = wrapped(plainLabel(
-        QObject::tr("A quantization inspector for ONNX models. It is free software under the GNU "
-                    "General Public License, version 3 or later, and comes with no warranty.")));
+    QLabel* summary = wrapped(plainLabel(QObject::tr(
+        "A quantization inspector for ONNX and GGUF models. It is free software under the GNU "
+        "General Public License, version 3 or later, and comes with no warranty.")));
 
     QLabel* report = plainLabel(QString::fromStdString(versionReport({plotLibrary()})), "versions");
     report->setFont(QFontDatabase::systemFont(QFontDatabase::FixedFont));

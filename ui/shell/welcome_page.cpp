@@ -97,9 +97,10 @@ WelcomePage::WelcomePage(QAction* open, QAction* openSample, QWidget* parent)
     inside->setContentsMargins(16, 16, 16, 16);
     inside->addWidget(strong(plainLabel(tr("Drop a model here, with its samples")), 1.2), 0,
                       Qt::AlignHCenter);
-    inside->addWidget(quiet(plainLabel(tr("It can be an ONNX file, its folder, a checkpoint, or a "
-                                          "file that is quantized already."))),
-                      0, Qt::AlignHCenter);
+    inside->addWidget(
+        quiet(plainLabel(tr("It can be an ONNX or GGUF file, its folder, a checkpoint, or a "
+                            "file that is quantized already."))),
+        0, Qt::AlignHCenter);
     inside->addSpacing(4);
     inside->addLayout(buttons);
 

@@ -26,6 +26,8 @@ _OF_ANOTHER_QT = {
 def environment() -> dict[str, str]:
     variables = {key: value for key, value in os.environ.items() if key not in _OF_ANOTHER_QT}
     variables["QT_PLUGIN_PATH"] = str(PREFIX / "lib/quantscope/plugins")
+    if not os.path.exists("/etc/fonts/fonts.conf"):
+        variables.setdefault("FONTCONFIG_FILE", str(PREFIX / "share/quantscope/fonts.conf"))
     # Under Wayland, the window opens through XWayland.
     if "DISPLAY" in variables and variables.get("QT_QPA_PLATFORM") != "offscreen":
         variables["QT_QPA_PLATFORM"] = "xcb"
