@@ -228,18 +228,18 @@ void addUsualApproaches(const Workspace& workspace, const Recipe& start,
     if (model.seq2seq() != nullptr && maker.all.front().base.form == Form::NBits && !pins.form
         && request.preference == Preference::Speed)
         maker.all.resize(1);
-    if (workspace.canEvaluate() || maker.all.empty()) {
-        if (pins.form || (hasProducts && !isDecoder))
-            maker.add(Form::QOperator, bytes, dynamic);
-        // Products gain little more from static scales, and lose much accuracy.
-        if (pins.form || pins.activations || !hasProducts)
-            maker.add(pins.form ? start.form : Form::Qdq,
-                      isTimed && !pins.form && request.preference == Preference::Speed
-                          ? bytes
-                          : SchemeTexts{"int8:channel", "int8:channel:reduced", "int4:block32:mse",
-                                        "int4:channel:mse"},
-                      std::nullopt);
-    }
+    if (!workspace.canEvaluate() && !maker.all.empty())
+        return;
+    if (pins.form || (hasProducts && !isDecoder))
+        maker.add(Form::QOperator, bytes, dynamic);
+    // Products gain little more from static scales, and lose much accuracy.
+    if (pins.form || pins.activations || !hasProducts)
+        maker.add(pins.form ? start.form : Form::Qdq,
+                  isTimed && !pins.form && request.preference == Preference::Speed
+                      ? bytes
+                      : SchemeTexts{"int8:channel", "int8:channel:reduced", "int4:block32:mse",
+                                    "int4:channel:mse"},
+                  std::nullopt);
 }
 
 } // namespace

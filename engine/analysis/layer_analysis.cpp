@@ -36,6 +36,23 @@ PartAnalysis analyzeInput(const Layer& layer, const LayerPlan& plan, std::size_t
     return part;
 }
 
+PartAnalysis analyzeOwnWeight(const LayerWeight& weight, const LayerPlan& plan, std::size_t index,
+                              const Scope& scope, const Backend& backend, const Job& job)
+{
+    const Scheme& scheme = plan.asked.weights;
+    if (const auto reason = scheme.isGgml()
+            ? whyNotInBlocks(scheme.format, weight.values.shape(), weight.axes)
+            : std::nullopt)
+        return {weight.name, std::nullopt,
+                concat("This weight cannot have that type: ", *reason, '.')};
+    const auto analyze = [&] {
+        return analyzeWeight(weight.values, weight.axes, plan.weights[index],
+                             index == 0 ? scope : scope.detail, backend, job,
+                             plan.fittedCodes(index));
+    };
+    return {weight.name, about("The weight " + inQuotes(weight.name), analyze)};
+}
+
 } // namespace
 
 Sqnr LayerAnalysis::sqnr() const
@@ -69,23 +86,10 @@ LayerAnalysis analyzeLayer(const Model& model, const Layer& layer, const LayerSc
         result.whyFloat = plan.whyFloat(layer);
     const bool isDropped = !schemes.weights.isNone() && !plan.quantizesWeights();
     for (std::size_t i = 0; i < layer.weights.size(); ++i) {
-        const LayerWeight& weight = layer.weights[i];
-        const Scheme& scheme = plan.asked.weights;
-        if (const auto reason = scheme.isGgml()
-                ? whyNotInBlocks(scheme.format, weight.values.shape(), weight.axes)
-                : std::nullopt) {
-            result[i == 0 ? Part::Weight : Part::SecondWeight] = {
-                weight.name, std::nullopt,
-                concat("This weight cannot have that type: ", *reason, '.')};
-            continue;
-        }
-        const auto analyze = [&] {
-            return analyzeWeight(weight.values, weight.axes, plan.weights[i],
-                                 i == 0 ? scope : scope.detail, backend, job, plan.fittedCodes(i));
-        };
-        result[i == 0 ? Part::Weight : Part::SecondWeight] = {
-            weight.name, about("The weight " + inQuotes(weight.name), analyze),
-            isDropped ? concat("This weight stays float: ", result.whyFloat, '.') : ""};
+        PartAnalysis& part = result[i == 0 ? Part::Weight : Part::SecondWeight];
+        part = analyzeOwnWeight(layer.weights[i], plan, i, scope, backend, job);
+        if (isDropped && part.analysis)
+            part.absence = concat("This weight stays float: ", result.whyFloat, '.');
     }
     if (model.gguf()) {
         result[Part::Input].absence = result[Part::Output].absence =

@@ -59,8 +59,8 @@ public:
             addAngles();
         for (std::int64_t i = 0; i < countOfSetting("block_count"); ++i) {
             const std::string block = concat("blk.", i, '.');
-            x = add("Add", {x, attend(normed(x, block + "attn_norm"), block)});
-            x = add("Add", {x, feedForward(normed(x, block + "ffn_norm"), block)});
+            x = add("Add", {x, attend(normed(x, concat(block, "attn_norm")), block)});
+            x = add("Add", {x, feedForward(normed(x, concat(block, "ffn_norm")), block)});
         }
         x = normed(x, "output_norm");
         shaped(isTied ? add("Gemm", {x, table}, {{"transB", std::int64_t{1}}}, table)

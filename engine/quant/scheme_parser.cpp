@@ -206,6 +206,15 @@ void requireSoundDynamic(const Scheme& scheme, Role role)
                        inQuotes(partsOf(scheme).method), '.');
 }
 
+void requireSoundRole(const Scheme& scheme, Role role)
+{
+    if (scheme.isPerToken() && role != Role::Activation)
+        throw badInput("only activations can have a scale per 'token'.");
+    if (scheme.method == RangeMethod::Headroom
+        && (role != Role::Activation || scheme.granularity != Granularity::Tensor))
+        throw badInput("only activations with one scale per tensor can have 'headroom'.");
+}
+
 Scheme readStage(std::string_view text, Role role)
 {
     Scheme scheme;
@@ -235,11 +244,7 @@ Scheme readStage(std::string_view text, Role role)
     if (!given.contains("symmetry"))
         scheme.symmetric = infoOf(scheme.format).isSigned;
     requireSoundCodes(scheme, role);
-    if (scheme.isPerToken() && role != Role::Activation)
-        throw badInput("only activations can have a scale per 'token'.");
-    if (scheme.method == RangeMethod::Headroom
-        && (role != Role::Activation || scheme.granularity != Granularity::Tensor))
-        throw badInput("only activations with one scale per tensor can have 'headroom'.");
+    requireSoundRole(scheme, role);
     scheme.dynamic = scheme.dynamic || scheme.isPerToken();
     if (scheme.dynamic || (role == Role::Activation && infoOf(scheme.format).blockSize > 0))
         requireSoundDynamic(scheme, role);

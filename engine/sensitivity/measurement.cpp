@@ -65,6 +65,15 @@ void listBlocked(const TapedModel& subject, const ForwardRun& run, FeedSums& fou
     }
 }
 
+void addSeeds(const AllSeeds& all, double weight, std::vector<Tape::Seeds>& passes, FeedSums& own)
+{
+    for (std::size_t pass = 0; pass < all.size(); ++pass) {
+        own.signals.at(pass) = weight * all.at(pass).signal;
+        for (const Seed& seed : all.at(pass).seeds)
+            passes[pass].emplace_back(seed.value, seed.direction);
+    }
+}
+
 FeedSums measureEpisode(const TapedModel& subject, const TaskSpec& task, const StateLinks& state,
                         const Episode& episode, bool measuresOutputs)
 {
@@ -89,16 +98,9 @@ FeedSums measureEpisode(const TapedModel& subject, const TaskSpec& task, const S
         if (seq2seq != nullptr)
             own.sums.nodesRun += static_cast<double>(
                 seq2seq->steppedNodes.size() * (run.tape[run.find(answerTokensName)].size() - 1));
-        for (std::size_t pass = 0;
-             const MeasureSeeds& measure :
-             seedsFor(run, task, feed, {episode.draw.number + i, episode.draw.repeat})) {
-            if (measuresOutputs || pass + 1 == passes.size()) {
-                own.signals.at(pass) = episode.weight * measure.signal;
-                for (const Seed& seed : measure.seeds)
-                    passes[pass].emplace_back(seed.value, seed.direction);
-            }
-            ++pass;
-        }
+        AllSeeds all = seedsFor(run, task, feed, {episode.draw.number + i, episode.draw.repeat});
+        std::fill_n(all.begin(), measuresOutputs ? 0 : Sensitivity::outputMeasures, MeasureSeeds());
+        addSeeds(all, episode.weight, passes, own);
         for (const NamedTensor& input : feed.inputs)
             inputs.emplace(run.find(input.name), input.name);
         found.merge(own);

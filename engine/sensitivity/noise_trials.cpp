@@ -8,6 +8,7 @@
 #include "engine/tensor/tensor_ops.h"
 
 #include <algorithm>
+#include <numbers>
 #include <numeric>
 #include <random>
 
@@ -71,7 +72,8 @@ TrialLoss lossWithNoise(const LlamaSession& session, const TriedTensors& tensors
                         const Job& job)
 {
     std::minstd_rand random(toVector<std::int64_t>(feed.inputs.back().tensor).back());
-    std::uniform_real_distribution<float> unitNoise(-std::sqrt(3.0F), std::sqrt(3.0F));
+    std::uniform_real_distribution<float> unitNoise(-std::numbers::sqrt3_v<float>,
+                                                    std::numbers::sqrt3_v<float>);
     const auto disturb = [&](const LlamaSession::Product& product) {
         const auto found = tensors.find(product.weight);
         if (found == tensors.end() || (found->second.block != group && found->second.role != group))

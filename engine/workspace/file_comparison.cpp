@@ -146,6 +146,25 @@ FileComparison compareGguf(const Workspace& workspace, const Path& quantized, co
     return result;
 }
 
+/// Sentences to append, or nothing.
+std::string saturationCaveat(const Audit& audit)
+{
+    if (audit.layersThatMaySaturate() == 0)
+        return {};
+    return concat(" On x86 CPUs without VNNI, the products of uint8 inputs and int8 weights "
+                  "can saturate in ",
+                  countOf(audit.layersThatMaySaturate(), "layer"),
+                  ". Weights of 7 bits, or of uint8, avoid that.");
+}
+
+ChannelSeries seriesOfSqnrs(const std::vector<std::optional<Sqnr>>& sqnrs)
+{
+    ChannelSeries series(sqnrs.size());
+    for (std::size_t i = 0; const std::optional<Sqnr>& sqnr : sqnrs)
+        series.add(i++, sqnr ? sqnr->rank() : NAN);
+    return series;
+}
+
 } // namespace
 
 FileComparison compareFile(const Workspace& workspace, const Path& quantized, const Job& job,
@@ -215,18 +234,12 @@ FileComparison compareFile(const Workspace& workspace, const Path& quantized, co
         if (sharesScalesInBatch(audit->file().graph))
             inUse += concat(' ', batchCaveat, measureInBatch(evaluator, session, job));
     }
-    if (audit->layersThatMaySaturate() > 0)
-        inUse += concat(" On x86 CPUs without VNNI, the products of uint8 inputs and int8 weights "
-                        "can saturate in ",
-                        countOf(audit->layersThatMaySaturate(), "layer"),
-                        ". Weights of 7 bits, or of uint8, avoid that.");
+    inUse += saturationCaveat(*audit);
     result.verdict = judgeExport(result.outputs, model.bytesOnDisk(), bytes, result.latency);
     result.verdict->reason += inUse;
     result.layers =
         evaluator.compareValues(result.audit->file(), probedValues(model, *result.audit), job);
-    result.sqnrByLayer = ChannelSeries(model.layers().size());
-    for (std::size_t i = 0; const std::optional<Sqnr>& sqnr : sqnrByLayer(model, result))
-        result.sqnrByLayer.add(i++, sqnr ? sqnr->rank() : NAN);
+    result.sqnrByLayer = seriesOfSqnrs(sqnrByLayer(model, result));
     audit->requireUnchanged();
     return result;
 }

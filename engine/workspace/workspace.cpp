@@ -38,9 +38,8 @@ std::vector<std::string> remarksOnState(const StateLinks& state)
 
 Workspace Workspace::open(const Path& path, std::shared_ptr<const Backend> backend, const Job& job)
 {
-    std::vector<ModelPart> parts = partsIn(path);
-    return {parts.empty() ? Model::load(modelFileIn(path), job)
-                          : Model::load(path, std::move(parts), job),
+    const std::vector<ModelPart> parts = partsIn(path);
+    return {parts.empty() ? Model::load(modelFileIn(path), job) : Model::load(path, parts, job),
             std::move(backend)};
 }
 

@@ -30,9 +30,9 @@ private slots:
 
     void editsAreCountedAndMarked()
     {
-        QFETCH(QString, expected);
-        QFETCH(QString, got);
-        QFETCH(int, errors);
+        QFETCH(const QString, expected);
+        QFETCH(const QString, got);
+        QFETCH(const int, errors);
 
         const auto bare = [](QString text) { return text.remove('[').remove(']').toStdString(); };
         QCOMPARE(WordErrorCount::of(bare(expected), bare(got)).errors, errors);
@@ -59,8 +59,8 @@ private slots:
 
     void onlyWholeRecordingsMeetTheirTranscripts()
     {
-        QFETCH(QString, windows);
-        QFETCH(int, recordings);
+        QFETCH(const QString, windows);
+        QFETCH(const int, recordings);
 
         WordErrorTally total;
         for (const QString& part : windows.split('|')) {

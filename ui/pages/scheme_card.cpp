@@ -225,8 +225,10 @@ void SchemeCard::showFigures()
         label->setEnabled(result.isFresh);
         showPart(*label, result.value ? result.value->analysis[part] : PartAnalysis());
     }
-    if (const Scheme taken = result.value ? result.value->analysis.applied.weights : Scheme();
-        taken.isGgml()
+    showApplied();
+    if (!result.value)
+        return;
+    if (const Scheme& taken = result.value->analysis.applied.weights; taken.isGgml()
         && infoOf(taken.format).name
             != infoOf(result.value->analysis.schemes.weights.format).name) {
         m_weightFigures->setText(
@@ -234,7 +236,6 @@ void SchemeCard::showFigures()
         m_weightFigures->setToolTip(asToolTip(
             tr("This tensor's rows are no multiple of that type's blocks, so it gets this one.")));
     }
-    showApplied();
 }
 
 bool SchemeCard::isApplied(std::size_t layer) const

@@ -57,9 +57,9 @@ SummaryPictures drawExport(const Model& model, const Plan& plan,
             return NAN;
         const std::optional<Quantizer>& quantizer = plan.layers.at(i).weights.front();
         const Tensor& values = weights.front().values;
-        return quantizer
-            ? quantizer->storedBits() / static_cast<double>(values.size())
-            : static_cast<double>(plan.destination.isFloat16() ? 16 : bitWidth(values.dtype()));
+        if (quantizer)
+            return quantizer->storedBits() / static_cast<double>(values.size());
+        return static_cast<double>(plan.destination.isFloat16() ? 16 : bitWidth(values.dtype()));
     };
     std::vector plots{plotOfLayers(model, Summary::tr("bits for each weight"), bitsOf)};
     if (prediction)
@@ -91,7 +91,7 @@ std::string summaryHtml(const std::string& text, const SummaryPictures& pictures
     QString html = "<div><pre style=\"max-height: 24em; overflow: auto\">"
         + QString::fromStdString(text).toHtmlEscaped() + "</pre>";
     for (const auto& [description, png] : pictures)
-        html += "<img style=\"display: block; width: 100%; max-width: 900px\" alt=\""
+        html += R"(<img style="display: block; width: 100%; max-width: 900px" alt=")"
             + toQString(description).toHtmlEscaped() + "\" src=\"data:image/png;base64,"
             + QByteArray::fromStdString(png).toBase64() + "\">";
     return (html + "</div>").toStdString();
