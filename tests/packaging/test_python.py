@@ -153,9 +153,9 @@ def test_texts_are_data(quantscope, tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
     model, text = (ROOT / "tests/fixtures/gguf" / name for name in ("model.gguf", "text.txt"))
     expected = quantscope.harm(model, data=text).task.kl
-    assert quantscope.harm(model, data=[text.read_text()]).task.kl == pytest.approx(
-        expected, rel=0.1
-    )
+    words = text.read_text()
+    for data in ([words], [[words]], [{"text": words, "id": np.int64(7)}]):
+        assert quantscope.harm(model, data=data).task.kl == pytest.approx(expected, rel=0.1)
 
 
 def test_keywords_follow_the_flags(quantscope, tmp_path):

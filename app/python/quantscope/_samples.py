@@ -5,7 +5,7 @@ from __future__ import annotations
 import itertools
 import json
 import zipfile
-from collections.abc import Iterable, Iterator, Mapping, Sequence, Sized
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -112,6 +112,31 @@ def _items(data: Any) -> Iterator[Any]:
         yield item
 
 
+def _has_length(data: Any) -> bool:
+    """Readers and loaders have the method even where it only raises."""
+    try:
+        return len(data) >= 0
+    except (TypeError, NotImplementedError):
+        return False
+
+
+def _is_text(item: Any, inputs: Sequence[Record]) -> bool:
+    """Whether it is for the model's tokenizer."""
+    if any(each.dtype == "string" for each in inputs):
+        return False
+    if isinstance(item, Mapping):
+        is_feed = any(each.name in item for each in inputs)
+        return not is_feed and any(isinstance(each, str) for each in item.values())
+    texts = item if isinstance(item, list) else [item]
+    return all(isinstance(each, str) for each in texts)
+
+
+def _rows(item: Any) -> list[dict[str, Any]]:
+    if isinstance(item, Mapping):
+        return [dict(item)]
+    return [{"text": each} for each in (item if isinstance(item, list) else [item])]
+
+
 def save_iterable(
     path: Path, data: Iterable[Any], inputs: Sequence[Record], samples: int | None
 ) -> Path:
@@ -121,16 +146,15 @@ def save_iterable(
         first = next(items)
     except StopIteration:
         raise InputError("The data is empty. An iterator can be read only once.") from None
-    is_text = isinstance(first, str) and all(each.dtype != "string" for each in inputs)
     rest = itertools.chain([first], items)
-    limit = None if isinstance(data, Sized) else samples
-    if is_text:
-        with path.with_suffix(".jsonl").open("w", encoding="utf-8") as file:
-            for text in itertools.islice(rest, limit):
-                print(json.dumps({"text": text}), file=file)
-        return path.with_suffix(".jsonl")
+    limit = None if _has_length(data) else samples
     if not inputs:
         raise InputError("A checkpoint has no graph, so it takes no data.")
+    if _is_text(first, inputs):
+        with path.with_suffix(".jsonl").open("w", encoding="utf-8") as file:
+            for row in itertools.islice((row for item in rest for row in _rows(item)), limit):
+                print(json.dumps(row, default=lambda each: as_array(each).tolist()), file=file)
+        return path.with_suffix(".jsonl")
     path.mkdir()
     batch_size = getattr(data, "batch_size", None) or 0
     feeds = (feed for item in rest for feed in _feeds(item, inputs, batch_size))
