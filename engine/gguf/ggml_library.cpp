@@ -44,6 +44,8 @@ std::string ggmlComplaint()
     // A message starts with the name of a function.
     if (const std::size_t colon = text.find(": "); colon < text.find(' '))
         text.remove_prefix(colon + 2);
+    if (text.ends_with('.'))
+        text.remove_suffix(1);
     return text.empty() ? "it gives no reason" : printable(text);
 }
 
