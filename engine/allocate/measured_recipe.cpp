@@ -24,7 +24,7 @@ double runsToTry(const Recipe& recipe)
 {
     const RecoverySteps& steps = recipe.recover;
     // As measured on the arena.
-    return 1 + (steps.equalize ? 5 : 0) + (steps.smooth ? 6 : 0) + (steps.rotate ? 3 : 0)
+    return 1 + (steps.equalize ? 14 : 0) + (steps.smooth ? 6 : 0) + (steps.rotate ? 3 : 0)
         + (steps.fitting().any() ? 22 : 0);
 }
 

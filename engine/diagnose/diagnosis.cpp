@@ -60,6 +60,22 @@ LayerDiagnosis predictedEntry(const Model& model, const Plan& plan, const Predic
     return entry;
 }
 
+// For the estimate of the time left, as measured on the arena.
+constexpr double runsAlone = 3;
+constexpr double runsWithout = 2;
+constexpr double runsToAllocate = 6;
+constexpr double runsOfPlainRemedies = 6;
+
+/// Fixes are tried only for a layer that does harm.
+double runsToExamine(const LayerDiagnosis& layer)
+{
+    const Harm& harm = layer.alone.whole ? layer.alone : layer.predicted;
+    const auto isHarmful = [](const std::optional<Sqnr>& sqnr) {
+        return sqnr && sqnr->rank() < harmlessDb;
+    };
+    return isHarmful(harm.whole) || isHarmful(harm.result) ? 12 : 1;
+}
+
 class Diagnoser {
 public:
     Diagnoser(const Workspace& workspace, const Recipe& recipe, Diagnosis& result,
@@ -80,9 +96,9 @@ public:
         std::vector<LayerDiagnosis>& layers = m_result.layers;
         const std::size_t covered =
             coversAllLayers ? m_plan.layers.size() : Diagnosis::layersExamined;
-        constexpr double runsOfRemedies = 18;
-        m_schedule.expect(runsOfRemedies + runsOfRewrites()
-                          + static_cast<double>((4 * covered) + (3 * Diagnosis::layersExamined)));
+        const double allAlone = static_cast<double>(covered) * runsAlone;
+        const double allWithout = static_cast<double>(covered) * runsWithout;
+        m_schedule.expect(allAlone + runsOfCauses() + runsOfRemedies() + allWithout);
         m_schedule.begin("Running the export", 3);
         m_result.samples = m_trials.evaluator().samples()->sampleCount();
         const Comparison overall = m_trials.run(askedOf(m_plan), m_job);
@@ -90,32 +106,50 @@ public:
         if (m_plan.isFloat())
             return;
         predict();
+        m_schedule.expect(allAlone + runsOfCauses() + runsOfRemedies() + allWithout);
         m_result.speed = m_trials.speedOf(askedOf(m_plan), m_job);
         // A budget may end the work, so remedies come first there. Otherwise the ranking is
         // awaited.
         if (hasBudget)
-            tryRemedies(overall);
-        forLayers(0, covered, "Trying layers alone", 3,
-                  [this](LayerDiagnosis& layer) { tryAlone(layer); });
+            tryRemedies(overall, allAlone + runsOfCauses() + allWithout);
+        forLayers(
+            covered, "Trying layers alone", [](const auto&) { return runsAlone; },
+            [this](LayerDiagnosis& layer) { tryAlone(layer); });
         rank(layers);
+        m_schedule.expect(runsOfCauses() + (hasBudget ? 0 : runsOfRemedies()) + allWithout);
         examine();
         traceBuildUp();
         if (!hasBudget)
-            tryRemedies(overall);
-        forLayers(0, covered, "Trying all but single layers", 1,
-                  [this](LayerDiagnosis& layer) { tryWithout(layer); });
+            tryRemedies(overall, allWithout);
+        forLayers(
+            covered, "Trying all but single layers", [](const auto&) { return runsWithout; },
+            [this](LayerDiagnosis& layer) { tryWithout(layer); });
     }
 
 private:
     [[nodiscard]] const Model& model() const { return m_trials.workspace().model(); }
 
-    /// Each is allocated for, and then tried as a remedy.
+    [[nodiscard]] double runsOfCauses() const
+    {
+        double runs = 0;
+        for (std::size_t i = 0; i < std::min(Diagnosis::layersExamined, m_result.layers.size()); ++i)
+            runs += runsToExamine(m_result.layers[i]);
+        return runs;
+    }
+
     [[nodiscard]] double runsOfRewrites() const
     {
         double runs = 0;
         for (const RecoverySteps steps : rewritesFor(model(), m_recipe))
-            runs += 2 * runsToTry({.recover = steps});
+            runs += runsToTry({.recover = steps});
         return runs;
+    }
+
+    /// A rewrite counts twice in allocating, which measures its sensitivity. It is then tried with
+    /// that allocation, and with the recipe.
+    [[nodiscard]] double runsOfRemedies() const
+    {
+        return runsToAllocate + runsOfPlainRemedies + (4 * runsOfRewrites());
     }
 
     /// The export's scales are applied to the evaluation data, so a range that clips it shows.
@@ -135,22 +169,28 @@ private:
         m_publish();
     }
 
-    void forLayers(std::size_t first, std::size_t end, const char* stage, double runs,
+    void forLayers(std::size_t end, const char* stage,
+                   const std::function<double(const LayerDiagnosis&)>& runsOf,
                    const std::function<void(LayerDiagnosis&)>& step)
     {
-        for (std::size_t i = first; i < std::min(end, m_result.layers.size()); ++i) {
-            m_schedule.begin(stage, runs);
+        for (std::size_t i = 0; i < std::min(end, m_result.layers.size()); ++i) {
+            m_schedule.begin(stage, runsOf(m_result.layers[i]));
             m_job.report(stage, i, end);
             step(m_result.layers[i]);
             m_publish();
         }
     }
 
-    void tryRemedies(const Comparison& overall)
+    void tryRemedies(const Comparison& overall, double runsAfterwards)
     {
         constexpr double leastGain = 1.26; // One decibel.
-        m_schedule.begin("Allocating", 10 + (runsOfRewrites() / 2));
-        for (const NamedRecipe& remedy : remediesToTry(m_workspace, m_recipe, m_job)) {
+        m_schedule.begin("Allocating", runsToAllocate + (2 * runsOfRewrites()));
+        const std::vector<NamedRecipe> remedies = remediesToTry(m_workspace, m_recipe, m_job);
+        double runs = runsAfterwards;
+        for (const NamedRecipe& remedy : remedies)
+            runs += 1 + runsToTry(remedy.recipe);
+        m_schedule.expect(runs);
+        for (const NamedRecipe& remedy : remedies) {
             m_schedule.begin("Trying " + remedy.name, 1 + runsToTry(remedy.recipe));
             unlessRefused([&] {
                 MeasuredRecipe tried = tryRecipe(m_workspace.withOwnCaches(), remedy,
@@ -169,13 +209,13 @@ private:
     {
         Examiner examiner(m_trials, m_plan, m_result.overall,
                           m_evaluated ? &*m_evaluated : nullptr);
-        forLayers(
-            0, Diagnosis::layersExamined, "Looking for causes", 2, [&](LayerDiagnosis& layer) {
-                layer.findings =
-                    examiner.findingsFor(layer.layer, layer.alone, layer.result, quietly(m_job));
-                for (Finding& finding : layer.findings)
-                    finding.speedBefore = m_result.speed;
-            });
+        forLayers(Diagnosis::layersExamined, "Looking for causes", runsToExamine,
+                  [&](LayerDiagnosis& layer) {
+                      layer.findings = examiner.findingsFor(layer.layer, layer.alone, layer.result,
+                                                            quietly(m_job));
+                      for (Finding& finding : layer.findings)
+                          finding.speedBefore = m_result.speed;
+                  });
         if (m_result.layers.empty() || !m_result.layers.front().findings.empty())
             return;
         LayerDiagnosis& worst = m_result.layers.front();

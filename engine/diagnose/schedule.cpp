@@ -28,6 +28,12 @@ void Schedule::begin(std::string stage, double runs)
     m_job.report({});
 }
 
+void Schedule::endUnpaced()
+{
+    if (m_done > 0 && m_secondsAtStep > 0)
+        m_present = m_done * (secondsSpent() - m_secondsAtStep) / m_secondsAtStep;
+}
+
 void Schedule::reserve(double seconds)
 {
     if (m_budget)

@@ -24,6 +24,9 @@ public:
     /// Ends the present step, and starts one that is a part of the expected work.
     void begin(std::string stage, double runs);
 
+    /// Ends a step whose time bears no fixed relation to a run's, so that it does not set the pace.
+    void endUnpaced();
+
     /// Stops the work so much earlier, to leave time for what follows it.
     void reserve(double seconds);
 

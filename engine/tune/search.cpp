@@ -73,7 +73,7 @@ void Search::requireFiniteFloat(const MeasuredRecipe& first) const
 
 bool Search::runNextProposal(Allocator& allocator)
 {
-    m_schedule.begin("Allocating", m_hasProposed ? 1 : runsOfHardest());
+    m_schedule.begin("Allocating", m_hasProposed ? 1 : runsToAllocate());
     const std::optional<Allocator::Proposal> next =
         allocator.next(m_objective.rankOf(m_attempts.best().standing), m_schedule.job());
     if (!next)
@@ -114,6 +114,12 @@ double Search::runsOfHardest() const
     for (const Approach& approach : m_approaches)
         runs = std::max(runs, runsToTry(approach.base));
     return runs;
+}
+
+/// A rewritten model is made, and its sensitivity is measured anew.
+double Search::runsToAllocate() const
+{
+    return (2 * runsOfHardest()) - 1;
 }
 
 bool Search::wantsFitting(const Recipe& recipe, const Standing& standing) const
@@ -164,9 +170,9 @@ void Search::fitTheBest()
 
 void Search::allocate()
 {
-    // The hardest approach is allocated and run, and about every other search fits codes.
-    m_schedule.expect(2 + runsOfSensitivity + (2 * runsOfHardest()) + runsToFinish
-                      + (m_request.pins.recovery ? 0 : runsToTry({.recover = {.gptq = true}}) / 2));
+    // The hardest approach is allocated and run, and about every third search fits codes.
+    m_schedule.expect(2 + runsOfSensitivity + runsToAllocate() + runsOfHardest() + runsToFinish
+                      + (m_request.pins.recovery ? 0 : runsToTry({.recover = {.gptq = true}}) / 3));
     m_attempts.holdSamplesOut();
     requireFiniteFloat(runPlainly(m_approaches.front().base).point);
     m_schedule.begin("Measuring the sensitivity", runsOfSensitivity);
@@ -175,6 +181,7 @@ void Search::allocate()
                                 m_schedule.job());
         }))
         m_attempts.explain("Harm could not be predicted. " + *refusal);
+    m_schedule.endUnpaced();
     if (m_allocator && m_workspace.model().gguf()) {
         for (const Skipped& gap : m_workspace.sensitivity(m_schedule.job()).notPredicted)
             m_attempts.explain(concat(

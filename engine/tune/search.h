@@ -22,6 +22,7 @@ private:
     void allocate();
     bool runNextProposal(Allocator& allocator);
     [[nodiscard]] double runsOfHardest() const;
+    [[nodiscard]] double runsToAllocate() const;
     [[nodiscard]] bool wantsFitting(const Recipe& recipe, const Standing& standing) const;
     /// Returns false if the recipe is refused.
     bool tryFitting(const Recipe& recipe, double speed);
