@@ -4,6 +4,7 @@
 #include "engine/export/float16_writer.h"
 #include "engine/export/integer_writer.h"
 #include "engine/export/lowerings.h"
+#include "engine/export/node_order.h"
 #include "engine/export/required_opset.h"
 #include "engine/export/rounding_nodes.h"
 #include "engine/export/table_lookup.h"
@@ -413,6 +414,7 @@ QuantizedModel buildQuantizedModel(const Model& model, const Plan& plan, BuildFo
     writeIntegerGraph(file, plan, backend, origins, keep);
     if (plan.floatTypes)
         writeFloatTypes(file, *plan.floatTypes, origins, keep);
+    putWeightsFirst(file.graph);
     return {std::move(file), std::move(origins)};
 }
 
