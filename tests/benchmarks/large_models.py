@@ -62,7 +62,7 @@ def write_huge(path: Path, layers: int = 64, width: int = 4096) -> None:
             for key, value in place.items():
                 weight.external_data.add(key=key, value=str(value))
             weights.append(weight)
-            stream.write(values.data)
+            stream.write(np.roll(values, i).data)  # An export stores equal weights only once.
     write_chain(path, weights, width)
 
 

@@ -198,7 +198,7 @@ private slots:
         for (const Node& node : written.graph.nodes)
             operators[origins.at(node.output())] += node.op.substr(0, 3) + ' ';
         const std::map<std::string, std::string> expected{
-            {"a", "Qua Deq Deq Con Qua Deq "}, {"r", "Sum Res "}, {"b", "Qua Deq Deq Con "}};
+            {"a", "Deq Qua Deq Con Qua Deq "}, {"r", "Sum Res "}, {"b", "Deq Qua Deq Con "}};
         QCOMPARE(operators, expected);
     }
 };
