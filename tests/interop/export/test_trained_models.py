@@ -84,6 +84,15 @@ def feeds_of(folder):
     return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
 
 
+def on_own_state(path, feeds):
+    """Silero's feeds with the state that this file leaves. A state of zeros starts a recording."""
+    model, own, state = session(path), [], None
+    for feed in feeds:
+        own.append(feed | {"state": state} if own and feed["state"].any() else feed)
+        state = model.run(["stateN"], own[-1])[0]
+    return own
+
+
 @pytest.mark.parametrize(
     ("name", "activations", "least"),
     [
@@ -111,6 +120,9 @@ def test_a_public_model(name, activations, least, out):
     measured = worst_sqnr(run(folder / "model.onnx", feeds), run(out, feeds))
     print(name, activations, measured, report["input_bytes"], report["output_bytes"])
     assert measured >= least
+    if name == "silero_vad":
+        both = (run(path, on_own_state(path, feeds)) for path in (folder / "model.onnx", out))
+        measured = worst_sqnr(*both)
     assert min(output["sqnr_db"] for output in report["outputs"]) == pytest.approx(
         measured, abs=1.0 if activations == "none" else 0.5
     )
