@@ -28,20 +28,26 @@ ConstantPool::Key ConstantPool::keyOf(const Tensor& tensor)
 std::optional<ConstantPool::Match> ConstantPool::find(const Tensor& tensor) const
 {
     const auto [first, end] = m_entries.equal_range(keyOf(tensor));
+    if (first == end)
+        return std::nullopt;
+    // Permutations of one weight share a key, so the digests are made once for all of them.
     const Shape& shape = tensor.shape();
+    const std::size_t digest = digestOfBytes(tensor);
+    std::optional<std::size_t> digestOfTurned;
     for (auto each = first; each != end; ++each) {
         const Entry& entry = each->second;
-        if (entry.digest == digestOfBytes(tensor)) {
+        if (entry.digest == digest) {
             if (entry.shape == shape)
                 return Match{entry.name, Relation::Same};
             if (isConvertible(tensor.dtype()))
                 return Match{entry.name, Relation::Reshaped};
         }
-        if (shape.size() == 2 && entry.shape == Shape{shape[1], shape[0]}) {
-            const std::optional<Tensor> turned = transposedCodes(tensor);
-            if (turned && entry.digest == digestOfBytes(*turned))
-                return Match{entry.name, Relation::Transposed};
-        }
+        if (shape.size() != 2 || entry.shape != Shape{shape[1], shape[0]})
+            continue;
+        if (const auto turned = digestOfTurned ? std::nullopt : transposedCodes(tensor))
+            digestOfTurned = digestOfBytes(*turned);
+        if (entry.digest == digestOfTurned)
+            return Match{entry.name, Relation::Transposed};
     }
     return std::nullopt;
 }
