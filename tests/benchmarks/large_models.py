@@ -51,18 +51,20 @@ def write_residual(path: Path, samples: Path, layers: int, width: int = 512) -> 
 
 def write_huge(path: Path, layers: int = 64, width: int = 4096) -> None:
     """Write the model, and beside it the weights: 4.3 GB by default."""
-    values = np.random.default_rng(0).standard_normal((width, width), np.float32) / 64
+    random = np.random.default_rng(0)
     data = path.with_suffix(".data")
     weights = []
     with data.open("wb") as stream:
         for i in range(layers):
+            # Each is drawn anew, since an export stores equal weights only once.
+            values = random.standard_normal((width, width), np.float32) / 64
             weight = TensorProto(name=f"w{i}", data_type=TensorProto.FLOAT, dims=values.shape)
             weight.data_location = onnx.TensorProto.EXTERNAL
             place = {"location": data.name, "offset": stream.tell(), "length": values.nbytes}
             for key, value in place.items():
                 weight.external_data.add(key=key, value=str(value))
             weights.append(weight)
-            stream.write(np.roll(values, i).data)  # An export stores equal weights only once.
+            stream.write(values.data)
     write_chain(path, weights, width)
 
 
