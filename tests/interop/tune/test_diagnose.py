@@ -300,7 +300,9 @@ def test_diagnose_needs_data():
 
 
 def peak_megabytes(*arguments):
-    with subprocess.Popen([CLI, *arguments], stdout=subprocess.DEVNULL) as process:
+    # Left to itself, glibc keeps a varying number of freed blocks, which can hide what is held.
+    env = os.environ | {"MALLOC_MMAP_THRESHOLD_": str(2**20)}
+    with subprocess.Popen([CLI, *arguments], stdout=subprocess.DEVNULL, env=env) as process:
         _, status, usage = os.wait4(process.pid, 0)
     assert status == 0
     return usage.ru_maxrss / 1024
