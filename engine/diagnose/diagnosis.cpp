@@ -132,7 +132,8 @@ private:
     [[nodiscard]] double runsOfCauses() const
     {
         double runs = 0;
-        for (std::size_t i = 0; i < std::min(Diagnosis::layersExamined, m_result.layers.size()); ++i)
+        for (std::size_t i = 0; i < std::min(Diagnosis::layersExamined, m_result.layers.size());
+             ++i)
             runs += runsToExamine(m_result.layers[i]);
         return runs;
     }

@@ -204,6 +204,15 @@ def test_errors_are_exceptions(quantscope, model, options, words, tmp_path, scra
     assert list(tmp_path.rglob("*")) == [scratch]
 
 
+@pytest.fixture
+def keyboard():
+    """A shell starts a background job with Ctrl+C ignored."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, before)
+
+
+@pytest.mark.usefixtures("keyboard")
 def test_ctrl_c_stops_the_job_and_leaves_nothing(quantscope, tmp_path, scratch):
     def interrupt(progress):
         assert progress.text.startswith(progress.stage)
