@@ -70,9 +70,6 @@ constexpr double runsOfPlainRemedies = 6;
 double runsToExamine(const LayerDiagnosis& layer)
 {
     const Harm& harm = layer.alone.whole ? layer.alone : layer.predicted;
-    const auto isHarmful = [](const std::optional<Sqnr>& sqnr) {
-        return sqnr && sqnr->rank() < harmlessDb;
-    };
     return isHarmful(harm.whole) || isHarmful(harm.result) ? 12 : 1;
 }
 

@@ -68,11 +68,6 @@ std::string describeFix(const LayerSchemes& before, LayerSchemes after, const Ev
                   inQuotes(toString(scheme, isOfWeights ? Role::Weight : Role::Activation)), '.');
 }
 
-bool isHarmful(const std::optional<Sqnr>& sqnr)
-{
-    return sqnr && sqnr->rank() < harmlessDb;
-}
-
 /// Whether the part that the evidence is about does harm. A bias overflows only with both
 /// quantized.
 bool bearsOut(const Harm& alone, const Evidence& evidence)

@@ -46,6 +46,11 @@ struct Harm {
 /// A layer that alone keeps the outputs above this gets no findings.
 constexpr double harmlessDb = 35;
 
+[[nodiscard]] inline bool isHarmful(const std::optional<Sqnr>& sqnr)
+{
+    return sqnr && sqnr->rank() < harmlessDb;
+}
+
 /// Explains the layers of one plan.
 class Examiner {
 public:
