@@ -98,8 +98,8 @@ def test_a_tuned_public_model_holds_on_other_data(name, tmp_path, out):
     cli("tune", model, *data, "--min-sqnr", 30, "-o", tmp_path / "r.json")
     data += ["--eval-data", MODELS / name / "eval.npz"]
     report = cli_json("quantize", model, *data, "--recipe", tmp_path / "r.json", "-o", out)
-    # Silero's state is no answer, and gathers more error over these recordings than over the few
-    # batches that were held out. What that does to its answers counts.
-    answers = [output for output in report["outputs"] if output["name"] != "stateN"]
-    assert min(output["sqnr_db"] for output in answers) >= 27
     assert report["output_bytes"] <= report["input_bytes"] / 2
+    short = [output["name"] for output in report["outputs"] if output["sqnr_db"] < 27]
+    if name == "silero_vad" and short == ["stateN"]:
+        pytest.xfail("its state gathers more error here than over the few held-out batches")
+    assert min(output["sqnr_db"] for output in report["outputs"]) >= 27
