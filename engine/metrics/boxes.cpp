@@ -109,26 +109,6 @@ std::pair<std::size_t, std::size_t> countCandidates(const BoxLayout& layout, con
                                      : boxes.size() / (pictures * boxes.shape().back())};
 }
 
-/// Returns the output as a row for each candidate of the batch, or nothing if it has no such rows.
-std::optional<Tensor> rowsOfCandidates(const BoxLayout& layout, const std::vector<Tensor>& outputs,
-                                       std::size_t output)
-{
-    const auto [pictures, count] = countCandidates(layout, outputs[layout.boxes]);
-    const auto rows = static_cast<std::int64_t>(pictures * count);
-    const Tensor& values = outputs[output];
-    if (rows == 0 || std::ranges::count(values.shape(), static_cast<std::int64_t>(count)) == 0
-        || values.size() % rows != 0)
-        return std::nullopt;
-    const std::int64_t width = static_cast<std::int64_t>(values.size()) / rows;
-    const bool isInColumns = values.rank() == 3 && std::cmp_not_equal(values.shape()[1], count);
-    Tensor table = (isInColumns ? transpose(values, {0, 2, 1}) : values).reshaped({rows, width});
-    if (!layout.hasExtrasIn(output))
-        return table;
-    std::vector<std::int64_t> extras(std::max<std::int64_t>(width - layout.endOfFields, 0));
-    std::iota(extras.begin(), extras.end(), layout.endOfFields);
-    return take(table, 1, extras);
-}
-
 } // namespace
 
 double Box::overlapWith(const Box& other) const
@@ -190,35 +170,51 @@ std::vector<std::optional<std::size_t>> matchBoxes(const std::vector<Box>& befor
     return partners;
 }
 
-std::array<Tensor, 2> valuesBesideBoxes(const BoxLayout& layout,
-                                        const std::vector<Tensor>& expected,
-                                        const std::vector<Tensor>& actual, std::size_t output,
-                                        bool isSelected)
+Tensor valuesBesideBoxes(const BoxLayout& layout, const std::vector<Tensor>& outputs,
+                         std::size_t output)
 {
-    const std::optional<Tensor> before = rowsOfCandidates(layout, expected, output);
-    const std::optional<Tensor> after = rowsOfCandidates(layout, actual, output);
+    const auto [pictures, count] = countCandidates(layout, outputs[layout.boxes]);
+    const auto rows = static_cast<std::int64_t>(pictures * count);
+    const Tensor& values = outputs[output];
     const bool isDecoded =
         (output == layout.boxes || output == layout.scores || output == layout.labels)
         && !layout.hasExtrasIn(output);
-    if (!before || !after || isDecoded)
-        return {Tensor::from<float>({0}, {}), Tensor::from<float>({0}, {})};
-    if (!isSelected)
-        return {*before, *after};
+    if (isDecoded || rows == 0 || values.size() % rows != 0
+        || std::ranges::count(values.shape(), static_cast<std::int64_t>(count)) == 0)
+        return Tensor::from<float>({0}, {});
+    const std::int64_t width = static_cast<std::int64_t>(values.size()) / rows;
+    const bool isInColumns = values.rank() == 3 && std::cmp_not_equal(values.shape()[1], count);
+    Tensor table = (isInColumns ? transpose(values, {0, 2, 1}) : values).reshaped({rows, width});
+    if (!layout.hasExtrasIn(output))
+        return table;
+    std::vector<std::int64_t> extras(std::max<std::int64_t>(width - layout.endOfFields, 0));
+    std::iota(extras.begin(), extras.end(), layout.endOfFields);
+    return take(table, 1, extras);
+}
+
+ObjectValues valuesOfObjects(const BoxLayout& layout, const std::vector<Tensor>& expected,
+                             const std::vector<Tensor>& actual, std::size_t output, bool isSelected)
+{
+    const Tensor before = valuesBesideBoxes(layout, expected, output);
+    const Tensor after = valuesBesideBoxes(layout, actual, output);
+    if (before.size() == 0 || after.size() == 0 || (!isSelected && before.shape() != after.shape()))
+        return {.values = {Tensor::from<float>({0}, {}), Tensor::from<float>({0}, {})}};
     const std::vector<std::vector<Box>> wanted = decodeBoxes(layout, expected);
-    const std::vector<std::vector<Box>> got = decodeBoxes(layout, actual);
+    const std::vector<std::vector<Box>> got = isSelected ? decodeBoxes(layout, actual) : wanted;
     std::array<std::vector<std::int64_t>, 2> rows;
+    std::vector<Box> boxes;
     for (std::size_t picture = 0; picture < std::min(wanted.size(), got.size()); ++picture) {
         const auto partners = matchBoxes(wanted[picture], got[picture]);
         for (std::size_t i = 0; i < partners.size(); ++i) {
             if (const std::optional<std::size_t> partner = partners[i]) {
-                rows[0].push_back((picture * before->shape()[0] / wanted.size())
-                                  + wanted[picture][i].row);
-                rows[1].push_back((picture * after->shape()[0] / got.size())
+                boxes.push_back(wanted[picture][i]);
+                rows[0].push_back((picture * before.shape()[0] / wanted.size()) + boxes.back().row);
+                rows[1].push_back((picture * after.shape()[0] / got.size())
                                   + got[picture][*partner].row);
             }
         }
     }
-    return {take(*before, 0, rows[0]), take(*after, 0, rows[1])};
+    return {{take(before, 0, rows[0]), take(after, 0, rows[1])}, std::move(boxes)};
 }
 
 } // namespace quantscope

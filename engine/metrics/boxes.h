@@ -59,12 +59,22 @@ struct BoxLayout {
 [[nodiscard]] std::vector<std::optional<std::size_t>> matchBoxes(const std::vector<Box>& before,
                                                                  const std::vector<Box>& after);
 
-/// Returns what both models' `output` holds besides the boxes and their scores, with a row for each
-/// candidate. If the model has selected its rows, only those of matching boxes are paired.
-[[nodiscard]] std::array<Tensor, 2> valuesBesideBoxes(const BoxLayout& layout,
-                                                      const std::vector<Tensor>& expected,
-                                                      const std::vector<Tensor>& actual,
-                                                      std::size_t output, bool isSelected);
+/// Returns what `output` holds besides the boxes and their scores, with a row for each candidate of
+/// the batch. It is empty if there are no such rows.
+[[nodiscard]] Tensor valuesBesideBoxes(const BoxLayout& layout, const std::vector<Tensor>& outputs,
+                                       std::size_t output);
+
+struct ObjectValues {
+    std::array<Tensor, 2> values; ///< The float and the quantized model's, in a row for each box.
+    std::vector<Box> boxes;       ///< The float model's.
+};
+
+/// Returns those rows for the boxes that the float model finds. If the model has selected its rows,
+/// those of matching boxes are paired, and the others are left out.
+[[nodiscard]] ObjectValues valuesOfObjects(const BoxLayout& layout,
+                                           const std::vector<Tensor>& expected,
+                                           const std::vector<Tensor>& actual, std::size_t output,
+                                           bool isSelected);
 
 /// The layout of these outputs of a detector, if it is a known one. Their values help to tell, and
 /// so does whether the model selects its rows, by a TopK or an NMS.

@@ -2,6 +2,7 @@
 
 #include "engine/metrics/agreement.h"
 #include "engine/metrics/token_mask.h"
+#include "engine/tensor/tensor_ops.h"
 
 #include <cmath>
 #include <numeric>

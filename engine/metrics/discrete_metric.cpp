@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 #include <unordered_map>
 
 namespace quantscope {
@@ -41,17 +42,18 @@ std::size_t countListed(const std::vector<std::int64_t>& before,
                         const std::vector<std::int64_t>& after, std::size_t length)
 {
     const std::size_t reach = std::max<std::size_t>(length / 4, 4);
-    std::unordered_map<std::int64_t, std::size_t> places;
     std::size_t same = 0;
     for (std::size_t first = 0; first < before.size(); first += length) {
-        places.clear();
+        // A list of the items' categories repeats its values, and each place is matched once.
+        std::set<std::pair<std::int64_t, std::size_t>> free;
         for (std::size_t i = first; i < first + length; ++i)
-            places.try_emplace(after[i], i);
+            free.emplace(after[i], i);
         for (std::size_t i = first; i < first + length; ++i) {
-            const auto place = places.find(before[i]);
-            const bool isNear = place != places.end()
-                && std::max(place->second, i) - std::min(place->second, i) <= reach;
-            same += isNear || before[i] == after[i] ? 1 : 0;
+            const auto match = free.lower_bound({before[i], i - std::min(i, reach)});
+            if (match != free.end() && match->first == before[i] && match->second <= i + reach) {
+                ++same;
+                free.erase(match);
+            }
         }
     }
     return same;

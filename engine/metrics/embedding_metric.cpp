@@ -90,8 +90,9 @@ Vectors distancesAmong(const Vectors& vectors)
 }
 
 /// Checks that a search with the quantized vectors finds what one with the float vectors does.
-Check checkNeighbours(const Vectors& before, const Vectors& after)
+Check checkNeighbours(const FloatAndQuantized<Vectors>& vectors, const std::string& what)
 {
+    const auto& [before, after] = vectors;
     // Another item that is hardly farther is as good an answer.
     constexpr double nearTie = 1.25;
     constexpr double floatNoise = 1e-6;
@@ -104,27 +105,30 @@ Check checkNeighbours(const Vectors& before, const Vectors& after)
     }
     constexpr Limits limits{.good = 90, .fair = 75};
     return {.grade = limits.gradeOf(confidenceInterval(kept, before.size()).upper),
-            .sentence = concat("Of ", before.size(), " embeddings, ", kept,
+            .sentence = concat("Of ", before.size(), ' ', what, ", ", kept,
                                " keep their nearest neighbour.")};
 }
 
+/// The embedding itself, or other vectors that may be used as one.
 class EmbeddingMetric final : public Metric {
 public:
-    explicit EmbeddingMetric(const TaskSpec& task)
+    EmbeddingMetric(const TaskSpec& task, std::size_t output, std::optional<PoolingMode> token)
         : m_task(task)
+        , m_place(output)
+        , m_token(token)
+        , m_pooling(token ? Pooling{.modes = {*token}} : task.pooling)
     {
     }
 
     void add(const Observation& observation, std::span<SampleResult> /*samples*/) override
     {
-        const Tensor& expected = observation.expected[m_task.lead];
-        const Tensor& actual = observation.actual[m_task.lead];
-        if (expected.shape() != actual.shape())
+        const Tensor& expected = observation.expected[m_place];
+        const Tensor& actual = observation.actual[m_place];
+        if (expected.shape() != actual.shape()
+            || (!isLead() && expected.rank() != (m_token ? 3 : 2)))
             return;
-        const std::vector<std::vector<double>> before =
-            pooledVectors(expected, observation.feed, m_task.pooling);
-        const std::vector<std::vector<double>> after =
-            pooledVectors(actual, observation.feed, m_task.pooling);
+        const Vectors before = pooledVectors(expected, observation.feed, m_pooling);
+        const Vectors after = pooledVectors(actual, observation.feed, m_pooling);
         for (std::size_t i = 0; i < before.size(); ++i) {
             const double cosine = cosineBetween(before[i], after[i]);
             ++m_count;
@@ -132,14 +136,6 @@ public:
             m_least = std::min(m_least, cosine);
         }
         keep(before, after);
-        for (std::size_t end = 0; expected.rank() == 3 && end < m_endSums.size(); ++end) {
-            const Pooling token{
-                .modes = {end == 0 ? PoolingMode::FirstToken : PoolingMode::LastToken}};
-            const Vectors wanted = pooledVectors(expected, observation.feed, token);
-            const Vectors got = pooledVectors(actual, observation.feed, token);
-            for (std::size_t i = 0; i < wanted.size(); ++i)
-                m_endSums.at(end) += 1 - cosineBetween(wanted[i], got[i]);
-        }
     }
 
     void merge(const Metric& later) override
@@ -148,7 +144,6 @@ public:
         m_count += other.m_count;
         m_sum += other.m_sum;
         m_least = std::min(m_least, other.m_least);
-        m_endSums = {m_endSums[0] + other.m_endSums[0], m_endSums[1] + other.m_endSums[1]};
         keep(other.m_vectors[0], other.m_vectors[1]);
     }
 
@@ -158,6 +153,10 @@ public:
             return;
         const double mean = m_sum / m_count;
         TaskResult& task = result.task;
+        if (!isLead()) {
+            addChecksBesideLead(mean, task.checks);
+            return;
+        }
         task.details = {{"cosine_mean", mean}, {"cosine_min", m_least}};
         task.headline = "cosine " + formatFixed(mean, 4);
         task.figures[Figure::Cosine] = mean;
@@ -170,31 +169,41 @@ public:
                  concat("The embeddings have a cosine of ", formatFixed(mean, 5),
                         " with the float model's, and of ", formatFixed(m_least, 5), " at least."),
              .isLeading = true});
-        // Where the folder states no pooling, one of these tokens may stand for the whole text. A
-        // single token is noisier than a mean.
-        constexpr Limits limitsOfToken{.good = 0.95, .fair = 0.85};
-        for (std::size_t end = 0; !m_task.pooling.isStated && end < m_endSums.size(); ++end) {
-            if (const double cosine = 1 - (m_endSums.at(end) / m_count); cosine < 1)
-                task.checks.push_back(
-                    {.grade = limitsOfToken.gradeOf(cosine),
-                     .sentence = concat("The vectors of the ", end == 0 ? "first" : "last",
-                                        " token have a cosine of ", formatFixed(cosine, 4), '.')});
-        }
         if (m_vectors[0].size() > 2)
-            task.checks.push_back(checkNeighbours(m_vectors[0], m_vectors[1]));
+            task.checks.push_back(checkNeighbours(m_vectors, "embeddings"));
     }
 
     [[nodiscard]] std::string describeAnswer(const Feed& feed,
                                              const std::vector<Tensor>& outputs) const override
     {
-        const std::vector<std::vector<double>> vectors =
-            pooledVectors(outputs[m_task.lead], feed, m_task.pooling);
+        const Vectors vectors =
+            isLead() ? pooledVectors(outputs[m_place], feed, m_pooling) : Vectors();
         return vectors.empty()
             ? ""
             : concat("It gives an embedding of ", countOf(vectors.front().size(), "number"), '.');
     }
 
 private:
+    [[nodiscard]] bool isLead() const { return m_place == m_task.lead && !m_token; }
+
+    void addChecksBesideLead(double cosine, std::vector<Check>& checks) const
+    {
+        const char* end = m_token == PoolingMode::FirstToken ? "first" : "last";
+        const std::string vectors = m_token
+            ? concat("vectors of the ", end, " token")
+            : "vectors in " + inQuotes(m_task.outputs[m_place].name);
+        // A single token is noisier than a mean, and a pooler reads a single token too.
+        constexpr Limits limits{.good = 0.95, .fair = 0.85};
+        checks.push_back({.grade = limits.gradeOf(cosine),
+                          .sentence = concat("The ", vectors, " have a cosine of ",
+                                             formatFixed(cosine, 4), '.')});
+        if (m_vectors[0].size() < 3)
+            return;
+        // It is only a guess that anyone searches with them.
+        checks.push_back(checkNeighbours(m_vectors, vectors));
+        checks.back().grade = std::min(checks.back().grade, Grade::Fair);
+    }
+
     void keep(const Vectors& before, const Vectors& after)
     {
         // A longer vector is a map of features, which nobody searches with.
@@ -209,18 +218,21 @@ private:
     }
 
     const TaskSpec& m_task;
+    std::size_t m_place;
+    std::optional<PoolingMode> m_token;
+    Pooling m_pooling;
     double m_count = 0;
     double m_sum = 0;
     double m_least = 1;
-    std::array<double, 2> m_endSums{}; ///< Of one less the cosine, at the first and the last token.
     FloatAndQuantized<Vectors> m_vectors;
 };
 
 } // namespace
 
-std::unique_ptr<Metric> makeEmbeddingMetric(const TaskSpec& task)
+std::unique_ptr<Metric> makeEmbeddingMetric(const TaskSpec& task, std::size_t output,
+                                            std::optional<PoolingMode> token)
 {
-    return std::make_unique<EmbeddingMetric>(task);
+    return std::make_unique<EmbeddingMetric>(task, output, token);
 }
 
 } // namespace quantscope

@@ -26,19 +26,17 @@ Check checkShare(std::size_t kept, std::size_t total, Limits limits, const std::
     return check;
 }
 
-void ClassTally::add(std::int64_t number, bool isKept)
+void ClassTally::add(std::int64_t number, Count count)
 {
-    Count& count = m_counts[number];
-    ++count.all;
-    count.kept += isKept ? 1 : 0;
+    Count& total = m_counts[number];
+    total.all += count.all;
+    total.kept += count.kept;
 }
 
 void ClassTally::merge(const ClassTally& other)
 {
-    for (const auto& [number, count] : other.m_counts) {
-        m_counts[number].all += count.all;
-        m_counts[number].kept += count.kept;
-    }
+    for (const auto& [number, count] : other.m_counts)
+        add(number, count);
 }
 
 void ClassTally::addChecks(const std::string& things, const Namer& nameOf,

@@ -17,8 +17,17 @@ constexpr std::size_t enoughAnswers = 200;
 /// Judges classes one by one, since a share of all answers hides the loss of a rare class.
 class ClassTally {
 public:
+    struct Count {
+        std::size_t all = 0;
+        std::size_t kept = 0;
+    };
+
     /// Counts an answer that either model gives. A close call counts as kept.
-    void add(std::int64_t number, bool isKept);
+    void add(std::int64_t number, bool isKept)
+    {
+        add(number, {.all = 1, .kept = isKept ? 1U : 0U});
+    }
+    void add(std::int64_t number, Count count);
     void merge(const ClassTally& other);
 
     /// Adds a check of the class that fares worst, and one of all but the commonest together.
@@ -27,11 +36,6 @@ public:
                    std::vector<Check>& checks) const;
 
 private:
-    struct Count {
-        std::size_t all = 0;
-        std::size_t kept = 0;
-    };
-
     std::map<std::int64_t, Count> m_counts;
 };
 

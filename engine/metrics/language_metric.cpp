@@ -1,3 +1,4 @@
+#include "engine/metrics/evidence.h"
 #include "engine/metrics/metric.h"
 #include "engine/metrics/token_mask.h"
 #include "engine/metrics/token_odds.h"
@@ -9,6 +10,15 @@
 
 namespace quantscope {
 namespace {
+
+/// Among thousands of tokens, a sound model has a few that narrowly lose every time. So a top token
+/// counts as lost only if it was likely, and keeps less than a quarter of its probability.
+bool losesTopToken(const TokenOdds& before, const TokenOdds& after)
+{
+    constexpr double likely = 0.25;
+    const double was = std::exp(before.logOf(before.top));
+    return after.top != before.top && was > likely && 4 * std::exp(after.logOf(before.top)) < was;
+}
 
 class LanguageMetric final : public Metric {
 public:
@@ -44,6 +54,7 @@ public:
             m_sameTop += before.top == after.top ? 1 : 0;
             if (before.top != after.top && i / length < samples.size())
                 samples[i / length].changedShare += 1 / static_cast<double>(length);
+            m_tokens.add(static_cast<std::int64_t>(before.top), !losesTopToken(before, after));
             m_divergence += before.divergenceOf(after);
             if (!knowsNext || (i + 1) % length == 0 || !isText[i + 1] || ids[i + 1] < 0
                 || std::cmp_greater_equal(ids[i + 1], vocabulary))
@@ -60,6 +71,7 @@ public:
         m_positions += other.m_positions;
         m_sameTop += other.m_sameTop;
         m_divergence += other.m_divergence;
+        m_tokens.merge(other.m_tokens);
         m_predictions += other.m_predictions;
         m_surprise = {m_surprise[0] + other.m_surprise[0], m_surprise[1] + other.m_surprise[1]};
     }
@@ -89,6 +101,8 @@ public:
         task.checks.push_back({.grade = infoOf(Figure::Kl).limits.gradeOf(kl),
                                .sentence = reason,
                                .isLeading = true});
+        m_tokens.addChecks("top tokens", std::bind_front(&LanguageMetric::tokenName, this),
+                           task.checks);
     }
 
     [[nodiscard]] std::string describeAnswer(const Feed& feed,
@@ -101,10 +115,8 @@ public:
         const std::vector<bool> isText = textPositions(feed, 1, logits.size() / vocabulary);
         const std::size_t last = std::max<std::ptrdiff_t>(std::ranges::count(isText, true), 1) - 1;
         const TokenOdds odds(logits.values<float>().subspan(last * vocabulary, vocabulary));
-        const std::string text = m_task.nameOf(static_cast<std::int64_t>(odds.top));
-        return concat("It would go on with ",
-                      text.empty() ? concat("token ", odds.top) : inQuotes(text), ", at ",
-                      formatFixed(100 * std::exp(odds.logOf(odds.top)), 0), "%.");
+        return concat("It would go on with ", tokenName(static_cast<std::int64_t>(odds.top)),
+                      ", at ", formatFixed(100 * std::exp(odds.logOf(odds.top)), 0), "%.");
     }
 
     void illustrate(const Observation& observation, SampleAnswer& answer) const override
@@ -134,9 +146,16 @@ public:
     }
 
 private:
+    [[nodiscard]] std::string tokenName(std::int64_t id) const
+    {
+        const std::string text = m_task.nameOf(id);
+        return text.empty() ? concat("token ", id) : inQuotes(text);
+    }
+
     const TaskSpec& m_task;
     std::size_t m_positions = 0;
     std::size_t m_sameTop = 0;
+    ClassTally m_tokens;
     double m_divergence = 0;
     double m_predictions = 0;           ///< The positions whose next token is known.
     std::array<double, 2> m_surprise{}; ///< At those tokens, in float and quantized.

@@ -47,7 +47,8 @@ public:
 };
 
 /// Returns both models' values of an output, without the rows that pad the batch. Of an output with
-/// values for each token, it returns a row for each token that is not padding.
+/// values for each token, it returns a row for each token that is not padding. Of one with values
+/// for the items of a ranked list, it returns a row for each item that both models list.
 [[nodiscard]] FloatAndQuantized<Tensor> judgedParts(const Observation& observation,
                                                     const TaskSpec& task, std::size_t output);
 
@@ -59,6 +60,26 @@ public:
 /// Judges a float output against its variation, as a whole and column by column.
 [[nodiscard]] std::unique_ptr<Metric> makeVariationMetric(const TaskSpec& task, std::size_t output);
 
+/// Judges a float output under the offsets that the means of columns miss: each sample's own level,
+/// a pattern that all samples share, and a few values that dwarf the rest.
+[[nodiscard]] std::unique_ptr<Metric> makeOffsetMetric(const TaskSpec& task, std::size_t output);
+
+/// Judges the undecided values of an output that lies between 0 and 1. They may be few, and are
+/// lost when it is rounded to either.
+[[nodiscard]] std::unique_ptr<Metric> makeSoftValueMetric(const TaskSpec& task, std::size_t output);
+
+/// Looks for a lost class in each way that the output may be decoded: as tags, as classes, and as
+/// the two ends of a span. These are guesses, so they give fair at worst.
+[[nodiscard]] std::unique_ptr<Metric> makePossibleClassMetric(const TaskSpec& task,
+                                                              std::size_t output);
+
+/// Judges what a detector's output says of the objects that it finds, such as their keypoints.
+[[nodiscard]] std::unique_ptr<Metric> makeBoxExtrasMetric(const TaskSpec& task, std::size_t output);
+
+/// Judges the lead's embedding. It can also judge one `token` of it, or another output's vectors.
+[[nodiscard]] std::unique_ptr<Metric> makeEmbeddingMetric(const TaskSpec& task, std::size_t output,
+                                                          std::optional<PoolingMode> token = {});
+
 /// Judges an output of class scores by its answers, its confidence and each of its classes.
 [[nodiscard]] std::unique_ptr<Metric> makeClassMetric(const TaskSpec& task, std::size_t output);
 
@@ -68,7 +89,6 @@ public:
 /// Counts the lead's highest class scores, and with labels gives top-1. It grades nothing.
 [[nodiscard]] std::unique_ptr<Metric> makeTop1Metric(const TaskSpec& task);
 
-[[nodiscard]] std::unique_ptr<Metric> makeEmbeddingMetric(const TaskSpec& task);
 [[nodiscard]] std::unique_ptr<Metric> makeLanguageMetric(const TaskSpec& task);
 [[nodiscard]] std::unique_ptr<Metric> makeDetectionMetric(const TaskSpec& task);
 [[nodiscard]] std::unique_ptr<Metric> makeSegmentationMetric(const TaskSpec& task);

@@ -1,6 +1,6 @@
 #include "engine/metrics/output_traits.h"
 
-#include "engine/data/input_roles.h"
+#include "engine/metrics/token_mask.h"
 #include "engine/tensor/tensor_ops.h"
 
 #include <algorithm>
@@ -76,21 +76,54 @@ bool isLinear(const Model& model, const std::string& value)
     return node == nullptr || node->isAnyOf({"MatMul", "Gemm", "Conv", "ConvTranspose"});
 }
 
-/// Returns the axis of the output that has an entry for each position of the mask of padding.
+bool liesInUnit(const Tensor& tensor)
+{
+    return isConvertible(tensor.dtype())
+        && std::ranges::all_of(toVector<double>(tensor),
+                               [](double value) { return value >= 0 && value <= 1; });
+}
+
+/// Returns the output that lists the ids of the items which `value` is gathered for, if one does.
+std::string listOfItems(const Model& model, const std::string& value,
+                        const std::vector<NamedTensor>& outputs)
+{
+    const auto orderOf = [&model](const std::string& name) {
+        const Node* node = lastNodeOf(model, name);
+        const bool gathers = node != nullptr && node->isAnyOf({"Gather", "GatherElements"});
+        return originOf(model, gathers ? node->input(1) : name);
+    };
+    const auto ids = std::ranges::find_if(outputs, [&](const NamedTensor& output) {
+        return output.name != value && !isFloating(output.tensor.dtype())
+            && output.tensor.dtype() != DType::String && output.tensor.rank() > 0
+            && isRanking(model, output.name) && orderOf(output.name) == orderOf(value);
+    });
+    return ids != outputs.end() ? ids->name : "";
+}
+
+/// Says whether the model declares that the output's second axis varies, and its last does not.
+bool variesAlongSecondAxis(const Model& model, const std::string& name)
+{
+    return std::ranges::any_of(model.graph().outputs, [&name](const ValueInfo& output) {
+        return output.name == name && output.shape && output.shape->size() == 3
+            && (*output.shape)[1] == ValueInfo::anyLength
+            && output.shape->back() != ValueInfo::anyLength;
+    });
+}
+
+/// Returns the axis of the output that has an entry for each position that may be padding.
 std::optional<std::size_t> tokenAxisOf(const Model& model, const Feed& feed,
                                        const NamedTensor& output)
 {
-    const Tensor* mask = findInput(feed.inputs, InputRole::Mask);
     const Shape& shape = output.tensor.shape();
-    // Another model's mask may mark just what it is to fill in.
-    const bool marksPadding = findInput(feed.inputs, InputRole::Tokens) != nullptr
-        || std::ranges::any_of(feed.inputs, [](const NamedTensor& input) {
-                                  return mentions(input.name, {"attention_mask", "attn_mask"});
-                              });
-    if (mask == nullptr || !marksPadding || mask->rank() != 2 || shape.size() < 2
-        || shape[0] != mask->shape()[0] || !isConvertible(output.tensor.dtype()))
+    const std::optional<Shape> padded =
+        shape.size() < 2 ? std::nullopt : paddedShapeOf(feed, shape[1]);
+    if (!padded || shape[0] != padded->front() || !isConvertible(output.tensor.dtype()))
         return std::nullopt;
-    const std::int64_t length = mask->shape()[1];
+    const std::int64_t length = padded->back();
+    // A model for sound gives a step for every few frames.
+    if (shape[1] < length && findInput(feed.inputs, InputRole::Tokens) == nullptr
+        && variesAlongSecondAxis(model, output.name))
+        return 1;
     if (shape[1] != length)
         return shape.size() == 3 && shape[2] == length ? std::optional(2) : std::nullopt;
     // A pooled vector may be as long as the text by chance.
@@ -128,15 +161,20 @@ std::vector<ScoredOutput> traitsOf(const Model& model, const Feed& feed,
                                        ? toVector<double>(tensor)
                                        : std::vector{0.5},
                                    [](double value) { return value == std::round(value); });
+        const bool ranks = holdsIds && tensor.rank() > 0 && isRanking(model, name);
         traits.push_back({.name = name,
                           .isFloat = isFloating(tensor.dtype()),
                           .isConstant = !varying.contains(name),
                           .isJoined = node != nullptr && node->is("Concat"),
                           .canRest = !isLinear(model, name),
+                          .isInUnit = liesInUnit(tensor),
                           .isSelected = selected.contains(name),
                           .isSorted = node != nullptr && node->is("TopK"),
-                          .isRanking = holdsIds && tensor.rank() > 0 && isRanking(model, name),
-                          .tokenAxis = tokenAxisOf(model, feed, output)});
+                          .isRanking = ranks,
+                          .tokenAxis = tokenAxisOf(model, feed, output),
+                          .listedBy = ranks || !isConvertible(tensor.dtype())
+                              ? ""
+                              : listOfItems(model, name, outputs)});
     }
     return traits;
 }
@@ -148,7 +186,7 @@ Scores kindOfScores(const Model& model, const NamedTensor& output)
         return Scores::Tags;
     const std::vector<double> values = toVector<double>(output.tensor);
     if ((node != nullptr && isLinear(model, output.name)) || values.empty()
-        || !std::ranges::all_of(values, [](double value) { return value >= 0 && value <= 1; }))
+        || !liesInUnit(output.tensor))
         return Scores::Logits;
     // Each row of a softmax adds up to one, give or take the rounding of float16.
     const Shape& shape = output.tensor.shape();

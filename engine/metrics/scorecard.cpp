@@ -2,6 +2,7 @@
 #include "engine/data/derived_source.h"
 #include "engine/metrics/generation_metric.h"
 #include "engine/metrics/token_mask.h"
+#include "engine/tensor/tensor_ops.h"
 
 #include <algorithm>
 #include <numeric>
@@ -18,7 +19,7 @@ std::unique_ptr<Metric> metricOf(const TaskSpec& task)
 {
     switch (task.kind) {
     case TaskKind::Embedding:
-        return makeEmbeddingMetric(task);
+        return makeEmbeddingMetric(task, task.lead);
     case TaskKind::Language:
         return makeLanguageMetric(task);
     case TaskKind::Detection:
@@ -33,6 +34,35 @@ std::unique_ptr<Metric> metricOf(const TaskSpec& task)
         return makeTranscriptionMetric(task);
     default:
         return nullptr;
+    }
+}
+
+void addMetricsOfOutput(const TaskSpec& task, std::size_t place,
+                        std::vector<std::unique_ptr<Metric>>& metrics)
+{
+    const ScoredOutput& output = task.outputs[place];
+    const bool isLead = place == task.lead;
+    if (output.scores != Scores::None && (!isLead || task.leadsWithClasses()))
+        metrics.push_back(makeClassMetric(task, place));
+    if (!output.isFloat || output.isConstant || output.isRanking)
+        return;
+    metrics.push_back(makeVariationMetric(task, place));
+    if (task.boxes)
+        metrics.push_back(makeBoxExtrasMetric(task, place));
+    else if (output.coverage != Coverage::Whole)
+        metrics.push_back(makeOffsetMetric(task, place));
+    if (output.isInUnit && !task.boxes)
+        metrics.push_back(makeSoftValueMetric(task, place));
+    if (output.possibleScores != Scores::None)
+        metrics.push_back(makePossibleClassMetric(task, place));
+    if (task.kind != TaskKind::Embedding || output.coverage != Coverage::Whole)
+        return;
+    if (!isLead)
+        metrics.push_back(makeEmbeddingMetric(task, place));
+    // Where the folder states no pooling, one of these tokens may stand for the whole text.
+    for (const PoolingMode token : {PoolingMode::FirstToken, PoolingMode::LastToken}) {
+        if (isLead && !task.pooling.isStated)
+            metrics.push_back(makeEmbeddingMetric(task, place, token));
     }
 }
 
@@ -52,34 +82,6 @@ std::string textOf(const Feed& feed, const TaskSpec& task)
 
 } // namespace
 
-FloatAndQuantized<Tensor> judgedParts(const Observation& observation, const TaskSpec& task,
-                                      std::size_t output)
-{
-    FloatAndQuantized<Tensor> parts{observation.expected[output], observation.actual[output]};
-    const std::optional<std::size_t> axis = task.outputs[output].tokenAxis;
-    if (parts[0].shape() != parts[1].shape())
-        return parts;
-    for (Tensor& part : parts) {
-        part = withoutPadding(part, observation.feed);
-        if (!axis || part.rank() <= *axis || part.size() == 0)
-            continue;
-        if (axis == 2)
-            part = transpose(part, {0, 2, 1});
-        const std::vector<bool> isText =
-            textPositions(observation.feed, part.shape()[0], part.shape()[1]);
-        std::vector<std::int64_t> tokens;
-        for (std::int64_t i = 0; i < std::ssize(isText); ++i) {
-            if (isText[i])
-                tokens.push_back(i);
-        }
-        part = part.reshaped(
-            {std::ssize(isText), static_cast<std::int64_t>(part.size() / isText.size())});
-        if (tokens.size() < isText.size())
-            part = take(part, 0, tokens);
-    }
-    return parts;
-}
-
 Scorecard::Scorecard(const TaskSpec& task)
     : m_task(task)
 {
@@ -90,14 +92,9 @@ Scorecard::Scorecard(const TaskSpec& task)
         m_metrics.push_back(makeTop1Metric(task));
     if (std::unique_ptr<Metric> own = metricOf(task))
         m_metrics.push_back(std::move(own));
-    // The KL divergence misses nothing in a language model's logits, which come first and are many.
-    for (std::size_t i = isGradedByKl(task.kind) ? 1 : 0; i < task.outputs.size(); ++i) {
-        const ScoredOutput& output = task.outputs[i];
-        if (output.scores != Scores::None && (i != task.lead || task.leadsWithClasses()))
-            m_metrics.push_back(makeClassMetric(task, i));
-        if (output.isFloat && !output.isConstant && !output.isRanking)
-            m_metrics.push_back(makeVariationMetric(task, i));
-    }
+    // A language model's logits come first and are many, and its metric leaves nothing of them out.
+    for (std::size_t i = isGradedByKl(task.kind) ? 1 : 0; i < task.outputs.size(); ++i)
+        addMetricsOfOutput(task, i, m_metrics);
 }
 
 Scorecard::Scorecard(const TaskSpec& task, const Observation& observation)

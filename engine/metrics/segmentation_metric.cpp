@@ -9,27 +9,40 @@
 namespace quantscope {
 namespace {
 
-/// The class of each pixel. A single score says whether the pixel belongs to the object.
-std::vector<std::int64_t> pixelClasses(const Tensor& output, const TaskSpec& task)
+struct PixelClasses {
+    std::vector<std::int64_t> numbers;
+    std::vector<bool> isSure; ///< Whether the class has about four times the odds of the next.
+};
+
+/// A single score says whether the pixel belongs to the object.
+PixelClasses pixelClasses(const Tensor& output, const TaskSpec& task)
 {
     if (!isFloating(output.dtype()))
-        return toVector<std::int64_t>(output);
+        return {toVector<std::int64_t>(output), std::vector(output.size(), false)};
     const std::vector<float> scores = toVector<float>(output);
-    const std::size_t classes = output.rank() < 4 || scores.empty()
-        ? 1
-        : output.shape()[task.isChannelsLast ? output.rank() - 1 : 1];
+    const std::size_t axis = task.outputs[task.lead].channelAxis == 3 ? 3 : 1;
+    const std::size_t classes = output.rank() < 4 || scores.empty() ? 1 : output.shape()[axis];
     const std::size_t step =
-        task.isChannelsLast || classes == 1 ? 1 : scores.size() / (output.shape()[0] * classes);
-    std::vector<std::int64_t> best(scores.size() / classes);
-    for (std::size_t pixel = 0; pixel < best.size(); ++pixel) {
+        axis == 3 || classes == 1 ? 1 : scores.size() / (output.shape()[0] * classes);
+    const float undecided = task.isProbabilities ? 0.5F : 0;
+    const float sureOfOne = classes == 1 ? 0.3F : 0.6F;
+    const float margin = task.isProbabilities ? sureOfOne : std::log(4.0F);
+    PixelClasses pixels;
+    for (std::size_t pixel = 0; pixel < scores.size() / classes; ++pixel) {
         const std::size_t first = (pixel / step * step * classes) + (pixel % step);
-        std::size_t top =
-            classes == 1 && scores[first] > (task.isProbabilities ? 0.5F : 0.0F) ? 1 : 0;
-        for (std::size_t each = 1; each < classes; ++each)
-            top = scores[first + (each * step)] > scores[first + (top * step)] ? each : top;
-        best[pixel] = static_cast<std::int64_t>(top);
+        std::size_t top = 0;
+        float best = classes == 1 ? undecided : scores[first];
+        float second = -HUGE_VALF;
+        for (std::size_t each = 1; each < std::max<std::size_t>(classes, 2); ++each) {
+            const float score = scores[classes == 1 ? first : first + (each * step)];
+            second = std::max(second, std::min(best, score));
+            top = score > best ? each : top;
+            best = std::max(best, score);
+        }
+        pixels.numbers.push_back(static_cast<std::int64_t>(top));
+        pixels.isSure.push_back(best - second > margin);
     }
-    return best;
+    return pixels;
 }
 
 class SegmentationMetric final : public Metric {
@@ -45,12 +58,18 @@ public:
         const Tensor actual = withoutPadding(observation.actual[m_task.lead], observation.feed);
         if (expected.shape() != actual.shape())
             return;
-        const std::vector<std::int64_t> before = pixelClasses(expected, m_task);
-        const std::vector<std::int64_t> after = pixelClasses(actual, m_task);
+        const auto [before, isSure] = pixelClasses(expected, m_task);
+        const std::vector<std::int64_t> after = pixelClasses(actual, m_task).numbers;
+        std::map<std::int64_t, ClassTally::Count> sure;
         m_pixels += before.size();
         for (std::size_t i = 0; i < before.size(); ++i) {
             ++m_classes[before[i]].either;
             ++(before[i] == after[i] ? m_classes[after[i]].both : m_classes[after[i]].either);
+            if (isSure[i]) {
+                ClassTally::Count& count = sure[before[i]];
+                ++count.all;
+                count.kept += before[i] == after[i] ? 1 : 0;
+            }
             if (before[i] != after[i])
                 samples[i * samples.size() / before.size()].changedShare +=
                     static_cast<double>(samples.size()) / static_cast<double>(before.size());
@@ -62,16 +81,17 @@ public:
             if (overlap.either > speck)
                 m_regions.add(number, 3 * overlap.both >= overlap.either);
         }
-        if (m_task.isProbabilities && isFloating(expected.dtype()))
-            addSoftPixels(toVector<float>(expected), toVector<float>(actual));
+        for (const auto& [number, count] : sure) {
+            if (count.all > speck)
+                m_surePixels.add(number, count);
+        }
     }
 
     void merge(const Metric& later) override
     {
         const auto& other = dynamic_cast<const SegmentationMetric&>(later);
         m_pixels += other.m_pixels;
-        m_softPixels += other.m_softPixels;
-        m_softError += other.m_softError;
+        m_surePixels.merge(other.m_surePixels);
         m_regions.merge(other.m_regions);
         for (const auto& [number, overlap] : other.m_classes) {
             m_classes[number].both += overlap.both;
@@ -103,21 +123,16 @@ public:
                                 "model's masks is ",
                                 formatFixed(iou, 3), '.'),
              .isLeading = true});
-        m_regions.addChecks("regions", std::bind_front(&TaskSpec::classText, &m_task), task.checks);
-        // Rounding soft edges to 0 or 1 changes them by about a quarter.
-        constexpr Limits limitsOfSoftPixels{.good = 0.1, .fair = 0.2};
-        if (m_softPixels > 0)
-            task.checks.push_back(
-                {.grade = limitsOfSoftPixels.gradeOf(m_softError / m_softPixels),
-                 .sentence = concat("The values between 0.1 and 0.9, as on soft edges, change by ",
-                                    formatFixed(m_softError / m_softPixels, 2), " on average.")});
+        const Namer nameOf = std::bind_front(&TaskSpec::classText, &m_task);
+        m_regions.addChecks("regions", nameOf, task.checks);
+        m_surePixels.addChecks("sure pixels", nameOf, task.checks);
     }
 
     [[nodiscard]] std::string describeAnswer(const Feed& feed,
                                              const std::vector<Tensor>& outputs) const override
     {
         const std::vector<std::int64_t> pixels =
-            pixelClasses(samplePart(outputs[m_task.lead], feed, 0), m_task);
+            pixelClasses(samplePart(outputs[m_task.lead], feed, 0), m_task).numbers;
         std::map<std::int64_t, std::size_t> counts;
         for (const std::int64_t number : pixels)
             ++counts[number];
@@ -137,25 +152,16 @@ public:
         const Tensor& expected = observation.expected[m_task.lead];
         if (m_pixels == 0 || expected.rank() < 2)
             return;
-        const bool endsWithClasses = m_task.isChannelsLast && expected.rank() == 4;
-        answer.pictures = pairMasks(
-            {pixelClasses(expected, m_task), pixelClasses(observation.actual[m_task.lead], m_task)},
-            expected.shape()[expected.rank() - (endsWithClasses ? 2 : 1)]);
+        const bool endsWithClasses =
+            m_task.outputs[m_task.lead].channelAxis == 3 && expected.rank() == 4;
+        answer.pictures = pairMasks({pixelClasses(expected, m_task).numbers,
+                                     pixelClasses(observation.actual[m_task.lead], m_task).numbers},
+                                    expected.shape()[expected.rank() - (endsWithClasses ? 2 : 1)]);
         answer.change =
             concat(formatFixed(100 * answer.sample.changedShare, 1), "% of the pixels changed");
     }
 
 private:
-    void addSoftPixels(const std::vector<float>& before, const std::vector<float>& after)
-    {
-        for (std::size_t i = 0; i < before.size(); ++i) {
-            if (before[i] > 0.1F && before[i] < 0.9F) {
-                ++m_softPixels;
-                m_softError += std::abs(after[i] - before[i]);
-            }
-        }
-    }
-
     /// The pixels that have a class in both models, and in either.
     struct Overlap {
         std::size_t both = 0;
@@ -166,8 +172,7 @@ private:
     std::size_t m_pixels = 0;
     std::map<std::int64_t, Overlap> m_classes;
     ClassTally m_regions;
-    double m_softPixels = 0;
-    double m_softError = 0;
+    ClassTally m_surePixels;
 };
 
 } // namespace

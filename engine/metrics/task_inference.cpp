@@ -20,6 +20,11 @@ struct PictureShape {
     std::int64_t height = 0;
     std::int64_t width = 0;
     bool isChannelsLast = false;
+
+    [[nodiscard]] std::size_t channelAxis(std::size_t rank) const
+    {
+        return isChannelsLast ? rank - 1 : rank - 3;
+    }
 };
 
 PictureShape pictureShapeOf(const Shape& shape, bool isChannelsLast)
@@ -56,6 +61,11 @@ public:
         , m_tokens(findInput(feed.inputs, InputRole::Tokens))
     {
         m_task.outputs = traitsOf(model, feed, outputs);
+        for (std::size_t i = 0; i < outputs.size(); ++i) {
+            const Shape& shape = outputs[i].tensor.shape();
+            if (const std::optional<PictureShape> map = mapShape(shape))
+                m_task.outputs[i].channelAxis = map->channelAxis(shape.size());
+        }
         const auto first =
             std::ranges::min_element(m_task.outputs, {}, [](const ScoredOutput& output) {
                 return std::pair(output.isConstant, !output.isFloat);
@@ -68,7 +78,7 @@ public:
         if (m_outputs.empty())
             return std::move(m_task);
         m_task.kind = m_request.kind ? *m_request.kind : infer();
-        m_task.isProbabilities = !isNamed({"logit"}) && liesBetween(0, 1);
+        m_task.isProbabilities = !isNamed({"logit"}) && m_task.outputs[m_task.lead].isInUnit;
         m_task.countsAnswers = m_task.outputs[m_task.lead].isFloat
             && (m_task.kind == TaskKind::Classification || !m_feed.labels.empty()
                 || (!m_request.kind && m_task.kind == TaskKind::None && lead().rank() == 2
@@ -79,8 +89,10 @@ public:
             return number >= 0 && number < std::ssize(names) ? names[number] : std::string();
         };
         settle();
-        for (std::size_t i = 0; i < m_task.outputs.size(); ++i)
+        for (std::size_t i = 0; i < m_task.outputs.size(); ++i) {
             settleOutput(i);
+            settlePossibleScores(m_task.outputs[i]);
+        }
         return std::move(m_task);
     }
 
@@ -89,14 +101,6 @@ private:
     [[nodiscard]] bool isNamed(std::initializer_list<std::string_view> words) const
     {
         return mentions(m_outputs[m_task.lead].name, words);
-    }
-
-    [[nodiscard]] bool liesBetween(float least, float greatest) const
-    {
-        return isConvertible(lead().dtype())
-            && std::ranges::all_of(toVector<float>(lead()), [=](float value) {
-                   return value >= least && value <= greatest;
-               });
     }
 
     [[nodiscard]] bool endsIn(std::initializer_list<std::string_view> operators) const
@@ -146,9 +150,8 @@ private:
     }
 
     /// Of a map that has the input picture's proportions, and at least an eighth of its side.
-    [[nodiscard]] std::optional<PictureShape> mapShape() const
+    [[nodiscard]] std::optional<PictureShape> mapShape(const Shape& shape) const
     {
-        Shape shape = lead().shape();
         if (!m_picture || shape.size() < 3 || shape.size() > 4)
             return std::nullopt;
         for (const bool isChannelsLast : {m_picture->isChannelsLast, !m_picture->isChannelsLast}) {
@@ -171,7 +174,8 @@ private:
         if (isWhole && lead().rank() == 4 && (map.channels == 3 || map.channels == input.channels))
             return TaskKind::Image;
         const bool isScores = map.channels == 1
-            ? liesBetween(0, 1) && (!isMostlySoft() || isNamed({"matte", "alpha"}))
+            ? m_task.outputs[m_task.lead].isInUnit
+                && (!isMostlySoft() || isNamed({"matte", "alpha"}))
             : endsIn({"Conv", "ConvTranspose", "Resize", "Sigmoid"});
         return isWhole && isScores ? TaskKind::Segmentation : TaskKind::None;
     }
@@ -274,7 +278,7 @@ private:
             m_outputs, [](const NamedTensor& output) { return mentions(output.name, {"box"}); });
         if (((m_picture || namesBoxes) && boxLayout()) || looksLikeRawHeads())
             return TaskKind::Detection;
-        if (const std::optional<PictureShape> map = mapShape())
+        if (const std::optional<PictureShape> map = mapShape(lead().shape()))
             return kindOfMap(*map, m_picture.value_or(*map));
         return kindOfRows();
     }
@@ -308,7 +312,6 @@ private:
         case TaskKind::Segmentation:
             require(isConvertible(lead().dtype()) && lead().rank() >= 2,
                     "a class or scores for each pixel");
-            m_task.isChannelsLast = mapShape().value_or(PictureShape()).isChannelsLast;
             break;
         case TaskKind::Image:
             require(isConvertible(lead().dtype()) && lead().rank() >= 2, "pixels");
@@ -350,6 +353,16 @@ private:
                 : Coverage::Partial;
         else if (isLead ? m_task.kind == TaskKind::Image : isState(place))
             output.coverage = Coverage::Partial;
+    }
+
+    /// Logits do not say how they are decoded, and an output that no task reads may hold anything.
+    void settlePossibleScores(ScoredOutput& output) const
+    {
+        if (output.isFloat && !output.isSorted && output.listedBy.empty()
+            && (output.coverage == Coverage::None
+                || (output.scores == Scores::Logits && m_task.kind == TaskKind::Classification)))
+            output.possibleScores = kindOfScores(
+                m_model, *std::ranges::find(m_outputs, output.name, &NamedTensor::name));
     }
 
     /// Whether the output is a state for the next run, whose error the other outputs then show.

@@ -26,11 +26,16 @@ struct ScoredOutput {
     bool isConstant = false; ///< Whether it does not depend on the model's inputs.
     bool isJoined = false;   ///< Whether a Concat makes it, so that it may mix things.
     bool canRest = false;    ///< Whether an activation may hold a column at a bound, such as 0.
+    bool isInUnit = false;   ///< Whether its first values lie between 0 and 1.
     bool isSelected = false; ///< Whether it comes after a TopK or an NMS, which reorder rows.
     bool isSorted = false;   ///< Whether a TopK makes it.
     bool isRanking = false;  ///< Whether it lists the ids of the best items, the best first.
     std::optional<std::size_t> tokenAxis; ///< The axis that the mask of padding applies to.
+    /// Of a map with the input picture's proportions. It is 0 if there is only the batch's axis.
+    std::optional<std::size_t> channelAxis;
+    std::string listedBy; ///< The output with the ids of the items that this one has values of.
     Scores scores = Scores::None;
+    Scores possibleScores = Scores::None; ///< What it would hold, if it scored tags or classes.
     Coverage coverage = Coverage::None;
 };
 
@@ -73,7 +78,6 @@ struct TaskSpec {
     /// data of any task, and for a row of numbers that may or may not be class scores.
     bool countsAnswers = false;
     bool isCausal = false;        ///< Of a language model: whether each position predicts the next.
-    bool isChannelsLast = false;  ///< Of a segmentation's scores.
     bool isProbabilities = false; ///< Whether the lead lies between 0 and 1.
     std::optional<BoxLayout> boxes; ///< Unset for a detector whose heads cannot be decoded.
     Pooling pooling;                ///< Of an embedding that has a vector for each token.

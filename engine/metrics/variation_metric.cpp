@@ -1,5 +1,6 @@
+#include "engine/metrics/column_sums.h"
 #include "engine/metrics/metric.h"
-#include "engine/metrics/token_mask.h"
+#include "engine/tensor/tensor_ops.h"
 
 #include <algorithm>
 #include <cmath>
@@ -7,64 +8,11 @@
 namespace quantscope {
 namespace {
 
-/// With fewer values, a column may hardly vary by chance. Many columns together need half as many.
-constexpr double fewestValues = 8;
-
-/// A longer axis is more likely to hold positions than different things.
-constexpr std::int64_t mostColumns = 4096;
-
 /// At 20 dB the error is a tenth of the variation, and at 10 dB a third.
 constexpr Limits limitsOfOutput{.good = 20, .fair = 10};
 
 /// The worst of many columns lies below their mean, also in a sound model.
 constexpr Limits limitsOfColumn{.good = 12, .fair = 6};
-
-/// Where a task judges the values, these only catch what it is blind to.
-constexpr Limits limitsBesideTask{.good = 10, .fair = 5};
-
-/// A value that rests at a bound, as an unlikely class's probability does, hardly varies. An error
-/// that stays below this share of the range is harmless there.
-constexpr double harmlessAtRest = 0.05;
-
-struct ColumnSums {
-    double count = 0;
-    double sum = 0;
-    double squares = 0;
-    double noise = 0;
-    double worstError = 0;
-    double least = HUGE_VAL;
-    double greatest = -HUGE_VAL;
-
-    void add(double value, double error)
-    {
-        merge({1, value, value * value, error * error, std::abs(error), value, value});
-    }
-
-    void merge(const ColumnSums& other)
-    {
-        count += other.count;
-        sum += other.sum;
-        squares += other.squares;
-        noise += other.noise;
-        worstError = std::max(worstError, other.worstError);
-        least = std::min(least, other.least);
-        greatest = std::max(greatest, other.greatest);
-    }
-
-    /// Returns the sum of the squared deviations from the mean. A column that varies by no more
-    /// than the rounding of float32 is a constant, and is judged against its size.
-    [[nodiscard]] double variation() const
-    {
-        const double deviations = squares - (sum * sum / count);
-        return isConstant() ? squares : std::max(deviations, 1e-12 * squares);
-    }
-
-    [[nodiscard]] bool isConstant() const { return greatest - least <= 1e-6 * std::abs(greatest); }
-    [[nodiscard]] double decibels() const
-    {
-        return noise == 0 ? HUGE_VAL : Sqnr::from(variation(), noise).rank();
-    }
-};
 
 using Columns = std::vector<ColumnSums>;
 
@@ -127,12 +75,13 @@ public:
         const auto [expected, actual] = partsOf(observation);
         if (expected.shape() != actual.shape() || expected.size() == 0)
             return;
-        // Channels come first or last, and judging along the other axis too does no harm.
+        // Channels come first or last. Only in a map is it known which, and that the others hold
+        // places, where an empty margin has no variation to keep.
         const std::size_t rank = expected.rank();
         for (std::size_t i = 0; i < (rank > 2 ? 2U : 1U); ++i) {
             const std::size_t axis = i == 0 ? rank - 1 : 1;
-            const bool hasColumns =
-                rank > 1 && expected.shape()[axis] <= mostColumns && !m_output.isSorted;
+            const bool hasColumns = rank > 1 && expected.shape()[axis] <= mostColumns
+                && !m_output.isSorted && m_output.channelAxis.value_or(axis) == axis;
             m_axes.at(i) =
                 columnsOf(expected, actual, hasColumns ? std::optional(axis) : std::nullopt);
         }
@@ -149,14 +98,14 @@ public:
         std::vector<Check> found;
         for (const Columns& columns : m_axes) {
             if (!columns.empty())
-                addChecks(2 * columns.front().count >= fewestValues ? columns
-                                                                    : Columns{totalOf(columns)},
+                addChecks(2 * columns.front().count >= fewestInColumn ? columns
+                                                                      : Columns{totalOf(columns)},
                           found);
         }
         if (!found.empty())
             result.task.checks.push_back(std::ranges::max(found, {}, &Check::grade));
         if (m_place == m_task.lead && m_output.coverage == Coverage::None && !m_axes[0].empty()
-            && m_axes[0].front().count < fewestValues)
+            && m_axes[0].front().count < fewestInColumn)
             result.task.checks.push_back(
                 {.sentence = "The samples are too few to judge each column against its variation.",
                  .isLeading = true});
@@ -166,15 +115,18 @@ private:
     [[nodiscard]] FloatAndQuantized<Tensor> partsOf(const Observation& observation) const
     {
         const auto& [feed, expected, actual] = observation;
-        if (m_task.boxes && (m_output.isSelected || m_task.boxes->hasExtrasIn(m_place)))
-            return valuesBesideBoxes(*m_task.boxes, expected, actual, m_place, m_output.isSelected);
+        if (m_task.boxes && m_output.isSelected)
+            return valuesOfObjects(*m_task.boxes, expected, actual, m_place, true).values;
+        if (m_task.boxes && m_task.boxes->hasExtrasIn(m_place))
+            return {valuesBesideBoxes(*m_task.boxes, expected, m_place),
+                    valuesBesideBoxes(*m_task.boxes, actual, m_place)};
         return judgedParts(observation, m_task, m_place);
     }
 
     void addChecks(const Columns& columns, std::vector<Check>& checks) const
     {
         const ColumnSums total = totalOf(columns);
-        if (total.count < fewestValues || total.isConstant() || !std::isfinite(total.noise))
+        if (total.count < fewestInColumn || total.isConstant() || !std::isfinite(total.noise))
             return;
         const auto add = [&](Limits limits, double decibels, const std::string& part) {
             checks.push_back({.grade = limits.gradeOf(decibels),
@@ -192,21 +144,15 @@ private:
         constexpr std::size_t fewColumns = 16;
         const double range =
             m_output.isJoined || columns.size() <= fewColumns ? std::min(peak, 1.0) : peak;
-        double variation = 0;
-        double noise = 0;
         const ColumnSums* worst = nullptr;
         for (const ColumnSums& column : columns) {
-            variation += column.isConstant() ? 0 : column.variation();
-            noise += column.isConstant() ? 0 : column.noise;
             if ((!m_output.canRest || column.worstError > harmlessAtRest * range)
                 && (worst == nullptr || column.decibels() < worst->decibels()))
                 worst = &column;
         }
-        if (noise > 0)
-            add(isExplained ? limitsBesideTask : limitsOfOutput,
-                Sqnr::from(variation, noise).rank(), "");
+        add(isExplained ? limitsOfLostVariation : limitsOfOutput, decibelsOfVariation(columns), "");
         if (!isExplained && worst != nullptr && columns.size() > 1
-            && worst->count >= fewestValues) {
+            && worst->count >= fewestInColumn) {
             const std::size_t first =
                 m_task.boxes && m_task.boxes->hasExtrasIn(m_place) ? m_task.boxes->endOfFields : 0;
             add(limitsOfColumn, worst->decibels(),

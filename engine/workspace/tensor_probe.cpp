@@ -6,9 +6,11 @@
 #include "engine/metrics/token_mask.h"
 #include "engine/model/operators.h"
 #include "engine/plan/weight_stages.h"
+#include "engine/tensor/tensor_ops.h"
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 namespace quantscope {
 namespace {

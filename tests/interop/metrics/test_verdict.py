@@ -10,18 +10,12 @@ import numpy as np
 import pytest
 from misleading_verdicts import INT64, Trial
 from support import CLI
+from trials import trial_of
 
 
 @pytest.mark.parametrize("name", cases.CASES)
 def test_misleading_case(name, tmp_path):
     assert cases.CASES[name](Path(CLI), tmp_path)
-
-
-def trial_of(folder, build, share, **arrays):
-    trial = Trial(Path(CLI), folder, build)
-    trial.save_data(arrays)
-    trial.prove("right", share, arrays)
-    return trial
 
 
 def gate(trial, role, *flags):
