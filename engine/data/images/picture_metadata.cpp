@@ -71,23 +71,24 @@ bool isCutShortJpeg(std::string_view file)
     return file.find("\xff\xd9", at) == std::string_view::npos;
 }
 
-std::int64_t whiteOfNetpbm(std::string_view file)
+NetpbmHeader netpbmHeaderOf(std::string_view file)
 {
     constexpr std::string_view blanks = " \t\r\n";
     if (!file.starts_with("P2") && !file.starts_with("P3") && !file.starts_with("P5")
         && !file.starts_with("P6"))
-        return 0;
-    // The width and the height come first, and comments may lie between the three.
-    std::string_view word;
+        return {};
+    // Comments may lie between the three numbers.
+    std::vector<std::int64_t> numbers;
     std::size_t at = 2;
-    for (int words = 0; words < 3;) {
+    while (numbers.size() < 3) {
         const std::size_t start = file.find_first_not_of(blanks, at);
         const bool isComment = slice(file, start, 1) == "#";
         at = file.find_first_of(isComment ? "\r\n" : blanks, start);
-        word = slice(file, start, at - start);
-        words += isComment ? 0 : 1;
+        if (!isComment)
+            numbers.push_back(parseInteger(slice(file, start, at - start)).value_or(0));
     }
-    return parseInteger(word).value_or(0);
+    return {numbers[0], numbers[1], numbers[2],
+            slice(slice(file, at, file.size()), 1, file.size())};
 }
 
 } // namespace quantscope

@@ -13,8 +13,14 @@ namespace quantscope {
 /// Whether this is a JPEG file that ends before its picture does. Qt fills the rest with grey.
 [[nodiscard]] bool isCutShortJpeg(std::string_view file);
 
-/// Returns the level of white that the header of a PGM or PPM file states, and 0 for any other
-/// file. Qt cuts levels above 255 to 8 bits.
-[[nodiscard]] std::int64_t whiteOfNetpbm(std::string_view file);
+struct NetpbmHeader {
+    std::int64_t width = 0;
+    std::int64_t height = 0;
+    std::int64_t white = 0;  ///< Qt cuts levels above 255 to 8 bits.
+    std::string_view levels; ///< All that follows the header.
+};
+
+/// Reads the header of a PGM or PPM file. It is all zeros for any other file.
+[[nodiscard]] NetpbmHeader netpbmHeaderOf(std::string_view file);
 
 } // namespace quantscope

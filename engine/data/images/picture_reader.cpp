@@ -8,8 +8,10 @@
 #include <QImageReader>
 #include <QLoggingCategory>
 #include <QTransform>
+#include <QtEndian>
 
 #include <array>
+#include <span>
 
 namespace quantscope {
 namespace {
@@ -55,6 +57,41 @@ void appendLevels(const QImage& image, bool overWhite, Raster& picture)
     }
 }
 
+void requireWithinLimit(qint64 width, qint64 height)
+{
+    if (height > 0 && width > (qint64{maxMegabytes} << 18U) / height)
+        throw badInput("it has ", width, " by ", height, " pixels, and 268 million are the limit");
+}
+
+/// `kind` is the digit of its magic number. Each level is stretched to 16 bits, as Pillow does.
+QImage decodeDeepNetpbm(const NetpbmHeader& header, char kind)
+{
+    const auto& [width, height, white, levels] = header;
+    if (kind < '5')
+        throw badInput("16-bit PGM and PPM files are read only if they are binary");
+    if (width < 1 || height < 1 || white > Raster::white16)
+        throw badInput("its header is damaged");
+    requireWithinLimit(width, height);
+    const int channels = kind == '5' ? 1 : 3;
+    if (std::ssize(levels) < 2 * channels * width * height)
+        throw badInput("it is cut short");
+    QImage image(static_cast<int>(width), static_cast<int>(height), QImage::Format_RGBA64);
+    if (image.isNull())
+        throw std::bad_alloc();
+    const auto pixels = std::span(reinterpret_cast<QRgba64*>(image.bits()), width * height);
+    for (std::size_t i = 0; i < pixels.size(); ++i) {
+        const auto levelOf = [&header, first = i * channels, channels](int channel) {
+            const std::int64_t level =
+                qFromBigEndian<quint16>(&header.levels[2 * (first + (channel % channels))]);
+            return static_cast<quint16>(
+                ((std::min(level, header.white) * Raster::white16) + (header.white / 2))
+                / header.white);
+        };
+        pixels[i] = qRgba64(levelOf(0), levelOf(1), levelOf(2), Raster::white16);
+    }
+    return image;
+}
+
 QImage decode(const Path& path)
 {
     // Opening a pipe would wait for a writer.
@@ -67,8 +104,8 @@ QImage decode(const Path& path)
     const std::string_view content(bytes.constData(), bytes.size());
     if (isCutShortJpeg(content))
         throw badInput("it is cut short");
-    if (whiteOfNetpbm(content) > Raster::white8)
-        throw badInput("16-bit pictures are read only as PNG or TIFF");
+    if (const NetpbmHeader header = netpbmHeaderOf(content); header.white > Raster::white8)
+        return decodeDeepNetpbm(header, content[1]);
     const int orientation = orientationOfChunks(content);
 
     [[maybe_unused]] static const bool isSetUp = [] {
@@ -80,10 +117,7 @@ QImage decode(const Path& path)
     QBuffer buffer(&bytes);
     QImageReader reader(&buffer); // By content, since many a .png is a JPEG.
     reader.setAutoTransform(true);
-    if (const QSize size = reader.size();
-        qint64{size.width()} * size.height() > qint64{maxMegabytes} << 18U)
-        throw badInput("it has ", size.width(), " by ", size.height(),
-                       " pixels, and 268 million are the limit");
+    requireWithinLimit(reader.size().width(), reader.size().height());
     const QImage image = reader.read();
     if (image.isNull())
         throw badInput(lowerCase(reader.errorString().toStdString()));

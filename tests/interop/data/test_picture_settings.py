@@ -1,6 +1,7 @@
 """Pictures against transformers' image processors, and against timm's rules done with Pillow."""
 
 import json
+from pathlib import Path
 
 import numpy as np
 import onnx
@@ -238,7 +239,7 @@ def test_an_assumed_scale_is_named():
     assert assert_fed([image], nchw(image) / 255, "--preprocess", "unit") == []
 
 
-@pytest.mark.parametrize("name", ["0.png", "0.tif"])
+@pytest.mark.parametrize("name", ["0.png", "0.tif", "0.pgm"])
 def test_sixteen_bits_are_kept(name):
     """All the levels lie within one step of 8 bits."""
     levels = np.random.default_rng(0).integers(29_990, 30_150, (8, 8), np.uint16)
@@ -247,8 +248,16 @@ def test_sixteen_bits_are_kept(name):
     flags = ["--preprocess", "raw", "--mean", 117]
     (warning,) = assert_fed([], expected, *flags, shape=[1, 1, 8, 8])
     assert "16-bit" in warning
-    Image.fromarray(levels).save("pictures/1.pgm")
-    assert "1.pgm' (16-bit" in assert_fed([], expected, *flags, shape=[1, 1, 8, 8])[-1]
+
+
+def test_twelve_bits_in_a_ppm_file_are_stretched_to_white():
+    levels = np.random.default_rng(0).integers(0, 4096, (8, 8, 3))
+    content = b"P6\n# A camera's raw levels\n8 8 4095\n" + levels.astype(">u2").tobytes()
+    Path("pictures/0.ppm").write_bytes(content)
+    Path("pictures/1.ppm").write_bytes(content[:-1])
+    expected = np.round(levels / 4095 * 65535).transpose(2, 0, 1)[None] / 65535
+    warnings = assert_fed([], expected, "--preprocess", "unit", shape=[1, 3, 8, 8])
+    assert any("1.ppm' (it is cut short" in warning for warning in warnings)
 
 
 @pytest.mark.parametrize("sizes", [[40], [20, 20], [32, 6, 2]])
