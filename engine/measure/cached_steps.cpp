@@ -125,9 +125,10 @@ std::vector<Tensor> runThroughCache(const Session& session, const StateLinks& li
             run.next(inputsOfTokens(feed, first, end), outputs, job);
         for (std::size_t i = 0; i < results.size(); ++i) {
             const Shape& shape = results[i].shape();
-            const bool hasRows = shape.size() == 3 && (shape[1] == end - first || shape[1] == 1)
+            const bool hasRows = (shape.size() == 2 || shape.size() == 3)
+                && (shape[1] == end - first || (shape.size() == 3 && shape[1] == 1))
                 && std::ranges::count(links, outputs[i], &StateLink::output) == 0;
-            if (!hasRows)
+            if (!hasRows || (first > 0 && parts[i].back().shape()[0] != shape[0]))
                 parts[i].clear();
             parts[i].push_back(results[i]);
         }

@@ -3,6 +3,7 @@
 #include "engine/measure/cached_steps.h"
 #include "engine/measure/evaluator.h"
 #include "engine/measure/output_cache.h"
+#include "engine/metrics/grading.h"
 #include "engine/metrics/non_finite.h"
 #include "engine/metrics/scorecard.h"
 
@@ -19,6 +20,7 @@ Comparison worseOf(Comparison whole, Comparison cached)
 {
     constexpr double marginDb = 3;
     if (whole.hasLabels
+        || gradeChecks(cached.task.checks).grade < gradeChecks(whole.task.checks).grade
         || cached.worstSqnr().value_or(Sqnr()).rank()
             >= whole.worstSqnr().value_or(Sqnr()).rank() - marginDb)
         return whole;

@@ -411,21 +411,12 @@ private:
     void dropCacheOutputs()
     {
         std::vector<ScoredOutput> kept{m_task.outputs[m_task.lead]};
-        std::vector<std::string> unjudged;
         for (const ScoredOutput& output : m_task.outputs) {
-            if (output.name == kept.front().name
-                || mentions(output.name, {"present", "past", "cache"})
-                || m_outputs[&output - m_task.outputs.data()].tensor.rank() > 3)
-                continue;
-            // The steps through a cache are joined as logits are, which may not suit another
-            // output.
-            if (hasCache(m_model.graph().inputs))
-                unjudged.push_back(inQuotes(output.name));
-            else
+            if (output.name != kept.front().name
+                && !mentions(output.name, {"present", "past", "cache"})
+                && m_outputs[&output - m_task.outputs.data()].tensor.rank() <= 3)
                 kept.push_back(output);
         }
-        if (!unjudged.empty())
-            m_task.note = concat("Only its logits are judged, and not ", listOf(unjudged, 3), '.');
         m_task.outputs = std::move(kept);
         m_task.lead = 0;
     }

@@ -61,3 +61,33 @@ def test_a_cache_that_is_filled_wrongly_is_not_lost_among_the_prompts_tokens(tmp
         merged_decoder.decibels(whole, alone), abs=0.01
     )
     assert "cache" in said["task"]["note"]
+
+
+@pytest.mark.parametrize("shape", [[0, -1], [0, -1, 1]])
+def test_a_second_head_is_judged_through_the_cache_too(shape, tmp_path):
+    """A value head gives a number for each token, and the other file's is half of that."""
+    for name, factor in (("sound.onnx", 1), ("q.onnx", 0.5)):
+        model = onnx.load(save_averaging_decoder(tmp_path / name, 1))
+        constants = {"critic": np.float32(factor) * noise(2, 16, 1), "shape": np.array(shape)}
+        model.graph.initializer.extend(
+            onnx.numpy_helper.from_array(v, k) for k, v in constants.items()
+        )
+        model.graph.node.extend(
+            [node("MatMul", "state critic", "raw"), node("Reshape", "raw shape", "value")]
+        )
+        model.graph.output.append(
+            onnx.helper.make_tensor_value_info(
+                "value", TensorProto.FLOAT, ["N", "T", 1][: len(shape)]
+            )
+        )
+        onnx.save(model, tmp_path / name)
+    ids = np.random.default_rng(0).integers(0, 100, (4, 1, 32))
+    cache = {"past.0": np.zeros((4, 1, 1, 0, 16), np.float32)}
+    np.savez(tmp_path / "x.npz", input_ids=ids, **cache)
+    sound, halved = (
+        cli_json("compare", tmp_path / "sound.onnx", tmp_path / name, "--data", tmp_path / "x.npz")
+        for name in ("sound.onnx", "q.onnx")
+    )
+    assert (sound["verdict"]["grade"], halved["verdict"]["grade"]) == ("good", "poor")
+    assert halved["outputs"][1]["name"] == "value"
+    assert halved["outputs"][1]["sqnr_db"] == pytest.approx(20 * np.log10(2), abs=0.01)
