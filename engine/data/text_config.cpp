@@ -1,3 +1,12 @@
+// These files are read. Where they disagree, the earlier one wins.
+//
+// - sentence_bert_config.json gives `max_seq_length` and `do_lower_case`.
+// - tokenizer_config.json gives `model_max_length`, `truncation_side`, `padding_side`, `pad_token`
+//   and, as in transformers, `do_lower_case`, `strip_accents`, `tokenize_chinese_chars` and
+//   `add_prefix_space`.
+// - tokenizer.json gives `truncation` and `padding`.
+// - config.json gives `max_position_embeddings`, which also caps the other limits.
+// - config_sentence_transformers.json gives the default prompt.
 #include "engine/data/text_config.h"
 
 #include "engine/data/model_folder.h"

@@ -1,3 +1,10 @@
+// A layer feeds a Sin, Cos, Log or ReduceLogSum if no activation function or normalization lies
+// between them. A network with Sin as its activation should still be quantized, so such layers are
+// marked only if they hold less than:
+//
+// - a tenth of the weights, which also goes for a whole small network that serves nothing else;
+// - half, if their results serve nothing else;
+// - all, if they are a front end among the first four layers that feeds a Log.
 #include "engine/model/feeding_layers.h"
 
 #include "engine/model/operators.h"

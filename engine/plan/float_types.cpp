@@ -1,3 +1,14 @@
+// In a float16 export, a node stays in float32, with no cast between such neighbours, if:
+//
+// - an input, a weight or a result exceeds a quarter of 65,504 on the calibration data, or is
+//   nonzero and never reaches 2^-14, or it is a mean whose sum exceeds that quarter;
+// - it is a normalization, fused or spelled out, or works with an epsilon that float16 would lose;
+// - it works out an angle, an index or a size, as rotary positions do;
+// - its operator has no float16, or all its neighbours stay in float32;
+// - it is a layer with quantized inputs, or carries on from one, so that its scales stay exact and
+//   its quantizers can be fused;
+// - for TensorRT, it lies in a Loop or a Scan, on whose casts the builder fails;
+// - a rule says so.
 #include "engine/plan/float_types.h"
 
 #include "engine/model/operators.h"

@@ -6,7 +6,7 @@
 
 namespace quantscope {
 
-/// Returns the keys that hold the picture settings in a project's `data`. See docs/formats.md.
+/// Returns the keys that hold the picture settings in a project's `data`. See project.h.
 [[nodiscard]] nlohmann::ordered_json preprocessingToJson(const Preprocessing& settings);
 
 /// Reads those keys. Any that an older project lacks get the meaning that it had.
