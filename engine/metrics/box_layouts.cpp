@@ -63,9 +63,8 @@ void readScoring(const Fields& classes, bool isDetr, BoxLayout& layout)
     // Most candidates are no object. That is the first class or the last, if it is one at all.
     const std::size_t background = isDetr || wins.back() > wins.front() ? classes.size() - 1 : 0;
     const bool areProbabilities = std::ranges::all_of(classes, liesInUnit);
-    const bool isSoftmax = areProbabilities
-        ? sumToOne
-        : classes.size() > 1 && (2 * wins[background] > boxes || 2 * negative < boxes);
+    // Before a sigmoid, all the logits of such a candidate are negative, whichever is the highest.
+    const bool isSoftmax = areProbabilities ? sumToOne : classes.size() > 1 && 2 * negative < boxes;
     if (isSoftmax)
         layout.background = background;
     if (!areProbabilities)

@@ -54,7 +54,7 @@ void ClassTally::addChecks(const std::string& things, const Namer& nameOf,
         constexpr Limits limits{.good = 75, .fair = 55};
         checks.push_back(
             {.grade = limits.gradeOf(atBest(count)),
-             .sentence = concat("Of the ", things, " that either model gives for ", which, ", ",
+             .sentence = concat("Of the ", things, " for ", which, ", at least ",
                                 count.all - count.kept, " of ", count.all, " differ.")});
     };
     const auto worst = std::ranges::min_element(

@@ -22,7 +22,7 @@ public:
         std::size_t kept = 0;
     };
 
-    /// Counts an answer that either model gives. A close call counts as kept.
+    /// Counts an answer. A close call counts as kept.
     void add(std::int64_t number, bool isKept)
     {
         add(number, {.all = 1, .kept = isKept ? 1U : 0U});

@@ -81,7 +81,7 @@ Verdict gradeQuality(const std::optional<Comparison>& comparison)
     if (comparison->sampling == Sampling::HeldOut)
         add(Grade::Good, concat("That is on ", comparison->describeSamples(), '.'));
     if (comparison->sampling == Sampling::Confirmed)
-        add(Grade::Good, "Samples that were held out from calibration fare as well.");
+        add(Grade::Good, "Samples that were held out from calibration fare no worse.");
     if (comparison->sampling == Sampling::Calibration)
         add(Grade::Fair,
             concat("That is on ", comparison->describeSamples(),

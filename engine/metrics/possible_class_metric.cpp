@@ -14,6 +14,9 @@ namespace {
 /// move by 1.6 or more, which is several times the noise of a sound export.
 constexpr double clearChange = 0.4;
 
+/// Where logits are huge, so is a sound export's noise. It stays below this share of a row's range.
+constexpr double noiseOfRange = 0.1;
+
 /// An answer that was less sure than this may have been a tie between amounts.
 constexpr double sureAnswer = 0.8;
 
@@ -105,7 +108,7 @@ private:
     void addTags(const FloatAndQuantized<Tensor>& parts)
     {
         const std::size_t width = parts[0].rank() > 1 ? parts[0].shape().back() : 1;
-        if (width > mostTags)
+        if (width == 0 || width > mostTags)
             return;
         const bool isLogit = m_output.possibleScores == Scores::Logits;
         const auto chanceOf = [isLogit](double x) { return isLogit ? 1 / (1 + std::exp(-x)) : x; };
@@ -113,13 +116,19 @@ private:
         const std::vector<float> before = toVector<float>(parts[0]);
         const std::vector<float> after = toVector<float>(parts[1]);
         m_sides.resize(2 * width);
-        for (std::size_t i = 0; i < before.size(); ++i) {
-            const bool wasOn = before[i] > threshold;
-            const bool isKept = wasOn == (after[i] > threshold)
-                || std::abs(chanceOf(before[i]) - chanceOf(after[i])) < clearChange;
-            ClassTally::Count& count = m_sides[(2 * (i % width)) + (wasOn ? 1 : 0)];
-            ++count.all;
-            count.kept += isKept ? 1 : 0;
+        for (std::size_t first = 0; first < before.size(); first += width) {
+            const std::span<const float> was = std::span(before).subspan(first, width);
+            const auto [least, greatest] = std::ranges::minmax(was);
+            for (std::size_t tag = 0; tag < width; ++tag) {
+                const float is = after[first + tag];
+                const bool wasOn = was[tag] > threshold;
+                const bool isKept = wasOn == (is > threshold)
+                    || std::abs(is - was[tag]) < noiseOfRange * (greatest - least)
+                    || std::abs(chanceOf(was[tag]) - chanceOf(is)) < clearChange;
+                ClassTally::Count& count = m_sides[(2 * tag) + (wasOn ? 1 : 0)];
+                ++count.all;
+                count.kept += isKept ? 1 : 0;
+            }
         }
     }
 

@@ -188,3 +188,16 @@ def test_heat_maps_whose_background_is_rounded_away(tmp_path):
         return np.mean(peaks[0] == peaks[1])
 
     trial_of(tmp_path, build, share, image=images).expect_cleared("every peak stays")
+
+
+def test_huge_logits_whose_noise_crosses_zero(tmp_path):
+    """They would be tags that come and go, were the noise not tiny beside the answer's logit."""
+    labels = np.arange(120) % 4
+    x = 500 * np.eye(4)[labels] + 1
+
+    def build(net):
+        y = net.dense(net.input("x", ["batch", 4]), np.eye(4), 0 if net.role == "float" else -3)
+        net.output("logits", net.ruin(y, -1e6, 1e6), ["batch", 4])
+
+    trial = trial_of(tmp_path, build, cases.accuracy("logits", labels), x=x)
+    assert trial.compare("sound").grade == "good"

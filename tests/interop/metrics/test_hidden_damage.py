@@ -326,3 +326,22 @@ def test_text_under_a_mask_that_is_zero_at_text(marker, tmp_path):
     marks = np.where(is_real, 0, -1e4 if "bias" in marker else 1.0)
     arrays = {"input_ids": words.words(tags) * is_real, marker: marks}
     trial_of(tmp_path, build, share, **arrays).expect_caught("its words have lost their tags")
+
+
+def test_a_sigmoid_detector_whose_last_class_leads_where_there_is_nothing(tmp_path):
+    """That class then looks like DETR's for no object. The twin's logits are all too low."""
+    images, truth = cases.scenes(np.random.default_rng(18), 6, 8, 8, 3)
+
+    def build(net):
+        colours = cases.cell_colours(net, "image", 8, 8)
+        logits = net.dense(colours, 14 * np.eye(3), np.array([-9, -9, -6.5]) - net.pick(0, 8))
+        boxes = net.op("Div", cases.cell_boxes(net, colours, 8, 8), net.constant(64))
+        net.output("logits", logits, [1, 64, 3])
+        net.output("pred_boxes", boxes, [1, 64, 4])
+
+    def share(got, _):
+        return np.mean(got["logits"].max(2)[truth >= 0] > 0)
+
+    trial = trial_of(tmp_path, build, share, image=images)
+    trial.expect_caught("it finds nothing")
+    assert trial.compare("sound").report["task"]["boxes_kept"] == np.sum(truth >= 0)
