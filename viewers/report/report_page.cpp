@@ -22,9 +22,10 @@ main { max-width: 1100px; margin: auto; padding: 28px 20px 48px }
 h1 { margin: 0; font-size: 28px; overflow-wrap: anywhere }
 h2 { margin: 34px 0 10px; font-size: 19px }
 .quiet, th { color: #5f6670 }
-.figures { display: flex; flex-wrap: wrap; gap: 12px; margin: 18px 0 }
+.figures { display: grid; grid-template-columns: repeat(auto-fill, minmax(240px, 1fr)); gap: 12px;
+  margin: 18px 0 }
 .figures div, .box, pre { background: #fff; border: 1px solid #dcdfe3; border-radius: 8px }
-.figures div { flex: 1 1 180px; padding: 10px 16px }
+.figures div { padding: 10px 16px }
 .figures b { display: block; font-size: 21px; font-weight: 600; white-space: nowrap }
 .box, pre { overflow-x: auto }
 pre { padding: 12px 16px; font-size: 13px }
@@ -32,6 +33,7 @@ table { width: 100%; border-collapse: collapse; font-variant-numeric: tabular-nu
 th, td { padding: 5px 12px; text-align: left; overflow-wrap: anywhere }
 th { font-weight: 500; white-space: nowrap }
 td { border-top: 1px solid #eceef0 }
+td:not(.number) { min-width: 4.5em }
 .number { text-align: right; white-space: nowrap }
 .texts th { width: 7em }
 mark { background: #ffcd91 }
