@@ -200,6 +200,25 @@ std::optional<BoxLayout> asList(const std::vector<NamedTensor>& outputs, std::si
     return std::nullopt;
 }
 
+/// An objectness rises together with a class, and the classes beside it are seldom near 0. In a
+/// transposed YOLOv8, the first score is a class like the others.
+bool mayStartWithObjectness(std::span<const std::vector<float>> scores)
+{
+    const std::size_t count = scores.front().size();
+    std::size_t silent = 0;
+    std::size_t sure = 0;
+    std::size_t sureAlone = 0;
+    for (std::size_t box = 0; box < count; ++box) {
+        const auto scoreOf = [box](const std::vector<float>& field) { return field[box]; };
+        const float best = scoreOf(*std::ranges::max_element(scores.subspan(1), {}, scoreOf));
+        const auto [lower, higher] = std::minmax({scoreOf(scores.front()), best});
+        silent += best < 0.02F ? 1 : 0;
+        sure += higher > 0.5F ? 1 : 0;
+        sureAlone += higher > 0.5F && lower < 0.1F ? 1 : 0;
+    }
+    return 2 * silent <= count || 2 * sureAlone <= sure;
+}
+
 /// A centre, a size and scores for each candidate: YOLOv8's in columns, and YOLOv5's in rows, with
 /// an objectness before the classes. Keypoints, an angle or a mask's coefficients may follow.
 std::optional<BoxLayout> asYolo(const std::vector<NamedTensor>& outputs, std::size_t place)
@@ -232,7 +251,8 @@ std::optional<BoxLayout> asYolo(const std::vector<NamedTensor>& outputs, std::si
                      .firstScore = 4,
                      .threshold = 0.25,
                      .endOfFields = static_cast<std::size_t>(end < width ? end : 0)};
-    if (!isInColumns && end > 5) {
+    if (!isInColumns && end > 5
+        && mayStartWithObjectness({fields.begin() + 4, fields.begin() + end})) {
         layout.objectness = 4;
         layout.firstScore = 5;
     }

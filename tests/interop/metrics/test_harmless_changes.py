@@ -201,3 +201,19 @@ def test_huge_logits_whose_noise_crosses_zero(tmp_path):
 
     trial = trial_of(tmp_path, build, cases.accuracy("logits", labels), x=x)
     assert trial.compare("sound").grade == "good"
+
+
+def test_a_yolo_without_an_objectness_in_rows(tmp_path):
+    images, truth = cases.scenes(np.random.default_rng(6), 6, 16, 8, 3)
+
+    def build(net):
+        colours = cases.cell_colours(net, "images", 16, 8)
+        parts = cases.cell_boxes(net, colours, 16, 8), cases.cell_scores(net, colours, 5)
+        net.output("output0", net.ruin(net.op("Concat", *parts, axis=2), 0, 600), [1, 256, 9])
+
+    def share(got, _):
+        return np.mean(got["output0"][..., 4:].max(2)[truth >= 0] > 0.25)
+
+    trial = trial_of(tmp_path, build, share, images=images)
+    trial.expect_caught("every score is 0")
+    assert trial.compare("sound").report["task"]["boxes_kept"] == np.sum(truth >= 0)
