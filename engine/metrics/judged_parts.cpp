@@ -61,8 +61,8 @@ FloatAndQuantized<Tensor> judgedParts(const Observation& observation, const Task
     const auto& [feed, expected, actual] = observation;
     if (expected[output].shape() != actual[output].shape())
         return {expected[output], actual[output]};
-    const FloatAndQuantized<Tensor> parts{withoutPadding(expected[output], feed),
-                                          withoutPadding(actual[output], feed)};
+    FloatAndQuantized<Tensor> parts{withoutPadding(expected[output], feed),
+                                    withoutPadding(actual[output], feed)};
     const ScoredOutput& spec = task.outputs[output];
     const auto ids = std::ranges::find(task.outputs, spec.listedBy, &ScoredOutput::name);
     if (const std::size_t place = ids - task.outputs.begin(); ids != task.outputs.end())

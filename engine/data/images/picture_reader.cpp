@@ -73,7 +73,7 @@ QImage decodeDeepNetpbm(const NetpbmHeader& header, char kind)
         throw badInput("its header is damaged");
     requireWithinLimit(width, height);
     const int channels = kind == '5' ? 1 : 3;
-    if (std::ssize(levels) < 2 * channels * width * height)
+    if (std::ssize(levels) < width * height * channels * 2)
         throw badInput("it is cut short");
     QImage image(static_cast<int>(width), static_cast<int>(height), QImage::Format_RGBA64);
     if (image.isNull())
