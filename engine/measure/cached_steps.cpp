@@ -128,6 +128,8 @@ std::vector<Tensor> runThroughCache(const Session& session, const StateLinks& li
             const bool hasRows = (shape.size() == 2 || shape.size() == 3)
                 && (shape[1] == end - first || (shape.size() == 3 && shape[1] == 1))
                 && std::ranges::count(links, outputs[i], &StateLink::output) == 0;
+            // Where the tokens lie along the first axis, the steps cannot be joined along the
+            // second.
             if (!hasRows || (first > 0 && parts[i].back().shape()[0] != shape[0]))
                 parts[i].clear();
             parts[i].push_back(results[i]);

@@ -44,28 +44,24 @@ struct ExtraSums {
     [[nodiscard]] bool isKeypoint() const
     {
         const double size = sizes / values.count;
+        const bool isInPixels = size > 2; // As a share of the picture, a size is about 1 at most.
         return std::ranges::any_of(offsets, [&](const ColumnSums& offset) {
             return offset.squares <= size * size * values.count
-                && (size > 2
+                && (isInPixels
                     || (values.count >= fewestInColumn
                         && 4 * offset.variation() < values.variation()));
         });
     }
 };
 
-class BoxExtrasMetric final : public Metric {
+class BoxExtrasMetric final : public OutputMetric {
 public:
-    BoxExtrasMetric(const TaskSpec& task, std::size_t output)
-        : m_layout(task.boxes.value_or(BoxLayout()))
-        , m_place(output)
-        , m_output(task.outputs[output])
-    {
-    }
+    using OutputMetric::OutputMetric;
 
     void add(const Observation& observation, std::span<SampleResult> /*samples*/) override
     {
         const auto [parts, boxes] = valuesOfObjects(
-            m_layout, observation.expected, observation.actual, m_place, m_output.isSelected);
+            m_layout, observation.expected, observation.actual, place(), output().isSelected);
         if (boxes.empty() || parts[0].shape() != parts[1].shape())
             return;
         const std::vector<double> before = toVector<double>(parts[0]);
@@ -78,10 +74,7 @@ public:
 
     void merge(const Metric& later) override
     {
-        const auto& other = dynamic_cast<const BoxExtrasMetric&>(later);
-        m_columns.resize(std::max(m_columns.size(), other.m_columns.size()));
-        for (std::size_t i = 0; i < other.m_columns.size(); ++i)
-            m_columns[i].merge(other.m_columns[i]);
+        mergeByPlace(m_columns, dynamic_cast<const BoxExtrasMetric&>(later).m_columns);
     }
 
     void score(Comparison& result) const override
@@ -94,8 +87,8 @@ public:
                     worst = {.grade = grade,
                              .sentence = concat(
                                  "For the objects that are found, column ",
-                                 i + (m_layout.hasExtrasIn(m_place) ? m_layout.endOfFields : 0),
-                                 " of the output ", inQuotes(m_output.name), finding, '.')};
+                                 i + (m_layout.hasExtrasIn(place()) ? m_layout.endOfFields : 0),
+                                 " of the output ", inQuotes(output().name), finding, '.')};
             };
             if (const double shift = m_columns[i].shifts / values.count; m_columns[i].isKeypoint())
                 judge(limitsOfKeypoints.gradeOf(shift),
@@ -110,9 +103,7 @@ public:
     }
 
 private:
-    BoxLayout m_layout;
-    std::size_t m_place;
-    const ScoredOutput& m_output;
+    BoxLayout m_layout = task().boxes.value_or(BoxLayout());
     std::vector<ExtraSums> m_columns;
 };
 

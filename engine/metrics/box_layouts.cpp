@@ -204,6 +204,11 @@ std::optional<BoxLayout> asList(const std::vector<NamedTensor>& outputs, std::si
 /// transposed YOLOv8, the first score is a class like the others.
 bool mayStartWithObjectness(std::span<const std::vector<float>> scores)
 {
+    // Under an objectness the classes add up to about 1, so the best is seldom as low as the first.
+    constexpr float silence = 0.02F;
+    // These two lie far apart, so that noise cannot make one score seem to stand alone.
+    constexpr float sureScore = 0.5F;
+    constexpr float unlikelyScore = 0.1F;
     const std::size_t count = scores.front().size();
     std::size_t silent = 0;
     std::size_t sure = 0;
@@ -212,9 +217,9 @@ bool mayStartWithObjectness(std::span<const std::vector<float>> scores)
         const auto scoreOf = [box](const std::vector<float>& field) { return field[box]; };
         const float best = scoreOf(*std::ranges::max_element(scores.subspan(1), {}, scoreOf));
         const auto [lower, higher] = std::minmax({scoreOf(scores.front()), best});
-        silent += best < 0.02F ? 1 : 0;
-        sure += higher > 0.5F ? 1 : 0;
-        sureAlone += higher > 0.5F && lower < 0.1F ? 1 : 0;
+        silent += best < silence ? 1 : 0;
+        sure += higher > sureScore ? 1 : 0;
+        sureAlone += higher > sureScore && lower < unlikelyScore ? 1 : 0;
     }
     return 2 * silent <= count || 2 * sureAlone <= sure;
 }

@@ -21,23 +21,18 @@ constexpr Limits limitsBesideLabels{.good = 90, .fair = 80};
 /// samples would change more answers than a few happen to show.
 constexpr Limits limitsOfFewScores{.good = 25, .fair = 20};
 
-class ClassMetric final : public Metric {
+class ClassMetric final : public OutputMetric {
 public:
-    ClassMetric(const TaskSpec& task, std::size_t output)
-        : m_task(task)
-        , m_place(output)
-        , m_output(task.outputs[output])
-    {
-    }
+    using OutputMetric::OutputMetric;
 
     void add(const Observation& observation, std::span<SampleResult> /*samples*/) override
     {
-        const Tensor& expected = observation.expected[m_place];
-        const Tensor& actual = observation.actual[m_place];
+        const Tensor& expected = observation.expected[place()];
+        const Tensor& actual = observation.actual[place()];
         if (expected.shape() != actual.shape())
             return;
-        const ScoreRows before(expected, observation.feed, m_output);
-        const ScoreRows after(actual, observation.feed, m_output);
+        const ScoreRows before(expected, observation.feed, output());
+        const ScoreRows after(actual, observation.feed, output());
         for (const std::size_t row : before.counted()) {
             const std::vector<double> was = before.chances(row);
             const std::vector<double> is = after.chances(row);
@@ -46,7 +41,7 @@ public:
             };
             const std::int64_t top = std::max<std::int64_t>(before.top(row), 0);
             const std::int64_t newTop = std::max<std::int64_t>(after.top(row), 0);
-            if (m_output.scores != Scores::Tags) {
+            if (output().scores != Scores::Tags) {
                 addAnswer(top == newTop, was[top] - is[top]);
                 count(top, top == newTop);
                 if (top != newTop)
@@ -74,39 +69,39 @@ public:
 
     void score(Comparison& result) const override
     {
-        TaskResult& task = result.task;
+        TaskResult& found = result.task;
         // A transcription leads with its words, and the tokens of its steps are a further check.
-        const bool isLead = m_place == m_task.lead && m_task.kind != TaskKind::Transcription;
-        const char* answers = m_task.kind == TaskKind::Transcription ? "top tokens" : "answers";
-        const std::string things = concat(m_output.scores == Scores::Tags ? "tags" : answers,
-                                          isLead ? "" : " in " + inQuotes(m_output.name));
+        const bool isLead = place() == task().lead && task().kind != TaskKind::Transcription;
+        const char* answers = task().kind == TaskKind::Transcription ? "top tokens" : "answers";
+        const std::string things = concat(output().scores == Scores::Tags ? "tags" : answers,
+                                          isLead ? "" : " in " + inQuotes(output().name));
         if (m_answers == 0) {
-            if (m_output.scores == Scores::Tags)
-                task.checks.push_back({.sentence = concat("Neither model gives any ", things,
-                                                          ", so only the scores are judged."),
-                                       .isLeading = true});
+            if (output().scores == Scores::Tags)
+                found.checks.push_back({.sentence = concat("Neither model gives any ", things,
+                                                           ", so only the scores are judged."),
+                                        .isLeading = true});
             return;
         }
         const double agreement = percentOf(m_same, m_answers);
-        task.lowerAgreement(agreement);
+        found.lowerAgreement(agreement);
         if (isLead) {
-            task.details.emplace(task.details.begin(), "agreement", agreement);
-            task.headline = concat(formatFixed(agreement, 1), "% agree");
+            found.details.emplace(found.details.begin(), "agreement", agreement);
+            found.headline = concat(formatFixed(agreement, 1), "% agree");
         }
-        task.checks.push_back(checkAgreement(result, things));
-        task.checks.back().isLeading = isLead;
+        found.checks.push_back(checkAgreement(result, things));
+        found.checks.back().isLeading = isLead;
 
         const double shift = m_shift / static_cast<double>(m_answers);
-        task.checks.push_back(
+        found.checks.push_back(
             {.grade = limitsOfConfidence.gradeOf(shift),
              .sentence = concat("The confidence in the ", things, " changes by ",
                                 formatFixed(100 * shift, 1), " points on average.")});
         m_classes.addChecks(
             things,
             [&](std::int64_t number) {
-                return m_place == m_task.lead ? m_task.classText(number) : concat("class ", number);
+                return place() == task().lead ? task().classText(number) : concat("class ", number);
             },
-            task.checks);
+            found.checks);
     }
 
 private:
@@ -120,7 +115,7 @@ private:
     [[nodiscard]] Check checkAgreement(const Comparison& result, const std::string& things) const
     {
         const double agreement = percentOf(m_same, m_answers);
-        const bool isLabelled = m_place == m_task.lead && result.top1;
+        const bool isLabelled = place() == task().lead && result.top1;
         const bool goesByLabels = isLabelled && result.doubtOfLabels.empty();
         std::string sentence =
             concat(formatFixed(agreement, 1), "% of the ", things, " are the float model's");
@@ -130,7 +125,7 @@ private:
         else if (isLabelled)
             sentence += ". Top-1 is not judged: " + result.doubtOfLabels;
 
-        const Sqnr sqnr = std::ranges::find(result.outputs, m_output.name, &NamedAgreement::name)
+        const Sqnr sqnr = std::ranges::find(result.outputs, output().name, &NamedAgreement::name)
                               ->agreement.sqnr();
         const Grade ofScores = limitsOfFewScores.gradeOf(sqnr.rank());
         const Limits limits = infoOf(Figure::Agreement).limits;
@@ -152,9 +147,6 @@ private:
         return check;
     }
 
-    const TaskSpec& m_task;
-    std::size_t m_place;
-    const ScoredOutput& m_output;
     std::size_t m_answers = 0;
     std::size_t m_same = 0;
     double m_shift = 0;

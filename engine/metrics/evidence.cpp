@@ -26,13 +26,6 @@ Check checkShare(std::size_t kept, std::size_t total, Limits limits, const std::
     return check;
 }
 
-void ClassTally::add(std::int64_t number, Count count)
-{
-    Count& total = m_counts[number];
-    total.all += count.all;
-    total.kept += count.kept;
-}
-
 void ClassTally::merge(const ClassTally& other)
 {
     for (const auto& [number, count] : other.m_counts)
@@ -66,8 +59,8 @@ void ClassTally::addChecks(const std::string& things, const Namer& nameOf,
         std::ranges::max_element(m_counts, {}, [](const auto& entry) { return entry.second.all; });
     Count others;
     for (const auto& [number, count] : m_counts) {
-        others.all += number != commonest->first ? count.all : 0;
-        others.kept += number != commonest->first ? count.kept : 0;
+        if (number != commonest->first)
+            others.merge(count);
     }
     add(others, "anything but " + nameOf(commonest->first));
 }

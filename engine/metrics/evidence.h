@@ -20,14 +20,18 @@ public:
     struct Count {
         std::size_t all = 0;
         std::size_t kept = 0;
+
+        void add(bool isKept) { merge({.all = 1, .kept = isKept ? 1U : 0U}); }
+        void merge(const Count& other)
+        {
+            all += other.all;
+            kept += other.kept;
+        }
     };
 
     /// Counts an answer. A close call counts as kept.
-    void add(std::int64_t number, bool isKept)
-    {
-        add(number, {.all = 1, .kept = isKept ? 1U : 0U});
-    }
-    void add(std::int64_t number, Count count);
+    void add(std::int64_t number, bool isKept) { m_counts[number].add(isKept); }
+    void add(std::int64_t number, Count count) { m_counts[number].merge(count); }
     void merge(const ClassTally& other);
 
     /// Adds a check of the class that fares worst, and one of all but the commonest together.

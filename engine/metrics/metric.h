@@ -3,6 +3,8 @@
 #include "engine/metrics/sample_answer.h"
 #include "engine/metrics/task_spec.h"
 
+#include <algorithm>
+
 namespace quantscope {
 
 /// What the float and the quantized model gave for one batch of inputs.
@@ -45,6 +47,34 @@ public:
     /// shown.
     virtual void illustrate(const Observation& /*observation*/, SampleAnswer& /*answer*/) const {}
 };
+
+/// A metric that judges one of the task's outputs.
+class OutputMetric : public Metric {
+public:
+    OutputMetric(const TaskSpec& task, std::size_t place)
+        : m_task(task)
+        , m_place(place)
+    {
+    }
+
+protected:
+    [[nodiscard]] const TaskSpec& task() const { return m_task; }
+    [[nodiscard]] std::size_t place() const { return m_place; }
+    [[nodiscard]] const ScoredOutput& output() const { return m_task.outputs[m_place]; }
+
+private:
+    const TaskSpec& m_task;
+    std::size_t m_place;
+};
+
+/// Merges each of `later` into the sums at its place, of which there may be fewer so far.
+template <typename Sums>
+void mergeByPlace(std::vector<Sums>& sums, const std::vector<Sums>& later)
+{
+    sums.resize(std::max(sums.size(), later.size()));
+    for (std::size_t i = 0; i < later.size(); ++i)
+        sums[i].merge(later[i]);
+}
 
 /// Returns both models' values of an output, without the rows that pad the batch. Of an output with
 /// values for each token, it returns a row for each token that is not padding. Of one with values

@@ -10,37 +10,43 @@ namespace {
 /// Estimates of depth count as right within a quarter of the true value.
 constexpr double farShare = 0.25;
 
-class OffsetMetric final : public Metric {
+std::vector<std::int64_t> placesSpreadOver(std::int64_t width)
+{
+    // The step is odd, so that it visits every column of a picture of the usual sizes.
+    const std::int64_t step = (width / mostColumns / 2 * 2) + 1;
+    std::vector<std::int64_t> places;
+    for (std::int64_t place = 0; place < width; place += step)
+        places.push_back(place);
+    return places;
+}
+
+class OffsetMetric final : public OutputMetric {
 public:
-    OffsetMetric(const TaskSpec& task, std::size_t output)
-        : m_task(task)
-        , m_place(output)
-        , m_output(task.outputs[output])
-    {
-    }
+    using OutputMetric::OutputMetric;
 
     void add(const Observation& observation, std::span<SampleResult> /*samples*/) override
     {
-        const auto [expected, actual] = judgedParts(observation, m_task, m_place);
+        const auto [expected, actual] = judgedParts(observation, task(), place());
         if (expected.shape() != actual.shape() || expected.size() == 0)
             return;
         const bool hasRows = expected.rank() > 1
-            && (m_output.tokenAxis
+            && (output().tokenAxis
                 || std::cmp_equal(expected.shape()[0], observation.feed.samples));
-        const std::size_t width = expected.size() / (hasRows ? expected.shape()[0] : 1);
-        // The step is odd, so that it visits every column of a picture of the usual sizes.
-        const std::size_t step = (width / mostColumns) | 1U;
-        m_elements.resize((width + step - 1) / step);
-        const Tensor before = convert(expected, DType::Float64);
-        const Tensor after = convert(actual, DType::Float64);
-        for (std::size_t first = 0; first < expected.size(); first += width) {
-            const std::span<const double> xs = before.values<double>().subspan(first, width);
-            const std::span<const double> ys = after.values<double>().subspan(first, width);
+        const std::int64_t rows = hasRows ? expected.shape()[0] : 1;
+        const std::int64_t width = static_cast<std::int64_t>(expected.size()) / rows;
+        const std::vector<std::int64_t> places = placesSpreadOver(width);
+        const auto valuesOf = [&](const Tensor& all) {
+            return toVector<double>(take(all.reshaped({rows, width}), 1, places));
+        };
+        const std::vector<double> before = valuesOf(expected);
+        const std::vector<double> after = valuesOf(actual);
+        m_elements.resize(places.size());
+        for (std::size_t first = 0; first < before.size(); first += places.size()) {
             ColumnSums sample;
             double farOff = 0;
-            for (std::size_t i = 0; i < m_elements.size(); ++i) {
-                const double value = xs[i * step];
-                const double error = ys[i * step] - value;
+            for (std::size_t i = 0; i < places.size(); ++i) {
+                const double value = before[first + i];
+                const double error = after[first + i] - value;
                 sample.add(value, error);
                 m_elements[i].add(value, error);
                 farOff += value > 0 && std::abs(error) > farShare * value ? 1 : 0;
@@ -53,9 +59,7 @@ public:
     {
         const auto& other = dynamic_cast<const OffsetMetric&>(later);
         // Elements of different places vary more than those of one, so mixing them accuses no one.
-        m_elements.resize(std::max(m_elements.size(), other.m_elements.size()));
-        for (std::size_t i = 0; i < other.m_elements.size(); ++i)
-            m_elements[i].merge(other.m_elements[i]);
+        mergeByPlace(m_elements, other.m_elements);
         for (std::size_t i = 0; i < m_samples.size(); ++i)
             m_samples.at(i) += other.m_samples.at(i);
         m_lostAmounts += other.m_lostAmounts;
@@ -69,15 +73,15 @@ public:
             result.task.checks.push_back(
                 {.grade = poor > good + fair ? Grade::Poor : Grade::Fair,
                  .sentence = concat("Against its variation within a ",
-                                    m_output.tokenAxis ? "token" : "sample", ", the output ",
-                                    inQuotes(m_output.name), " has less than ",
+                                    output().tokenAxis ? "token" : "sample", ", the output ",
+                                    inQuotes(output().name), " has less than ",
                                     describe(Figure::Sqnr, limitsOfLostVariation.good), " in ",
                                     fair + poor, " of ", good + fair + poor, '.')});
         // The small values may be a background that nobody reads, so this is never poor.
         if (2 * m_lostAmounts > good + fair + poor)
             result.task.checks.push_back(
                 {.grade = Grade::Fair,
-                 .sentence = concat("Most values of the output ", inQuotes(m_output.name),
+                 .sentence = concat("Most values of the output ", inQuotes(output().name),
                                     " are off by over a quarter, which a few large ones hide.")});
         if (m_elements.empty() || m_elements.back().count < fewestInColumn
             || std::ranges::all_of(m_elements, std::bind_front(&OffsetMetric::isAtRest, this)))
@@ -88,14 +92,14 @@ public:
             result.task.checks.push_back(
                 {.grade = Grade::Fair,
                  .sentence = concat("Against what changes from sample to sample, the output ",
-                                    inQuotes(m_output.name), " has an SQNR of ",
+                                    inQuotes(output().name), " has an SQNR of ",
                                     describe(Figure::Sqnr, decibels), '.')});
     }
 
 private:
     [[nodiscard]] bool isAtRest(const ColumnSums& sums) const
     {
-        return m_output.canRest && sums.least >= 0 && sums.greatest <= 1
+        return output().canRest && sums.least >= 0 && sums.greatest <= 1
             && sums.worstError <= harmlessAtRest;
     }
 
@@ -103,16 +107,13 @@ private:
     {
         if (sample.count < fewestInColumn || !std::isfinite(sample.noise))
             return;
-        const bool mayBeChances = m_output.canRest && sample.greatest <= 1;
+        const bool mayBeChances = output().canRest && sample.greatest <= 1;
         m_lostAmounts += !mayBeChances && sample.least >= 0 && 2 * farOff > sample.count ? 1 : 0;
         const bool hasNothingToLose = sample.isConstant() || isAtRest(sample);
         ++m_samples.at(static_cast<std::size_t>(
             hasNothingToLose ? Grade::Good : limitsOfLostVariation.gradeOf(sample.decibels())));
     }
 
-    const TaskSpec& m_task;
-    std::size_t m_place;
-    const ScoredOutput& m_output;
     std::array<std::size_t, 3> m_samples{}; ///< How many have each grade.
     std::size_t m_lostAmounts = 0;      ///< The samples with no negative value, and most far off.
     std::vector<ColumnSums> m_elements; ///< Evenly spread over a sample.

@@ -38,27 +38,22 @@ void countTops(const FloatAndQuantized<Tensor>& scores, const Feed& feed, const 
     }
 }
 
-class PossibleClassMetric final : public Metric {
+class PossibleClassMetric final : public OutputMetric {
 public:
-    PossibleClassMetric(const TaskSpec& task, std::size_t output)
-        : m_task(task)
-        , m_place(output)
-        , m_output(task.outputs[output])
-    {
-    }
+    using OutputMetric::OutputMetric;
 
     void add(const Observation& observation, std::span<SampleResult> /*samples*/) override
     {
         const auto& [feed, expected, actual] = observation;
-        const FloatAndQuantized<Tensor> scores{expected[m_place], actual[m_place]};
+        const FloatAndQuantized<Tensor> scores{expected[place()], actual[place()]};
         const Shape& shape = scores[0].shape();
         if (shape != scores[1].shape() || shape.size() > 3 || scores[0].size() == 0)
             return;
-        addTags(judgedParts(observation, m_task, m_place));
-        const ScoredOutput spec{.tokenAxis = m_output.tokenAxis, .scores = m_output.possibleScores};
-        if (shape.size() > 1 && shape.back() > 1 && m_output.coverage == Coverage::None)
+        addTags(judgedParts(observation, task(), place()));
+        const ScoredOutput spec{.tokenAxis = output().tokenAxis, .scores = output().possibleScores};
+        if (shape.size() > 1 && shape.back() > 1 && output().coverage == Coverage::None)
             countTops(scores, feed, spec, std::nullopt, m_classes);
-        if (shape.size() < 3 || shape[2] != 2 || m_output.tokenAxis != 1)
+        if (shape.size() < 3 || shape[2] != 2 || output().tokenAxis != 1)
             return;
         for (const std::int64_t end : {0, 1}) {
             const auto column = [&](const Tensor& all) {
@@ -71,11 +66,7 @@ public:
     void merge(const Metric& later) override
     {
         const auto& other = dynamic_cast<const PossibleClassMetric&>(later);
-        m_sides.resize(std::max(m_sides.size(), other.m_sides.size()));
-        for (std::size_t i = 0; i < other.m_sides.size(); ++i) {
-            m_sides[i].all += other.m_sides[i].all;
-            m_sides[i].kept += other.m_sides[i].kept;
-        }
+        mergeByPlace(m_sides, other.m_sides);
         m_classes.merge(other.m_classes);
         m_ends.merge(other.m_ends);
     }
@@ -88,7 +79,7 @@ public:
             if (!checks.empty() && checks.front().grade != Grade::Good)
                 result.task.checks.push_back(
                     {.grade = Grade::Fair,
-                     .sentence = concat("The output ", inQuotes(m_output.name), " may score ",
+                     .sentence = concat("The output ", inQuotes(output().name), " may score ",
                                         meaning, ". ", checks.front().sentence)});
         };
         ClassTally tags;
@@ -110,7 +101,7 @@ private:
         const std::size_t width = parts[0].rank() > 1 ? parts[0].shape().back() : 1;
         if (width == 0 || width > mostTags)
             return;
-        const bool isLogit = m_output.possibleScores == Scores::Logits;
+        const bool isLogit = output().possibleScores == Scores::Logits;
         const auto chanceOf = [isLogit](double x) { return isLogit ? 1 / (1 + std::exp(-x)) : x; };
         const float threshold = isLogit ? 0 : 0.5F;
         const std::vector<float> before = toVector<float>(parts[0]);
@@ -125,16 +116,11 @@ private:
                 const bool isKept = wasOn == (is > threshold)
                     || std::abs(is - was[tag]) < noiseOfRange * (greatest - least)
                     || std::abs(chanceOf(was[tag]) - chanceOf(is)) < clearChange;
-                ClassTally::Count& count = m_sides[(2 * tag) + (wasOn ? 1 : 0)];
-                ++count.all;
-                count.kept += isKept ? 1 : 0;
+                m_sides[(2 * tag) + (wasOn ? 1 : 0)].add(isKept);
             }
         }
     }
 
-    const TaskSpec& m_task;
-    std::size_t m_place;
-    const ScoredOutput& m_output;
     std::vector<ClassTally::Count> m_sides; ///< For each tag, where it is off and where it is on.
     ClassTally m_classes;
     ClassTally m_ends;

@@ -65,11 +65,8 @@ public:
         for (std::size_t i = 0; i < before.size(); ++i) {
             ++m_classes[before[i]].either;
             ++(before[i] == after[i] ? m_classes[after[i]].both : m_classes[after[i]].either);
-            if (isSure[i]) {
-                ClassTally::Count& count = sure[before[i]];
-                ++count.all;
-                count.kept += before[i] == after[i] ? 1 : 0;
-            }
+            if (isSure[i])
+                sure[before[i]].add(before[i] == after[i]);
             if (before[i] != after[i])
                 samples[i * samples.size() / before.size()].changedShare +=
                     static_cast<double>(samples.size()) / static_cast<double>(before.size());

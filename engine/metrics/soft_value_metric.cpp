@@ -16,21 +16,17 @@ constexpr double fewestSoftValues = 20;
 /// A picture has at most this many channels, of which the last may be its opacity.
 constexpr std::int64_t mostChannels = 4;
 
-class SoftValueMetric final : public Metric {
+class SoftValueMetric final : public OutputMetric {
 public:
-    SoftValueMetric(const TaskSpec& task, std::size_t output)
-        : m_task(task)
-        , m_place(output)
-    {
-    }
+    using OutputMetric::OutputMetric;
 
     void add(const Observation& observation, std::span<SampleResult> /*samples*/) override
     {
-        const auto [expected, actual] = judgedParts(observation, m_task, m_place);
+        const auto [expected, actual] = judgedParts(observation, task(), place());
         const Shape& shape = expected.shape();
         if (shape != actual.shape())
             return;
-        const std::size_t axis = m_task.outputs[m_place].channelAxis.value_or(0);
+        const std::size_t axis = output().channelAxis.value_or(0);
         const std::size_t channels =
             axis > 0 && axis < shape.size() && shape[axis] <= mostChannels ? shape[axis] : 1;
         const std::size_t run =
@@ -65,7 +61,7 @@ public:
         if (m_isInUnit && change > 0)
             result.task.checks.push_back(
                 {.grade = limitsOfSoftValues.gradeOf(change),
-                 .sentence = concat("The values of ", inQuotes(m_task.outputs[m_place].name),
+                 .sentence = concat("The values of ", inQuotes(output().name),
                                     " between 0.1 and 0.9, such as soft edges or doubtful answers, "
                                     "change by ",
                                     formatFixed(change, 2), " on average.")});
@@ -77,8 +73,6 @@ private:
         double error = 0;
     };
 
-    const TaskSpec& m_task;
-    std::size_t m_place;
     bool m_isInUnit = true; ///< Whether all of the float model's values lie between 0 and 1.
     std::array<Sums, mostChannels> m_channels{};
 };

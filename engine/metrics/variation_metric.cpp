@@ -61,14 +61,9 @@ void mergeColumns(Columns& columns, const Columns& later)
     }
 }
 
-class VariationMetric final : public Metric {
+class VariationMetric final : public OutputMetric {
 public:
-    VariationMetric(const TaskSpec& task, std::size_t output)
-        : m_task(task)
-        , m_place(output)
-        , m_output(task.outputs[output])
-    {
-    }
+    using OutputMetric::OutputMetric;
 
     void add(const Observation& observation, std::span<SampleResult> /*samples*/) override
     {
@@ -81,7 +76,7 @@ public:
         for (std::size_t i = 0; i < (rank > 2 ? 2U : 1U); ++i) {
             const std::size_t axis = i == 0 ? rank - 1 : 1;
             const bool hasColumns = rank > 1 && expected.shape()[axis] <= mostColumns
-                && !m_output.isSorted && m_output.channelAxis.value_or(axis) == axis;
+                && !output().isSorted && output().channelAxis.value_or(axis) == axis;
             m_axes.at(i) =
                 columnsOf(expected, actual, hasColumns ? std::optional(axis) : std::nullopt);
         }
@@ -104,7 +99,7 @@ public:
         }
         if (!found.empty())
             result.task.checks.push_back(std::ranges::max(found, {}, &Check::grade));
-        if (m_place == m_task.lead && m_output.coverage == Coverage::None && !m_axes[0].empty()
+        if (place() == task().lead && output().coverage == Coverage::None && !m_axes[0].empty()
             && m_axes[0].front().count < fewestInColumn)
             result.task.checks.push_back(
                 {.sentence = "The samples are too few to judge each column against its variation.",
@@ -115,12 +110,12 @@ private:
     [[nodiscard]] FloatAndQuantized<Tensor> partsOf(const Observation& observation) const
     {
         const auto& [feed, expected, actual] = observation;
-        if (m_task.boxes && m_output.isSelected)
-            return valuesOfObjects(*m_task.boxes, expected, actual, m_place, true).values;
-        if (m_task.boxes && m_task.boxes->hasExtrasIn(m_place))
-            return {valuesBesideBoxes(*m_task.boxes, expected, m_place),
-                    valuesBesideBoxes(*m_task.boxes, actual, m_place)};
-        return judgedParts(observation, m_task, m_place);
+        if (task().boxes && output().isSelected)
+            return valuesOfObjects(*task().boxes, expected, actual, place(), true).values;
+        if (task().boxes && task().boxes->hasExtrasIn(place()))
+            return {valuesBesideBoxes(*task().boxes, expected, place()),
+                    valuesBesideBoxes(*task().boxes, actual, place())};
+        return judgedParts(observation, task(), place());
     }
 
     void addChecks(const Columns& columns, std::vector<Check>& checks) const
@@ -131,22 +126,22 @@ private:
         const auto add = [&](Limits limits, double decibels, const std::string& part) {
             checks.push_back({.grade = limits.gradeOf(decibels),
                               .sentence = concat("Against its variation, ", part, "the output ",
-                                                 inQuotes(m_output.name), " has an SQNR of ",
+                                                 inQuotes(output().name), " has an SQNR of ",
                                                  describe(Figure::Sqnr, decibels), '.')});
         };
         const double peak = std::max(-total.least, total.greatest);
-        const bool isExplained = m_output.coverage == Coverage::Whole;
-        if (isExplained && m_output.canRest && peak <= 1 && total.worstError <= harmlessAtRest)
+        const bool isExplained = output().coverage == Coverage::Whole;
+        if (isExplained && output().canRest && peak <= 1 && total.worstError <= harmlessAtRest)
             return;
 
         // A few columns, or joined ones, may each have their own unit, so none sets another's
         // range.
         constexpr std::size_t fewColumns = 16;
         const double range =
-            m_output.isJoined || columns.size() <= fewColumns ? std::min(peak, 1.0) : peak;
+            output().isJoined || columns.size() <= fewColumns ? std::min(peak, 1.0) : peak;
         const ColumnSums* worst = nullptr;
         for (const ColumnSums& column : columns) {
-            if ((!m_output.canRest || column.worstError > harmlessAtRest * range)
+            if ((!output().canRest || column.worstError > harmlessAtRest * range)
                 && (worst == nullptr || column.decibels() < worst->decibels()))
                 worst = &column;
         }
@@ -154,15 +149,12 @@ private:
         if (!isExplained && worst != nullptr && columns.size() > 1
             && worst->count >= fewestInColumn) {
             const std::size_t first =
-                m_task.boxes && m_task.boxes->hasExtrasIn(m_place) ? m_task.boxes->endOfFields : 0;
+                task().boxes && task().boxes->hasExtrasIn(place()) ? task().boxes->endOfFields : 0;
             add(limitsOfColumn, worst->decibels(),
                 concat("column ", first + (worst - columns.data()), " of "));
         }
     }
 
-    const TaskSpec& m_task;
-    std::size_t m_place;
-    const ScoredOutput& m_output;
     std::array<Columns, 2> m_axes; ///< Along the last axis, and along the second.
 };
 
